@@ -1,0 +1,45 @@
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/**
+ * A mark made from a server's data directory, which each of its processes shows in its title. Nothing simpler finds
+ * them all: Postgres backends leave the process group, orphans lose their parent, and a stored pid may be reused.
+ */
+export function markOf(dir: string): string {
+  return `firmquote-${createHash("sha256").update(realpathSync(dir)).digest("hex").slice(0, 20)}`;
+}
+
+/** The processes of one server. */
+export class ProcessTree {
+  constructor(
+    private readonly mark: string,
+    private readonly uid: number,
+  ) {}
+
+  /** Returns whether there was any process to signal. */
+  signal(name: NodeJS.Signals): boolean {
+    const pids = this.pids();
+    for (const pid of pids) {
+      try {
+        process.kill(pid, name);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+      }
+    }
+    return pids.length > 0;
+  }
+
+  /** Repeats, because a process may fork between the listing and the signal. */
+  async kill(): Promise<void> {
+    while (this.signal("SIGKILL")) await sleep(10);
+  }
+
+  private pids(): number[] {
+    const title = `(postgres|redis|valkey).*[ =]${this.mark}`;
+    const { error, stdout } = spawnSync("pgrep", ["-u", String(this.uid), "-f", title], { encoding: "utf8" });
+    if (error) throw error;
+    return stdout.split("\n").filter(Boolean).map(Number);
+  }
+}
