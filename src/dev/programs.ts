@@ -31,3 +31,8 @@ export function postgresProgram(name: string): string {
   if (!folder) throw new Error("Postgres is not installed: no initdb was found. Install Postgres 15 or later.");
   return join(folder, name);
 }
+
+/** The browser that the tests drive: the one that `CHROMIUM` names, or else one on the PATH. */
+export function findChromium(): string | undefined {
+  return process.env.CHROMIUM || ["chromium", "chromium-browser"].map((name) => findProgram(name)).find(Boolean);
+}
