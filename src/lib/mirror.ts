@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Outage } from "./errors.ts";
+import { every, type Running } from "./every.ts";
+import type { Log } from "./log.ts";
+import { pack } from "./pack.ts";
+import { within } from "./time.ts";
+
+const REFRESH_MS = 1000;
+/** However many unknown names are tried, Postgres is asked at most this often. */
+const MIN_GAP_MS = 50;
+const MISS_TIMEOUT_MS = 2500;
+
+/** A small table of credentials, kept in memory so that an edge can go on checking them while Postgres is down. */
+export class Mirror<Entry> implements Running {
+  #entries = new Map<string, Entry>();
+  #loadedAt = Number.NEGATIVE_INFINITY;
+  readonly #refresh: () => Promise<unknown>;
+  readonly #loop: Running;
+
+  constructor(name: string, log: Log, load: () => Promise<Map<string, Entry>>) {
+    const shared = pack<null, never>(
+      async () => {
+        const early = this.#loadedAt + MIN_GAP_MS - performance.now();
+        if (early > 0) await sleep(early);
+        this.#loadedAt = performance.now();
+        this.#entries = await load();
+        return [];
+      },
+      { maxItems: Number.POSITIVE_INFINITY },
+    );
+    this.#refresh = () => shared([null]);
+    this.#loop = every(REFRESH_MS, `reading ${name}`, log, this.#refresh);
+  }
+
+  /** A miss waits for a fresh copy, so a new entry works at once. It throws an `Outage` if none can be had. */
+  async get(name: string): Promise<Entry | undefined> {
+    const known = this.#entries.get(name);
+    if (known) return known;
+    if (!(await within(MISS_TIMEOUT_MS, this.#refresh()))) throw new Outage("Postgres", "no answer in time");
+    return this.#entries.get(name);
+  }
+
+  close(): Promise<void> {
+    return this.#loop.close();
+  }
+}

@@ -1,0 +1,168 @@
+import pg from "pg";
+import { certain, Outage } from "./errors.ts";
+import { type Sql, sql, together } from "./sql.ts";
+import type { Instant } from "./time.ts";
+
+/** What runs a statement: a transaction, or the pool. */
+export interface Queryable {
+  query<Row>(statement: Sql): Promise<Row[]>;
+}
+
+export interface PostgresOptions {
+  connections?: number;
+  /** The longest wait for one statement, or 0 for none. */
+  timeoutMs?: number;
+}
+
+/**
+ * - `snapshot`: read-only, and every statement sees the same state.
+ * - `prepared`: for the few statements that run all day and reach their rows by key. They are planned once per
+ *   connection, in a way that stays right when a table that was empty grows.
+ */
+export type Mode = "default" | "snapshot" | "prepared";
+
+/** A frozen process loses its locks after this long. */
+const ABANDONED_MS = 4000;
+/** Longer than ABANDONED_MS, so that a statement outwaits a frozen holder of its lock. */
+const STATEMENT_MS = 8000;
+/** This also bounds the wait for a free connection. */
+const CONNECT_MS = 3000;
+
+/** Lost connections, deadlocks, time-outs, exhausted resources, shutdowns, and a server that is now a standby. */
+const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25006)/;
+
+const BEGIN: Record<Mode, string> = {
+  default: "begin isolation level read committed",
+  snapshot: "begin isolation level repeatable read read only",
+  prepared: `begin isolation level read committed; set local plan_cache_mode = force_generic_plan;
+    set local enable_seqscan = off; set local enable_hashjoin = off; set local enable_mergejoin = off`,
+};
+
+export class Postgres implements Queryable {
+  readonly #pool: pg.Pool;
+  readonly #settings: string;
+  readonly #statementNames = new Map<string, string>();
+
+  constructor(url: string, { connections = 10, timeoutMs = STATEMENT_MS }: PostgresOptions = {}) {
+    const types = new pg.TypeOverrides();
+    const parseTime = pg.types.getTypeParser(pg.types.builtins.TIMESTAMPTZ);
+    types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, (text) => parseTime(text).toISOString());
+    this.#pool = new pg.Pool({
+      connectionString: url,
+      application_name: "firmquote",
+      max: connections,
+      types,
+      pipeline: true,
+      idleTimeoutMillis: 60_000,
+      connectionTimeoutMillis: Math.min(timeoutMs || CONNECT_MS, CONNECT_MS),
+      // A frozen server enforces no time-out of its own.
+      query_timeout: timeoutMs * 1.1,
+    });
+    // A lost connection is reported by the statement that meets it. Unheard, these events would end the process.
+    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+    // Set for each transaction, so that they hold behind a pooler too.
+    this.#settings = `set local statement_timeout = ${timeoutMs}; set local jit = off; set local datestyle = iso;
+      set local idle_in_transaction_session_timeout = ${ABANDONED_MS}; set local tcp_user_timeout = ${ABANDONED_MS};
+      select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') <> 'remote_apply'`;
+  }
+
+  /** Commits if `work` returns and rolls back if it throws. A fault that may pass is thrown as an `Outage`. */
+  async transaction<T>(work: (tx: Transaction) => Promise<T>, mode: Mode = "default"): Promise<T> {
+    const client = await this.#pool.connect().catch((error) => {
+      throw new Outage("Postgres", error);
+    });
+    const tx = new Transaction(client, mode === "prepared" ? this.#statementNames : null);
+    try {
+      // Settled, not raced: the connection must not go back to the pool while `work` may still use it.
+      const [begun, worked] = await Promise.allSettled([tx.run(`${BEGIN[mode]}; ${this.#settings}`), work(tx)]);
+      if (begun.status === "rejected") throw begun.reason;
+      if (worked.status === "rejected") throw worked.reason;
+      await tx.commit();
+      client.release();
+      return worked.value;
+    } catch (error) {
+      const broken =
+        error instanceof Outage ||
+        (await tx.run("rollback").then(
+          () => false,
+          () => true,
+        ));
+      client.release(broken);
+      throw error;
+    }
+  }
+
+  /** One statement in a transaction of its own, in one round trip. */
+  query<Row>(statement: Sql, mode?: Mode): Promise<Row[]> {
+    return this.transaction(async (tx) => (await Promise.all([tx.query<Row>(statement), tx.commit()]))[0], mode);
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end();
+  }
+}
+
+/** Statements that are started together travel together, and run one after another in that order. */
+export class Transaction implements Queryable {
+  #committed: Promise<void> | undefined;
+
+  constructor(
+    private readonly client: pg.PoolClient,
+    private readonly statementNames: Map<string, string> | null,
+  ) {}
+
+  async query<Row>({ text, values }: Sql): Promise<Row[]> {
+    const names = this.statementNames;
+    if (names && !names.has(text)) names.set(text, `firmquote_${names.size}`);
+    return (await this.run({ name: names?.get(text), text, values })).rows;
+  }
+
+  /** Runs writes as one statement. They must not depend on each other's effects. */
+  async write(...writes: Sql[]): Promise<void> {
+    if (writes.length > 0) await this.query(together(writes));
+  }
+
+  /** The database's time at this statement, not at the start of the transaction. */
+  async now(): Promise<Instant> {
+    const [row] = await this.query<{ now: Instant }>(sql`select date_trunc('milliseconds', clock_timestamp()) as now`);
+    return certain(row).now;
+  }
+
+  /** Marks what `undo` goes back to. */
+  async keep(): Promise<void> {
+    await this.run("savepoint kept");
+  }
+
+  async undo(): Promise<void> {
+    await this.run("rollback to savepoint kept");
+  }
+
+  /** Call this beside the last write, to free the locks a round trip sooner. */
+  commit(): Promise<void> {
+    this.#committed ??= this.run("commit").then(({ command }) => {
+      if (command !== "COMMIT") throw new Error("The transaction was rolled back after an earlier error.");
+    });
+    return this.#committed;
+  }
+
+  async run(query: string | pg.QueryConfig): Promise<pg.QueryResult> {
+    try {
+      return await this.client.query(query);
+    } catch (error) {
+      const refused = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? "");
+      throw refused ? error : new Outage("Postgres", error);
+    }
+  }
+}
+
+/** Opens a pool for the length of one command. Its statements may take as long as they need. */
+export async function withPostgres<T>(url: string, work: (postgres: Postgres) => Promise<T>): Promise<T> {
+  const postgres = new Postgres(url, { connections: 1, timeoutMs: 0 });
+  try {
+    return await work(postgres);
+  } finally {
+    await postgres.close();
+  }
+}
+
+export const isUniqueViolation = (error: unknown) => error instanceof pg.DatabaseError && error.code === "23505";

@@ -1,0 +1,86 @@
+import { type JobsOptions, Queue, type WorkerOptions } from "bullmq";
+import { Redis, type RedisOptions } from "ioredis";
+import { Outage } from "./errors.ts";
+import type { Log } from "./log.ts";
+
+/** Twice this is the longest that a caller waits to hear that Redis is unavailable. */
+const TIMEOUT_MS = 1500;
+const RECONNECT_MS = 200;
+/** Nothing reads BullMQ's event stream, and it cannot be turned off. */
+const QUEUE_EVENTS_KEPT = 100;
+
+const isReadOnly = (error: Error) => error.message.includes("READONLY");
+
+/** A client that fails fast, never resends a command and keeps reconnecting. Call `connect()` to start it. */
+export function createRedis(url: string, options: RedisOptions = {}): Redis {
+  const redis = new Redis(url, {
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    maxRetriesPerRequest: 0,
+    autoResendUnfulfilledCommands: false,
+    commandTimeout: TIMEOUT_MS,
+    socketTimeout: TIMEOUT_MS,
+    connectTimeout: TIMEOUT_MS,
+    maintNotifications: "disabled",
+    retryStrategy: () => RECONNECT_MS,
+    // After a failover, the name leads to the new primary.
+    reconnectOnError: isReadOnly,
+    ...options,
+  });
+  // Commands report an outage to their callers.
+  return redis.on("error", () => {});
+}
+
+export function redisOutage(error: unknown): never {
+  throw new Outage("Redis", error);
+}
+
+/** A queue on a fail-fast client. BullMQ's own defaults would hang in an outage. */
+export function openQueue<Data>(name: string, redis: Redis, prefix: string, defaultJobOptions: JobsOptions) {
+  const queue = new Queue<Data>(name, {
+    connection: redis,
+    prefix,
+    skipWaitingForReady: true,
+    skipVersionCheck: true,
+    streams: { events: { maxLen: QUEUE_EVENTS_KEPT } },
+    defaultJobOptions,
+  });
+  // BullMQ writes this once, and Redis may come back empty.
+  redis.on("ready", () => redis.hset(queue.toKey("meta"), "opts.maxLenEvents", QUEUE_EVENTS_KEPT).catch(() => {}));
+  return queue.on("error", () => {});
+}
+
+/** Options for a BullMQ worker that takes over a dead one's jobs, and comes back from an outage, within seconds. */
+export function workerOptions(url: string, prefix: string): WorkerOptions {
+  return {
+    // No time-outs here: a worker blocks on Redis by design.
+    connection: {
+      url,
+      maxRetriesPerRequest: null,
+      retryStrategy: () => RECONNECT_MS,
+      reconnectOnError: (error: Error) => isReadOnly(error) && 2,
+    },
+    prefix,
+    lockDuration: 3000,
+    stalledInterval: 1000,
+    // A stall is never the job's fault, and running it again is safe.
+    maxStalledCount: 1000,
+    runRetryDelay: 500,
+  };
+}
+
+/** Logs when a client loses Redis and when it has it again. */
+export function logOutages(redis: Redis, log: Log): void {
+  let lost = false;
+  redis.on("reconnecting", () => {
+    if (!lost) log.error("lost the connection to Redis");
+    lost = true;
+  });
+  redis.on("ready", () => {
+    if (lost) log.info("connected to Redis again");
+    lost = false;
+  });
+}
+
+/** Reads one field of the answer to INFO. */
+export const infoField = (info: string, name: string) => new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];
