@@ -1,0 +1,14 @@
+/** Who sent a request. A link stands for a counterparty, for one quote. */
+export type Caller =
+  | { role: "desk"; credentialId: string; counterpartyId: null }
+  | { role: "ops"; credentialId: string; counterpartyId: null }
+  | { role: "counterparty"; credentialId: string; counterpartyId: string }
+  | { role: "link"; credentialId: string; counterpartyId: string; quoteId: string };
+
+export type Role = Caller["role"];
+
+/** Whether the caller may know of a thing that has this owner and came of this quote. */
+export function sees(caller: Caller, counterpartyId: string, quoteId: string | null = null): boolean {
+  if (caller.role === "link" && caller.quoteId !== quoteId) return false;
+  return caller.counterpartyId === null || caller.counterpartyId === counterpartyId;
+}

@@ -1,0 +1,139 @@
+import { z } from "@hono/zod-openapi";
+import { parseDecimal } from "../lib/decimal.ts";
+import { UUID } from "../lib/ids.ts";
+import { instant } from "../lib/time.ts";
+
+// What requests are made of. Each field gives one clean value for all the ways of writing it.
+
+/** An unknown field is refused: ignoring it could bind someone to terms that they did not mean. */
+export function object<Shape extends z.ZodRawShape>(shape: Shape) {
+  const known = Object.keys(shape).join(", ") || "none";
+  return z.strictObject(shape, {
+    error: (issue) => (issue.code === "unrecognized_keys" ? `is not a known field (known: ${known})` : undefined),
+  });
+}
+
+/** Its length is checked before its items, so that a huge one is refused quickly. */
+export function list<Item extends z.ZodType>(item: Item, max: number) {
+  return z.preprocess((input, context) => {
+    if (Array.isArray(input) && input.length > max) context.addIssue(`must have at most ${max} items`);
+    return input;
+  }, z.array(item).min(1).max(max));
+}
+
+/** Left out and null mean the same. */
+export const optional = <Schema extends z.ZodType>(schema: Schema) =>
+  schema.nullish().transform((value) => value ?? null);
+
+/** One of some lower-case words, in any letter case. */
+export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
+  z.preprocess((input) => (typeof input === "string" ? input.trim().toLowerCase() : input), z.enum(words));
+
+const UNSTORABLE = /[\0\p{Surrogate}]/u;
+const UNSTORABLE_MESSAGE = "must not hold a NUL or half of a surrogate pair";
+
+export const text = (max = 2000) =>
+  z
+    .string()
+    .max(max)
+    .refine((value) => !UNSTORABLE.test(value), UNSTORABLE_MESSAGE);
+
+export const filledText = (max?: number) => text(max).refine((value) => value.trim() !== "", "must not be empty");
+
+export const reference = text(255).openapi({ example: "PO-1042" });
+
+export const uuid = z.string().trim().toLowerCase().regex(UUID, "must be a UUID").openapi({ format: "uuid" });
+
+export const counterpartyId = z
+  .string()
+  .trim()
+  .regex(/^[a-z0-9][a-z0-9_-]{0,63}$/, "must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit")
+  .openapi({ example: "acme" });
+
+export const instrument = z
+  .string()
+  .trim()
+  .toUpperCase()
+  .normalize()
+  .min(1)
+  .max(64)
+  // An invisible character would make a second instrument that looks like the first, with no limit on it.
+  .refine((value) => !/[\p{Cc}\p{Cf}\p{Surrogate}]/u.test(value), `${UNSTORABLE_MESSAGE}, or any invisible character`)
+  .overwrite((value) => value.replace(/\s+/g, " "))
+  .openapi({ example: "EUR/USD" });
+
+export const currency = z
+  .string()
+  .trim()
+  .regex(/^[A-Za-z0-9]{2,12}$/, "must be 2 to 12 letters or digits")
+  .toUpperCase()
+  .openapi({ example: "USD" });
+
+export const SIDES = ["buy", "sell"] as const;
+export type Side = (typeof SIDES)[number];
+export const side = word(SIDES).openapi({ description: "The counterparty's side.", example: "buy" });
+
+export const decimal = z
+  .union([z.string().max(100), z.number()], {
+    error: ({ input }) =>
+      input === undefined || typeof input === "number" ? undefined : 'must be a decimal such as "1000.5"',
+  })
+  .transform((input, context) => {
+    const parsed = parseDecimal(input);
+    if ("value" in parsed) return parsed.value;
+    context.addIssue(parsed.error);
+    return z.NEVER;
+  })
+  .openapi({ description: "An exact decimal, best sent as a string.", example: "1.0825" });
+
+export const size = decimal.refine((value) => !value.startsWith("-"), "must not be negative");
+
+export const quantity = decimal
+  .refine((value) => value !== "0" && !value.startsWith("-"), "must be above zero")
+  .openapi({ example: "1000" });
+
+const TIME_MESSAGE = "must be an RFC 3339 time with an offset, such as 2030-01-31T09:30:00Z";
+
+export const time = z
+  .preprocess(
+    // RFC 3339 allows a space for the T. A space before the offset is a + that a query string did not escape.
+    (input) =>
+      typeof input === "string"
+        ? input
+            .trim()
+            .toUpperCase()
+            .replace(/ (?=\d\d:\d\d$)/, "+")
+            .replace(" ", "T")
+        : input,
+    z.iso.datetime({ offset: true, error: ({ input }) => (input === undefined ? undefined : TIME_MESSAGE) }),
+  )
+  .transform((value) => instant(Date.parse(value)))
+  .refine((value) => value >= "1970", "must be in the years 1970 to 9999")
+  .openapi({ example: "2030-01-31T09:30:00Z" });
+
+/** A whole number, also in quotes, as a form or a query string gives it. */
+export const wholeNumber = (min: number, max: number) =>
+  z.preprocess(
+    (input) => (typeof input === "string" && /^\s*\d{1,15}\s*$/.test(input) ? Number(input) : input),
+    z.int().min(min).max(max),
+  );
+
+const MAX_METADATA_BYTES = 1024;
+
+export const metadata = z
+  .preprocess(
+    (input, context) => {
+      if (input instanceof Object && Object.hasOwn(input, "__proto__")) context.addIssue("must not hold __proto__");
+      return input;
+    },
+    z.record(
+      text(),
+      z.union([text(), z.number(), z.boolean(), z.null()], {
+        error: ({ input }) => (typeof input === "number" ? undefined : "must be text, a number, true, false or null"),
+      }),
+    ),
+  )
+  .refine((value) => Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES, "must be at most 1 KiB of JSON")
+  .openapi({ description: "A flat object of up to 1 KiB, kept with the trade.", example: { book: "fx" } });
+
+export type Metadata = z.output<typeof metadata>;

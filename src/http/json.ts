@@ -1,0 +1,41 @@
+import Big from "big.js";
+import { messageOf } from "../lib/errors.ts";
+import { invalid } from "./problem.ts";
+
+/** In valid JSON: a string (and the colon that makes it a name), a number, or a brace. */
+const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*|[{}]/g;
+
+/**
+ * JSON.parse, without the two ways in which it changes a meaning silently. A name that is given twice is refused.
+ * A number that would be rounded is read as Infinity, which no schema accepts, so the error names its field.
+ */
+export function parseJson(text: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    // The rest of V8's message can quote the body, tokens included.
+    const position = /position \d+/.exec(messageOf(error));
+    throw invalid({ path: "", message: `is not valid JSON${position ? ` (at ${position})` : ""}` });
+  }
+
+  const objects: Set<string>[] = [];
+  let rounds = false;
+  for (const [token, string, colon] of text.matchAll(TOKEN)) {
+    if (token === "{") objects.push(new Set());
+    else if (token === "}") objects.pop();
+    else if (!string) rounds ||= isRounded(token);
+    else if (colon) {
+      const name = string.includes("\\") ? JSON.parse(string) : string.slice(1, -1);
+      if (objects.at(-1)?.has(name)) throw invalid({ path: name.slice(0, 100), message: "is given twice" });
+      objects.at(-1)?.add(name);
+    }
+  }
+  return rounds ? JSON.parse(text.replace(TOKEN, (token) => (isRounded(token) ? "1e999" : token))) : value;
+}
+
+function isRounded(token: string): boolean {
+  if (!/^-?\d/.test(token) || /^[\d.-]{1,15}$/.test(token)) return false;
+  const number = Number(token);
+  return !Number.isFinite(number) || !Big(token).eq(number);
+}

@@ -1,0 +1,46 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import type { Caller, Role } from "./caller.ts";
+import type { ProblemCode } from "./problem.ts";
+
+export type HttpEnv = { Bindings: HttpBindings };
+
+/** All that there is to know about a route from outside. Its checks and its OpenAPI entry both follow from this. */
+export interface Route {
+  /** The operation's name in the OpenAPI document. */
+  name: string;
+  tag: string;
+  summary: string;
+  description?: string;
+  method: "get" | "post" | "put" | "delete";
+  /** With parameters in braces. */
+  path: string;
+  /** Who may call it. With none, it asks for no credential. */
+  roles: readonly Role[];
+  params?: z.ZodObject;
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  /** Set by routes that go through `Api.change`. */
+  idempotencyKey?: "required" | "honoured";
+  /** What `Prefer` does here. */
+  prefer?: string;
+  /** Its successes, by status. */
+  answers: Record<number, z.ZodType>;
+  /** Its refusals, beside those that any route of its kind can give. */
+  problems?: readonly ProblemCode[];
+}
+
+type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
+
+/** A request that has passed its route's checks. */
+export interface Checked<R extends Route> {
+  c: Context<HttpEnv>;
+  caller: R["roles"] extends readonly [] ? null : Extract<Caller, { role: R["roles"][number] }>;
+  params: Parsed<R["params"]>;
+  query: Parsed<R["query"]>;
+  body: Parsed<R["body"]>;
+}
+
+/** Whether nobody is left to read the answer. */
+export const hungUp = (c: Context<HttpEnv>) => c.env.incoming.socket.destroyed;
