@@ -1,0 +1,56 @@
+import { z } from "@hono/zod-openapi";
+import { appendEvents } from "../events/append.ts";
+import type { PageQuery } from "../http/paging.ts";
+import { invalid, Problem } from "../http/problem.ts";
+import * as shape from "../http/shapes.ts";
+import type { Queryable, Transaction } from "../lib/postgres.ts";
+import { array, equals, jsonOrNull, sql, where } from "../lib/sql.ts";
+
+const amounts = z.record(z.string(), shape.decimal("250000")).openapi({ example: { USD: "250000" } });
+
+export const CounterpartySchema = z
+  .object({
+    id: shape.counterpartyId,
+    name: z.string().openapi({ example: "Acme Metals" }),
+    creditLimits: amounts.nullable().openapi({ description: "By currency; one not listed has none. Null: no check." }),
+    suspended: z.boolean(),
+    exposure: amounts.openapi({ description: "The notional of its booked trades, by currency." }),
+  })
+  .openapi("Counterparty");
+
+export type Counterparty = z.output<typeof CounterpartySchema>;
+export type CounterpartyChanges = Partial<Pick<Counterparty, "name" | "creditLimits" | "suspended">>;
+
+const COLUMNS = sql`id, name, credit_limits as "creditLimits", suspended, exposure`;
+
+export function findCounterparties(db: Queryable, ids: string[]): Promise<Counterparty[]> {
+  return db.query(sql`select ${COLUMNS} from counterparties where id = any(${array("text", ids)})`);
+}
+
+export function listCounterparties(db: Queryable, { after, limit }: PageQuery, only: string | null) {
+  return db.query<Counterparty>(sql`
+    select ${COLUMNS} from counterparties ${where(equals("id", only), after && sql`id > ${after}`)}
+    order by id limit ${limit + 1}`);
+}
+
+/** Creates or changes a counterparty. What is left out keeps its value. */
+export async function putCounterparty(tx: Transaction, id: string, changes: CounterpartyChanges, actor: string | null) {
+  const { name = null, suspended = null, creditLimits } = changes;
+  if (name !== null) {
+    await tx.query(sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing`);
+  }
+  const [counterparty] = await tx.query<Counterparty>(sql`
+    update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
+      credit_limits = ${creditLimits === undefined ? sql`credit_limits` : jsonOrNull(creditLimits)},
+      revision = revision + 1
+    where id = ${id} returning ${COLUMNS}`);
+  if (!counterparty) throw invalid({ path: "name", message: "is required for a new counterparty" });
+  const data = JSON.stringify(counterparty);
+  await tx.write(
+    ...appendEvents(await tx.now(), [{ type: "counterparty.changed", subjectId: id, counterpartyId: id, actor, data }]),
+  );
+  return counterparty;
+}
+
+export const suspension = (counterpartyId: string, state: object) =>
+  new Problem("wrong_state", `The counterparty ${counterpartyId} is suspended.`, state);

@@ -1,0 +1,96 @@
+import { z } from "@hono/zod-openapi";
+import type { Api } from "../http/api.ts";
+import { sees } from "../http/caller.ts";
+import { counterpartyId, currency, filledText, object, size } from "../http/fields.ts";
+import { page, paging } from "../http/paging.ts";
+import { found } from "../http/problem.ts";
+import { pageOf } from "../http/shapes.ts";
+import type { Stores } from "../stores.ts";
+import { CounterpartySchema, findCounterparties, listCounterparties, putCounterparty } from "./counterparties.ts";
+
+const tag = "Counterparties";
+const params = object({ id: counterpartyId });
+const MAX_CURRENCIES = 1000;
+
+const creditLimits = z.preprocess((input, context) => {
+  const names = input instanceof Object ? Object.keys(input).map((name) => name.trim().toUpperCase()) : [];
+  if (names.length > MAX_CURRENCIES) context.addIssue(`must have at most ${MAX_CURRENCIES} currencies`);
+  else if (new Set(names).size < names.length) context.addIssue("names one currency twice");
+  return input;
+}, z.record(currency, size).nullable());
+
+export function counterpartyRoutes(api: Api, { postgres }: Stores): void {
+  const find = async (id: string) => (await findCounterparties(postgres, [id]))[0];
+
+  api.change(
+    {
+      name: "putCounterparty",
+      tag,
+      summary: "Create or change a counterparty",
+      description: "A field that is left out keeps its value. `creditLimits` is replaced whole.",
+      method: "put",
+      path: "/v1/counterparties/{id}",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      params,
+      body: object({
+        name: filledText().optional().openapi({ description: "Required for a new one.", example: "Acme Metals" }),
+        creditLimits: creditLimits.optional().openapi({ example: { USD: "250000" } }),
+        suspended: z.boolean().optional(),
+      }),
+      answers: { 200: CounterpartySchema },
+    },
+    { apply: (tx, { params, body, caller }) => putCounterparty(tx, params.id, body, caller.credentialId) },
+  );
+
+  api.read(
+    {
+      name: "getCounterparty",
+      tag,
+      summary: "Read a counterparty",
+      method: "get",
+      path: "/v1/counterparties/{id}",
+      roles: ["desk", "ops", "counterparty"],
+      params,
+      answers: { 200: CounterpartySchema },
+    },
+    async ({ params, caller }) => found(sees(caller, params.id) && (await find(params.id)), "counterparty"),
+  );
+
+  api.read(
+    {
+      name: "listCounterparties",
+      tag,
+      summary: "List counterparties",
+      method: "get",
+      path: "/v1/counterparties",
+      roles: ["desk", "ops", "counterparty"],
+      query: object(paging(counterpartyId)),
+      answers: { 200: pageOf(CounterpartySchema) },
+    },
+    async ({ query, caller }) =>
+      page(await listCounterparties(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
+  );
+
+  api.read(
+    {
+      name: "getMe",
+      tag,
+      summary: "Whose key this is",
+      description: "A counterparty sees its limits and exposure here.",
+      method: "get",
+      path: "/v1/me",
+      roles: ["desk", "ops", "counterparty"],
+      answers: {
+        200: z.object({
+          role: z.enum(["desk", "ops", "counterparty"]),
+          counterparty: z.union([CounterpartySchema, z.null()]),
+        }),
+      },
+    },
+    async ({ caller: { role, counterpartyId } }) => ({
+      role,
+      counterparty: counterpartyId && (await find(counterpartyId)),
+    }),
+  );
+}

@@ -1,0 +1,84 @@
+import type { Api } from "../http/api.ts";
+import { decimal, filledText, instrument, object, size } from "../http/fields.ts";
+import { page, paging } from "../http/paging.ts";
+import { pageOf } from "../http/shapes.ts";
+import type { Stores } from "../stores.ts";
+import { adjustPosition, findInstrument, InstrumentSchema, listInstruments, setPositionLimit } from "./instruments.ts";
+
+const tag = "Instruments";
+const params = object({ symbol: instrument.openapi({ description: "Percent-encoded: `EUR%2FUSD`." }) });
+
+export function instrumentRoutes(api: Api, { postgres }: Stores): void {
+  api.change(
+    {
+      name: "putInstrument",
+      tag,
+      summary: "Set a position limit",
+      method: "put",
+      path: "/v1/instruments/{symbol}",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      params,
+      body: object({
+        positionLimit: size.nullable().optional().openapi({ description: "Null for none.", example: "5000000" }),
+      }),
+      answers: { 200: InstrumentSchema },
+    },
+    {
+      apply: (tx, { params, body, caller }) =>
+        setPositionLimit(tx, params.symbol, body.positionLimit, caller.credentialId),
+    },
+  );
+
+  api.change(
+    {
+      name: "adjustPosition",
+      tag,
+      summary: "Record what the desk bought or sold elsewhere",
+      description: "It records a fact, so the position limit does not refuse it.",
+      method: "post",
+      path: "/v1/instruments/{symbol}/adjustments",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      params,
+      body: object({
+        quantity: decimal
+          .refine((value) => value !== "0", "must not be zero")
+          .openapi({ description: "Above zero for a purchase, below for a sale.", example: "-500" }),
+        reason: filledText().openapi({ example: "Hedged on the exchange" }),
+      }),
+      answers: { 200: InstrumentSchema },
+    },
+    { apply: (tx, { params, body, caller }) => adjustPosition(tx, params.symbol, body, caller.credentialId) },
+  );
+
+  api.read(
+    {
+      name: "getInstrument",
+      tag,
+      summary: "Read a position",
+      description: "Instruments need no registering: one that was never used has no limit and a position of zero.",
+      method: "get",
+      path: "/v1/instruments/{symbol}",
+      roles: ["desk", "ops"],
+      params,
+      answers: { 200: InstrumentSchema },
+    },
+    async ({ params: { symbol } }) =>
+      (await findInstrument(postgres, symbol)) ?? { symbol, positionLimit: null, position: "0" },
+  );
+
+  api.read(
+    {
+      name: "listInstruments",
+      tag,
+      summary: "List positions",
+      method: "get",
+      path: "/v1/instruments",
+      roles: ["desk", "ops"],
+      query: object(paging(instrument)),
+      answers: { 200: pageOf(InstrumentSchema) },
+    },
+    async ({ query }) => page(await listInstruments(postgres, query), query.limit, ({ symbol }) => symbol),
+  );
+}

@@ -1,0 +1,123 @@
+import Big from "big.js";
+import { type Decimal, format } from "../lib/decimal.ts";
+import { certain } from "../lib/errors.ts";
+import type { Transaction } from "../lib/postgres.ts";
+import { array, type Sql, sql, table } from "../lib/sql.ts";
+import { type Breach, breachOf } from "./check.ts";
+import type { Counterparty } from "./counterparties.ts";
+import type { Instrument } from "./instruments.ts";
+
+/** What a deal adds to a counterparty's exposure and to the desk's position. */
+export interface Delta {
+  counterpartyId: string;
+  currency: string;
+  instrument: string;
+  exposure: Big;
+  position: Big;
+}
+
+type CreditRow = Omit<Counterparty, "name">;
+
+interface Balance {
+  used: Big;
+  limit: Big | null;
+}
+
+/** Credit lines and positions, locked for one transaction, with the running totals of what it has booked. */
+export class Ledger {
+  readonly #counterparties: Map<string, CreditRow & { lines: Map<string, Balance> }>;
+  readonly #positions: Map<string, Balance>;
+  readonly #movedCounterparties = new Set<string>();
+  readonly #movedInstruments = new Set<string>();
+
+  /** The last two steps of the lock order: counterparties, then instruments. */
+  static async lock(tx: Transaction, deals: { counterpartyId: string; instrument: string }[]): Promise<Ledger> {
+    const ids = [...new Set(deals.map((deal) => deal.counterpartyId))];
+    const symbols = [...new Set(deals.map((deal) => deal.instrument))];
+    const rows = await Promise.all([
+      tx.query<CreditRow>(sql`
+        select id, suspended, credit_limits as "creditLimits", exposure from counterparties
+        where id = any(${array("text", ids)}) order by id for no key update`),
+      tx.query<Instrument>(sql`
+        select symbol, position_limit as "positionLimit", position from instruments
+        where symbol = any(${array("text", symbols)}) order by symbol for no key update`),
+    ]);
+    return new Ledger(...rows);
+  }
+
+  private constructor(counterparties: CreditRow[], instruments: Instrument[]) {
+    this.#counterparties = new Map(counterparties.map((row) => [row.id, { ...row, lines: new Map() }]));
+    this.#positions = new Map(instruments.map((row) => [row.symbol, balance(row.position, row.positionLimit)]));
+  }
+
+  isSuspended(counterpartyId: string): boolean {
+    return this.#counterparty(counterpartyId).suspended;
+  }
+
+  breach(delta: Delta): Breach | null {
+    const credit = this.#credit(delta);
+    const position = this.#position(delta.instrument);
+    return breachOf({
+      credit: { used: credit.used, limit: credit.limit, change: delta.exposure },
+      position: { used: position.used, limit: position.limit, change: delta.position },
+    });
+  }
+
+  /** It does not check the limits: a cancel must go through whatever it does to the position. */
+  post(delta: Delta): void {
+    const credit = this.#credit(delta);
+    const position = this.#position(delta.instrument);
+    credit.used = credit.used.plus(delta.exposure);
+    position.used = position.used.plus(delta.position);
+    this.#movedCounterparties.add(delta.counterpartyId);
+    this.#movedInstruments.add(delta.instrument);
+  }
+
+  /** The writes that store all that was posted. */
+  writes(): Sql[] {
+    if (this.#movedCounterparties.size === 0) return [];
+    return [
+      sql`update counterparties set exposure = moved.exposure
+        from ${table("moved", [...this.#movedCounterparties], {
+          id: ["text", (id) => id],
+          exposure: ["jsonb", (id) => JSON.stringify(this.#exposure(id))],
+        })}
+        where counterparties.id = moved.id`,
+      sql`update instruments set position = moved.position
+        from ${table("moved", [...this.#movedInstruments], {
+          symbol: ["text", (symbol) => symbol],
+          position: ["numeric", (symbol) => format(this.#position(symbol).used)],
+        })}
+        where instruments.symbol = moved.symbol`,
+    ];
+  }
+
+  #counterparty(id: string) {
+    return certain(this.#counterparties.get(id), "counterparty");
+  }
+
+  #position(symbol: string): Balance {
+    return certain(this.#positions.get(symbol), "instrument");
+  }
+
+  #credit({ counterpartyId, currency }: Delta): Balance {
+    const { lines, exposure, creditLimits } = this.#counterparty(counterpartyId);
+    // Where there are limits, a currency that is not listed has no credit.
+    const line =
+      lines.get(currency) ?? balance(exposure[currency] ?? "0", creditLimits && (creditLimits[currency] ?? "0"));
+    lines.set(currency, line);
+    return line;
+  }
+
+  #exposure(counterpartyId: string): Record<string, Decimal> {
+    const { lines, exposure } = this.#counterparty(counterpartyId);
+    // A currency that was only checked, and never used, is not listed.
+    const used = [...lines].filter(([currency, line]) => currency in exposure || !line.used.eq(0));
+    return { ...exposure, ...Object.fromEntries(used.map(([currency, line]) => [currency, format(line.used)])) };
+  }
+}
+
+const balance = (used: Decimal, limit: Decimal | null): Balance => ({
+  used: Big(used),
+  limit: limit === null ? null : Big(limit),
+});
