@@ -1,0 +1,60 @@
+import type { PageQuery } from "../http/paging.ts";
+import type { Queryable, Transaction } from "../lib/postgres.ts";
+import { array, equals, jsonOrNull, type Sql, sql, where } from "../lib/sql.ts";
+import { findTrades } from "../trades/store.ts";
+import type { Order } from "./order.ts";
+
+export function insertOrder(order: Order): Sql {
+  return sql`
+    insert into orders
+      (id, counterparty_id, instrument, side, quantity, price, currency, reference, metadata, created_at, expires_at)
+    values (${order.id}, ${order.counterpartyId}, ${order.instrument}, ${order.side}, ${order.quantity}, ${order.price},
+      ${order.currency}, ${order.reference}, ${jsonOrNull(order.metadata)}, ${order.createdAt}, ${order.expiresAt})`;
+}
+
+/** The write that gives locked orders their final status. */
+export const endOrders = (ids: string[], status: Order["status"], tradeId: string | null = null) =>
+  sql`update orders set status = ${status}, trade_id = ${tradeId} where id = any(${array("uuid", ids)})`;
+
+export async function findOrder(db: Queryable, id: string): Promise<Order | undefined> {
+  return (await select(db, sql`where id = ${id}`))[0];
+}
+
+export async function lockOrder(tx: Transaction, id: string): Promise<Order | undefined> {
+  return (await select(tx, sql`where id = ${id} for no key update`))[0];
+}
+
+/** Some pending orders that expire by the given time. It skips those that others have locked. */
+export function lockPendingOrders(tx: Transaction, expiringBy: Sql, limit: number): Promise<Order[]> {
+  return select(
+    tx,
+    sql`where status = 'pending' and expires_at <= ${expiringBy}
+      order by expires_at limit ${limit} for no key update skip locked`,
+  );
+}
+
+export interface OrderFilter extends PageQuery {
+  status?: Order["status"];
+  counterpartyId?: string;
+}
+
+export function listOrders(db: Queryable, filter: OrderFilter, owner: string | null): Promise<Order[]> {
+  const matching = where(
+    equals("counterparty_id", owner),
+    equals("counterparty_id", filter.counterpartyId),
+    equals("status", filter.status),
+    filter.after && sql`id > ${filter.after}`,
+  );
+  return select(db, sql`${matching} order by id limit ${filter.limit + 1}`);
+}
+
+async function select(db: Queryable, clauses: Sql): Promise<Order[]> {
+  const rows = await db.query<Omit<Order, "trade"> & { tradeId: string | null }>(sql`
+    select id, status, counterparty_id as "counterpartyId", instrument, side, quantity, price, currency, reference,
+      metadata, created_at as "createdAt", expires_at as "expiresAt", trade_id as "tradeId"
+    from orders ${clauses}`);
+  const tradeIds = rows.flatMap((row) => row.tradeId ?? []);
+  const trades = tradeIds.length > 0 ? await findTrades(db, tradeIds) : [];
+  const byOrder = new Map(trades.map((trade) => [trade.orderId, trade]));
+  return rows.map(({ tradeId: _, ...order }) => ({ ...order, trade: byOrder.get(order.id) ?? null }));
+}

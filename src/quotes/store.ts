@@ -1,0 +1,112 @@
+import type { PageQuery } from "../http/paging.ts";
+import type { Terms } from "../http/shapes.ts";
+import type { Queryable, Transaction } from "../lib/postgres.ts";
+import { array, equals, insert, type Sql, sql, table, where } from "../lib/sql.ts";
+import type { Instant } from "../lib/time.ts";
+import type { Quote } from "./quote.ts";
+
+/** `closing` is not stored: it is what an open quote is past its expiry. */
+const COLUMNS = sql`
+  id, case when status = 'open' and expires_at <= clock_timestamp() then 'closing' else status::text end as status,
+  counterparty_id as "counterpartyId", instrument, side, quantity, price, currency,
+  trim_scale(abs(price) * quantity) as notional, unit, reference, description,
+  extract(epoch from final_at - expires_at)::int as "graceSeconds", created_at as "createdAt",
+  expires_at as "expiresAt", final_at as "finalAt", trade_id as "tradeId", replaced_by as "replacedBy"`;
+
+export function insertQuotes(quotes: Quote[], now: Instant): Sql {
+  return insert(
+    "quotes",
+    quotes,
+    {
+      id: ["uuid", (quote) => quote.id],
+      counterparty_id: ["text", (quote) => quote.counterpartyId],
+      instrument: ["text", (quote) => quote.instrument],
+      side: ["side", (quote) => quote.side],
+      quantity: ["numeric", (quote) => quote.quantity],
+      price: ["numeric", (quote) => quote.price],
+      currency: ["text", (quote) => quote.currency],
+      unit: ["text", (quote) => quote.unit],
+      reference: ["text", (quote) => quote.reference],
+      description: ["text", (quote) => quote.description],
+      expires_at: ["timestamptz", (quote) => quote.expiresAt],
+      final_at: ["timestamptz", (quote) => quote.finalAt],
+    },
+    { created_at: now },
+  );
+}
+
+export type Ending = Pick<Quote, "id" | "status" | "tradeId" | "replacedBy">;
+
+/** The write that gives locked quotes their final status. */
+export function endQuotes(endings: Ending[]): Sql[] {
+  if (endings.length === 0) return [];
+  return [
+    sql`update quotes set status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by
+      from ${table("ending", endings, {
+        id: ["uuid", (ending) => ending.id],
+        status: ["quote_status", (ending) => ending.status],
+        trade_id: ["uuid", (ending) => ending.tradeId],
+        replaced_by: ["uuid", (ending) => ending.replacedBy],
+      })}
+      where quotes.id = ending.id`,
+  ];
+}
+
+/** In the order of their ids, which is the order in which they were issued. */
+export function findQuotes(db: Queryable, ids: string[]): Promise<Quote[]> {
+  return db.query(sql`select ${COLUMNS} from quotes where id = any(${array("uuid", ids)}) order by id`);
+}
+
+export async function lockQuote(tx: Transaction, id: string): Promise<Quote | undefined> {
+  return (await tx.query<Quote>(sql`select ${COLUMNS} from quotes where id = ${id} for no key update`))[0];
+}
+
+/** What deciding an accept needs of a quote. Its times are milliseconds since the epoch. */
+export interface Offer extends Terms, Pick<Quote, "id" | "reference"> {
+  status: Exclude<Quote["status"], "closing">;
+  expiresAt: number;
+  finalAt: number;
+}
+
+export function lockOffers(tx: Transaction, ids: string[]): Promise<Offer[]> {
+  return tx.query(sql`
+    select id, status, counterparty_id as "counterpartyId", instrument, side, quantity, price, currency, reference,
+      round(date_part('epoch', expires_at) * 1000) as "expiresAt", round(date_part('epoch', final_at) * 1000) as "finalAt"
+    from quotes where id = any(${array("uuid", ids)}) order by id for no key update`);
+}
+
+export interface QuoteFilter extends PageQuery {
+  status?: Quote["status"];
+  counterpartyId?: string | null;
+  instrument?: string | null;
+  reference?: string;
+}
+
+const matching = ({ status, counterpartyId, instrument, reference, after }: QuoteFilter) => [
+  equals("status", status === "closing" ? "open" : status),
+  status === "open" && sql`expires_at > now()`,
+  status === "closing" && sql`expires_at <= now()`,
+  equals("counterparty_id", counterpartyId),
+  equals("instrument", instrument),
+  equals("reference", reference),
+  after ? sql`id > ${after}` : null,
+];
+
+export function listQuotes(db: Queryable, filter: QuoteFilter, owner: string | null): Promise<Quote[]> {
+  return db.query(sql`
+    select ${COLUMNS} from quotes ${where(equals("counterparty_id", owner), ...matching(filter))}
+    order by id limit ${filter.limit + 1}`);
+}
+
+export function lockLiveQuotes(tx: Transaction, filter: QuoteFilter): Promise<Quote[]> {
+  return tx.query(sql`
+    select ${COLUMNS} from quotes ${where(sql`status = 'open'`, ...matching(filter))}
+    order by id limit ${filter.limit} for no key update`);
+}
+
+/** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */
+export function lockLapsedQuotes(tx: Transaction, limit: number): Promise<Quote[]> {
+  return tx.query(sql`
+    select ${COLUMNS} from quotes where status = 'open' and final_at <= now()
+    order by final_at limit ${limit} for no key update skip locked`);
+}
