@@ -1,0 +1,153 @@
+import { Outage } from "../lib/errors.ts";
+import type { Log } from "../lib/log.ts";
+import { pack } from "../lib/pack.ts";
+import type { Postgres } from "../lib/postgres.ts";
+import type { Signer } from "../lib/signer.ts";
+import { within } from "../lib/time.ts";
+import { readToken } from "../quotes/token.ts";
+import type { Details, Sender } from "./intent.ts";
+import { findOutcomes } from "./outcomes.ts";
+import { type Arrival, MAX_PACK, type Pending, type Standing } from "./pending.ts";
+import { type AcceptQueue, jobName } from "./queue.ts";
+import type { Results, Watch } from "./results.ts";
+
+/** How long a read of outcomes may take, and how often one who waits makes one in case a message was lost. */
+export const READ_MS = 1000;
+
+export type Answer =
+  | { kind: "decided"; outcome: string }
+  | { kind: "pending"; quoteId: string }
+  | { kind: "unknown" | "backlog_full" | "unavailable" };
+
+export interface Patience {
+  waitMs: number;
+  /** Whether the caller has gone. */
+  gone(): boolean;
+}
+
+export interface IntakeParts {
+  signer: Signer;
+  pending: Pending;
+  results: Results;
+  queue: AcceptQueue;
+  /** For reading outcomes. It should give up after READ_MS. */
+  postgres: Postgres;
+  maxBacklog: number;
+  stopping: AbortSignal;
+  log: Log;
+  /** Hears what Redis made of each pack of attempts. */
+  onAdmitted(standings: Standing[]): void;
+}
+
+/** The edge's half of an accept: check the token, record the intent, enqueue it, and wait for the outcome. */
+export class Intake {
+  readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals).catch(unavailable(arrivals)), {
+    maxItems: MAX_PACK,
+  });
+  readonly #peek = pack(
+    (lookups: { quoteId: string; owner: string | null }[]) =>
+      this.parts.pending.peek(lookups).catch(unavailable(lookups)),
+    { maxItems: MAX_PACK },
+  );
+  readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
+
+  constructor(private readonly parts: IntakeParts) {}
+
+  /** Gives an answer for each accept, in order. At most MAX_PACK at a time. */
+  async accept(sender: Sender, accepts: (Details & { token: string })[], patience: Patience): Promise<Answer[]> {
+    const owner = sender.counterpartyId;
+    const arrivals: Arrival[] = [];
+    // A token that does not check out records nothing. But it may be its owner's, from under a secret since retired.
+    const doubtful: { quoteId: string; owner: string }[] = [];
+    const places = accepts.map(({ token, reference, metadata }) => {
+      const read = readToken(this.parts.signer, token, owner);
+      if (!read) return null;
+      const { quoteId, genuine } = read;
+      const index =
+        (genuine ? arrivals.push({ quoteId, sender, reference, metadata }) : doubtful.push({ quoteId, owner })) - 1;
+      return { genuine, index };
+    });
+
+    const quoteIds = [...arrivals, ...doubtful].map(({ quoteId }) => quoteId);
+    const answers = await this.#answer(quoteIds, owner, patience, async () =>
+      doubtful.length === 0
+        ? this.#admit(arrivals)
+        : (await Promise.all([this.#admit(arrivals), this.#peek(doubtful)])).flat(),
+    );
+    return places.map((place) => (place && answers[place.index + (place.genuine ? 0 : arrivals.length)]) ?? UNKNOWN);
+  }
+
+  /** What is known of an accept, without sending one. A null owner may see anyone's. */
+  async poll(quoteId: string, owner: string | null, patience: Patience): Promise<Answer> {
+    const [answer] = await this.#answer([quoteId], owner, patience, () => this.#peek([{ quoteId, owner }]));
+    return answer ?? UNKNOWN;
+  }
+
+  /** Asks Redis, waits on the result channel, and reads Postgres before it gives any answer but an outcome. */
+  async #answer(quoteIds: string[], owner: string | null, patience: Patience, ask: () => Promise<Standing[]>) {
+    const { results, stopping } = this.parts;
+    const deadline = Date.now() + patience.waitMs;
+    const watch = results.watch(quoteIds, owner);
+    try {
+      const standings = await ask();
+      for (const standing of standings) if (typeof standing === "object") watch.offer(standing);
+      const recorded = quoteIds.filter((_, i) => standings[i] === "new" || standings[i] === "waiting");
+
+      let postgresAnswered = false;
+      do {
+        await watch.until(recorded, stopping.aborted ? 0 : Math.min(deadline - Date.now(), READ_MS));
+        if (watch.missing().length === 0) break;
+        if ((await within(READ_MS, this.#read([watch])))?.[0]) postgresAnswered = true;
+      } while (watch.missing(recorded).length > 0 && Date.now() < deadline && !stopping.aborted && !patience.gone());
+
+      return quoteIds.map((quoteId, i): Answer => {
+        const [result, standing] = [watch.found.get(quoteId), standings[i]];
+        if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
+        if (standing === "new" || standing === "waiting") return { kind: "pending", quoteId };
+        if (standing === "backlog_full") return { kind: standing };
+        // That nothing was received takes the word of both stores.
+        return standing !== "unavailable" && postgresAnswered ? UNKNOWN : { kind: "unavailable" };
+      });
+    } finally {
+      results.unwatch(watch);
+    }
+  }
+
+  async #record(arrivals: Arrival[]): Promise<Standing[]> {
+    const { pending, queue, maxBacklog, log, onAdmitted } = this.parts;
+    const standings = await pending.admit(arrivals, maxBacklog);
+    onAdmitted(standings);
+    const accepts = arrivals
+      .filter((_, i) => standings[i] === "new")
+      .map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
+    if (accepts.length > 0) {
+      const enqueued = queue.add(jobName({ accepts }), { accepts });
+      log.info({ quoteIds: accepts.map(({ quoteId }) => quoteId) }, "accepts recorded");
+      await enqueued.catch((err) => log.warn({ err }, "could not enqueue; the sweep will take these accepts up"));
+    }
+    return standings;
+  }
+
+  /** Says for each watch whether Postgres answered. */
+  async #readOutcomes(watches: Watch[]): Promise<boolean[]> {
+    const quoteIds = new Set(watches.flatMap((watch) => watch.missing()));
+    try {
+      const outcomes = await findOutcomes(this.parts.postgres, [...quoteIds]);
+      const byQuote = new Map(outcomes.map((outcome) => [outcome.quoteId, outcome]));
+      for (const watch of watches) {
+        for (const outcome of watch.missing().map((id) => byQuote.get(id))) if (outcome) watch.offer(outcome);
+      }
+      return watches.map(() => true);
+    } catch (error) {
+      if (error instanceof Outage) return watches.map(() => false);
+      throw error;
+    }
+  }
+}
+
+const UNKNOWN: Answer = { kind: "unknown" };
+
+const unavailable = (items: unknown[]) => (error: unknown) => {
+  if (error instanceof Outage) return items.map((): Standing => "unavailable");
+  throw error;
+};

@@ -1,0 +1,66 @@
+import type { PageQuery } from "../http/paging.ts";
+import type { Postgres, Queryable } from "../lib/postgres.ts";
+import { array, equals, insert, type Sql, sql, where } from "../lib/sql.ts";
+import type { Instant } from "../lib/time.ts";
+import type { Outcome, Reason, Result } from "./outcome.ts";
+
+export type StoredOutcome = Result & { body: string };
+
+export interface NewOutcome extends StoredOutcome {
+  receivedAt: Instant;
+  reason: Reason | null;
+}
+
+/**
+ * A plain insert: a second outcome for a quote fails the whole transaction. Skipping that one row would falsify the
+ * limit checks of those after it.
+ */
+export function insertOutcomes(outcomes: NewOutcome[], now: Instant): Sql[] {
+  if (outcomes.length === 0) return [];
+  return [
+    insert(
+      "outcomes",
+      outcomes,
+      {
+        quote_id: ["uuid", (outcome) => outcome.quoteId],
+        counterparty_id: ["text", (outcome) => outcome.counterpartyId],
+        received_at: ["timestamptz", (outcome) => outcome.receivedAt],
+        reason: ["rejection_reason", (outcome) => outcome.reason],
+        body: ["text", (outcome) => outcome.body],
+      },
+      { decided_at: now },
+    ),
+  ];
+}
+
+export function findOutcomes(db: Pick<Postgres, "query">, quoteIds: string[]): Promise<StoredOutcome[]> {
+  return db.query(
+    sql`select quote_id as "quoteId", counterparty_id as "counterpartyId", body
+      from outcomes where quote_id = any(${array("uuid", quoteIds)})`,
+    "prepared",
+  );
+}
+
+export interface OutcomeFilter extends PageQuery<[decidedAt: Instant, quoteId: string]> {
+  status?: Outcome["status"];
+  reason?: Reason;
+  counterpartyId?: string;
+  from?: Instant;
+  to?: Instant;
+}
+
+export function listOutcomes(db: Queryable, filter: OutcomeFilter, owner: string | null) {
+  const { status, from, to, after, limit } = filter;
+  return db.query<{ quoteId: string; decidedAt: Instant; body: string }>(sql`
+    select quote_id as "quoteId", decided_at as "decidedAt", body from outcomes
+    ${where(
+      equals("counterparty_id", owner),
+      equals("counterparty_id", filter.counterpartyId),
+      equals("reason", filter.reason),
+      status && (status === "accepted" ? sql`reason is null` : sql`reason is not null`),
+      from && sql`decided_at >= ${from}`,
+      to && sql`decided_at < ${to}`,
+      after && sql`(decided_at, quote_id) > (${after[0]}, ${after[1]})`,
+    )}
+    order by decided_at, quote_id limit ${limit + 1}`);
+}

@@ -1,0 +1,126 @@
+import type { Redis, Result as Reply } from "ioredis";
+import { redisOutage } from "../lib/redis.ts";
+import type { Attempt, Details, Intent, Sender } from "./intent.ts";
+import type { Result } from "./outcome.ts";
+import { ADMIT, ADMITTED, BACKLOG, OVERDUE, POSTPONE, SETTLE } from "./scripts.ts";
+
+declare module "ioredis" {
+  interface RedisCommander<Context> {
+    admit(prefix: string, args: (string | number)[]): Reply<(string | number)[], Context>;
+    settle(prefix: string, args: (string | number)[]): Reply<null, Context>;
+    overdue(prefix: string, ageMs: number, most: number): Reply<string[], Context>;
+    postpone(prefix: string, quoteId: string, counterpartyId: string): Reply<null, Context>;
+    backlog(prefix: string): Reply<[string, number, number][], Context>;
+  }
+}
+
+/** Lua takes about 8,000 arguments to a call, and a script spends two on an intent. */
+export const MAX_PACK = 1000;
+/** Long enough for a double tap or a quick retry. After that, Postgres answers. */
+const COPY_MS = 10_000;
+
+export interface Arrival extends Details {
+  quoteId: string;
+  sender: Sender;
+}
+
+/** What Redis knows of an accept: its result, that it is `new` or was `waiting` already, or why it has no record. */
+export type Standing = Result | "new" | "waiting" | "absent" | "backlog_full" | "unavailable";
+
+const STANDINGS: Record<number, Standing> = {
+  [ADMITTED.new]: "new",
+  [ADMITTED.joined]: "waiting",
+  [ADMITTED.backlogFull]: "backlog_full",
+  [ADMITTED.memoryFull]: "unavailable",
+};
+
+/**
+ * The records of undecided accepts. These, not the jobs, say what was accepted and when, so nothing that is done to a
+ * job can book what nobody accepted or lose what somebody did.
+ */
+export class Pending {
+  constructor(
+    private readonly redis: Redis,
+    private readonly prefix: string,
+  ) {
+    const scripts = { admit: ADMIT, settle: SETTLE, overdue: OVERDUE, postpone: POSTPONE, backlog: BACKLOG };
+    for (const [name, lua] of Object.entries(scripts)) redis.defineCommand(name, { numberOfKeys: 1, lua });
+  }
+
+  /** Records attempts, and stamps the new ones with the time. */
+  async admit(arrivals: Arrival[], maxBacklog: number): Promise<Standing[]> {
+    const args: (string | number)[] = [maxBacklog];
+    for (const { quoteId, sender, reference, metadata } of arrivals) {
+      args.push(quoteId, sender.counterpartyId, sender.credentialId, JSON.stringify([sender.via, reference, metadata]));
+    }
+    const replies = await this.redis.admit(this.prefix, args).catch(redisOutage);
+    return arrivals.map(({ quoteId }, i) => {
+      const reply = replies[i];
+      return typeof reply === "string" ? parseCopy(quoteId, reply) : (STANDINGS[Number(reply)] ?? "unavailable");
+    });
+  }
+
+  /** Looks without recording. An accept that is not this owner's is absent; a null owner sees all. */
+  async peek(lookups: { quoteId: string; owner: string | null }[]): Promise<Standing[]> {
+    const ids = lookups.map(({ quoteId }) => quoteId);
+    // Records first: one that is gone by the time we look has its outcome stored already.
+    const [records, copies] = await Promise.all([
+      this.#records(ids),
+      this.redis.mget(ids.map((id) => `${this.prefix}:result:${id}`)).catch(redisOutage),
+    ]);
+    return lookups.map(({ quoteId, owner }, i) => {
+      const [record, copy] = [records[i], copies[i]];
+      if (copy) return parseCopy(quoteId, copy);
+      return record && (owner === null || record.split("\t", 2)[1] === owner) ? "waiting" : "absent";
+    });
+  }
+
+  /** The intents of those of these quotes that have one. */
+  async read(quoteIds: string[]): Promise<Intent[]> {
+    const records = await this.#records(quoteIds);
+    return quoteIds.flatMap((quoteId, i) => {
+      const attempts = records[i]?.split("\n").map(parseAttempt);
+      return attempts?.[0] ? { quoteId, counterpartyId: attempts[0].counterpartyId, attempts } : [];
+    });
+  }
+
+  /** Clears the records of intents that are done with, and publishes their results. Call it only after the commit. */
+  async settle(results: Result[], dropped: Intent[]): Promise<void> {
+    const lines = results.map(({ quoteId, counterpartyId, body }) => `${quoteId}\t${counterpartyId}\t${body ?? ""}`);
+    const drops = dropped.flatMap(({ quoteId, counterpartyId, attempts }) => [
+      quoteId,
+      counterpartyId,
+      attempts.length,
+    ]);
+    await this.redis.settle(this.prefix, [COPY_MS, lines.join("\n"), ...drops]).catch(redisOutage);
+  }
+
+  overdue(ageMs: number): Promise<string[]> {
+    return this.redis.overdue(this.prefix, ageMs, MAX_PACK).catch(redisOutage);
+  }
+
+  async postpone({ quoteId, counterpartyId }: Intent): Promise<void> {
+    await this.redis.postpone(this.prefix, quoteId, counterpartyId).catch(redisOutage);
+  }
+
+  /** Who is waiting, with how many accepts, and for how long. */
+  async backlog(): Promise<{ counterpartyId: string; count: number; oldestMs: number }[]> {
+    const rows = await this.redis.backlog(this.prefix).catch(redisOutage);
+    return rows.map(([counterpartyId, count, oldestMs]) => ({ counterpartyId, count, oldestMs }));
+  }
+
+  #records(quoteIds: string[]) {
+    return this.redis.hmget(`${this.prefix}:pending`, ...quoteIds).catch(redisOutage);
+  }
+}
+
+export function parseCopy(quoteId: string, copy: string): Result {
+  const tab = copy.indexOf("\t");
+  return { quoteId, counterpartyId: copy.slice(0, tab), body: copy.slice(tab + 1) || null };
+}
+
+function parseAttempt(line: string): Attempt {
+  const [time, counterpartyId = "", credentialId = "", json = ""] = line.split("\t");
+  const [via, reference, metadata] = JSON.parse(json);
+  return { counterpartyId, credentialId, via, reference, metadata, receivedAt: Number(time) };
+}

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, Outage } from "../lib/errors.ts";
+import type { Log } from "../lib/log.ts";
+import { pack } from "../lib/pack.ts";
+import { isUniqueViolation, type Postgres } from "../lib/postgres.ts";
+import { type Applied, applyIntents } from "./apply.ts";
+import type { Intent } from "./intent.ts";
+import { MAX_PACK, type Pending } from "./pending.ts";
+import { type AcceptQueue, STUCK } from "./queue.ts";
+
+const FIRST_BACKOFF_MS = 50;
+const MAX_BACKOFF_MS = 1000;
+/** While one full pack commits, the next is read and its quotes are locked. */
+const LANES = 2;
+
+export interface ProcessorParts {
+  postgres: Postgres;
+  pending: Pending;
+  queue: AcceptQueue;
+  log: Log;
+  /** Hears of each pack once it is committed. */
+  onApplied(applied: Applied): void;
+}
+
+/** The worker's half of an accept: whatever jobs and the sweep name is applied in shared transactions. */
+export class Processor {
+  /** Resolves when these accepts are done with, and gives for each the cause if it cannot be applied. */
+  readonly process = pack((quoteIds: string[]) => this.#process(quoteIds), { maxItems: MAX_PACK, lanes: LANES });
+
+  constructor(private readonly parts: ProcessorParts) {}
+
+  async #process(quoteIds: string[]): Promise<(string | undefined)[]> {
+    const intents = await this.#outlast(() => this.parts.pending.read([...new Set(quoteIds)]));
+    const causes = new Map<string, string>();
+    if (intents.length > 0) await this.#isolate(intents, causes);
+    return quoteIds.map((id) => causes.get(id));
+  }
+
+  /** When a pack fails for a reason other than an outage, it is halved until the culprit is alone. */
+  async #isolate(intents: Intent[], causes: Map<string, string>): Promise<void> {
+    try {
+      await this.#apply(intents);
+    } catch (error) {
+      const [culprit, other] = intents;
+      if (other) {
+        await this.#isolate(intents.slice(0, intents.length >> 1), causes);
+        await this.#isolate(intents.slice(intents.length >> 1), causes);
+      } else if (culprit) {
+        causes.set(culprit.quoteId, messageOf(error));
+        await this.#setAside(culprit, error);
+      }
+    }
+  }
+
+  async #apply(intents: Intent[]): Promise<void> {
+    const { postgres, pending, log, onApplied } = this.parts;
+    const attempt = () => this.#outlast(() => applyIntents(postgres, intents));
+    // If someone else stored an outcome first, a second try reads it.
+    const applied = await attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
+    const { decided, repeated, unknown, dropped } = applied;
+    const settled = this.#outlast(() => pending.settle([...decided, ...repeated, ...unknown], dropped));
+
+    const quoteIds: Record<string, string[]> = {};
+    function note(what: string, quoteId: string) {
+      quoteIds[what] ??= [];
+      quoteIds[what].push(quoteId);
+    }
+    for (const { reason, quoteId } of decided) note(reason ?? "accepted", quoteId);
+    for (const [what, intents] of Object.entries({ repeated, unknown, dropped })) {
+      for (const { quoteId } of intents) note(what, quoteId);
+    }
+    log.info(quoteIds, "accepts decided");
+    onApplied(applied);
+    await settled;
+  }
+
+  /** Its record stays, so the sweep keeps trying it, and at `finalAt` it times out. Ops get one failed job to look at. */
+  async #setAside(intent: Intent, err: unknown): Promise<void> {
+    const { pending, queue, log } = this.parts;
+    const { quoteId, counterpartyId } = intent;
+    log.error({ err, quoteId }, "an accept cannot be applied");
+    await Promise.allSettled([
+      pending.postpone(intent),
+      queue.add(STUCK, { accepts: [{ quoteId, counterpartyId }] }, { jobId: `stuck-${quoteId}` }),
+    ]);
+  }
+
+  /** An outage is waited out here, however long it lasts, so that no job fails for one. */
+  async #outlast<T>(work: () => Promise<T>): Promise<T> {
+    for (let backoff = FIRST_BACKOFF_MS; ; backoff = Math.min(2 * backoff, MAX_BACKOFF_MS)) {
+      try {
+        return await work();
+      } catch (err) {
+        if (!(err instanceof Outage)) throw err;
+        if (backoff === FIRST_BACKOFF_MS) this.parts.log.warn({ err }, "accepts are waiting for a store");
+        await sleep(backoff * (0.5 + Math.random() / 2));
+      }
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import type { Queue } from "bullmq";
+import { z } from "zod";
+import { UUID } from "../lib/ids.ts";
+import { openQueue } from "../lib/redis.ts";
+import type { Stores } from "../stores.ts";
+import { MAX_PACK } from "./pending.ts";
+
+export const ACCEPT_QUEUE = "accepts";
+
+/** A job only says which pending records to look at. The counterparty is there for people who read Bull Board. */
+export const AcceptJob = z.object({
+  accepts: z
+    .array(z.object({ quoteId: z.string().regex(UUID, "must be a quote's id"), counterpartyId: z.string().optional() }))
+    .min(1)
+    .max(MAX_PACK),
+});
+
+export type AcceptJob = z.output<typeof AcceptJob>;
+export type AcceptQueue = Queue<AcceptJob>;
+
+/** The name of the job that stands in the failed list for one intent that cannot be applied. */
+export const STUCK = "stuck accept";
+
+export const openAcceptQueue = ({ redis, prefix }: Stores): AcceptQueue =>
+  openQueue<AcceptJob>(ACCEPT_QUEUE, redis, prefix, { removeOnComplete: 100, removeOnFail: 1000, stackTraceLimit: 1 });
+
+export function jobName({ accepts }: AcceptJob): string {
+  const owners = new Set(accepts.map((accept) => accept.counterpartyId));
+  const from = owners.size === 1 ? accepts[0]?.counterpartyId : `${owners.size} counterparties`;
+  return `${accepts.length} from ${from}`;
+}

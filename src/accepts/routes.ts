@@ -1,0 +1,160 @@
+import { z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import type { Api } from "../http/api.ts";
+import { counterpartyId, list, object, time, uuid, word } from "../http/fields.ts";
+import { page, paging } from "../http/paging.ts";
+import { preferredWaitMs } from "../http/prefer.ts";
+import { Problem } from "../http/problem.ts";
+import { refuse, respond } from "../http/respond.ts";
+import { type HttpEnv, hungUp } from "../http/route.ts";
+import { pageOf } from "../http/shapes.ts";
+import { validate } from "../http/validate.ts";
+import type { Stores } from "../stores.ts";
+import type { Answer, Intake, Patience } from "./intake.ts";
+import { OutcomeSchema, PendingSchema, REASONS } from "./outcome.ts";
+import { listOutcomes } from "./outcomes.ts";
+import { MAX_PACK } from "./pending.ts";
+import { AcceptRequest, BatchItemError } from "./requests.ts";
+
+const tag = "Accepts";
+const DEFAULT_WAIT_MS = 2000;
+const prefer = "`wait=N` waits up to N seconds for the outcome (default 2, at most 30). `respond-async` does not wait.";
+
+export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): void {
+  api.route(
+    {
+      name: "accept",
+      tag,
+      summary: "Accept a quote",
+      description:
+        "Binding. Send it as often as you like: it makes one trade, and every repeat gets the first outcome.",
+      method: "post",
+      path: "/v1/accepts",
+      roles: ["counterparty", "link"],
+      body: AcceptRequest,
+      prefer,
+      answers: { 200: OutcomeSchema, 202: PendingSchema },
+      problems: ["unknown_token", "backlog_full"],
+    },
+    async ({ c, caller, body }) => {
+      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusal("unknown");
+      const { counterpartyId, credentialId } = caller;
+      const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
+      const [answer] = await intake.accept(sender, [body], patienceOf(c, DEFAULT_WAIT_MS));
+      return respondWith(answer);
+    },
+  );
+
+  api.route(
+    {
+      name: "acceptBatch",
+      tag,
+      summary: "Accept up to 1,000 quotes",
+      description: "Results come in order, and a bad item spoils no other. To poll a batch, send it again.",
+      method: "post",
+      path: "/v1/accepts/batch",
+      roles: ["counterparty"],
+      body: object({
+        accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), MAX_PACK),
+      }),
+      prefer,
+      answers: { 200: z.object({ results: z.array(z.union([OutcomeSchema, PendingSchema, BatchItemError])) }) },
+    },
+    async ({ c, caller: { counterpartyId, credentialId }, body }) => {
+      const items = body.accepts.map(readItem);
+      const valid = items.flatMap((item) => (item instanceof Problem ? [] : item));
+      const sender = { counterpartyId, credentialId, via: "api" } as const;
+      const answers = (await intake.accept(sender, valid, patienceOf(c, DEFAULT_WAIT_MS))).values();
+      const results = items.map((item) => (item instanceof Problem ? itemError(item) : itemOf(answers.next().value)));
+      return respond(200, `{"results":[${results.join(",")}]}`);
+    },
+  );
+
+  api.route(
+    {
+      name: "getAccept",
+      tag,
+      summary: "Poll for an outcome",
+      description: "`not_received` is no rejection: a copy may still be on its way, and sending it again is safe.",
+      method: "get",
+      path: "/v1/accepts/{quoteId}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params: object({ quoteId: uuid }),
+      prefer: "`wait=N` waits up to N seconds (at most 30) for the outcome of a pending accept.",
+      answers: { 200: OutcomeSchema, 202: PendingSchema },
+      problems: ["not_received"],
+    },
+    async ({ c, caller, params: { quoteId } }) => {
+      const foreign = caller.role === "link" && caller.quoteId !== quoteId;
+      const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, patienceOf(c, 0));
+      if (answer && answer.kind !== "unknown") return respondWith(answer);
+      return refuse(new Problem("not_received", "No accept of this quote has arrived. Sending it again is safe."));
+    },
+  );
+
+  api.route(
+    {
+      name: "listAccepts",
+      tag,
+      summary: "List outcomes, oldest first",
+      method: "get",
+      path: "/v1/accepts",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        status: word(["accepted", "rejected"]).optional(),
+        reason: word(REASONS).optional(),
+        counterpartyId: counterpartyId.optional(),
+        from: time.optional().openapi({ description: "Decided at or after this." }),
+        to: time.optional().openapi({ description: "Decided before this." }),
+        ...paging(z.preprocess((key: string) => key.split(" "), z.tuple([time, uuid]))),
+      }),
+      answers: { 200: pageOf(OutcomeSchema) },
+    },
+    async ({ query, caller }) => {
+      const rows = await listOutcomes(postgres, query, caller.counterpartyId);
+      const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
+      return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
+    },
+  );
+}
+
+const patienceOf = (c: Context<HttpEnv>, defaultMs: number): Patience => ({
+  waitMs: preferredWaitMs(c.req.header("prefer"), defaultMs),
+  gone: () => hungUp(c),
+});
+
+const pendingJson = (quoteId: string) => JSON.stringify({ quoteId, status: "pending" });
+
+export function refusal(kind: Exclude<Answer["kind"], "decided" | "pending">): Problem {
+  switch (kind) {
+    case "unknown":
+      return new Problem("unknown_token", "This token is made up, damaged, or another counterparty's.");
+    case "backlog_full":
+      return new Problem("backlog_full", "Too many of your accepts are undecided. Send this one again shortly.");
+    case "unavailable":
+      return new Problem("unavailable", "The outcome is not known. Send the same request again.");
+  }
+}
+
+function respondWith(answer: Answer = { kind: "unavailable" }): Response {
+  if (answer.kind === "decided") return respond(200, answer.outcome);
+  if (answer.kind !== "pending") return refuse(refusal(answer.kind));
+  return respond(202, pendingJson(answer.quoteId), { location: `/v1/accepts/${answer.quoteId}` });
+}
+
+function readItem(item: unknown) {
+  try {
+    return validate(AcceptRequest, item);
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+function itemOf(answer: Answer = { kind: "unavailable" }): string {
+  if (answer.kind === "decided") return answer.outcome;
+  return answer.kind === "pending" ? pendingJson(answer.quoteId) : itemError(refusal(answer.kind));
+}
+
+const itemError = ({ code, message, extra }: Problem) =>
+  JSON.stringify({ status: "error", code, detail: message, ...extra });

@@ -1,0 +1,145 @@
+// The Lua that keeps the pending records. Under the deployment's prefix:
+//
+//   pending           hash    quote id -> record: a line for each attempt, "time \t counterparty \t credential \t JSON"
+//   waiting:{owner}   zset    a counterparty's undecided quote ids, by time of arrival
+//   waiting           set     the counterparties that have any
+//   result:{quote}    string  "counterparty \t outcome", for a few seconds
+//   results           channel a line for each outcome of a pack, "quote \t counterparty \t outcome"
+//
+// Every script takes the prefix as its one key.
+
+const PRELUDE = `
+  local prefix = KEYS[1]
+  local pending, waiting = prefix .. ':pending', prefix .. ':waiting'
+  local function now()
+    local time = redis.call('TIME')
+    return string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000))
+  end
+  local function fullerThan(share)
+    local info = redis.call('INFO', 'memory')
+    local most = tonumber(string.match(info, 'maxmemory:(%d+)'))
+    return most > 0 and tonumber(string.match(info, 'used_memory:(%d+)')) > most * share
+  end
+  local function append(lists, name, ...)
+    local list = lists[name] or {}
+    lists[name] = list
+    for _, value in ipairs({...}) do list[#list + 1] = value end
+  end
+`;
+
+export const ADMITTED = { new: 1, joined: 2, backlogFull: 3, memoryFull: 4 } as const;
+
+/**
+ * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON. It gives for each a
+ * code of ADMITTED, or the copy of its result. New intents are refused at 80% of memory, so that workers can drain.
+ */
+export const ADMIT = `${PRELUDE}
+  local limit, time, full = tonumber(ARGV[1]), now(), fullerThan(0.8)
+  local ids, resultKeys = {}, {}
+  for i = 2, #ARGV, 4 do
+    ids[#ids + 1] = ARGV[i]
+    resultKeys[#ids] = prefix .. ':result:' .. ARGV[i]
+  end
+  local replies, records = redis.call('MGET', unpack(resultKeys)), redis.call('HMGET', pending, unpack(ids))
+
+  local written, writes, arrivals, backlogs = {}, {}, {}, {}
+  for n, id in ipairs(ids) do
+    if not replies[n] then
+      local owner, credential, json = ARGV[4 * n - 1], '\\t' .. ARGV[4 * n] .. '\\t', ARGV[4 * n + 1]
+      local record = written[id] or records[n]
+      backlogs[owner] = backlogs[owner] or redis.call('ZCARD', waiting .. ':' .. owner)
+      if record and string.find(record, '\\t' .. owner .. credential, 1, true) then
+        replies[n] = ${ADMITTED.joined}
+      elseif not record and full then
+        replies[n] = ${ADMITTED.memoryFull}
+      elseif not record and backlogs[owner] >= limit then
+        replies[n] = ${ADMITTED.backlogFull}
+      else
+        if not record then
+          backlogs[owner] = backlogs[owner] + 1
+          append(arrivals, owner, time, id)
+        end
+        written[id] = (record and record .. '\\n' or '') .. time .. '\\t' .. owner .. credential .. json
+        writes[#writes + 1] = id
+        writes[#writes + 1] = written[id]
+        replies[n] = ${ADMITTED.new}
+      end
+    end
+  end
+
+  if #writes > 0 then redis.call('HSET', pending, unpack(writes)) end
+  local owners = {}
+  for owner, members in pairs(arrivals) do
+    owners[#owners + 1] = owner
+    redis.call('ZADD', waiting .. ':' .. owner, unpack(members))
+  end
+  if #owners > 0 then redis.call('SADD', waiting, unpack(owners)) end
+  return replies
+`;
+
+/**
+ * ARGV: how long copies live, the results as lines, then for each dropped intent its quote, counterparty and number of
+ * attempts. One that has gained an attempt since it was read is kept. The deletes come first, because a full Redis
+ * runs a script that starts with one. Copies are a convenience, so they get only half of the memory.
+ */
+export const SETTLE = `${PRELUDE}
+  local lines, ids, byOwner, copies = ARGV[2], {}, {}, {}
+  local start = 1
+  while start <= #lines do
+    local stop = string.find(lines, '\\n', start, true) or #lines + 1
+    local id, tab = string.sub(lines, start, start + 35), string.find(lines, '\\t', start + 37, true)
+    ids[#ids + 1] = id
+    append(byOwner, string.sub(lines, start + 37, tab - 1), id)
+    if tab + 1 < stop then copies[id] = string.sub(lines, start + 37, stop - 1) end
+    start = stop + 1
+  end
+  for i = 3, #ARGV, 3 do
+    local _, later = string.gsub(redis.call('HGET', pending, ARGV[i]) or '', '\\n', '')
+    if later + 1 == tonumber(ARGV[i + 2]) then
+      ids[#ids + 1] = ARGV[i]
+      append(byOwner, ARGV[i + 1], ARGV[i])
+    end
+  end
+  if #ids == 0 then return end
+
+  redis.call('HDEL', pending, unpack(ids))
+  for owner, members in pairs(byOwner) do
+    redis.call('ZREM', waiting .. ':' .. owner, unpack(members))
+    if redis.call('EXISTS', waiting .. ':' .. owner) == 0 then redis.call('SREM', waiting, owner) end
+  end
+  if not fullerThan(0.5) then
+    for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
+  end
+  if #lines > 0 then redis.call('PUBLISH', prefix .. ':results', lines) end
+`;
+
+/** ARGV: an age and a count. It gives that many quote ids of that age, the oldest of each counterparty. */
+export const OVERDUE = `${PRELUDE}
+  local cutoff, most, late = string.format('%d', now() - ARGV[1]), tonumber(ARGV[2]), {}
+  for _, owner in ipairs(redis.call('SMEMBERS', waiting)) do
+    if redis.call('ZCOUNT', waiting .. ':' .. owner, '-inf', cutoff) > 0 then late[#late + 1] = owner end
+  end
+  local ids = {}
+  for n, owner in ipairs(late) do
+    local share = math.floor((most - #ids) / (#late - n + 1))
+    for _, id in ipairs(redis.call('ZRANGE', waiting .. ':' .. owner, '-inf', cutoff, 'BYSCORE', 'LIMIT', 0, share)) do
+      ids[#ids + 1] = id
+    end
+  end
+  return ids
+`;
+
+/** ARGV: a quote and its counterparty. It sends the intent to the back of the sweep's line; its record is unchanged. */
+export const POSTPONE = `${PRELUDE}
+  redis.call('ZADD', waiting .. ':' .. ARGV[2], 'XX', now(), ARGV[1])
+`;
+
+/** It gives, for each counterparty that is waiting, its id, how many accepts wait, and the age of the oldest. */
+export const BACKLOG = `${PRELUDE}
+  local time, rows = now(), {}
+  for n, owner in ipairs(redis.call('SMEMBERS', waiting)) do
+    local key = waiting .. ':' .. owner
+    rows[n] = {owner, redis.call('ZCARD', key), time - (redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2] or time)}
+  end
+  return rows
+`;

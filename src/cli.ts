@@ -1,0 +1,105 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { DatabaseSettings, EdgeSettings, loadEnv, readSettings, WorkerSettings } from "./config.ts";
+import type { CreateOptions } from "./keys/commands.ts";
+import { Outage, SetupError } from "./lib/errors.ts";
+import { createLog } from "./lib/log.ts";
+import type { Postgres } from "./lib/postgres.ts";
+import { closeOnSignal } from "./lib/shutdown.ts";
+
+// Each command loads only what it needs, so that the short ones start quickly.
+
+async function withLocalBooks(work: (postgres: Postgres) => Promise<void>): Promise<void> {
+  const [{ withDatabase }, { withBooks }] = await Promise.all([import("./dev/local.ts"), import("./migrate.ts")]);
+  await withDatabase(loadEnv(), (url) => withBooks(url, work));
+}
+
+const program = new Command("firmquote")
+  .description("Executable quotes: one decision makes one trade, and every repeat gets the first answer.")
+  .addHelpText("after", "\nSettings come from the environment or a .env file. See docs/settings.md.");
+
+program
+  .command("dev")
+  .description("run everything in one process, on a private Postgres and Redis unless their URLs are set")
+  .action(async () => (await import("./dev/dev.ts")).dev(loadEnv()));
+
+program
+  .command("demo")
+  .description("against a running `dev`: send one accept 50 times at once, and show the one trade")
+  .action(async () => (await import("./dev/demo.ts")).demo(loadEnv()));
+
+program
+  .command("migrate")
+  .description("bring the schema at DATABASE_URL up to date; safe to run again")
+  .action(async () => {
+    const { DATABASE_URL } = readSettings(loadEnv(), DatabaseSettings);
+    const ran = await (await import("./migrate.ts")).migrate(DATABASE_URL);
+    console.log(ran.length > 0 ? `Ran ${ran.join(", ")}.` : "The schema is up to date.");
+  });
+
+program
+  .command("edge")
+  .description("serve the API; needs DATABASE_URL, REDIS_URL and FIRMQUOTE_SECRET")
+  .action(async () => {
+    const settings = readSettings(loadEnv(), EdgeSettings);
+    const log = createLog(settings.LOG_LEVEL).child({ name: "edge" });
+    closeOnSignal((await (await import("./edge.ts")).startEdge(settings, log)).close, log);
+  });
+
+program
+  .command("worker")
+  .description("decide accepts and send events; needs DATABASE_URL, REDIS_URL and FIRMQUOTE_SECRET")
+  .action(async () => {
+    const settings = readSettings(loadEnv(), WorkerSettings);
+    const log = createLog(settings.LOG_LEVEL).child({ name: "worker" });
+    closeOnSignal((await (await import("./worker.ts")).startWorker(settings, log)).close, log);
+  });
+
+const keys = program.command("keys").description("create, list and revoke API keys");
+const keyCommands = () => import("./keys/commands.ts");
+
+keys
+  .command("create")
+  .description("create a key, and show its secret once")
+  .requiredOption("--role <role>", "desk, counterparty or ops")
+  .option("--counterparty <id>", "whose key it is, for the role counterparty")
+  .option("--label <text>", "a note on what it is for")
+  .option("--json", "print JSON")
+  .action((options: CreateOptions) =>
+    withLocalBooks(async (db) => (await keyCommands()).createKeyCommand(db, options)),
+  );
+
+keys
+  .command("list")
+  .description("list keys, without their secrets")
+  .option("--json", "print JSON")
+  .action((options) => withLocalBooks(async (db) => (await keyCommands()).listKeysCommand(db, options)));
+
+keys
+  .command("revoke")
+  .description("revoke a key; it stops working within 5 seconds")
+  .argument("<id>", "the key's id")
+  .action((id: string) => withLocalBooks(async (db) => (await keyCommands()).revokeKeyCommand(db, id)));
+
+program
+  .command("verify")
+  .description("check the books, and exit 1 naming each mismatch; safe under load")
+  .action(() =>
+    withLocalBooks(async (postgres) => {
+      const { mismatches, trades } = await (await import("./ops/verify.ts")).verifyBooks(postgres);
+      for (const mismatch of mismatches) console.log(mismatch);
+      console.log(`Trades: ${trades}. Mismatches: ${mismatches.length}.`);
+      if (mismatches.length > 0) process.exitCode = 1;
+    }),
+  );
+
+program
+  .command("restored")
+  .description("make a database that was restored from an older backup safe to serve; stop every process first")
+  .action(async () => (await import("./ops/restored.ts")).restored(loadEnv()));
+
+await program.parseAsync().catch((error) => {
+  if (!(error instanceof SetupError || error instanceof Outage)) throw error;
+  console.error(`firmquote: ${error.message}`);
+  process.exit(1);
+});

@@ -1,0 +1,109 @@
+import type { Postgres } from "../lib/postgres.ts";
+import { type Sql, sql } from "../lib/sql.ts";
+
+/** Each query gives one line of text for each row that is wrong. */
+const CHECKS: Sql[] = [
+  // Outcomes, quotes and trades tell one story.
+  sql`select format('quote %s is %s, but %s', coalesce(q.id, o.quote_id), coalesce(q.status::text, 'missing'),
+      case when o.quote_id is null then 'has no outcome' else 'its outcome is ' || coalesce(o.reason::text, 'accepted') end)
+    from quotes q full join outcomes o on o.quote_id = q.id
+    where not coalesce(case
+      when o.quote_id is null then q.status not in ('accepted', 'rejected')
+      when o.counterparty_id <> q.counterparty_id then false
+      when o.reason is null then q.status = 'accepted' and o.body::json #>> '{trade,id}' = q.trade_id::text
+      when o.reason in ('cancelled', 'replaced') then q.status::text = o.reason::text
+      else q.status in ('rejected', 'expired') end, false)`,
+
+  sql`with deals as (
+      select 'quote' as kind, id, trade_id, counterparty_id, instrument, side, quantity, price, currency
+      from quotes where trade_id is not null
+      union all select 'order', id, trade_id, counterparty_id, instrument, side, quantity, price, currency
+      from orders where trade_id is not null
+    )
+    select case
+      when t.id is null then format('%s %s names trade %s, which is missing', d.kind, d.id, d.trade_id)
+      when d.id is null then format('trade %s has no accepted quote or matched order', t.id)
+      else format('trade %s was not booked on the terms of %s %s', t.id, d.kind, d.id) end
+    from deals d full join trades t on t.id = d.trade_id
+    left join trade_versions v on v.trade_id = t.id and v.version = 1
+    cross join lateral (
+      select coalesce((v.trade->>'quantity')::numeric, t.quantity), coalesce((v.trade->>'price')::numeric, t.price)
+    ) booked (quantity, price)
+    where (d.id, d.counterparty_id, d.instrument, d.side, d.currency, d.quantity)
+        is distinct from (coalesce(t.quote_id, t.order_id), t.counterparty_id, t.instrument, t.side, t.currency, booked.quantity)
+      or case when d.kind = 'quote' then booked.price <> d.price
+        when d.side = 'buy' then booked.price > d.price else booked.price < d.price end`,
+
+  sql`select format('quote %s was replaced by %s, which is missing', id, replaced_by) from quotes q
+    where status = 'replaced' and not exists (select from quotes where id = q.replaced_by)`,
+
+  sql`select format('trade %s has notional %s, not %s', id, notional, trim_scale(abs(price) * quantity))
+    from trades where notional <> abs(price) * quantity`,
+
+  sql`select format('trade %s has quantity %s, but its allocations sum to %s', id, quantity, allocated)
+    from trades, lateral (select sum((part->>'quantity')::numeric) as allocated from json_array_elements(allocations) part) a
+    where version > 1 and allocated <> quantity`,
+
+  sql`select format('trade %s is at version %s, but %s earlier ones are kept', id, version, coalesce(kept, 0))
+    from trades left join (select trade_id, count(*) as kept from trade_versions group by 1) v on trade_id = id
+    where coalesce(kept, 0) <> version - 1`,
+
+  // Running totals are the sums that they stand for.
+  sql`select format('counterparty %s has exposure %s %s, but its booked trades sum to %s',
+      id, coalesce(stored, 0), currency, trim_scale(coalesce(summed, 0)))
+    from (select id, key as currency, value::numeric as stored from counterparties, jsonb_each_text(exposure)) c
+    full join (
+      select counterparty_id as id, currency, sum(notional) as summed from trades where status = 'booked' group by 1, 2
+    ) t using (id, currency)
+    where coalesce(stored, 0) <> coalesce(summed, 0)`,
+
+  sql`select format('instrument %s has position %s, but its trades and adjustments sum to %s',
+      symbol, coalesce(position, 0), trim_scale(coalesce(summed, 0)))
+    from instruments full join (
+      select symbol, sum(quantity) as summed from (
+        select instrument, case side when 'sell' then quantity else -quantity end from trades where status <> 'cancelled'
+        union all select symbol, quantity from adjustments
+      ) moves (symbol, quantity) group by 1
+    ) m using (symbol)
+    where coalesce(position, 0) <> coalesce(summed, 0)`,
+
+  // Every change has its event, and every event its change. Amendments and allocations are counted together.
+  sql`with expected (subject_id, type, due) as (
+      select id::text, 'quote.issued', 1 from quotes
+      union all select id::text, 'quote.' || status, 1 from quotes where status in ('cancelled', 'replaced', 'expired')
+      union all select quote_id::text, 'accept.rejected', 1 from outcomes where reason is not null
+      union all select id::text, 'trade.booked', 1 from trades
+      union all select id::text, 'trade.' || status, 1 from trades where status <> 'booked'
+      union all select id::text, 'trade.amended or allocated', version - 1 - (status <> 'booked')::int
+        from trades where version > 1
+      union all select id::text, 'order.placed', 1 from orders
+      union all select id::text, 'order.' || status, 1 from orders where status <> 'pending'
+      union all select id collate "default", 'counterparty.changed', revision from counterparties
+      union all select symbol collate "default", 'instrument.changed', revision from instruments
+    ), actual as (
+      select subject_id, count(*) as present,
+        case when type in ('trade.amended', 'trade.allocated') then 'trade.amended or allocated' else type end as type
+      from events group by 1, 3
+    )
+    select format('%s has %s %s events, and should have %s', subject_id, coalesce(present, 0), type, coalesce(due, 0))
+    from expected full join actual using (subject_id, type) where coalesce(present, 0) <> coalesce(due, 0)`,
+
+  sql`with placed as (
+      select id, count(*) as times
+      from (select event_id from feed union all select unnest(event_ids) from unsequenced_events) p (id) group by 1
+    )
+    select case when e.id is null then format('event %s is in the feed, but is missing', id)
+      else format('event %s is in the feed %s times', id, coalesce(times, 0)) end
+    from events e full join placed using (id) where e.id is null or times is distinct from 1`,
+];
+
+/** Checks the books, and names each mismatch. It reads one snapshot and locks nothing, so it is safe under load. */
+export function verifyBooks(postgres: Postgres): Promise<{ mismatches: string[]; trades: number }> {
+  return postgres.transaction(async (tx) => {
+    const found = await Promise.all(
+      CHECKS.map((check) => tx.query<{ line: string }>(sql`select line from (${check}) c (line)`)),
+    );
+    const [count] = await tx.query<{ trades: string }>(sql`select count(*) as trades from trades`);
+    return { mismatches: found.flat().map(({ line }) => line), trades: Number(count?.trades) };
+  }, "snapshot");
+}

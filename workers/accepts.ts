@@ -1,0 +1,29 @@
+import { type Job, UnrecoverableError, Worker } from "bullmq";
+import { z } from "zod";
+import { ACCEPT_QUEUE, AcceptJob, STUCK } from "../src/accepts/queue.ts";
+import type { Running } from "../src/lib/every.ts";
+import { workerOptions } from "../src/lib/redis.ts";
+import type { Work } from "../src/worker-parts.ts";
+
+/** Jobs that are held at once. All that are held share the next transaction. */
+const CONCURRENCY = 32;
+
+/** Takes accept jobs from the queue. */
+export function workAccepts({ settings, stores, processor, log }: Work): Running {
+  async function run(job: Job) {
+    // Anyone with an ops key can add or edit a job.
+    const parsed = AcceptJob.safeParse(job.data);
+    if (!parsed.success) throw new UnrecoverableError(`This job is malformed. ${z.prettifyError(parsed.error)}`);
+    const [cause] = await processor.process(parsed.data.accepts.map(({ quoteId }) => quoteId));
+    // In any other job, an accept that cannot be applied is not the job's failure: it gets one of these.
+    if (job.name === STUCK && cause) throw new UnrecoverableError(cause);
+  }
+
+  const worker = new Worker(ACCEPT_QUEUE, run, {
+    ...workerOptions(settings.REDIS_URL, stores.prefix),
+    concurrency: CONCURRENCY,
+  });
+  worker.on("error", (err) => log.debug({ err }, "the accept queue is unavailable"));
+  worker.on("failed", (job, err) => log.error({ jobId: job?.id, cause: err.message }, "an accept job failed"));
+  return { close: () => worker.close() };
+}
