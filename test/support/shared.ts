@@ -1,0 +1,20 @@
+import { randomBytes } from "node:crypto";
+import pg from "pg";
+import { inject } from "vitest";
+import { Deployment } from "./deployment.ts";
+import { withDatabaseName } from "./stores.ts";
+
+/** A new database on the shared server: a clone of the migrated one, or with `template0` an empty one. */
+export async function newDatabase(template = "postgres") {
+  const { databaseUrl } = inject("shared");
+  const name = `test_${randomBytes(6).toString("hex")}`;
+  const admin = new pg.Client(withDatabaseName(databaseUrl, "template1"));
+  await admin.connect();
+  await admin.query(`create database ${name} template ${template}`).finally(() => admin.end());
+  return withDatabaseName(databaseUrl, name);
+}
+
+/** A deployment on the shared servers. A test that stops, freezes or empties a store needs `startStores` instead. */
+export async function deploy(options = {}) {
+  return Deployment.start({ databaseUrl: await newDatabase(), redisUrl: inject("shared").redisUrl, ...options });
+}
