@@ -78,6 +78,8 @@ create table quotes (
   created_at timestamptz not null,
   expires_at timestamptz not null,
   final_at timestamptz not null,
+  -- When it got its final status.
+  ended_at timestamptz,
   status quote_status not null default 'open',
   side side not null,
   trade_id uuid,

@@ -20,6 +20,7 @@ import { linkRoutes } from "./links/routes.ts";
 import { linkHolder } from "./links/secret.ts";
 import { mountOps } from "./ops/mount.ts";
 import { orderRoutes } from "./orders/routes.ts";
+import { pageRoutes } from "./page/routes.ts";
 import { quoteChangeRoutes } from "./quotes/change-routes.ts";
 import { quoteReadRoutes } from "./quotes/read-routes.ts";
 import { tokenOf } from "./quotes/token.ts";
@@ -80,6 +81,7 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
   const relays = mountRelays(api, edge);
   const webhooks = mountWebhooks(api, edge);
   const ops = mountOps(api, edge, [acceptQueue, ...webhooks.queues]);
+  pageRoutes(api, edge);
   referenceRoutes(api, edge);
 
   async function release() {

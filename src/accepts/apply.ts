@@ -130,7 +130,7 @@ class Pack {
       tx.write(
         ...insertOutcomes(this.applied.decided, this.now),
         ...this.#booking.writes(),
-        ...endQuotes(this.#endings),
+        ...endQuotes(this.#endings, this.now),
         ...appendEvents(this.now, this.#events),
       ),
       tx.commit(),

@@ -10,7 +10,8 @@ const SUCCESSES: Record<string, string> = {
 
 /** A route's entry in the OpenAPI document. */
 export function describeRoute(route: Route): RouteConfig {
-  const { name, tag, summary, description, method, path, roles, params, query, body } = route;
+  const { name, tag, summary, description, method, path, roles, params, query } = route;
+  const body = route.body ?? route.documentedBody;
   const who = roles.length > 0 ? `For: ${roles.join(", ")}.` : undefined;
   return {
     operationId: name,

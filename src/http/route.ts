@@ -21,6 +21,8 @@ export interface Route {
   params?: z.ZodObject;
   query?: z.ZodObject;
   body?: z.ZodType;
+  /** For a route that reads its own body: this is documented, and not checked. */
+  documentedBody?: z.ZodType;
   /** Set by routes that go through `Api.change`. */
   idempotencyKey?: "required" | "honoured";
   /** What `Prefer` does here. */

@@ -38,10 +38,11 @@ export function insertQuotes(quotes: Quote[], now: Instant): Sql {
 export type Ending = Pick<Quote, "id" | "status" | "tradeId" | "replacedBy">;
 
 /** The write that gives locked quotes their final status. */
-export function endQuotes(endings: Ending[]): Sql[] {
+export function endQuotes(endings: Ending[], now: Instant): Sql[] {
   if (endings.length === 0) return [];
   return [
-    sql`update quotes set status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by
+    sql`update quotes
+      set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by
       from ${table("ending", endings, {
         id: ["uuid", (ending) => ending.id],
         status: ["quote_status", (ending) => ending.status],

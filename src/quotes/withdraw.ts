@@ -96,5 +96,5 @@ function withdraw(tx: Transaction, quotes: Withdrawn[], now: Instant, actor: str
   const events = quotes.map((quote) =>
     eventOf(`quote.${quote.status}`, quote, quote.status === "expired" ? null : actor),
   );
-  return tx.write(...endQuotes(quotes), ...appendEvents(now, events));
+  return tx.write(...endQuotes(quotes, now), ...appendEvents(now, events));
 }
