@@ -15,6 +15,7 @@ import {
 } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { SetupError } from "../lib/errors.ts";
 import { postgresProgram } from "./programs.ts";
 import type { Account } from "./server.ts";
 
@@ -50,7 +51,9 @@ function postgresAccount(): Account {
   const id = (flag: string) => Number.parseInt(spawnSync("id", [flag, "postgres"], { encoding: "utf8" }).stdout, 10);
   const account = { uid: id("-u"), gid: id("-g") };
   if (Number.isNaN(account.uid)) {
-    throw new Error("Postgres refuses to run as root, and there is no postgres user. Run this as an ordinary user.");
+    throw new SetupError(
+      "Postgres refuses to run as root, and there is no postgres user. Run this as an ordinary user.",
+    );
   }
   return account;
 }
@@ -67,7 +70,8 @@ async function findHome(dir: string, account: Account | undefined): Promise<stri
     await chmod(home, PASS_THROUGH);
     await symlink(home, link);
   }
-  if (!existsSync(home)) throw new Error(`${link} points to ${home}, which is gone. Delete ${dir} to start afresh.`);
+  if (!existsSync(home))
+    throw new SetupError(`${link} points to ${home}, which is gone. Delete ${dir} to start afresh.`);
   console.error(`The postgres user cannot reach ${dir}, so Postgres keeps its data in ${home}.`);
   return home;
 }
@@ -84,6 +88,12 @@ async function initialise(dataDir: string, passwordFile: string, account: Accoun
 
   const access = [`--username=${SUPERUSER}`, `--pwfile=${passwordFile}`, "--auth=scram-sha-256"];
   const args = [`--pgdata=${draft}`, "--encoding=UTF8", "--locale=C", ...access];
-  await promisify(execFile)(postgresProgram("initdb"), args, { ...account, cwd: "/" });
+  await promisify(execFile)(postgresProgram("initdb"), args, { ...account, cwd: "/" }).catch((error) => {
+    throw new SetupError(
+      `initdb failed in ${draft}: ${String(error.stderr || error.message)
+        .trim()
+        .replaceAll("\n", " ")}`,
+    );
+  });
   await rename(draft, dataDir);
 }

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { SetupError } from "../lib/errors.ts";
 import { findPostgres, findProgram } from "./programs.ts";
 
 /** A program, and the packages that bring it. */
@@ -25,13 +26,14 @@ export function install(needs: Need[]): void {
   const names = missing.map((need) => need.name).join(", ");
 
   const commands = installCommands(missing);
-  if (!commands) throw new Error(`Not installed: ${names}. There is no apt-get or brew here, so install it by hand.`);
+  if (!commands)
+    throw new SetupError(`Not installed: ${names}. There is no apt-get or brew here, so install it by hand.`);
   const line = commands.map((command) => command.join(" ")).join(" && ");
   console.error(`Not installed: ${names}. Trying: ${line}`);
   for (const command of commands) run(command);
 
   if (missing.some((need) => !need.find()))
-    throw new Error(`Could not install ${names}. Run this, then try again: ${line}`);
+    throw new SetupError(`Could not install ${names}. Run this, then try again: ${line}`);
 }
 
 function installCommands(needs: Need[]): string[][] | undefined {

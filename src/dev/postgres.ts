@@ -10,7 +10,7 @@ import { type Server, type ServerOptions, startServer } from "./server.ts";
 /** The URL names the `postgres` database, as a superuser. */
 export async function startPostgres({ dir, settings, detached }: ServerOptions): Promise<Server> {
   const { home, dataDir, password, account } = await openCluster(dir);
-  const mark = markOf(dir);
+  const mark = markOf(dataDir);
   const port = await freePort();
   const url = `postgres://${SUPERUSER}:${password}@127.0.0.1:${port}/postgres`;
   const all = {

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { realpathSync } from "node:fs";
+import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
@@ -8,7 +8,9 @@ import { setTimeout as sleep } from "node:timers/promises";
  * them all: Postgres backends leave the process group, orphans lose their parent, and a stored pid may be reused.
  */
 export function markOf(dir: string): string {
-  return `firmquote-${createHash("sha256").update(realpathSync(dir)).digest("hex").slice(0, 20)}`;
+  // Not its path, which changes if the folder is moved from under an orphan.
+  const { dev, ino } = statSync(dir, { bigint: true });
+  return `firmquote-${createHash("sha256").update(`${dev}:${ino}`).digest("hex").slice(0, 20)}`;
 }
 
 /** The processes of one server. */

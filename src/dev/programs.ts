@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { SetupError } from "../lib/errors.ts";
 
 /** Debian and Homebrew keep Postgres off the PATH, in one folder per major version. */
 const POSTGRES_HOMES = [
@@ -28,7 +29,7 @@ export function findPostgres(): string | undefined {
 /** The path of `pg_dump`, say, from the same installation as the server. */
 export function postgresProgram(name: string): string {
   const folder = findPostgres();
-  if (!folder) throw new Error("Postgres is not installed: no initdb was found. Install Postgres 15 or later.");
+  if (!folder) throw new SetupError("Postgres is not installed: no initdb was found. Install Postgres 15 or later.");
   return join(folder, name);
 }
 

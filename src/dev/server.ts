@@ -4,6 +4,7 @@ import { closeSync, openSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SetupError } from "../lib/errors.ts";
 import { ProcessTree } from "./processes.ts";
 
 /** Long enough to replay a large log after a crash, on a busy machine. */
@@ -144,6 +145,6 @@ class ChildServer implements Server {
     }
     await this.kill();
     const lastWords = readFileSync(logFile, "utf8").trim().split("\n").slice(-3).join(" ");
-    throw new Error(`${basename(program)} did not start. Its log, ${logFile}, ends: ${lastWords}`);
+    throw new SetupError(`${basename(program)} did not start. Its log, ${logFile}, ends: ${lastWords}`);
   }
 }
