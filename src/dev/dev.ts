@@ -38,6 +38,7 @@ export async function dev(env: Env): Promise<void> {
 }
 
 async function start(env: Env, log: Log, defer: Defer): Promise<void> {
+  install([...(env.DATABASE_URL ? [] : [POSTGRES]), ...(env.REDIS_URL ? [] : [REDIS]), PGREP]);
   const dir = dataFolder(env);
   await makeDataFolder(dir);
   const lock = await lockOrFind(dir);
@@ -70,9 +71,7 @@ async function start(env: Env, log: Log, defer: Defer): Promise<void> {
 
 /** A private server for each store whose URL is not set. */
 async function startStores(env: Env, dir: string, defer: Defer) {
-  install([...(env.DATABASE_URL ? [] : [POSTGRES]), ...(env.REDIS_URL ? [] : [REDIS])]);
   async function run(startServer: typeof startRedis, name: string) {
-    install([PGREP]);
     const server = await startServer({ dir: join(dir, name), detached: true });
     defer(() => server.stop());
     return server.url;

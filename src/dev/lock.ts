@@ -1,8 +1,10 @@
-import { closeSync, ftruncateSync, openSync, readFileSync, writeSync } from "node:fs";
+import { createHash, randomInt } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { messageOf, SetupError } from "../lib/errors.ts";
+import { commandLineOf } from "./processes.ts";
 
 /** Long enough for another command to start or stop the servers. */
 const WAIT_MS = 30_000;
@@ -11,49 +13,71 @@ const RunningDev = z.object({ pid: z.number(), url: z.string(), databaseUrl: z.s
 /** What a running `dev` tells other commands. `databaseUrl` is that of its private Postgres, if it has one. */
 export type RunningDev = z.infer<typeof RunningDev>;
 
-/** The sole right to run servers on a data folder. The kernel holds it, so it ends with its process however that ends. */
+/** The sole right to run servers on a data folder. It lasts exactly as long as its process, even a frozen one. */
 export class Lock {
-  constructor(private readonly fd: number) {
+  constructor(private readonly claim: string) {
     this.retract();
   }
 
   announce(running: RunningDev): void {
-    writeSync(this.fd, `${JSON.stringify(running)}\n`);
+    writeFileSync(this.claim, `${JSON.stringify(running)}\n`);
   }
 
   retract(): void {
-    ftruncateSync(this.fd);
+    writeFileSync(this.claim, "", { mode: 0o600 });
   }
 
   release(): void {
-    this.retract();
-    closeSync(this.fd);
+    rmSync(this.claim, { force: true });
   }
 }
 
-/** Locks the folder, or finds the `dev` that runs there. It waits for any other holder, which is only passing through. */
+/**
+ * Locks the folder, or finds the `dev` that runs there. It waits for any other holder, which is only passing through.
+ * Each process writes its claim before it looks for others, so of two that race, at least one sees the other and yields.
+ */
 export async function lockOrFind(dir: string): Promise<Lock | RunningDev> {
-  // A native addon, which a deployment with its own stores should never have to load.
-  const { tryLock } = await import("fs-native-extensions");
-  const path = join(dir, "lock");
+  const claims = join(dir, "lock");
+  const ours = claimName(process.pid);
   const deadline = Date.now() + WAIT_MS;
   while (Date.now() < deadline) {
-    const fd = open(path);
-    if (tryLock(fd)) return new Lock(fd);
-    closeSync(fd);
-    const announcement = readFileSync(path, "utf8");
-    if (announcement.endsWith("\n")) return RunningDev.parse(JSON.parse(announcement));
-    await sleep(50);
+    const lock = claim(claims, ours);
+    const rivals = readdirSync(claims).filter((name) => name !== ours && keepIfAlive(claims, name));
+    if (rivals.length === 0) return lock;
+    lock.release();
+
+    const announcement = rivals.map((name) => read(join(claims, name))).find((text) => text.endsWith("\n"));
+    if (announcement) return RunningDev.parse(JSON.parse(announcement));
+    await sleep(randomInt(50, 250));
   }
   throw new SetupError(`Another firmquote command is using ${dir}. Wait for it to end, then try again.`);
 }
 
-function open(path: string): number {
+/** The command line tells a process from a later one that was given its pid. */
+function claimName(pid: number): string {
+  return `${pid}-${createHash("sha256").update(commandLineOf(pid)).digest("hex").slice(0, 16)}`;
+}
+
+function claim(claims: string, name: string): Lock {
   try {
-    return openSync(path, "a", 0o600);
+    mkdirSync(claims, { recursive: true, mode: 0o700 });
+    return new Lock(join(claims, name));
   } catch (error) {
-    throw new SetupError(
-      `Cannot use the data folder (${messageOf(error)}). Run as its owner, or change FIRMQUOTE_DATA.`,
-    );
+    throw new SetupError(`Cannot use the data folder (${messageOf(error)}). Run as its owner, or change FIRMQUOTE_DATA.`);
+  }
+}
+
+function keepIfAlive(claims: string, name: string): boolean {
+  const alive = claimName(Number.parseInt(name, 10)) === name;
+  if (!alive) rmSync(join(claims, name), { force: true });
+  return alive;
+}
+
+/** A rival may withdraw its claim at any moment. */
+function read(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
   }
 }

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SetupError } from "../lib/errors.ts";
 
 /**
  * A mark made from a server's data directory, which each of its processes shows in its title. Nothing simpler finds
@@ -40,8 +41,19 @@ export class ProcessTree {
 
   private pids(): number[] {
     const title = `(postgres|redis|valkey).*[ =]${this.mark}`;
-    const { error, stdout } = spawnSync("pgrep", ["-u", String(this.uid), "-f", title], { encoding: "utf8" });
-    if (error) throw error;
-    return stdout.split("\n").filter(Boolean).map(Number);
+    return ask("pgrep", ["-u", String(this.uid), "-f", title]).split("\n").filter(Boolean).map(Number);
   }
+}
+
+/** Empty when there is no such process. */
+export function commandLineOf(pid: number): string {
+  return ask("ps", ["-ww", "-o", "args=", "-p", String(pid)]);
+}
+
+/** Both programs exit with 1 when nothing matches. Any other failure must not be read as "nothing is running". */
+function ask(program: "ps" | "pgrep", args: string[]): string {
+  const env = { PATH: process.env.PATH, LC_ALL: "C" };
+  const { error, signal, status, stdout, stderr } = spawnSync(program, args, { env, encoding: "utf8" });
+  if (status === 0 || status === 1) return stdout;
+  throw new SetupError(`Cannot list processes with ${program} (${error?.message ?? signal ?? stderr.trim()}).`);
 }
