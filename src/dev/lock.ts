@@ -63,7 +63,9 @@ function claim(claims: string, name: string): Lock {
     mkdirSync(claims, { recursive: true, mode: 0o700 });
     return new Lock(join(claims, name));
   } catch (error) {
-    throw new SetupError(`Cannot use the data folder (${messageOf(error)}). Run as its owner, or change FIRMQUOTE_DATA.`);
+    throw new SetupError(
+      `Cannot use the data folder (${messageOf(error)}). Run as its owner, or change FIRMQUOTE_DATA.`,
+    );
   }
 }
 

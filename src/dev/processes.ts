@@ -41,7 +41,10 @@ export class ProcessTree {
 
   private pids(): number[] {
     const title = `(postgres|redis|valkey).*[ =]${this.mark}`;
-    return ask("pgrep", ["-u", String(this.uid), "-f", title]).split("\n").filter(Boolean).map(Number);
+    return ask("pgrep", ["-u", String(this.uid), "-f", title])
+      .split("\n")
+      .filter(Boolean)
+      .map(Number);
   }
 }
 
