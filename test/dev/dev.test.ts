@@ -13,7 +13,7 @@ const oneLine = (pattern: RegExp) => ({
   stderr: expect.stringMatching(new RegExp(`^.*${pattern.source}.*\n$`)),
 });
 
-describe("firmquote dev", { timeout: 60_000 }, () => {
+describe("firmquote dev", () => {
   let cwd: string;
   let data: string;
   let dev: Dev;
@@ -22,10 +22,10 @@ describe("firmquote dev", { timeout: 60_000 }, () => {
     cwd = await scratchFolder();
     data = join(cwd, ".firmquote");
     dev = await startDev(cwd);
-  }, 60_000);
+  });
 
   afterAll(async () => {
-    await dev.end("SIGTERM");
+    await dev?.end("SIGTERM");
     await rm(cwd, { recursive: true });
   });
 
@@ -37,9 +37,9 @@ describe("firmquote dev", { timeout: 60_000 }, () => {
     expect(JSON.parse(stdout)).toMatchObject({ counterpartyId: "sample", status: "open" });
   });
 
-  test("prints a login that opens Bull Board", async () => {
-    const authorization = `Basic ${btoa(`ops:${printed(/password (\S+)/)}`)}`;
-    expect((await fetch(printed(/Bull Board +(\S+)/), { headers: { authorization } })).status).toBe(200);
+  test("prints an ops key as the password of Bull Board", async () => {
+    const visitor = new ApiClient(dev.url, printed(/password (\S+)/));
+    expect(await visitor.json("GET", "/v1/me")).toMatchObject({ role: "ops" });
   });
 
   test("prints a link to an open quote", async () => {

@@ -36,7 +36,7 @@ describe.each([
     write: (url: string) => askRedis(url, "set", "kept", "written"),
     read: (url: string) => askRedis(url, "get", "kept"),
   },
-])("a private $name", { timeout: 30_000 }, ({ start, write, read }) => {
+])("a private $name", ({ start, write, read }) => {
   let root: string;
   let dir: string;
   let server: Server;
@@ -47,7 +47,7 @@ describe.each([
     dir = join(root, `it's a café ${"deep".repeat(30)}`);
     server = await start({ dir });
     await write(server.url);
-  }, 60_000);
+  });
 
   afterAll(async () => {
     await server.destroy();
