@@ -1,0 +1,33 @@
+import { basicAuth } from "hono/basic-auth";
+import { csrf } from "hono/csrf";
+import { secureHeaders } from "hono/secure-headers";
+import type { EdgeSettings } from "../config.ts";
+import type { Api } from "../http/api.ts";
+
+/** Puts everything under /ops behind an ops key, given as the password of HTTP Basic. */
+export function guardOps({ app, authenticate }: Api, { PUBLIC_URL }: EdgeSettings): void {
+  const publicOrigin = PUBLIC_URL && new URL(PUBLIC_URL).origin;
+  app.use(
+    "/ops/*",
+    secureHeaders({
+      // Whether the whole host insists on https is for its owner to say.
+      strictTransportSecurity: false,
+      // With no referrer at all, a browser would hide the Origin that the next check reads.
+      referrerPolicy: "same-origin",
+      contentSecurityPolicy: {
+        defaultSrc: ["'self'"],
+        styleSrc: ["'self'", "'unsafe-inline'"],
+        imgSrc: ["'self'", "data:"],
+        formAction: ["'self'"],
+        frameAncestors: ["'none'"],
+      },
+    }),
+    // A browser sends Basic credentials by itself, whichever site asks it to.
+    csrf({ origin: (origin, c) => origin === publicOrigin || origin === new URL(c.req.url).origin }),
+    basicAuth({
+      realm: "firmquote ops",
+      verifyUser: async (_, password) => (await authenticate(password.trim()))?.role === "ops",
+      invalidUserMessage: "Sign in with any user name, and an ops key as the password.",
+    }),
+  );
+}
