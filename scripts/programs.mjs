@@ -11,6 +11,7 @@ const CHROMIUM = { name: "Chromium", apt: "chromium", brew: "chromium", find: fi
 export const ensure = {
   servers: () => install([POSTGRES, REDIS, PGREP]),
   chromium: () => install([CHROMIUM]),
+  curl: () => install([{ name: "curl", apt: "curl", brew: "curl", find: () => findProgram("curl") }]),
   promtool() {
     const find = () => findProgram("promtool");
     if (find()) return;
