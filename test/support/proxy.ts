@@ -17,7 +17,7 @@ export async function startProxy(targetUrl) {
         .then(send);
     }
     from.on("data", (bytes) => {
-      const verdict = proxy.inspect?.(bytes, direction);
+      const verdict = proxy.inspect?.(bytes, direction, direction === "request" ? from : to);
       if (verdict !== "drop") later(() => to.write(bytes));
       if (verdict) from.destroy();
     });
@@ -39,7 +39,7 @@ export async function startProxy(targetUrl) {
 
   const proxy = {
     url: Object.assign(new URL(targetUrl), { port: server.address().port }).href,
-    /** If set, it sees each chunk. To end that connection it returns "drop", or "last" to let the chunk through first. */
+    /** If set, it sees each chunk, its direction and its client. To end that connection it returns "drop", or "last" to let the chunk through first. */
     inspect: undefined,
     /** Ends the connections that are open. */
     reset() {
