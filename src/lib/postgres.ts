@@ -73,21 +73,14 @@ export class Postgres implements Queryable {
     });
     const tx = new Transaction(client, mode === "prepared" ? this.#statementNames : null);
     try {
-      // Settled, not raced: the connection must not go back to the pool while `work` may still use it.
-      const [begun, worked] = await Promise.allSettled([tx.run(`${BEGIN[mode]}; ${this.#settings}`), work(tx)]);
-      if (begun.status === "rejected") throw begun.reason;
-      if (worked.status === "rejected") throw worked.reason;
+      // Not awaited, so that it travels with the first statements. If it fails, so do they.
+      tx.run({ text: `${BEGIN[mode]}; ${this.#settings}` }).catch(() => {});
+      const result = await work(tx);
       await tx.commit();
       client.release();
-      return worked.value;
+      return result;
     } catch (error) {
-      const broken =
-        error instanceof Outage ||
-        (await tx.run("rollback").then(
-          () => false,
-          () => true,
-        ));
-      client.release(broken);
+      client.release(!(await tx.rollBack()));
       throw error;
     }
   }
@@ -104,7 +97,8 @@ export class Postgres implements Queryable {
 
 /** Statements that are started together travel together, and run one after another in that order. */
 export class Transaction implements Queryable {
-  #committed: Promise<void> | undefined;
+  #committed: Promise<unknown> | undefined;
+  #failure: Error | undefined;
 
   constructor(
     private readonly client: pg.PoolClient,
@@ -130,28 +124,43 @@ export class Transaction implements Queryable {
 
   /** Marks what `undo` goes back to. */
   async keep(): Promise<void> {
-    await this.run("savepoint kept");
+    await this.run({ text: "savepoint kept" });
   }
 
   async undo(): Promise<void> {
-    await this.run("rollback to savepoint kept");
+    await this.run({ text: "rollback to savepoint kept" });
   }
 
   /** Call this beside the last write, to free the locks a round trip sooner. */
-  commit(): Promise<void> {
-    this.#committed ??= this.run("commit").then(({ command }) => {
-      if (command !== "COMMIT") throw new Error("The transaction was rolled back after an earlier error.");
-    });
+  commit(): Promise<unknown> {
+    this.#committed ??= this.run({ text: "commit" });
     return this.#committed;
   }
 
-  async run(query: string | pg.QueryConfig): Promise<pg.QueryResult> {
-    try {
-      return await this.client.query(query);
-    } catch (error) {
-      const refused = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? "");
-      throw refused ? error : new Outage("Postgres", error);
-    }
+  /** Whether the connection is now fit for another transaction. */
+  rollBack(): Promise<boolean> {
+    if (this.#failure instanceof Outage) return Promise.resolve(false);
+    return this.client.query("rollback").then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /**
+   * Once a statement has failed, all after it fail with the same error. Their own would hide the cause, and a COMMIT
+   * has none: it rolls back and reports success.
+   */
+  run(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    return new Promise((resolve, reject) => {
+      this.client.query(query, (error, result) => {
+        if (error) {
+          const refused = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? "");
+          this.#failure ??= refused ? error : new Outage("Postgres", error);
+        }
+        if (this.#failure) reject(this.#failure);
+        else resolve(result);
+      });
+    });
   }
 }
 

@@ -44,7 +44,10 @@ test.for(["edge", "worker"])("the %s refuses a schema that is older than its own
   const older = envOf(await newDatabase());
   await query(older.DATABASE_URL, "delete from migrations where id = (select max(id) from migrations)");
   for (const env of [older, envOf(await newDatabase("template0"))]) {
-    expect(await runCli([role], env)).toMatchObject({ code: 1, stderr: expect.stringMatching(/older.*firmquote migrate/) });
+    expect(await runCli([role], env)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/older.*firmquote migrate/),
+    });
   }
 });
 

@@ -48,17 +48,20 @@ test("a missing setting, or a secret that the deployment does not share, gets on
   await expectRefusal("worker", { FIRMQUOTE_SECRET: "x".repeat(32) }, /FIRMQUOTE_SECRET shares no secret/);
 });
 
-test.for(["DATABASE_URL", "REDIS_URL"])("a store at %s that is away, or refuses the password, gets one line", async (name) => {
-  const proxy = await startProxy(deployment.env[name]);
-  onTestFinished(proxy.close);
-  proxy.cut();
-  const line = new RegExp(`Cannot reach .* correct ${name}`);
-  await expectRefusal("edge", { [name]: proxy.url }, line);
-  const wrong = Object.assign(new URL(deployment.env[name]), { password: "wrong-word" }).href;
-  const said = await expectRefusal("worker", { [name]: wrong }, line);
-  expect(said).toMatch(/password/);
-  expect(said).not.toContain("wrong-word");
-});
+test.for(["DATABASE_URL", "REDIS_URL"])(
+  "a store at %s that is away, or refuses the password, gets one line",
+  async (name) => {
+    const proxy = await startProxy(deployment.env[name]);
+    onTestFinished(proxy.close);
+    proxy.cut();
+    const line = new RegExp(`Cannot reach .* correct ${name}`);
+    await expectRefusal("edge", { [name]: proxy.url }, line);
+    const wrong = Object.assign(new URL(deployment.env[name]), { password: "wrong-word" }).href;
+    const said = await expectRefusal("worker", { [name]: wrong }, line);
+    expect(said).toMatch(/password/);
+    expect(said).not.toContain("wrong-word");
+  },
+);
 
 test("a port that is taken gets one line", async () => {
   const squatter = createServer().listen(0, "127.0.0.1");
@@ -106,12 +109,16 @@ test("keys are created, listed and revoked from the command line", async () => {
   expect((await deployment.cli("keys", "revoke", key.id)).code).toBe(0);
   await expect.poll(me, { timeout: 5000 }).toBe(401);
   expect((await deployment.cli("keys", "list")).stdout).toMatch(new RegExp(`${key.id}.*revoked`));
-  expect((await deployment.cli("keys", "create", "--role", "counterparty")).stderr).toContain("--counterparty is required");
+  expect((await deployment.cli("keys", "create", "--role", "counterparty")).stderr).toContain(
+    "--counterparty is required",
+  );
 });
 
 test("the logs follow an accept from the edge to the worker by its quote id", async () => {
   const { quoteId } = await deployment.trade(await deployment.counterparty());
   const about = (running) => running.logs().filter((line) => JSON.stringify(line).includes(quoteId));
   await expect.poll(() => about(deployment.edges[0])).toMatchObject([{ msg: "accepts recorded", quoteIds: [quoteId] }]);
-  await expect.poll(() => about(deployment.workers[0])).toMatchObject([{ msg: "accepts decided", accepted: [quoteId] }]);
+  await expect
+    .poll(() => about(deployment.workers[0]))
+    .toMatchObject([{ msg: "accepts decided", accepted: [quoteId] }]);
 });

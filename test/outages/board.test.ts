@@ -13,7 +13,10 @@ afterAll(() => deployment.close());
 
 /** Does what a button of Bull Board does. */
 async function board(method, path, body) {
-  const headers = { authorization: `Basic ${btoa(`ops:${deployment.ops.secret}`)}`, "content-type": "application/json" };
+  const headers = {
+    authorization: `Basic ${btoa(`ops:${deployment.ops.secret}`)}`,
+    "content-type": "application/json",
+  };
   const answer = await deployment.ops.call(method, `/ops/queues/api/queues${path}`, body, { headers });
   expect(answer.status, answer.text).toBeLessThan(300);
   return answer.body;

@@ -56,9 +56,16 @@ test("after an hour without Postgres, every accept is decided, and no stale pric
   const pending = `${await deployment.prefix()}:pending`;
   for (const { id } of [brief, patient]) {
     const hour = "interval '1 hour'";
-    await deployment.sql(`update quotes set expires_at = expires_at - ${hour}, final_at = final_at - ${hour} where id = $1`, id);
+    await deployment.sql(
+      `update quotes set expires_at = expires_at - ${hour}, final_at = final_at - ${hour} where id = $1`,
+      id,
+    );
     const record = await deployment.redis.hget(pending, id);
-    await deployment.redis.hset(pending, id, record.replace(/^\d+/, (time) => time - 3_600_000));
+    await deployment.redis.hset(
+      pending,
+      id,
+      record.replace(/^\d+/, (time) => time - 3_600_000),
+    );
   }
   await deployment.killWorkers();
   rig.toPostgres.heal();

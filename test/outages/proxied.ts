@@ -1,5 +1,5 @@
 import { Queue } from "bullmq";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { Deployment } from "../support/deployment.ts";
 import { startProxy } from "../support/proxy.ts";
 import { startStores } from "../support/stores.ts";
@@ -32,7 +32,8 @@ export async function failedJobs(deployment) {
 /** Waits for an outcome to be stored, without asking the service anything that might help it along. */
 export async function untilDecided(deployment, quotes, deadline = RECOVERY) {
   const ids = quotes.map(({ id }) => id);
-  await expect.poll(() => deployment.count("outcomes where quote_id = any($1)", ids), deadline).toBe(ids.length);
+  const decided = () => deployment.count("outcomes where quote_id = any($1)", ids);
+  await vi.waitFor(async () => expect(await decided()).toBe(ids.length), deadline);
 }
 
 export const tradesOf = (deployment, quote) => deployment.count("trades where quote_id = $1", quote.id);
@@ -45,7 +46,7 @@ export async function holdCreditLine(deployment, { id }) {
   return () => client.query("rollback").finally(() => client.release());
 }
 
-export const untilBlocked = (deployment) =>
-  expect
-    .poll(() => deployment.count("pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
-    .toBeGreaterThan(0);
+export function untilBlocked(deployment) {
+  const blocked = "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+  return vi.waitFor(async () => expect(await deployment.count(blocked)).toBeGreaterThan(0), RECOVERY);
+}

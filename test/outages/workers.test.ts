@@ -46,7 +46,11 @@ test("a worker frozen in its transaction loses its locks, and books nothing twic
   frozen.signal("SIGSTOP");
   await release();
 
-  const cancelling = deployment.desk.post(`/v1/quotes/${contested.id}/cancel`, {}, { signal: AbortSignal.timeout(10_000) });
+  const cancelling = deployment.desk.post(
+    `/v1/quotes/${contested.id}/cancel`,
+    {},
+    { signal: AbortSignal.timeout(10_000) },
+  );
   await deployment.startWorker();
   await untilDecided(deployment, [kept, contested]);
   const cancel = await cancelling;
@@ -73,7 +77,11 @@ test("an intent that cannot be applied hurts only itself, fails once in the queu
   await partner.acceptBatch([...quotes.slice(0, 7), culprit, ...quotes.slice(7)], { wait: 0 });
   await untilDecided(deployment, quotes);
   // The sweep has tried it again by the third complaint.
-  const complaints = () => deployment.workers.at(-1).logs().filter(({ quoteId }) => quoteId === culprit.id);
+  const complaints = () =>
+    deployment.workers
+      .at(-1)
+      .logs()
+      .filter(({ quoteId }) => quoteId === culprit.id);
   await expect.poll(() => complaints().length).toBeGreaterThanOrEqual(3);
   const failed = await failedJobs(deployment);
   expect(failed.map((job) => job.data.accepts)).toEqual([[{ quoteId: culprit.id, counterpartyId: partner.id }]]);
