@@ -1,0 +1,41 @@
+import { certain } from "../lib/errors.ts";
+import type { Queryable } from "../lib/postgres.ts";
+import { sql } from "../lib/sql.ts";
+import type { Instant } from "../lib/time.ts";
+import { ACTIVE, unread } from "./unread.ts";
+
+/** Counting stops here for each webhook, so that a backlog of millions costs no more than one of this size. */
+const MAX_COUNTED = 10_000;
+
+export interface WebhookHealth {
+  /** The age of the oldest event that an active webhook is still to get. */
+  lagSeconds: number;
+  /** How many those are, up to 10,000 a webhook. Events still in the feed count whatever their type. */
+  outstanding: number;
+  /** Webhooks that are disabled or whose last attempt failed. `url` has no credentials and no query. */
+  failing: { id: string; url: string; since: Instant; disabled: boolean }[];
+}
+
+const pending = (limit: number) => sql`(
+  select event_id from webhook_deliveries where webhook_id = webhooks.id and status = 'pending'
+  order by position limit ${limit}
+)`;
+
+const owed = (limit: number) =>
+  sql`(select event_id from ${pending(limit)} p union all select event_id from ${unread(limit)} u limit ${limit})`;
+
+export async function webhookHealth(db: Queryable): Promise<WebhookHealth> {
+  const [backlog] = await db.query<Omit<WebhookHealth, "failing">>(sql`
+    select greatest(0, extract(epoch from now() - min(oldest)))::float8 as "lagSeconds",
+      coalesce(sum(count), 0)::float8 as outstanding
+    from (
+      select (select count(*) from ${owed(MAX_COUNTED)} owed),
+        (select (select occurred_at from events where id = event_id) from ${owed(1)} owed) as oldest
+      from webhooks where ${ACTIVE}
+    ) each`);
+  const failing = await db.query<WebhookHealth["failing"][number]>(sql`
+    select id, split_part(url, '?', 1) as url, coalesce(failing_since, disabled_at) as since,
+      disabled_at is not null as disabled
+    from webhooks where deleted_at is null and coalesce(failing_since, disabled_at) is not null order by since, id`);
+  return { ...certain(backlog), failing };
+}
