@@ -37,9 +37,9 @@ describe("firmquote dev", () => {
     expect(JSON.parse(stdout)).toMatchObject({ counterpartyId: "sample", status: "open" });
   });
 
-  test("prints an ops key as the password of Bull Board", async () => {
-    const visitor = new ApiClient(dev.url, printed(/password (\S+)/));
-    expect(await visitor.json("GET", "/v1/me")).toMatchObject({ role: "ops" });
+  test("prints a login that opens Bull Board", async () => {
+    const authorization = `Basic ${btoa(`ops:${printed(/password (\S+)/)}`)}`;
+    expect((await fetch(printed(/Bull Board +(\S+)/), { headers: { authorization } })).status).toBe(200);
   });
 
   test("prints a link to an open quote", async () => {
