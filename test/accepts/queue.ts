@@ -22,12 +22,17 @@ export async function whilePaused(app, work) {
 export async function onBothWorkers(app, owner, quotes, send) {
   const queue = await queueOf(app);
   const accepts = quotes.map(({ id }) => ({ quoteId: id }));
-  let answers;
-  await whileLocked(app, "select from counterparties where id = $1 for update", [owner.id], async () => {
-    answers = send();
-    await expect.poll(() => lockWaiters(app)).toBeGreaterThan(0);
-    await expect.poll(() => queue.add("again", { accepts }).then(() => lockWaiters(app))).toBeGreaterThan(1);
-  });
+  const { answers } = await whileLocked(
+    app,
+    "select from counterparties where id = $1 for update",
+    [owner.id],
+    async () => {
+      const answers = send();
+      await expect.poll(() => lockWaiters(app)).toBeGreaterThan(0);
+      await expect.poll(() => queue.add("again", { accepts }).then(() => lockWaiters(app))).toBeGreaterThan(1);
+      return { answers };
+    },
+  );
   const answered = await answers;
   // The loser of the race has had its turn too.
   await expect.poll(() => queue.getJobCountByTypes("waiting", "active")).toBe(0);

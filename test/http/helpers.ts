@@ -73,7 +73,7 @@ export async function reachExpiry(app, { id }, graceSeconds = 3600) {
     id,
     graceSeconds,
   );
-  await expect.poll(() => app.count("quotes where id = $1 and expires_at < now()", id), { interval: 1 }).toBe(1);
+  await app.sql("select pg_sleep_until(expires_at) from quotes where id = $1", id);
 }
 
 export const reachFinalAt = (app, quote) => reachExpiry(app, quote, 0);

@@ -1,0 +1,63 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { pack } from "../../src/lib/pack.ts";
+
+/** A pack whose trips end when the test says so. */
+function byHand(options) {
+  const trips = [];
+  const send = (items) =>
+    new Promise((resolve, reject) =>
+      trips.push({ items, reject, end: () => resolve(items.map((item) => item.toUpperCase())) }),
+    );
+  return { trips, call: pack(send, options), sent: () => trips.map(({ items }) => items.join("")) };
+}
+
+test("a lone call leaves at once, and those that come meanwhile share the next trip", async () => {
+  const { trips, call, sent } = byHand({ maxItems: 10 });
+  const calls = [call(["a"]), call(["b", "c"]), call(["d"])];
+  expect(sent()).toEqual(["a"]);
+  trips[0].end();
+  await calls[0];
+  expect(sent()).toEqual(["a", "bcd"]);
+  trips[1].end();
+  expect(await Promise.all(calls)).toEqual([["A"], ["B", "C"], ["D"]]);
+});
+
+test("a failed trip fails its own calls and no others", async () => {
+  const { trips, call } = byHand({ maxItems: 10 });
+  const [first, second] = [call(["a"]), call(["b"])];
+  trips[0].reject(new Error("down"));
+  await expect(first).rejects.toThrow("down");
+  trips[1].end();
+  expect(await second).toEqual(["B"]);
+});
+
+test("a second lane opens only for a full pack", () => {
+  const { call, sent } = byHand({ maxItems: 2, lanes: 2 });
+  for (const item of "ab") call([item]);
+  expect(sent()).toEqual(["a"]);
+  for (const item of "cde") call([item]);
+  expect(sent()).toEqual(["a", "bc"]);
+});
+
+test("in whatever order trips end, each call gets its own results and the bounds hold", async () => {
+  const sizes = fc.array(fc.nat(5), { maxLength: 30, size: "max" });
+  await fc.assert(
+    fc.asyncProperty(fc.scheduler(), sizes, fc.integer({ min: 1, max: 3 }), async (scheduler, sizes, lanes) => {
+      let underWay = 0;
+      async function send(items) {
+        expect(++underWay).toBeLessThanOrEqual(lanes);
+        expect(items.length).toBeLessThanOrEqual(5);
+        await scheduler.schedule(Promise.resolve());
+        underWay--;
+        return items.map((item) => `${item} done`);
+      }
+      const call = pack(send, { maxItems: 5, lanes });
+      const calls = sizes.map((size, i) => Array.from({ length: size }, (_, j) => `${i}.${j}`));
+      const results = calls.map((items) => scheduler.schedule(Promise.resolve()).then(() => call(items)));
+      expect(await scheduler.waitFor(Promise.all(results))).toEqual(
+        calls.map((items) => items.map((item) => `${item} done`)),
+      );
+    }),
+  );
+});
