@@ -1,0 +1,19 @@
+const TABLES = {
+  quotes: "select id, status from quotes",
+  orders: "select id, status from orders",
+  outcomes: `select quote_id as "quoteId", body from outcomes`,
+  trades: `select id, version, status, quote_id as "quoteId", order_id as "orderId",
+      counterparty_id as "counterpartyId", instrument, side, trim_scale(quantity) as quantity,
+      trim_scale(price) as price, currency, (extract(epoch from booked_at) * 1000)::float8 as "bookedAt"
+    from trades`,
+  events: `select id, type, counterparty_id as "counterpartyId" from events`,
+  counterparties: "select id, exposure from counterparties",
+  instruments: "select symbol, position from instruments",
+};
+
+/** The rows that the checker needs, read with plain SQL from a deployment that has come to rest. */
+export async function readBooks(deployment) {
+  const books = {};
+  for (const [table, query] of Object.entries(TABLES)) books[table] = await deployment.sql(query);
+  return { ...books, verify: await deployment.cli("verify") };
+}

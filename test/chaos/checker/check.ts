@@ -1,0 +1,33 @@
+// The checker holds the clients' history against the books. It imports nothing of the service, not even its decimal
+// library, so that no fault can hide by being made twice. Each rule yields a line for each thing that is wrong.
+
+import { everyPendingDecided, justOutcomes, oneAnswer } from "./answers.ts";
+import { everyEventOnce } from "./events.ts";
+import { limitsHold } from "./limits.ts";
+import { cancelsHold, nothingUnasked, oneTrade, toldIsBooked } from "./trades.ts";
+
+function* verifyClean(_, { verify }) {
+  if (verify.code === 0) return;
+  yield* `${verify.stdout}\n${verify.stderr}\nverify exited with ${verify.code}`.split("\n").filter(Boolean);
+}
+
+export const RULES = {
+  "one trade for a token": oneTrade,
+  "one final answer": oneAnswer,
+  "what was told is in the books": toldIsBooked,
+  "nothing that nobody asked for": nothingUnasked,
+  "every 202 is decided": everyPendingDecided,
+  "every outcome has its cause": justOutcomes,
+  "no trade after a cancel": cancelsHold,
+  "limits hold": limitsHold,
+  "every event is seen once": everyEventOnce,
+  "verify is clean": verifyClean,
+};
+
+/** Gives each violation as `{rule, text}`. */
+export function check(history, books) {
+  const found = Object.entries(RULES).flatMap(([rule, violations]) =>
+    Array.from(violations(history, books), (text) => ({ rule, text })),
+  );
+  return [...history.incidents, ...found];
+}

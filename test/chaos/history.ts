@@ -1,0 +1,71 @@
+/** What the clients asked and what they were told. Times are milliseconds since the epoch. It holds no token. */
+export class History {
+  /** By id: each quote that the desk was given, and what was heard of its accept. */
+  quotes = new Map();
+  /** `{quoteId, status}`, for each answer to a cancel or a replace that showed a quote's final status. */
+  endings = [];
+  /** `{filter, sentAt, answeredAt}` */
+  massCancels = [];
+  /** By id: `{terms, status, matchSent}`, with the last final status that an answer showed. */
+  orders = new Map();
+  /** Each trade that a match or a change of a trade answered with. */
+  trades = [];
+  /** `{what, answers}`, for each change that was sent more than once under one Idempotency-Key. */
+  repeats = [];
+  /** `{name, counterpartyId, events}`: what each reader of the feed saw. The first is the desk. */
+  readers = [];
+  /** `{at, lost}`: when Redis was emptied, and the set of quotes whose accepts it then held. */
+  emptyings = [];
+  /** `{rule, text}`, for what is wrong on sight, such as a 500 or a process that exits. */
+  incidents = [];
+  /** Tokens sent that an edge answered, by route. */
+  attempts = {};
+  /** Tokens sent that met a dead or frozen edge. */
+  unanswered = 0;
+
+  issued(quote, at) {
+    this.quotes.set(quote.id, {
+      terms: termsOf(quote),
+      issuedAt: at,
+      expiresAt: Date.parse(quote.expiresAt),
+      finalAt: Date.parse(quote.finalAt),
+      firstSentAt: null,
+      /** Each different outcome, as text. */
+      answers: [],
+      firstAnswerAt: null,
+      /** When the first 202 came, and when the last request that got one was sent. */
+      firstPendingAt: null,
+      lastPendingSentAt: null,
+      lastNotReceivedSentAt: null,
+    });
+  }
+
+  sent(quoteId, at) {
+    this.quotes.get(quoteId).firstSentAt ??= at;
+  }
+
+  decided(quoteId, text, { answeredAt }) {
+    const quote = this.quotes.get(quoteId);
+    quote.firstAnswerAt ??= answeredAt;
+    if (!quote.answers.includes(text)) quote.answers.push(text);
+  }
+
+  pending(quoteId, { sentAt, answeredAt }) {
+    const quote = this.quotes.get(quoteId);
+    quote.firstPendingAt ??= answeredAt;
+    quote.lastPendingSentAt = Math.max(quote.lastPendingSentAt, sentAt);
+  }
+
+  notReceived(quoteId, { sentAt }) {
+    const quote = this.quotes.get(quoteId);
+    quote.lastNotReceivedSentAt = Math.max(quote.lastNotReceivedSentAt, sentAt);
+  }
+
+  incident(rule, text) {
+    this.incidents.push({ rule, text });
+  }
+}
+
+export function termsOf({ counterpartyId, instrument, side, quantity, price, currency }) {
+  return { counterpartyId, instrument, side, quantity, price, currency };
+}

@@ -1,0 +1,153 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { termsOf } from "../history.ts";
+import { times } from "../random.ts";
+
+export const PARTNERS = ["alder", "birch", "cedar", "elm", "hazel"];
+/** Credit in this currency is kept short. In dollars there is plenty, so that trades go on. */
+const SCARCE = "EUR";
+const PLENTY = "1000000000";
+/** Buys and sells of up to 10 wander between the walls of this instrument's position limit. */
+const NARROW = "TIN";
+/** Most mass cancels fall on this one. */
+const SHAKY = "ZINC";
+const INSTRUMENTS = [NARROW, NARROW, SHAKY, ...times(7, (i) => `COPPER-${i}`)];
+
+export const randomTerms = (random) => ({
+  instrument: random.pick(INSTRUMENTS),
+  side: random.pick(["buy", "sell"]),
+  quantity: String(random.between(1, 10)),
+  price: `${random.between(5, 14)}.${random.between(0, 9)}${random.between(1, 9)}`,
+  currency: random.chance(0.15) ? SCARCE : "USD",
+});
+
+/** A few quotes are so short that an outage or a slow client outlasts them. */
+const randomLife = (random) =>
+  random.chance(0.05) ? { ttlSeconds: 1, graceSeconds: random.between(1, 3) } : { ttlSeconds: 600 };
+
+/** What the desk does. Each change is sent until it is answered. */
+export class Desk {
+  constructor({ wire, history, deployment }) {
+    Object.assign(this, { wire, history, deployment });
+  }
+
+  change(random, path, body, expect, method = "POST") {
+    return this.wire.change(random, { caller: this.deployment.desk, method, path, body, expect });
+  }
+
+  /** Gives a caller with its `id` and its `relay`. */
+  async onboard(random, id) {
+    const creditLimits = { USD: PLENTY, [SCARCE]: "300" };
+    const partner = await this.deployment.counterparty({ id, creditLimits });
+    const { body: relay } = await this.deployment.desk.post("/v1/relays", { counterpartyId: id });
+    await this.movePositionLimit(random);
+    return Object.assign(partner, { relay });
+  }
+
+  /** Gives none while the counterparty is suspended. */
+  async issue(random, counterpartyId, count, terms = () => ({ ...randomTerms(random), ...randomLife(random) })) {
+    const quotes = times(count, () => ({ counterpartyId, ...terms() }));
+    const answer = await this.change(random, "/v1/quotes/batch", { quotes }, [201, 409]);
+    return (answer.body.quotes ?? []).map((quote) => this.#keep(quote, answer));
+  }
+
+  async link(random, quote) {
+    const { body } = await this.change(random, `/v1/quotes/${quote.id}/link`, undefined, [200]);
+    quote.linkSecret = new URL(body.url).hash.slice(1);
+  }
+
+  async cancel(random, { id }) {
+    const { status, body } = await this.change(random, `/v1/quotes/${id}/cancel`, undefined, [200, 409]);
+    this.history.endings.push({ quoteId: id, status: status === 200 ? "cancelled" : body.quote.status });
+  }
+
+  /** Gives the new quote, if the old one could still be replaced. */
+  async replace(random, { id }) {
+    const terms = { price: randomTerms(random).price, ...randomLife(random) };
+    const answer = await this.change(random, `/v1/quotes/${id}/replace`, terms, [201, 409]);
+    // A refusal for a suspension shows no quote.
+    const status = answer.status === 201 ? "replaced" : answer.body.quote?.status;
+    if (status) this.history.endings.push({ quoteId: id, status });
+    return answer.status === 201 ? this.#keep(answer.body, answer) : undefined;
+  }
+
+  async massCancel(random) {
+    const filter = random.chance(0.85) ? { instrument: SHAKY } : { counterpartyId: random.pick(PARTNERS) };
+    const { sentAt, answeredAt, again } = await this.change(random, "/v1/quotes/cancel", filter, [200]);
+    this.history.massCancels.push({ filter, sentAt, answeredAt });
+    await sleep(random.between(0, 500));
+    await again();
+  }
+
+  /** Leaves room for a few more trades, or none: now and then the limit drops below what is already used. */
+  async moveCreditLimit(random) {
+    const path = `/v1/counterparties/${random.pick(PARTNERS)}`;
+    const { body } = await this.wire.insist(random, {
+      caller: this.deployment.desk,
+      method: "GET",
+      path,
+      expect: [200],
+    });
+    const limit = Math.max(0, Math.round(Number(body.exposure[SCARCE] ?? 0)) + random.between(-100, 900));
+    await this.change(random, path, { creditLimits: { USD: PLENTY, [SCARCE]: String(limit) } }, [200], "PUT");
+  }
+
+  async movePositionLimit(random) {
+    await this.change(random, `/v1/instruments/${NARROW}`, { positionLimit: random.between(10, 25) }, [200], "PUT");
+  }
+
+  async suspend(random) {
+    const path = `/v1/counterparties/${PARTNERS.at(-1)}`;
+    const suspension = await this.change(random, path, { suspended: true }, [200], "PUT");
+    await sleep(random.between(100, 500));
+    await this.change(random, path, { suspended: false }, [200], "PUT");
+    await suspension.again();
+  }
+
+  /** Two amendments race for one version, the trade is closed, and a late copy of an amendment follows. */
+  async rework(random, { id, version }) {
+    const step = async (action, body) => {
+      const answer = await this.change(random, `/v1/trades/${id}/${action}`, body, [200, 409]);
+      if (answer.status === 200) this.history.trades.push(answer.body);
+      return answer;
+    };
+    const amend = () => step("amend", { version, quantity: randomTerms(random).quantity, reason: "Agreed by phone" });
+    const closings = [() => step("settle"), () => step("cancel", { reason: "Booked in error" })];
+    const amendments = await Promise.all(times(random.between(0, 2), amend));
+    await Promise.all(times(random.between(0, 2), () => random.pick(closings)()));
+    await amendments[0]?.again();
+  }
+
+  /** A partner places an order. The desk's match races the partner's cancel and the order's expiry. */
+  async order(random, partner) {
+    const post = (caller, path, body, expect) => this.wire.change(random, { caller, path, body, expect });
+    const terms = { ...randomTerms(random), ttlSeconds: random.between(1, 4) };
+    const placed = await post(partner, "/v1/orders", terms, [201, 409]);
+    if (placed.status !== 201) return;
+    const order = { terms: termsOf({ ...terms, counterpartyId: partner.id }), status: null, matchSent: false };
+    this.history.orders.set(placed.body.id, order);
+
+    const end = async (caller, action) => {
+      order.matchSent ||= action === "match";
+      const { status, body } = await post(caller, `/v1/orders/${placed.body.id}/${action}`, {}, [200, 409]);
+      if (status === 200 && action === "match") this.history.trades.push(body.trade);
+      const shown = status === 200 ? body.status : body.order.status;
+      if (shown === "pending") return;
+      if (order.status && order.status !== shown) {
+        this.history.incident("one final answer", `order ${placed.body.id} was ${order.status}, then ${shown}`);
+      }
+      order.status = shown;
+    };
+    const { desk } = this.deployment;
+    await Promise.all([
+      ...times(random.pick([0, 1, 1, 2]), () => end(desk, "match")),
+      random.chance(0.3) && end(partner, "cancel"),
+      random.chance(0.1) && end(desk, "decline"),
+    ]);
+    if (random.chance(0.3)) await placed.again();
+  }
+
+  #keep(quote, { answeredAt }) {
+    this.history.issued(quote, answeredAt);
+    return { id: quote.id, token: quote.token, counterpartyId: quote.counterpartyId };
+  }
+}

@@ -1,0 +1,67 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Random } from "../random.ts";
+import { Clients } from "./clients.ts";
+import { Desk, PARTNERS } from "./desk.ts";
+import { Reader } from "./reader.ts";
+import { Routes } from "./routes.ts";
+import { Wire } from "./wire.ts";
+
+/** Everyone who calls the service. */
+export class Load {
+  partners = new Map();
+  #stopping = false;
+  #work = new Set();
+
+  constructor({ deployment, edges, history }, seed) {
+    Object.assign(this, { deployment, history, seed, wire: new Wire(edges, history) });
+    this.desk = new Desk(this);
+    this.routes = new Routes(this);
+    this.clients = new Clients(this);
+  }
+
+  async start() {
+    const { desk, clients, partners, seed } = this;
+    for (const id of PARTNERS) partners.set(id, await desk.onboard(new Random(seed, id), id));
+    const callers = [this.deployment.desk, ...PARTNERS.slice(0, 2).map((id) => partners.get(id))];
+    this.readers = callers.map((caller, i) => new Reader(this.wire, new Random(seed, "reader", i), caller));
+    for (const reader of this.readers) this.#track(reader.follow(() => this.#stopping));
+
+    // New clients keep coming while earlier ones wait out a fault, but only so many: a slow machine gets less load.
+    const flows = {
+      bulk: { perSecond: 7, atOnce: 24, run: (random) => clients.bulk(random) },
+      retail: { perSecond: 5, atOnce: 16, run: (random) => clients.retail(random) },
+      late: { perSecond: 4, atOnce: 6, run: (random) => clients.lateCopies(random) },
+      orders: { perSecond: 6, atOnce: 8, run: (random) => desk.order(random, partners.get(random.pick(PARTNERS))) },
+      credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },
+      position: { perSecond: 0.5, atOnce: 1, run: (random) => desk.movePositionLimit(random) },
+      massCancels: { perSecond: 0.5, atOnce: 1, run: (random) => desk.massCancel(random) },
+      suspensions: { perSecond: 0.2, atOnce: 1, run: (random) => desk.suspend(random) },
+    };
+    for (const [name, flow] of Object.entries(flows)) this.#track(this.#pace(name, flow));
+  }
+
+  /** Lets no new client start. */
+  stop() {
+    this.#stopping = true;
+  }
+
+  get idle() {
+    return this.#work.size === 0;
+  }
+
+  async #pace(name, { perSecond, atOnce, run }) {
+    let active = 0;
+    for (let started = 0; !this.#stopping; await sleep(1000 / perSecond)) {
+      if (active === atOnce) continue;
+      active++;
+      this.#track(run(new Random(this.seed, name, started++)).finally(() => active--));
+    }
+  }
+
+  #track(work) {
+    this.#work.add(work);
+    work
+      .catch((error) => this.wire.halted || this.wire.unexpected(`a client could not go on: ${error.stack}`))
+      .finally(() => this.#work.delete(work));
+  }
+}

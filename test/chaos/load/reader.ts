@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** The events whose data the checker replays. Of the others, the id is enough. */
+const REPLAYED = /^(trade\.|accept\.|counterparty\.|instrument\.)/;
+const PAGE = 1000;
+
+/** Follows the event feed by its cursor, through whichever edge is up. */
+export class Reader {
+  #cursor = "";
+  #events = [];
+
+  constructor(wire, random, caller) {
+    Object.assign(this, { wire, random, caller });
+    wire.history.readers.push({
+      name: caller.id ?? "the desk",
+      counterpartyId: caller.id ?? null,
+      events: this.#events,
+    });
+  }
+
+  async follow(stopped) {
+    while (!stopped()) if ((await this.#read("wait=1")) < PAGE) await sleep(100);
+  }
+
+  async catchUp() {
+    while ((await this.#read("wait=0")) > 0);
+  }
+
+  async #read(prefer) {
+    const { wire, random, caller } = this;
+    const path = `/v1/events?limit=${PAGE}${this.#cursor && `&after=${encodeURIComponent(this.#cursor)}`}`;
+    const { body } = await wire.insist(random, { caller, method: "GET", path, headers: { prefer }, expect: [200] });
+    for (const { id, type, data } of body.data) {
+      this.#events.push(!caller.id && REPLAYED.test(type) ? { id, type, data } : { id, type });
+    }
+    this.#cursor = body.next;
+    return body.data.length;
+  }
+}

@@ -1,0 +1,61 @@
+import { appendFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** A process refuses to start while a store is away. No fault keeps one away for nearly this long. */
+const START_MS = 90_000;
+/** Three times what a process allows itself, so that a busy machine is not taken for a hang. */
+const STOP_MS = 30_000;
+
+/** The place of one edge or worker, with its own way to each store. It is filled again whenever it is emptied. */
+export class Slot {
+  /** The process, from when it is up until it is told to end. */
+  running;
+
+  constructor({ name, launch, links, logFile, history }) {
+    Object.assign(this, { name, launch, links, logFile, history });
+  }
+
+  async start() {
+    const deadline = Date.now() + START_MS;
+    while (!this.running) {
+      try {
+        this.#watch(await this.launch({ DATABASE_URL: this.links.postgres.url, REDIS_URL: this.links.redis.url }));
+      } catch (error) {
+        appendFileSync(this.logFile, `${error.message}\n`);
+        if (Date.now() > deadline || !/Postgres|Redis/.test(error.message)) throw error;
+        await sleep(300);
+      }
+    }
+  }
+
+  async kill() {
+    await this.#release()?.kill();
+  }
+
+  async stop() {
+    const running = this.#release();
+    if (!running) return;
+    const timer = setTimeout(running.kill, STOP_MS);
+    const code = await running.stop();
+    clearTimeout(timer);
+    if (code !== 0) this.history.incident("no process exits", `${this.name} ended with ${code} after SIGTERM`);
+  }
+
+  #release() {
+    const { running } = this;
+    this.running = undefined;
+    return running;
+  }
+
+  #watch(running) {
+    this.running = running;
+    running.exited.then((code) => {
+      appendFileSync(this.logFile, `${running.output}--- ${running.pid} ended with ${code}\n`);
+      if (this.running === running) {
+        this.#release();
+        this.history.incident("no process exits", `${this.name} exited with ${code}: ${running.output.slice(-500)}`);
+      }
+      running.output = "";
+    });
+  }
+}

@@ -1,0 +1,87 @@
+import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { readBooks } from "./books.ts";
+import { check } from "./checker/check.ts";
+import { History } from "./history.ts";
+import { Load } from "./load/load.ts";
+import { recover } from "./recovery.ts";
+import { Rig } from "./rig.ts";
+import { injectFaults } from "./schedule.ts";
+
+/** One seed's run, on stores of its own. */
+export class Trial {
+  history = new History();
+  /** Faults that landed, by kind. */
+  faults = {};
+  phase = "starting";
+
+  constructor(seed, ms) {
+    Object.assign(this, { seed, ms, logDir: mkdtempSync(join(tmpdir(), `firmquote-chaos-${seed}-`)) });
+    this.rig = new Rig(this.history, this.logDir);
+  }
+
+  /** Gives the figures and the violations. The logs are kept only if there is a violation. */
+  async run() {
+    const { history, faults, logDir } = this;
+    const { books, recoveryMs } = await this.#exercise();
+    const violations = books ? check(history, books) : [...history.incidents];
+    const outcomes = (books?.outcomes ?? []).map(({ body }) => JSON.parse(body).reason);
+    const rejections = {};
+    for (const reason of outcomes.filter(Boolean)) rejections[reason] = (rejections[reason] ?? 0) + 1;
+    if (books && !(books.trades.length > 0 && rejections.credit_limit && rejections.position_limit)) {
+      violations.push({ rule: "the run proves something", text: "it needs trades, and rejections by both limits" });
+    }
+
+    if (violations.length === 0) rmSync(logDir, { recursive: true });
+    else {
+      writeFileSync(join(logDir, "violations.log"), violations.map(({ rule, text }) => `${rule}: ${text}\n`).join(""));
+      dump(join(logDir, "history.jsonl"), history);
+      dump(join(logDir, "books.jsonl"), books ?? {});
+    }
+    const promised = [...history.quotes.values()].filter(({ firstPendingAt }) => firstPendingAt !== null);
+    const counts = {
+      trades: books?.trades.length ?? 0,
+      "changes of trades": history.trades.filter(({ version }) => version > 1).length,
+      orders: history.orders.size,
+      events: books?.events.length ?? 0,
+      "accepts that got a 202": promised.length,
+      "202s whose sender never came back": promised.filter(({ answers }) => answers.length === 0).length,
+      "attempts that no edge answered": history.unanswered,
+    };
+    return { attempts: history.attempts, counts, rejections, faults, recoveryMs, violations };
+  }
+
+  async #exercise() {
+    const { rig, seed } = this;
+    let load;
+    try {
+      await rig.start();
+      load = new Load(rig, seed);
+      await load.start();
+      this.phase = "faults";
+      await injectFaults(rig, seed, this.ms, this.faults);
+      this.phase = "recovering";
+      const recoveryMs = await recover(rig, load);
+      this.phase = "checking";
+      return { recoveryMs, books: await readBooks(rig.deployment) };
+    } catch (error) {
+      this.history.incident("the run ends", `while ${this.phase}: ${error.stack}`);
+      return {};
+    } finally {
+      load?.stop();
+      load?.wire.halt();
+      await rig.close();
+    }
+  }
+}
+
+/** A line for each row, so that grep finds all that is known of one quote. */
+function dump(file, collections) {
+  const setsAsLists = (_, value) => (value instanceof Set ? [...value] : value);
+  for (const [name, rows] of Object.entries(collections)) {
+    if (!rows[Symbol.iterator]) continue;
+    const flat = name === "readers" ? rows[0]?.events : rows;
+    appendFileSync(file, Array.from(flat ?? [], (row) => `${JSON.stringify({ [name]: row }, setsAsLists)}\n`).join(""));
+  }
+}
