@@ -1,0 +1,102 @@
+import { EVENT_COLUMNS, type StoredEvent } from "../events/feed.ts";
+import type { Postgres, Queryable } from "../lib/postgres.ts";
+import { array, sql, table } from "../lib/sql.ts";
+import { backoffSeconds, DOWN_AFTER_FAILURES, DOWN_REST_SECONDS, GIVE_UP_SECONDS, TIMEOUT_SECONDS } from "./policy.ts";
+import type { WebhookJob } from "./queue.ts";
+import type { Reply, Target } from "./send.ts";
+import { ACTIVE } from "./unread.ts";
+
+// The second half of a delivery: a job takes its rows, and records what the receiver made of each.
+
+/** An attempt that is not recorded by then died with its worker, and is made again. */
+const SENDING_SECONDS = TIMEOUT_SECONDS + 5;
+
+export interface Attempt {
+  webhookId: string;
+  position: string;
+  /** 1 for the first. */
+  number: number;
+}
+
+export interface Taken extends Attempt, Target, StoredEvent {
+  /** Whose view of the event is sent: a counterparty's, or with null the desk's. */
+  readerId: string | null;
+}
+
+/** Gives only what was claimed for a job and not taken since, so a job that is copied or edited sends nothing more. */
+export function takeDeliveries(db: Queryable, { webhookId, eventIds }: WebhookJob): Promise<Taken[]> {
+  return db.query(sql`
+    with taken as (
+      update webhook_deliveries set stage = 'sending', due_at = now() + make_interval(secs => ${SENDING_SECONDS}),
+        attempts = attempts + 1, first_attempt_at = coalesce(first_attempt_at, now()), last_attempt_at = now()
+      where webhook_id = ${webhookId} and stage = 'queued' and event_id = any(${array("uuid", eventIds)})
+        and exists (
+          select from webhooks where id = ${webhookId} and ${ACTIVE}
+            and (resting_until is null or resting_until <= now())
+        )
+      returning position, event_id, attempts
+    )
+    select webhooks.id as "webhookId", taken.position, taken.attempts as number, url, basic_auth as "basicAuth", secret,
+      allow_private as "allowPrivate", webhooks.counterparty_id as "readerId", ${EVENT_COLUMNS}
+    from taken join events on events.id = taken.event_id join webhooks on webhooks.id = ${webhookId}
+    order by taken.position`);
+}
+
+/** Stores replies, and says for each whether its delivery was given up. */
+export function recordReplies(postgres: Postgres, replies: (Attempt & Reply)[]): Promise<boolean[]> {
+  const webhookIds = [...new Set(replies.map((reply) => reply.webhookId))];
+  return postgres.transaction(async (tx) => {
+    const [, givenUp] = await Promise.all([
+      // Webhooks before their deliveries, as everywhere.
+      tx.query(sql`select from webhooks where id = any(${array("uuid", webhookIds)}) order by id for no key update`),
+      tx.query<Pick<Attempt, "webhookId" | "position">>(record(replies)),
+      tx.commit(),
+    ]);
+    return replies.map((a) => givenUp.some((b) => a.webhookId === b.webhookId && a.position === b.position));
+  });
+}
+
+function record(replies: (Attempt & Reply)[]) {
+  const reply = table("reply", replies, {
+    webhook_id: ["uuid", (reply) => reply.webhookId],
+    position: ["bigint", (reply) => reply.position],
+    number: ["int", (reply) => String(reply.number)],
+    response_status: ["smallint", (reply) => reply.responseStatus?.toString() ?? null],
+    error: ["text", (reply) => reply.error],
+    asked: ["interval", (reply) => `${reply.retryAfterSeconds.toFixed(3)} s`],
+    backoff: ["interval", (reply) => `${backoffSeconds(reply.number, Math.random()).toFixed(3)} s`],
+  });
+  const longAgo = sql`now() - make_interval(secs => ${GIVE_UP_SECONDS})`;
+  return sql`
+    with recorded as (
+      update webhook_deliveries delivery set stage = null, response_status = reply.response_status, error = reply.error,
+        status = case
+          when reply.error is null then 'delivered' when first_attempt_at <= ${longAgo} then 'failed' else 'pending'
+        end::delivery_status,
+        due_at = case
+          when reply.error is not null and first_attempt_at > ${longAgo} then now() + greatest(backoff, asked)
+        end
+      from ${reply}
+      -- The reply of a worker that was frozen comes too late: another attempt has taken its place.
+      where (delivery.webhook_id, delivery.position, attempts) = (reply.webhook_id, reply.position, number)
+        and stage = 'sending'
+      returning delivery.webhook_id, delivery.position, status, reply.response_status, asked
+    ), news as (
+      select webhook_id, bool_or(status = 'delivered') as works, count(*) as count, max(asked) as asked,
+        bool_or(response_status = 410) as gone
+      from recorded group by webhook_id
+    ), judged as (
+      update webhooks set
+        failures = case when works then 0 else failures + count end,
+        failing_since = case when not works then coalesce(failing_since, now()) end,
+        resting_until = greatest(
+          resting_until,
+          case when asked > '0' then now() + asked end,
+          case when not works and failures + count >= ${DOWN_AFTER_FAILURES}
+            then now() + make_interval(secs => ${DOWN_REST_SECONDS}) end
+        ),
+        disabled_at = coalesce(disabled_at, case when gone or (not works and failing_since <= ${longAgo}) then now() end)
+      from news where id = webhook_id
+    )
+    select webhook_id as "webhookId", position from recorded where status = 'failed'`;
+}
