@@ -3,17 +3,20 @@ import { BullMQAdapter } from "@bull-board/api/bullMQAdapter";
 import { HonoAdapter } from "@bull-board/hono";
 import { serveStatic } from "@hono/node-server/serve-static";
 import type { Queue } from "bullmq";
+import { ACCEPT_QUEUE, AcceptJob } from "../accepts/queue.ts";
 import type { Api } from "../http/api.ts";
 import { readBytes } from "../http/body.ts";
 
 export const BOARD_PATH = "/ops/queues";
 
+/** A job's title names this many of its quotes. The rest are in its data. */
+const QUOTES_IN_TITLE = 2;
 const OUTSIDE_LINK = /<link href="https:[^>]*>/g;
 
 export function boardRoutes({ app }: Api, queues: Queue[]): void {
   const serverAdapter = new HonoAdapter(serveStatic).setBasePath(BOARD_PATH);
   createBullBoard({
-    queues: queues.map((queue) => new BullMQAdapter(queue)),
+    queues: queues.map(adapt),
     serverAdapter,
     options: { uiConfig: { boardTitle: "firmquote", miscLinks: [{ text: "Overview", url: "/ops" }] } },
   });
@@ -29,4 +32,17 @@ export function boardRoutes({ app }: Api, queues: Queue[]): void {
     }
   });
   app.route(BOARD_PATH, serverAdapter.registerPlugin());
+}
+
+function adapt(queue: Queue): BullMQAdapter {
+  const adapter = new BullMQAdapter(queue);
+  // Bull Board folds a job's data away.
+  if (queue.name === ACCEPT_QUEUE) adapter.setFormatter("name", titleOf);
+  return adapter;
+}
+
+function titleOf({ name, data }: { name: string; data: unknown }): string {
+  const quoteIds = AcceptJob.safeParse(data).data?.accepts.map(({ quoteId }) => quoteId);
+  if (!quoteIds) return name;
+  return `${name}: ${quoteIds.slice(0, QUOTES_IN_TITLE).join(", ")}${quoteIds.length > QUOTES_IN_TITLE ? ", …" : ""}`;
 }
