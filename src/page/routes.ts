@@ -1,4 +1,37 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { compress } from "hono/compress";
+import { etag } from "hono/etag";
 import type { Edge } from "../edge-parts.ts";
 import type { Api } from "../http/api.ts";
+import { acceptPage } from "./markup.ts";
 
-export function pageRoutes(_api: Api, _edge: Edge): void {}
+/**
+ * The page is the same for every quote, and holds nothing of any: the link's secret comes after the #, where only the
+ * page's script sees it. So a chat app that fetches the link for a preview learns nothing and accepts nothing.
+ */
+export function pageRoutes({ app }: Api, { settings }: Edge): void {
+  const [script, style] = [bundled("main.js"), bundled("style.css")];
+  const page = acceptPage({ desk: settings.FIRMQUOTE_DESK_NAME, script, style });
+  const headers = {
+    "content-security-policy": [
+      "default-src 'none'",
+      `script-src '${hashOf(script)}'`,
+      `style-src '${hashOf(style)}'`,
+      "connect-src 'self'",
+      "img-src data:",
+      "base-uri 'none'",
+      "form-action 'none'",
+      "frame-ancestors 'none'",
+    ].join("; "),
+    "x-frame-options": "DENY",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-cache",
+  };
+  app.get("/accept/:id{[^/]*}", compress(), etag(), (c) => c.html(page, 200, headers));
+}
+
+const bundled = (name: string) => readFileSync(new URL(`bundle/${name}`, import.meta.url), "utf8");
+
+const hashOf = (inline: string) => `sha256-${createHash("sha256").update(inline).digest("base64")}`;

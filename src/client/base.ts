@@ -1,0 +1,145 @@
+import { v4 } from "uuid";
+import type { FirmquoteEvent, Order, Outcome } from "./answers.ts";
+import { Connection } from "./connection.ts";
+import { Decisions, ORDERS } from "./decisions.ts";
+import { asJson, withQuery } from "./encode.ts";
+import { Journal } from "./journal.ts";
+import type { Accept, CallOptions, ChangeOptions, FeedOptions, Lifetime, NewOrder } from "./requests.ts";
+import type { AcceptResult, Resumed } from "./results.ts";
+import type { Patience, Retry } from "./retry.ts";
+import type { Change, Intent, Store } from "./store.ts";
+
+/** A read changes nothing, so unless it has a signal it may give up. */
+const READ_MS = 30_000;
+/** Under the idle time-out of common proxies. */
+const FEED_WAIT_SECONDS = 25;
+/** The server's default. */
+const ORDER_TTL_SECONDS = 86_400;
+
+export interface FirmquoteOptions {
+  url: string;
+  key: string;
+  /** With one, `resume` can finish what a crash or a closed tab cut short. */
+  store?: Store | undefined;
+  /** Hears of each attempt that brought no final answer. */
+  onRetry?: ((retry: Retry) => void) | undefined;
+}
+
+export interface ResumeOptions extends CallOptions {
+  /** Picks intents saved under other API keys to finish too. Only for former keys of the same party. */
+  adopt?: (intent: Intent) => boolean;
+}
+
+/** One decision to order. However often it is submitted, it is one order. */
+export interface OrderDraft {
+  readonly idempotencyKey: string;
+  /** With the `expiresAt` that was fixed when it was made. */
+  readonly terms: Readonly<NewOrder>;
+  /** Gives the order as it is now. */
+  submit(options?: CallOptions): Promise<Order>;
+}
+
+/** The calls that are more than one route, and what the rest are made of. */
+export class BaseClient {
+  readonly #connection: Connection;
+  readonly #decisions: Decisions;
+  readonly #onRetry: FirmquoteOptions["onRetry"];
+
+  constructor({ url, key, store, onRetry }: FirmquoteOptions) {
+    this.#connection = new Connection(url, key);
+    this.#decisions = new Decisions(this.#connection, new Journal(key, store));
+    this.#onRetry = onRetry;
+  }
+
+  /** Binding. It resolves only with a final outcome, which may be a rejection. */
+  async accept(token: string, { signal, ...details }: Omit<Accept, "token"> & CallOptions = {}): Promise<Outcome> {
+    // An option that is not known goes along and is refused: ignoring a `quantity` would bind to more than was meant.
+    const [result] = (await this.acceptBatch([{ ...details, token }], { signal })) as [AcceptResult];
+    if ("error" in result) throw result.error;
+    return result;
+  }
+
+  /** Any number of accepts, sent as batches. The results are in the same order. */
+  async acceptBatch(accepts: (string | Accept)[], options: CallOptions = {}): Promise<AcceptResult[]> {
+    const requests = accepts.map((accept) => (typeof accept === "string" ? { token: accept } : { ...accept }));
+    return this.#decisions.accept(requests, this.#patience(options));
+  }
+
+  /** Makes an order, and sends nothing. Call it once, when the decision is made. */
+  order(order: NewOrder, options: Pick<ChangeOptions, "idempotencyKey"> = {}): OrderDraft {
+    const lifetime = (order.ttlSeconds ?? order.expiresAt ?? null) === null && { ttlSeconds: ORDER_TTL_SECONDS };
+    const terms = Object.freeze(asJson(this.fixExpiry({ ...order, ...lifetime }, options)));
+    const change = changeOf("POST", ORDERS, terms, options);
+    return {
+      idempotencyKey: change.idempotencyKey,
+      terms,
+      submit: (options = {}) => this.#decisions.change(change, this.#patience(options), true),
+    };
+  }
+
+  /** Finishes what the store holds for this API key. */
+  resume(options: ResumeOptions = {}): Promise<Resumed> {
+    return this.#decisions.resume(this.#patience(options), options.adopt);
+  }
+
+  /** Every event, oldest first. Starting again from an event's `cursor` skips none, and may repeat some. */
+  async *listEvents(options: FeedOptions = {}): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
+    const { limit, follow = true } = options;
+    for (let after = options.after ?? ""; ; ) {
+      const path = withQuery("/v1/events", { after, limit });
+      type Page = { data: FirmquoteEvent[]; next: string };
+      const { data, next } = await (follow
+        ? this.#connection.read<Page>(path, this.#patience(options), FEED_WAIT_SECONDS)
+        : this.read<Page>(path, options));
+      for (const [i, event] of data.entries()) yield { ...event, cursor: i === data.length - 1 ? next : after };
+      if (data.length === 0 && !follow) return;
+      after = next;
+    }
+  }
+
+  protected read<Answer>(path: string, { signal }: CallOptions = {}): Promise<Answer> {
+    return this.#connection.read(path, this.#patience({ signal: signal ?? AbortSignal.timeout(READ_MS) }));
+  }
+
+  protected async *list<Item>(path: string, filter: object = {}, options?: CallOptions): AsyncGenerator<Item, void> {
+    let query = filter;
+    while (true) {
+      const { data, next } = await this.read<{ data: Item[]; next: string | null }>(withQuery(path, query), options);
+      yield* data;
+      if (!next) return;
+      query = { ...filter, after: next };
+    }
+  }
+
+  protected async change<Answer>(method: Change["method"], path: string, body: object, options: ChangeOptions = {}) {
+    return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#patience(options), true);
+  }
+
+  /** For a change whose request or answer holds a secret. It is retried like any other, and never saved. */
+  protected async secretChange<Answer>(method: Change["method"], path: string, body: object, options?: ChangeOptions) {
+    return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#patience(options), false);
+  }
+
+  /** A lifetime counts from the decision, not from whenever a copy gets through: by then the price may be stale. */
+  protected fixExpiry<Terms extends Lifetime>(terms: Terms, { idempotencyKey }: ChangeOptions = {}): Terms {
+    const { ttlSeconds = null, ...rest } = terms;
+    if (ttlSeconds === null || terms.expiresAt) return terms;
+    if (!(ttlSeconds > 0)) throw new TypeError("ttlSeconds must be a number above zero.");
+    if (idempotencyKey !== undefined) {
+      throw new TypeError("With an idempotencyKey of your own, give expiresAt, so that a repeat has the same terms.");
+    }
+    return { ...rest, expiresAt: new Date(this.#connection.now() + ttlSeconds * 1000) } as Terms;
+  }
+
+  #patience({ signal }: CallOptions = {}): Patience {
+    return { signal, onRetry: this.#onRetry };
+  }
+}
+
+function changeOf(method: Change["method"], path: string, body: object, options: ChangeOptions = {}): Change {
+  const { idempotencyKey = v4() } = options;
+  if (typeof idempotencyKey !== "string" || !/^[\x20-\x7e]{1,255}$/.test(idempotencyKey) || !idempotencyKey.trim()) {
+    throw new TypeError("idempotencyKey must be 1 to 255 printable ASCII characters.");
+  }
+  return { method, path, body: asJson(body), idempotencyKey };
+}

@@ -1,0 +1,125 @@
+import type { Order } from "./answers.ts";
+import type { Connection } from "./connection.ts";
+import { asJson } from "./encode.ts";
+import { OutcomeUnknownError } from "./errors.ts";
+import type { Journal } from "./journal.ts";
+import type { Accept } from "./requests.ts";
+import type { AcceptResult, ChangeResult, Resumed, Unanswered } from "./results.ts";
+import type { Patience } from "./retry.ts";
+import { sendAccepts, sendChange } from "./send.ts";
+import type { Change, Intent } from "./store.ts";
+
+/** The server's limit. */
+const MAX_BATCH_ITEMS = 1000;
+/** Under the server's 2 MiB, and under the 1 MiB that proxies often have. */
+const MAX_BATCH_BYTES = 900_000;
+/** How many stored intents are under way at once. */
+const RESUMED_AT_ONCE = 32;
+
+export const ORDERS = "/v1/orders";
+
+type Result = AcceptResult | ChangeResult;
+
+/** The life of a decision: it is saved, sent until it is settled, and only then forgotten. */
+export class Decisions {
+  constructor(
+    private readonly connection: Connection,
+    private readonly journal: Journal,
+  ) {}
+
+  async accept(accepts: Accept[], patience: Patience): Promise<AcceptResult[]> {
+    const intents = batchesOf(asJson(accepts)).map((batch) => this.journal.intentOf({ accepts: batch }));
+    await this.#save(intents, patience);
+    // All at once: an accept is in time once it is recorded, so none should wait for another's outcome.
+    const results = await orUnknown(
+      Promise.all(intents.map((it) => sendAccepts(this.connection, it.accepts, this.journal.sending(it, patience)))),
+    );
+    return (await Promise.all(intents.map((intent, i) => this.#close(intent, results[i] ?? [])))).flat();
+  }
+
+  /** `keep` is false for a change that holds a secret. */
+  async change<Answer>(change: Change, patience: Patience, keep: boolean): Promise<Answer> {
+    const intent = this.journal.intentOf({ change });
+    await this.#save(keep ? [intent] : [], patience);
+    const sent = await orUnknown(sendChange<Answer>(this.connection, change, this.journal.sending(intent, patience)));
+    const [result = sent] = await this.#close(intent, [sent]);
+    if (result.status === "done") return result.answer;
+    throw result.error;
+  }
+
+  async resume(patience: Patience, adopt?: (intent: Intent) => boolean): Promise<Resumed> {
+    const resumed: Resumed = { accepts: [], orders: [], changes: [], skipped: [] };
+    const settled: Intent[] = [];
+    const independent: Intent[] = [];
+    const ordered: Intent[] = [];
+    for (const intent of await this.journal.list()) {
+      // Under another party's key, an order would be that party's.
+      if (intent.owner !== this.journal.owner && !adopt?.(intent)) resumed.skipped.push(intent);
+      else ("accepts" in intent || intent.change.path === ORDERS ? independent : ordered).push(intent);
+    }
+
+    const finishAll = async (intents: Iterable<Intent>) => {
+      for (const intent of intents) {
+        const sending = this.journal.sending(intent, patience, true);
+        const results: Result[] = [];
+        if ("accepts" in intent) {
+          const accepts = await sendAccepts(this.connection, intent.accepts, sending);
+          resumed.accepts.push(...accepts);
+          results.push(...accepts);
+        } else {
+          const result = await sendChange<Order>(this.connection, intent.change, sending);
+          (intent.change.path === ORDERS ? resumed.orders : resumed.changes).push(result);
+          results.push(result);
+        }
+        if (!results.some(isUnknown)) settled.push(intent);
+      }
+    };
+    const shared = independent.values();
+    const lanes = [ordered, ...Array.from({ length: RESUMED_AT_ONCE }, () => shared)];
+    await orUnknown(Promise.all(lanes.map(finishAll)));
+    // Only now, so that a crash in the middle loses no result that the caller has yet to see.
+    await Promise.all(settled.map((intent) => this.journal.settle(intent)));
+    return resumed;
+  }
+
+  async #save(intents: Intent[], { signal }: Patience): Promise<void> {
+    if (signal?.aborted) throw new OutcomeUnknownError(signal.reason);
+    await this.journal.save(intents);
+  }
+
+  async #close<R extends Result>(intent: Intent, results: R[]): Promise<R[]> {
+    if (!results.some(isUnknown) && (await this.journal.settle(intent))) return results;
+    // It stays in the store, so what only this key was refused may yet be done under another.
+    return results.map((result) =>
+      isRefusalOfKey(result) ? { ...result, status: "unknown", error: new OutcomeUnknownError(result.error) } : result,
+    );
+  }
+}
+
+const isUnknown = ({ status }: Result) => status === "unknown";
+
+const isRefusalOfKey = <R extends Result>(result: R): result is R & Unanswered<unknown> =>
+  result.status === "refused" && (result.error.code === "unauthorized" || result.error.code === "forbidden");
+
+/** Once something may have been sent, nothing that goes wrong here is a failure of the decision. */
+const orUnknown = <T>(sending: Promise<T>) =>
+  sending.catch((error) => {
+    throw new OutcomeUnknownError(error);
+  });
+
+function batchesOf(accepts: Accept[]): Accept[][] {
+  const utf8 = new TextEncoder();
+  const batches: Accept[][] = [];
+  let bytes = 0;
+  for (const accept of accepts) {
+    const size = utf8.encode(JSON.stringify(accept)).length + 1;
+    const last = batches.at(-1);
+    bytes += size;
+    if (last && last.length < MAX_BATCH_ITEMS && bytes <= MAX_BATCH_BYTES) last.push(accept);
+    else {
+      batches.push([accept]);
+      bytes = size;
+    }
+  }
+  return batches;
+}

@@ -1,0 +1,23 @@
+import type { Order, Outcome } from "./answers.ts";
+import type { OutcomeUnknownError, RefusedError } from "./errors.ts";
+import type { Accept } from "./requests.ts";
+import type { Change, Intent } from "./store.ts";
+
+// Where one call settles many things, each has a result of its own, so that one that goes wrong spoils no other.
+
+export type Unanswered<Request> =
+  | { status: "refused"; request: Request; error: RefusedError }
+  | { status: "unknown"; request: Request; error: OutcomeUnknownError };
+
+export type AcceptResult = Outcome | Unanswered<Accept>;
+
+export type ChangeResult<Answer = unknown> = { status: "done"; request: Change; answer: Answer } | Unanswered<Change>;
+
+export interface Resumed {
+  accepts: AcceptResult[];
+  orders: ChangeResult<Order>[];
+  /** All other changes. */
+  changes: ChangeResult[];
+  /** Saved under another API key, and left alone. */
+  skipped: Intent[];
+}

@@ -1,0 +1,123 @@
+import type { Outcome, Pending, Problem, ProblemCode, Quote } from "./answers.ts";
+import type { ApiRequest, Connection } from "./connection.ts";
+import { OutcomeUnknownError, RefusedError } from "./errors.ts";
+import type { Accept } from "./requests.ts";
+import type { AcceptResult, ChangeResult, Unanswered } from "./results.ts";
+import { Again, type Allowance, type Patience, persist } from "./retry.ts";
+import type { Change } from "./store.ts";
+
+// Sends a decision until the server has the last word on it. A refusal is the last word only if it also holds for
+// every earlier copy: a 401 says nothing of the copy that arrived before the key was revoked.
+
+export interface Sending extends Patience {
+  /** Called before each attempt. */
+  onAttempt(): void;
+  /** Whether any copy but the latest attempt may have reached the server. */
+  inDoubt(): Promise<boolean>;
+}
+
+/** Refusals that come before the server looks for an earlier copy, and that such a copy may not have met. */
+const BLIND: ProblemCode[] = ["unauthorized", "forbidden"];
+/** As long as the server waits for an outcome unless it is told otherwise. */
+const WAIT_SECONDS = 2;
+
+export async function sendChange<Answer>(
+  connection: Connection,
+  request: Change,
+  sending: Sending,
+): Promise<ChangeResult<Answer>> {
+  const answer = await persist((allowance) => {
+    sending.onAttempt();
+    return connection.attempt<Answer>(request, allowance);
+  }, sending);
+  if (!(answer instanceof RefusedError)) return { status: "done", request, answer };
+  return BLIND.includes(answer.code) && (await sending.inDoubt()) ? unknown(request, answer) : refused(request, answer);
+}
+
+/** At most one batch. Each round sends only those that have no final answer yet. */
+export async function sendAccepts(
+  connection: Connection,
+  accepts: Accept[],
+  sending: Sending,
+): Promise<AcceptResult[]> {
+  const items = accepts.map((accept) => ({ accept, answer: null as Outcome | RefusedError | null }));
+  await persist(async (allowance) => {
+    const open = items.filter(({ answer }) => !answer);
+    sending.onAttempt();
+    const answers = await attemptAccepts(
+      connection,
+      open.map(({ accept }) => accept),
+      allowance,
+    );
+    let again: Again | undefined;
+    for (const [i, item] of open.entries()) {
+      const answer = answers[i] ?? new Again("an incomplete answer");
+      if (!(answer instanceof Again)) item.answer = answer;
+      else if (!again || answer.retryAfterMs > again.retryAfterMs) again = answer;
+    }
+    return again;
+  }, sending);
+
+  const results: AcceptResult[] = [];
+  let inDoubt: boolean | undefined;
+  for (const { accept, answer } of items as { accept: Accept; answer: Outcome | RefusedError }[]) {
+    if (answer instanceof RefusedError) {
+      inDoubt ??= await sending.inDoubt();
+      const final = !inDoubt || (await holdsForEveryCopy(connection, accept, answer, sending));
+      results.push(final ? refused(accept, answer) : unknown(accept, answer));
+    } else results.push(answer);
+  }
+  return results;
+}
+
+type Item = Outcome | Pending | ({ status: "error" } & Problem);
+
+async function attemptAccepts(connection: Connection, accepts: Accept[], allowance: Allowance) {
+  const [only] = accepts.length === 1 ? accepts : [];
+  const request: ApiRequest = only
+    ? { method: "POST", path: "/v1/accepts", body: only }
+    : { method: "POST", path: "/v1/accepts/batch", body: { accepts } };
+  const answer = await connection.attempt<Item & { results?: Item[] }>(
+    { ...request, waitSeconds: WAIT_SECONDS },
+    allowance,
+  );
+  if (answer instanceof Again || answer instanceof RefusedError) return accepts.map(() => answer);
+  const items = only ? [answer] : answer.results;
+  return items?.length === accepts.length ? items.map(readItem) : [];
+}
+
+function readItem(item: Item): Outcome | RefusedError | Again {
+  if (item.status === "accepted" || item.status === "rejected") return item;
+  if (item.status === "pending") return new Again("pending", "pending");
+  if (item.code === "invalid_request" || item.code === "unknown_token") return new RefusedError(item);
+  // An item has no Retry-After. This is what the same answer to a lone accept says.
+  return new Again(item.code, "failed", 1000);
+}
+
+async function holdsForEveryCopy(connection: Connection, { token }: Accept, refusal: RefusedError, patience: Patience) {
+  if (refusal.code === "invalid_request" || refusal.code === "too_large") return true;
+  if (refusal.code !== "unknown_token") return false;
+  // While a secret is being retired, an earlier copy can still reach an edge that honours the token. So it takes a
+  // quote that does not exist, or that has ended with no trade.
+  const quoteId = /^fqt_([\da-f-]{36})_[\w-]{22}$/.exec(token.trim())?.[1];
+  if (!quoteId) return true;
+  try {
+    const { status } = await connection.read<Quote>(`/v1/quotes/${quoteId}`, patience);
+    return status !== "open" && status !== "closing" && status !== "accepted";
+  } catch (error) {
+    if (error instanceof RefusedError) return error.code === "not_found";
+    throw error;
+  }
+}
+
+const refused = <Request>(request: Request, error: RefusedError): Unanswered<Request> => ({
+  status: "refused",
+  request,
+  error,
+});
+
+const unknown = <Request>(request: Request, refusal: RefusedError): Unanswered<Request> => ({
+  status: "unknown",
+  request,
+  error: new OutcomeUnknownError(refusal),
+});
