@@ -50,6 +50,7 @@ export class Intake {
     { maxItems: MAX_PACK },
   );
   readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
+  #expectNew = false;
 
   constructor(private readonly parts: IntakeParts) {}
 
@@ -113,19 +114,33 @@ export class Intake {
     }
   }
 
+  /**
+   * Only new intents need a job, and Redis says which those are. But while packs keep turning out wholly new, the job
+   * goes right behind the record, in the same write and the same fsync. A wrong guess costs one job that finds nothing
+   * to do, and ends the guessing, so a flood of repeats adds no jobs.
+   */
   async #record(arrivals: Arrival[]): Promise<Standing[]> {
-    const { pending, queue, maxBacklog, log, onAdmitted } = this.parts;
-    const standings = await pending.admit(arrivals, maxBacklog);
+    const { pending, maxBacklog, log, onAdmitted } = this.parts;
+    const guessed = this.#expectNew;
+    this.#expectNew = false;
+    const [standings] = await Promise.all([pending.admit(arrivals, maxBacklog), guessed && this.#enqueue(arrivals)]);
+    const fresh = arrivals.filter((_, i) => standings[i] === "new");
+    this.#expectNew = fresh.length === arrivals.length;
     onAdmitted(standings);
-    const accepts = arrivals
-      .filter((_, i) => standings[i] === "new")
-      .map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
-    if (accepts.length > 0) {
-      const enqueued = queue.add(jobName({ accepts }), { accepts });
-      log.info({ quoteIds: accepts.map(({ quoteId }) => quoteId) }, "accepts recorded");
-      await enqueued.catch((err) => log.warn({ err }, "could not enqueue; the sweep will take these accepts up"));
+    if (fresh.length > 0) {
+      log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
+      if (!guessed) await this.#enqueue(fresh);
     }
     return standings;
+  }
+
+  async #enqueue(arrivals: Arrival[]): Promise<void> {
+    const job = {
+      accepts: arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId })),
+    };
+    await this.parts.queue
+      .add(jobName(job), job)
+      .catch((err) => this.parts.log.warn({ err }, "could not enqueue; the sweep will take up what was recorded"));
   }
 
   /** Says for each watch whether Postgres answered. */

@@ -1,4 +1,5 @@
 import type { Redis, Result as Reply } from "ioredis";
+import { corkThisTurn } from "../lib/cork.ts";
 import { redisOutage } from "../lib/redis.ts";
 import type { Attempt, Details, Intent, Sender } from "./intent.ts";
 import type { Result } from "./outcome.ts";
@@ -53,6 +54,7 @@ export class Pending {
     for (const { quoteId, sender, reference, metadata } of arrivals) {
       args.push(quoteId, sender.counterpartyId, sender.credentialId, JSON.stringify([sender.via, reference, metadata]));
     }
+    corkThisTurn(this.redis.stream);
     const replies = await this.redis.admit(this.prefix, args).catch(redisOutage);
     return arrivals.map(({ quoteId }, i) => {
       const reply = replies[i];

@@ -1,4 +1,5 @@
 import pg from "pg";
+import { corkThisTurn } from "./cork.ts";
 import { certain, Outage } from "./errors.ts";
 import { type Sql, sql, together } from "./sql.ts";
 import type { Instant } from "./time.ts";
@@ -31,16 +32,34 @@ const CONNECT_MS = 3000;
 /** Lost connections, deadlocks, time-outs, exhausted resources, shutdowns, and a server that is now a standby. */
 const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25006)/;
 
-const BEGIN: Record<Mode, string> = {
-  default: "begin isolation level read committed",
-  snapshot: "begin isolation level repeatable read read only",
-  prepared: `begin isolation level read committed; set local plan_cache_mode = force_generic_plan;
-    set local enable_seqscan = off; set local enable_hashjoin = off; set local enable_mergejoin = off`,
+const KEYED_PLANS = {
+  plan_cache_mode: "force_generic_plan",
+  enable_seqscan: "off",
+  enable_hashjoin: "off",
+  enable_mergejoin: "off",
 };
+
+/** The statements that open a transaction. Settings are made for each one, so that they hold behind a pooler too. */
+function opening(mode: Mode, timeoutMs: number): pg.QueryConfig[] {
+  const settings = Object.entries({
+    statement_timeout: timeoutMs,
+    idle_in_transaction_session_timeout: ABANDONED_MS,
+    tcp_user_timeout: ABANDONED_MS,
+    datestyle: "iso",
+    jit: "off",
+    ...(mode === "prepared" && KEYED_PLANS),
+  }).map(([name, value]) => `set_config('${name}', '${value}', true)`);
+  const durable = `case when current_setting('synchronous_commit') <> 'remote_apply'
+    then set_config('synchronous_commit', 'on', true) end`;
+  return [
+    { text: `begin isolation level ${mode === "snapshot" ? "repeatable read read only" : "read committed"}` },
+    { text: `select concat(${settings}, ${durable})`, name: `firmquote_${mode}` },
+  ];
+}
 
 export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
-  readonly #settings: string;
+  readonly #openings: Record<Mode, pg.QueryConfig[]>;
   readonly #statementNames = new Map<string, string>();
 
   constructor(url: string, { connections = 10, timeoutMs = STATEMENT_MS }: PostgresOptions = {}) {
@@ -60,10 +79,11 @@ export class Postgres implements Queryable {
     });
     // A lost connection is reported by the statement that meets it. Unheard, these events would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
-    // Set for each transaction, so that they hold behind a pooler too.
-    this.#settings = `set local statement_timeout = ${timeoutMs}; set local jit = off; set local datestyle = iso;
-      set local idle_in_transaction_session_timeout = ${ABANDONED_MS}; set local tcp_user_timeout = ${ABANDONED_MS};
-      select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') <> 'remote_apply'`;
+    this.#openings = {
+      default: opening("default", timeoutMs),
+      snapshot: opening("snapshot", timeoutMs),
+      prepared: opening("prepared", timeoutMs),
+    };
   }
 
   /** Commits if `work` returns and rolls back if it throws. A fault that may pass is thrown as an `Outage`. */
@@ -73,8 +93,8 @@ export class Postgres implements Queryable {
     });
     const tx = new Transaction(client, mode === "prepared" ? this.#statementNames : null);
     try {
-      // Not awaited, so that it travels with the first statements. If it fails, so do they.
-      tx.run({ text: `${BEGIN[mode]}; ${this.#settings}` }).catch(() => {});
+      // Not awaited, so that they travel with the first statements of the work. If they fail, so do those.
+      for (const statement of this.#openings[mode]) tx.run(statement).catch(() => {});
       const result = await work(tx);
       await tx.commit();
       client.release();
@@ -151,6 +171,7 @@ export class Transaction implements Queryable {
    * has none: it rolls back and reports success.
    */
   run(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    corkThisTurn(this.client.connection.stream);
     return new Promise((resolve, reject) => {
       this.client.query(query, (error, result) => {
         if (error) {
