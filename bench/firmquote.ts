@@ -1,0 +1,85 @@
+import { spawn } from "node:child_process";
+import { tmpdir } from "node:os";
+import { freePort } from "../src/dev/ports.ts";
+import { ok } from "../test/support/caller.ts";
+import { Deployment } from "../test/support/deployment.ts";
+import { CLI, runCli } from "../test/support/processes.ts";
+import { supervise, until } from "./processes.ts";
+
+const INSTRUMENTS = 20;
+/** Limits are checked on every accept, as they are in the baselines. */
+const OUT_OF_REACH = "1000000000000000";
+
+/** The product, with default settings. Its logs are written, to nowhere. */
+export async function startFirmquote({ postgres, redis }, { edges = 1, workers = 1, nodeOptions = [] } = {}) {
+  await runCli(["migrate"], { DATABASE_URL: postgres.url });
+  const deployment = await Deployment.start({ databaseUrl: postgres.url, redisUrl: redis.url, edges: 0, workers: 0 });
+  const children = [];
+  const pids = { edge: [], worker: [] };
+  function start(role, env) {
+    const options = { env: { ...deployment.env, ...env }, cwd: tmpdir(), stdio: ["ignore", "ignore", "inherit"] };
+    const child = supervise(spawn(process.execPath, [...nodeOptions, CLI, role], options));
+    children.push(child);
+    pids[role].push(child.pid);
+    return child;
+  }
+
+  const origins = [];
+  while (origins.length < edges) {
+    const PORT = await freePort();
+    start("edge", { PORT });
+    origins.push(`http://127.0.0.1:${PORT}`);
+  }
+  for (let i = 0; i < workers; i++) start("worker");
+  await until("the edges", () => Promise.all(origins.map((origin) => fetch(`${origin}/readyz`))));
+  deployment.edges.push(...origins.map((url) => ({ url, alive: () => true, kill() {} })));
+  const { desk } = deployment;
+  for (let i = 0; i < INSTRUMENTS; i++) await ok(desk.put(`/v1/instruments/I${i}`, { positionLimit: OUT_OF_REACH }));
+
+  const owners = [];
+  async function owner(i) {
+    owners[i] ??= await deployment.counterparty({ id: `c${i}`, creditLimits: { USD: OUT_OF_REACH } });
+    return owners[i];
+  }
+  const terms = (n, counterpartyId) => ({
+    counterpartyId,
+    instrument: `I${Math.floor(Math.random() * INSTRUMENTS)}`,
+    side: n % 2 ? "sell" : "buy",
+    quantity: String(1 + (n % 100)),
+    price: `100.${n % 50}`,
+    currency: "USD",
+    ttlSeconds: 3600,
+  });
+
+  return {
+    deployment,
+    origins,
+    pids,
+    startWorker: () => start("worker"),
+    /** Quotes go in turn to `counterparties` owners, starting from `first`. */
+    async issue(count, counterparties, first = 0) {
+      for (let i = 0; i < counterparties; i++) await owner(first + i);
+      const batches = [];
+      async function issuer() {
+        while (batches.length * 1000 < count) {
+          const start = 1000 * (batches.push([]) - 1);
+          const these = Array.from(
+            { length: Math.min(1000, count - start) },
+            (_, i) => owners[first + ((start + i) % counterparties)],
+          );
+          const { quotes } = await ok(
+            desk.post("/v1/quotes/batch", { quotes: these.map(({ id }, i) => terms(start + i, id)) }),
+          );
+          batches[start / 1000] = quotes.map(({ token }, i) => ({ token, key: these[i].secret }));
+        }
+      }
+      await Promise.all([issuer(), issuer()]);
+      return batches.flat();
+    },
+    countTrades: () => deployment.count("trades"),
+    async stop() {
+      await Promise.all(children.map((child) => child.stop()));
+      await deployment.close();
+    },
+  };
+}

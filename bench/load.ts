@@ -1,0 +1,118 @@
+import { Pool } from "undici";
+import { meterCpu } from "./processes.ts";
+
+// Closed-loop load: a connection sends its next call when the one before has been answered.
+
+export const SHAPES = {
+  hot: { connections: 128, counterparties: 1 },
+  spread: { connections: 128, counterparties: 100 },
+  lone: { connections: 1, counterparties: 1 },
+  batch: { connections: 4, counterparties: 1, batch: 500 },
+};
+
+/** Builds the calls beforehand, so that this is not timed. A batch is of one counterparty. */
+export function callsFor(contender, quotes, batch = 0, extraHeaders = {}) {
+  const calls = [];
+  for (let i = 0; i < quotes.length; i += batch || 1) {
+    const these = quotes.slice(i, i + (batch || 1));
+    const accepts = these.map(({ token }) => ({ token }));
+    const request = {
+      method: "POST",
+      path: batch ? "/v1/accepts/batch" : "/v1/accepts",
+      headers: { authorization: `Bearer ${these[0].key}`, "content-type": "application/json", ...extraHeaders },
+      body: JSON.stringify(batch ? { accepts } : accepts[0]),
+    };
+    calls.push({ size: these.length, request: contender.adapt?.(request, these) ?? request });
+  }
+  return calls;
+}
+
+/** Sends calls until they or the time run out, and throws unless every accept has the expected status. */
+export async function drive(
+  contender,
+  calls,
+  { connections, seconds = Number.POSITIVE_INFINITY, expected = "accepted" },
+) {
+  const pools = contender.origins.map((origin) => new Pool(origin, { connections }));
+  const latencies = [];
+  const readCpu = meterCpu(contender.pids);
+  const began = performance.now();
+  let [next, accepts] = [0, 0];
+
+  async function connection(pool) {
+    for (let at = began; next < calls.length && at - began < seconds * 1000; ) {
+      const { size, request } = calls[next++];
+      const text = await send(pool, request);
+      const answer = JSON.parse(text);
+      const good = (answer.results ?? [answer]).filter(({ status }) => status === expected).length;
+      if (good !== size)
+        throw new Error(`${size - good} of ${size} accepts were not ${expected}: ${text.slice(0, 300)}`);
+      accepts += size;
+      const now = performance.now();
+      latencies.push(now - at);
+      at = now;
+    }
+  }
+  await Promise.all(Array.from({ length: connections }, (_, i) => connection(pools[i % pools.length])));
+  const elapsed = (performance.now() - began) / 1000;
+  const cpu = Object.fromEntries(Object.entries(readCpu()).map(([name, micros]) => [name, micros / accepts]));
+  await Promise.all(pools.map((pool) => pool.destroy()));
+  const sorted = Float64Array.from(latencies).sort();
+  const percentile = (share) => sorted[Math.ceil(sorted.length * share) - 1];
+  return {
+    accepts,
+    elapsed,
+    perSecond: accepts / elapsed,
+    p50: percentile(0.5),
+    p99: percentile(0.99),
+    max: percentile(1),
+    cpu,
+    sent: calls.slice(0, next),
+  };
+}
+
+/** Runs `work`, which gives the number of tokens that it sent, and throws unless that many trades were booked. */
+export async function checked(contender, work) {
+  const before = await contender.countTrades();
+  const tokens = await work();
+  const trades = (await contender.countTrades()) - before;
+  if (trades !== tokens) throw new Error(`${trades} trades were booked for ${tokens} tokens.`);
+}
+
+/** Warms up, which also finds how many quotes are needed, and then times one shape of load. */
+export async function measure(contender, shape, { seconds, warmupSeconds = seconds / 2 }) {
+  const { connections, counterparties, batch } = shape;
+  const prepare = async (count) => callsFor(contender, await contender.issue(Math.ceil(count), counterparties), batch);
+  const least = Math.max(200, 2 * connections * (batch ?? 1));
+  let result;
+  await checked(contender, async () => {
+    let [rate, spent, tokens] = [0, 0, 0];
+    do {
+      const round = await drive(contender, await prepare(Math.max(least, rate / 2)), { connections });
+      [rate, spent, tokens] = [Math.max(rate, round.perSecond), spent + round.elapsed, tokens + round.accepts];
+    } while (spent < warmupSeconds);
+    result = await drive(contender, await prepare(least + rate * seconds * 1.3), { connections, seconds });
+    return tokens + result.accepts;
+  });
+  return result;
+}
+
+/** undici's dispatch makes no stream per answer, which leaves more of a small machine to the contender. */
+function send(pool, request) {
+  return new Promise((resolve, reject) => {
+    const chunks = [];
+    pool.dispatch(request, {
+      onRequestStart() {},
+      onResponseStart() {},
+      onResponseData(_, chunk) {
+        chunks.push(chunk);
+      },
+      onResponseEnd() {
+        resolve(Buffer.concat(chunks).toString());
+      },
+      onResponseError(_, error) {
+        reject(error);
+      },
+    });
+  });
+}

@@ -1,0 +1,53 @@
+// What firmquote must reach. Each value is worked out from the figures of one run.
+
+const ratio = (field) => (a, b) => (run) => run[a] && run[b] && run[a][field] / run[b][field];
+const [rates, latencies] = [ratio("perSecond"), ratio("p50")];
+const worstRead = (run) =>
+  run["firmquote hot at 2000000"] &&
+  Math.max(
+    ...Object.keys(run)
+      .filter((name) => /^read: .* at 2000000$/.test(name))
+      .map((name) => latencies(name, name.slice(0, -1))(run)),
+  );
+const memory = (role, read) => (run) => run[`${role} memory`] && read(run[`${role} memory`]);
+
+export const TARGETS = [
+  { name: "hot, against textbook", value: rates("firmquote hot", "textbook hot"), least: 3.3 },
+  { name: "hot, against restate", value: rates("firmquote hot", "restate hot"), least: 5 },
+  { name: "hot, against direct", value: rates("firmquote hot", "direct hot"), least: 1.3 },
+  {
+    name: "hot with 1 ms commits, against direct",
+    value: rates("firmquote hot, 1 ms commits", "direct hot, 1 ms commits"),
+    least: 6,
+  },
+  { name: "spread, against textbook", value: rates("firmquote spread", "textbook spread"), least: 3 },
+  { name: "batch, against textbook's hot", value: rates("firmquote batch", "textbook hot"), least: 10 },
+  { name: "lone latency, against textbook", value: latencies("firmquote lone", "textbook lone"), most: 1.5 },
+  { name: "repeats at once, against new accepts", value: rates("firmquote repeats", "firmquote hot"), least: 1 },
+  { name: "repeats later, against new accepts", value: rates("firmquote old repeats", "firmquote hot"), least: 1 },
+  {
+    name: "hot at 2,000,000 trades, against 200,000",
+    value: rates("firmquote hot at 2000000", "firmquote hot at 200000"),
+    least: 0.8,
+  },
+  { name: "the read that slows most at 2,000,000", value: worstRead, most: 2 },
+  {
+    name: "two edges and workers, against one",
+    value: rates("firmquote hot, 2 of each", "firmquote hot, 1 of each"),
+    least: 0.7,
+  },
+  {
+    name: "draining 200,000, against 20,000",
+    value: rates("firmquote drain of 200000", "firmquote drain of 20000"),
+    least: 0.8,
+  },
+  { name: "slowest lone accept beside batch, ms", value: (run) => run["firmquote lone beside batch"]?.max, most: 2000 },
+  ...["edge", "worker"].flatMap((role) => [
+    { name: `${role}'s peak memory, MB`, value: memory(role, ({ peakMb }) => peakMb), most: 300 },
+    {
+      name: `${role}'s memory, minute 5 against 2`,
+      value: memory(role, ({ earlyMb, lateMb }) => lateMb / earlyMb),
+      most: 1.1,
+    },
+  ]),
+];
