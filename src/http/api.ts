@@ -50,7 +50,7 @@ export class Api {
         c,
         caller: route.roles.length > 0 ? await this.authorize(c, route.roles) : null,
         params: route.params && readParams(c, route, route.params),
-        query: route.query && validate(route.query, readQuery(c)),
+        query: readQuery(c, route),
         body: route.body && validate(route.body, decodeJson(await readBytes(c))),
       };
       return handle(request as Checked<R>);
@@ -78,7 +78,7 @@ export class Api {
       }
       const { metadata: _, ...body } = request.body as Record<string, unknown>;
       const terms = { route: route.name, params: request.params, body };
-      const claim = header ? claimOf(request.caller as Caller, parseIdempotencyKey(header), terms) : null;
+      const claim = header === undefined ? null : claimOf(request.caller as Caller, parseIdempotencyKey(header), terms);
       return runChange(this.postgres, change, request, status, claim);
     });
   }
@@ -103,8 +103,11 @@ function readParams(c: Context, route: Route, schema: NonNullable<Route["params"
   throw new Problem("not_found", `The ${issue?.path.join(".")} in the path is malformed: ${issue?.message}.`);
 }
 
-function readQuery(c: Context) {
+/** As in a body, what we would ignore is refused: `?quantity=1` must not accept the whole quote. */
+function readQuery(c: Context, route: Route) {
+  const takesNone = route.method !== "get" && route.roles.length > 0 && c.req.url.includes("?");
+  if (!route.query && !takesNone) return undefined;
   const twice = Object.entries(c.req.queries()).find(([, values]) => values.length > 1);
   if (twice) throw invalid({ path: twice[0], message: "is given twice" });
-  return c.req.query();
+  return validate(route.query ?? NO_FIELDS, c.req.query());
 }

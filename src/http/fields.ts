@@ -50,16 +50,20 @@ export const counterpartyId = z
   .regex(/^[a-z0-9][a-z0-9_-]{0,63}$/, "must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit")
   .openapi({ example: "acme" });
 
+const MAX_SYMBOL_LENGTH = 64;
+/** One of these would make a second instrument that looks like the first, with no limit on it. */
+const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\p{Default_Ignorable_Code_Point}]/u;
+
 export const instrument = z
   .string()
   .trim()
   .toUpperCase()
-  .normalize()
+  // Normalizing can take quadratic time, so a symbol that is far too long is left for the next check to refuse.
+  .overwrite((value) => (value.length > 8 * MAX_SYMBOL_LENGTH ? value : value.normalize().replace(/\p{Zs}+/gu, " ")))
   .min(1)
-  .max(64)
-  // An invisible character would make a second instrument that looks like the first, with no limit on it.
-  .refine((value) => !/[\p{Cc}\p{Cf}\p{Surrogate}]/u.test(value), `${UNSTORABLE_MESSAGE}, or any invisible character`)
-  .overwrite((value) => value.replace(/\s+/g, " "))
+  .max(MAX_SYMBOL_LENGTH)
+  .refine((value) => !INVISIBLE.test(value), `${UNSTORABLE_MESSAGE}, or any invisible character`)
+  .refine((value) => value !== "." && value !== "..", "cannot be . or .., which no URL can name")
   .openapi({ example: "EUR/USD" });
 
 export const currency = z
@@ -118,21 +122,32 @@ export const wholeNumber = (min: number, max: number) =>
     z.int().min(min).max(max),
   );
 
-const MAX_METADATA_BYTES = 1024;
-
-export const metadata = z
-  .preprocess(
+/** An object whose names are the caller's own. They are counted first, so that a huge one is refused quickly. */
+export function record<Name extends z.ZodString, Value extends z.ZodType>(name: Name, value: Value, max: number) {
+  return z.preprocess(
     (input, context) => {
-      if (input instanceof Object && Object.hasOwn(input, "__proto__")) context.addIssue("must not hold __proto__");
+      const names = input instanceof Object ? Object.keys(input) : [];
+      if (names.length > max) context.addIssue(`is too large: it has over ${max} fields`);
+      // zod would lose these without a word.
+      else if (names.includes("__proto__")) context.addIssue("must not hold __proto__");
+      else if (new Set(names.map((raw) => name.safeParse(raw).data ?? raw)).size < names.length) {
+        context.addIssue("gives one name twice");
+      }
       return input;
     },
-    z.record(
-      text(),
-      z.union([text(), z.number(), z.boolean(), z.null()], {
-        error: ({ input }) => (typeof input === "number" ? undefined : "must be text, a number, true, false or null"),
-      }),
-    ),
-  )
+    z.record(name, value),
+  );
+}
+
+const MAX_METADATA_BYTES = 1024;
+/** More than fit in those bytes. */
+const MAX_METADATA_FIELDS = 256;
+
+const scalar = z.union([text(), z.number(), z.boolean(), z.null()], {
+  error: ({ input }) => (typeof input === "number" ? undefined : "must be text, a number, true, false or null"),
+});
+
+export const metadata = record(text(), scalar, MAX_METADATA_FIELDS)
   .refine((value) => Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES, "must be at most 1 KiB of JSON")
   .openapi({ description: "A flat object of up to 1 KiB, kept with the trade.", example: { book: "fx" } });
 

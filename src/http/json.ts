@@ -4,6 +4,8 @@ import { invalid } from "./problem.ts";
 
 /** In valid JSON: a string (and the colon that makes it a name), a number, or a brace. */
 const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*|[{}]/g;
+/** Far more than any request needs. Naming what is wrong with a huge object would take seconds. */
+const MAX_NAMES = 10_000;
 
 /**
  * JSON.parse, without the two ways in which it changes a meaning silently. A name that is given twice is refused.
@@ -27,6 +29,8 @@ export function parseJson(text: string): unknown {
     else if (!string) rounds ||= isRounded(token);
     else if (colon) {
       const name = string.includes("\\") ? JSON.parse(string) : string.slice(1, -1);
+      if (objects.at(-1)?.size === MAX_NAMES)
+        throw invalid({ path: "", message: `has an object of over ${MAX_NAMES} fields` });
       if (objects.at(-1)?.has(name)) throw invalid({ path: name.slice(0, 100), message: "is given twice" });
       objects.at(-1)?.add(name);
     }

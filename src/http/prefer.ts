@@ -6,7 +6,7 @@ const MAX_WAIT_SECONDS = 30;
  */
 export function preferredWaitMs(header: string | undefined, defaultMs: number): number {
   if (!header) return defaultMs;
-  const preferences = header.toLowerCase().match(/(?:[^,"]|"(?:[^"\\]|\\.)*")+/g) ?? [];
+  const preferences = header.toLowerCase().match(/(?:[^,"]|"(?:[^"\\]|\\.?)*"?)+/g) ?? [];
   const heads = preferences.map((preference) => preference.replace(/;.*/, "").trim());
   const seconds = heads.map((head) => /^wait\s*=\s*("?)(\d+(?:\.\d+)?)\1$/.exec(head)?.[2]).find(Boolean);
   if (seconds) return Math.min(Number(seconds), MAX_WAIT_SECONDS) * 1000;

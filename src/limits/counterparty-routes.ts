@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Api } from "../http/api.ts";
 import { sees } from "../http/caller.ts";
-import { counterpartyId, currency, filledText, object, size } from "../http/fields.ts";
+import { counterpartyId, currency, filledText, object, record, size } from "../http/fields.ts";
 import { page, paging } from "../http/paging.ts";
 import { found } from "../http/problem.ts";
 import { pageOf } from "../http/shapes.ts";
@@ -11,13 +11,6 @@ import { CounterpartySchema, findCounterparties, listCounterparties, putCounterp
 const tag = "Counterparties";
 const params = object({ id: counterpartyId });
 const MAX_CURRENCIES = 1000;
-
-const creditLimits = z.preprocess((input, context) => {
-  const names = input instanceof Object ? Object.keys(input).map((name) => name.trim().toUpperCase()) : [];
-  if (names.length > MAX_CURRENCIES) context.addIssue(`must have at most ${MAX_CURRENCIES} currencies`);
-  else if (new Set(names).size < names.length) context.addIssue("names one currency twice");
-  return input;
-}, z.record(currency, size).nullable());
 
 export function counterpartyRoutes(api: Api, { postgres }: Stores): void {
   const find = async (id: string) => (await findCounterparties(postgres, [id]))[0];
@@ -35,7 +28,10 @@ export function counterpartyRoutes(api: Api, { postgres }: Stores): void {
       params,
       body: object({
         name: filledText().optional().openapi({ description: "Required for a new one.", example: "Acme Metals" }),
-        creditLimits: creditLimits.optional().openapi({ example: { USD: "250000" } }),
+        creditLimits: record(currency, size, MAX_CURRENCIES)
+          .nullable()
+          .optional()
+          .openapi({ example: { USD: "250000" } }),
         suspended: z.boolean().optional(),
       }),
       answers: { 200: CounterpartySchema },

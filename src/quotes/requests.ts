@@ -44,7 +44,7 @@ export const ReplacementRequest = field
   .object({
     ...z.object(terms).partial().shape,
     ...lifetime,
-    graceSeconds: graceSeconds.optional(),
+    graceSeconds: graceSeconds.nullish().transform((seconds) => seconds ?? undefined),
     unit: unit.nullish(),
     reference: field.reference.nullish(),
     description: description.nullish(),

@@ -5,6 +5,7 @@ import { certain } from "../lib/errors.ts";
 import type { Postgres, Transaction } from "../lib/postgres.ts";
 import { sql } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
+import { findCounterparties } from "../limits/counterparties.ts";
 import { issueQuotes, type NewQuote } from "./issue.ts";
 import { isLive, type Quote } from "./quote.ts";
 import { endQuotes, lockLapsedQuotes, lockLiveQuotes, lockQuote, type QuoteFilter } from "./store.ts";
@@ -35,7 +36,11 @@ export async function replaceQuote(tx: Transaction, id: string, changes: Partial
     throw invalid({ path: "counterpartyId", message: `must stay ${quote.counterpartyId}` });
   }
   requireLive(quote);
-  const successor = certain((await issueQuotes(tx, [{ ...quote, ...changes }], actor))[0]);
+  const successor = certain(
+    (
+      await issueQuotes(tx, [{ ...quote, ...changes, graceSeconds: changes.graceSeconds ?? quote.graceSeconds }], actor)
+    )[0],
+  );
   await withdraw(tx, [{ ...quote, status: "replaced", replacedBy: successor.id }], now, actor);
   return successor;
 }
@@ -46,6 +51,10 @@ export async function cancelQuotes(
   filter: Pick<QuoteFilter, "counterpartyId" | "instrument">,
   actor: string | null,
 ): Promise<number> {
+  // A slip of the finger must not be told that all is done while the quotes stay live.
+  if (filter.counterpartyId && (await findCounterparties(tx, [filter.counterpartyId])).length === 0) {
+    throw invalid({ path: "counterpartyId", message: "names no counterparty" });
+  }
   await tx.query(sql`select pg_advisory_xact_lock(${MASS_CANCEL_LOCK})`);
   let cancelled = 0;
   for (let after: string | undefined; ; ) {
