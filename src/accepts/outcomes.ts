@@ -1,6 +1,6 @@
 import type { PageQuery } from "../http/paging.ts";
 import type { Postgres, Queryable } from "../lib/postgres.ts";
-import { array, equals, insert, type Sql, sql, where } from "../lib/sql.ts";
+import { array, equals, indexed, insert, type Sql, sql, where } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import type { Outcome, Reason, Result } from "./outcome.ts";
 
@@ -49,18 +49,18 @@ export interface OutcomeFilter extends PageQuery<[decidedAt: Instant, quoteId: s
   to?: Instant;
 }
 
-export function listOutcomes(db: Queryable, filter: OutcomeFilter, owner: string | null) {
+export function listOutcomes(db: Queryable, filter: OutcomeFilter) {
   const { status, from, to, after, limit } = filter;
+  const { matches, lead } = indexed({ counterparty_id: filter.counterpartyId });
   return db.query<{ quoteId: string; decidedAt: Instant; body: string }>(sql`
     select quote_id as "quoteId", decided_at as "decidedAt", body from outcomes
     ${where(
-      equals("counterparty_id", owner),
-      equals("counterparty_id", filter.counterpartyId),
+      ...matches,
       equals("reason", filter.reason),
       status && (status === "accepted" ? sql`reason is null` : sql`reason is not null`),
       from && sql`decided_at >= ${from}`,
       to && sql`decided_at < ${to}`,
       after && sql`(decided_at, quote_id) > (${after[0]}, ${after[1]})`,
     )}
-    order by decided_at, quote_id limit ${limit + 1}`);
+    order by ${lead} decided_at, quote_id limit ${limit + 1}`);
 }

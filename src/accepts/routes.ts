@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Api } from "../http/api.ts";
+import { scoped } from "../http/caller.ts";
 import { counterpartyId, list, object, time, uuid, word } from "../http/fields.ts";
 import { page, paging } from "../http/paging.ts";
 import { preferredWaitMs } from "../http/prefer.ts";
@@ -111,7 +112,7 @@ export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): vo
       answers: { 200: pageOf(OutcomeSchema) },
     },
     async ({ query, caller }) => {
-      const rows = await listOutcomes(postgres, query, caller.counterpartyId);
+      const rows = await listOutcomes(postgres, scoped(caller, query));
       const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
       return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
     },

@@ -1,5 +1,5 @@
 import type { Queryable } from "../lib/postgres.ts";
-import { equals, sql, table, where } from "../lib/sql.ts";
+import { indexed, sql, table, where } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import type { Event, EventType } from "./event.ts";
 
@@ -26,11 +26,12 @@ export const EVENT_COLUMNS = sql`
   events.data`;
 
 export function readFeed(db: Queryable, { counterpartyId, after }: Reader, limit: number) {
+  const { matches, lead } = indexed({ counterparty_id: counterpartyId });
   return db.query<StoredEvent & { position: number }>(sql`
     select position::float8, ${EVENT_COLUMNS}
     from (
-      select position, event_id from feed ${where(sql`position > ${after}`, equals("counterparty_id", counterpartyId))}
-      order by position limit ${limit}
+      select position, event_id from feed ${where(...matches, sql`position > ${after}`)}
+      order by ${lead} position limit ${limit}
     ) page join events on events.id = event_id
     order by page.position`);
 }
@@ -39,9 +40,12 @@ export function readFeed(db: Queryable, { counterpartyId, after }: Reader, limit
 export async function haveNews(db: Queryable, readers: Reader[]): Promise<boolean[]> {
   const rows = await db.query<{ news: boolean }>(sql`
     select case when reader.counterparty_id is null
-        then (select max(position) from feed)
-        else (select position from feed where feed.counterparty_id = reader.counterparty_id order by 1 desc limit 1)
-      end > reader.after as news
+        then (select max(position) > reader.after from feed)
+        else (
+          select true from feed where counterparty_id = any(array[reader.counterparty_id]) and position > reader.after
+          order by counterparty_id, position limit 1
+        )
+      end as news
     from ${table("reader", [...readers.entries()], {
       n: ["int", ([n]) => String(n)],
       counterparty_id: ["text", ([, reader]) => reader.counterpartyId],

@@ -12,3 +12,11 @@ export function sees(caller: Caller, counterpartyId: string, quoteId: string | n
   if (caller.role === "link" && caller.quoteId !== quoteId) return false;
   return caller.counterpartyId === null || caller.counterpartyId === counterpartyId;
 }
+
+/** Narrows a list's filter to what the caller may see. No counterparty has the empty id. */
+export function scoped<Filter extends { counterpartyId?: string }>(
+  { counterpartyId: own }: Caller,
+  filter: Filter,
+): Filter {
+  return own === null ? filter : { ...filter, counterpartyId: (filter.counterpartyId ?? own) === own ? own : "" };
+}

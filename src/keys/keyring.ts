@@ -16,8 +16,8 @@ export class Keyring implements Running {
   }
 
   /** Resolves once there is a copy to go on with. */
-  async load(): Promise<void> {
-    await this.#keys.get("");
+  load(): Promise<void> {
+    return this.#keys.fresh();
   }
 
   async holderOf(secret: string): Promise<Caller | undefined> {

@@ -34,10 +34,13 @@ export class Mirror<Entry> implements Running {
 
   /** A miss waits for a fresh copy, so a new entry works at once. It throws an `Outage` if none can be had. */
   async get(name: string): Promise<Entry | undefined> {
-    const known = this.#entries.get(name);
-    if (known) return known;
-    if (!(await within(MISS_TIMEOUT_MS, this.#refresh()))) throw new Outage("Postgres", "no answer in time");
+    if (!this.#entries.has(name)) await this.fresh();
     return this.#entries.get(name);
+  }
+
+  /** Waits for a copy that was read after this call. */
+  async fresh(): Promise<void> {
+    if (!(await within(MISS_TIMEOUT_MS, this.#refresh()))) throw new Outage("Postgres", "no answer in time");
   }
 
   close(): Promise<void> {

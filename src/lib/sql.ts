@@ -13,6 +13,19 @@ export function where(...conditions: (Sql | false | "" | null | undefined)[]): S
 export const equals = (column: string, value: string | null | undefined) =>
   value !== undefined && value !== null && sql`${raw(column)} = ${value}`;
 
+/**
+ * Optional filters for a list, each on a column that leads an index which goes on with the list's order. Put `lead`
+ * in front of that order. With a plain `=`, Postgres may walk the whole table in order instead, hoping to meet enough
+ * matches early: for a counterparty that has gone quiet, it never does.
+ */
+export function indexed(filters: Record<string, string | null | undefined>): { matches: Sql[]; lead: Sql } {
+  const given = Object.entries(filters).filter(([, value]) => typeof value === "string");
+  return {
+    matches: given.map(([column, value]) => sql`${raw(column)} = any(${[value]})`),
+    lead: given[0] ? raw(`${given[0][0]},`) : empty,
+  };
+}
+
 /** Several writes as one statement. */
 export function together(writes: Sql[]): Sql {
   return sql`with ${join(writes.map((write, i) => sql`${raw(`write_${i}`)} as (${write})`))} select`;

@@ -1,5 +1,5 @@
 import type { Api } from "../http/api.ts";
-import { sees } from "../http/caller.ts";
+import { scoped, sees } from "../http/caller.ts";
 import * as field from "../http/fields.ts";
 import { lifetime } from "../http/lifetime.ts";
 import { page, pagingById } from "../http/paging.ts";
@@ -75,8 +75,7 @@ export function orderRoutes(api: Api, { postgres }: Stores): void {
       }),
       answers: { 200: pageOf(OrderSchema) },
     },
-    async ({ query, caller }) =>
-      page(await listOrders(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
+    async ({ query, caller }) => page(await listOrders(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
   );
 
   api.read(

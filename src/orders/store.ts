@@ -1,6 +1,6 @@
 import type { PageQuery } from "../http/paging.ts";
 import type { Queryable, Transaction } from "../lib/postgres.ts";
-import { array, equals, jsonOrNull, type Sql, sql, where } from "../lib/sql.ts";
+import { array, indexed, jsonOrNull, type Sql, sql, where } from "../lib/sql.ts";
 import { findTrades } from "../trades/store.ts";
 import type { Order } from "./order.ts";
 
@@ -38,14 +38,9 @@ export interface OrderFilter extends PageQuery {
   counterpartyId?: string;
 }
 
-export function listOrders(db: Queryable, filter: OrderFilter, owner: string | null): Promise<Order[]> {
-  const matching = where(
-    equals("counterparty_id", owner),
-    equals("counterparty_id", filter.counterpartyId),
-    equals("status", filter.status),
-    filter.after && sql`id > ${filter.after}`,
-  );
-  return select(db, sql`${matching} order by id limit ${filter.limit + 1}`);
+export function listOrders(db: Queryable, { counterpartyId, status, after, limit }: OrderFilter): Promise<Order[]> {
+  const { matches, lead } = indexed({ counterparty_id: counterpartyId, status });
+  return select(db, sql`${where(...matches, after && sql`id > ${after}`)} order by ${lead} id limit ${limit + 1}`);
 }
 
 async function select(db: Queryable, clauses: Sql): Promise<Order[]> {

@@ -1,5 +1,5 @@
 import type { Api } from "../http/api.ts";
-import { type Caller, sees } from "../http/caller.ts";
+import { type Caller, scoped, sees } from "../http/caller.ts";
 import { counterpartyId, instrument, object, reference, uuid, word } from "../http/fields.ts";
 import { page, pagingById } from "../http/paging.ts";
 import { found } from "../http/problem.ts";
@@ -32,7 +32,7 @@ export function quoteReadRoutes(api: Api, { postgres, signer }: Stores): void {
       answers: { 200: pageOf(QuoteSchema) },
     },
     async ({ query, caller }) => {
-      const quotes = await listQuotes(postgres, query, caller.counterpartyId);
+      const quotes = await listQuotes(postgres, scoped(caller, query));
       return page(
         quotes.map((quote) => show(caller, quote)),
         query.limit,

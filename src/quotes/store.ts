@@ -1,7 +1,7 @@
 import type { PageQuery } from "../http/paging.ts";
 import type { Terms } from "../http/shapes.ts";
 import type { Queryable, Transaction } from "../lib/postgres.ts";
-import { array, equals, insert, type Sql, sql, table, where } from "../lib/sql.ts";
+import { array, indexed, insert, type Sql, sql, table, where } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import type { Quote } from "./quote.ts";
 
@@ -83,26 +83,36 @@ export interface QuoteFilter extends PageQuery {
   reference?: string;
 }
 
-const matching = ({ status, counterpartyId, instrument, reference, after }: QuoteFilter) => [
-  equals("status", status === "closing" ? "open" : status),
-  status === "open" && sql`expires_at > now()`,
-  status === "closing" && sql`expires_at <= now()`,
-  equals("counterparty_id", counterpartyId),
-  equals("instrument", instrument),
-  equals("reference", reference),
-  after ? sql`id > ${after}` : null,
-];
+/** In the order of their ids. `stored` is the status in the table, where `closing` is `open`. */
+function matching(
+  stored: Offer["status"] | undefined,
+  { counterpartyId, instrument, reference, after }: QuoteFilter,
+  ...more: (Sql | false)[]
+) {
+  const { matches, lead } = indexed({
+    reference,
+    // Most quotes end as accepted, and those are left out of the index.
+    "quotes.status": stored === "accepted" ? null : stored,
+    counterparty_id: counterpartyId,
+    instrument,
+  });
+  const conditions = where(
+    ...matches,
+    stored === "accepted" && sql`status = 'accepted'`,
+    after && sql`id > ${after}`,
+    ...more,
+  );
+  return sql`select ${COLUMNS} from quotes ${conditions} order by ${lead} id`;
+}
 
-export function listQuotes(db: Queryable, filter: QuoteFilter, owner: string | null): Promise<Quote[]> {
-  return db.query(sql`
-    select ${COLUMNS} from quotes ${where(equals("counterparty_id", owner), ...matching(filter))}
-    order by id limit ${filter.limit + 1}`);
+export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]> {
+  const { status, limit } = filter;
+  const byExpiry = status === "open" ? sql`expires_at > now()` : status === "closing" && sql`expires_at <= now()`;
+  return db.query(sql`${matching(status === "closing" ? "open" : status, filter, byExpiry)} limit ${limit + 1}`);
 }
 
 export function lockLiveQuotes(tx: Transaction, filter: QuoteFilter): Promise<Quote[]> {
-  return tx.query(sql`
-    select ${COLUMNS} from quotes ${where(sql`status = 'open'`, ...matching(filter))}
-    order by id limit ${filter.limit} for no key update`);
+  return tx.query(sql`${matching("open", filter)} limit ${filter.limit} for no key update`);
 }
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Api } from "../http/api.ts";
-import { type Caller, sees } from "../http/caller.ts";
+import { type Caller, scoped, sees } from "../http/caller.ts";
 import { counterpartyId, instrument, object, reference, time, uuid, wholeNumber, word } from "../http/fields.ts";
 import { page, paging, pagingById } from "../http/paging.ts";
 import { found } from "../http/problem.ts";
@@ -39,8 +39,7 @@ export function tradeReadRoutes(api: Api, { postgres }: Stores): void {
       }),
       answers: { 200: pageOf(TradeSchema) },
     },
-    async ({ query, caller }) =>
-      page(await listTrades(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
+    async ({ query, caller }) => page(await listTrades(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
   );
 
   api.read(

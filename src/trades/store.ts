@@ -1,7 +1,7 @@
 import type { PageQuery } from "../http/paging.ts";
 import { firstIdAt } from "../lib/ids.ts";
 import type { Queryable, Transaction } from "../lib/postgres.ts";
-import { array, equals, insert, jsonOrNull, type Sql, sql, where } from "../lib/sql.ts";
+import { array, equals, indexed, insert, jsonOrNull, type Sql, sql, where } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import type { Trade } from "./trade.ts";
 
@@ -74,23 +74,27 @@ export interface TradeFilter extends PageQuery {
   updatedFrom?: Instant;
 }
 
-export function listTrades(db: Queryable, filter: TradeFilter, owner: string | null): Promise<Trade[]> {
+export function listTrades(db: Queryable, filter: TradeFilter): Promise<Trade[]> {
   const { after, from, to, updatedFrom, limit } = filter;
+  const { matches, lead } = indexed({
+    counterparty_reference: filter.counterpartyReference,
+    // Booked trades are left out of that index.
+    status: filter.status === "booked" ? null : filter.status,
+    counterparty_id: filter.counterpartyId,
+    instrument: filter.instrument,
+  });
   const matching = (...more: Sql[]) => sql`
     select ${COLUMNS} from trades
     ${where(
-      equals("counterparty_id", owner),
-      equals("counterparty_id", filter.counterpartyId),
+      ...matches,
       equals("quote_id", filter.quoteId),
-      equals("instrument", filter.instrument),
-      equals("status", filter.status),
-      equals("counterparty_reference", filter.counterpartyReference),
+      filter.status === "booked" && sql`status = 'booked'`,
       after && sql`id > ${after}`,
       from && sql`id >= ${firstIdAt(from)}`,
       to && sql`id < ${firstIdAt(to)}`,
       ...more,
     )}
-    order by id limit ${limit + 1}`;
+    order by ${lead} id limit ${limit + 1}`;
   if (!updatedFrom) return db.query(matching());
 
   // Older trades that have changed since, and all newer ones. Each half has an index, and booking pays for neither.
