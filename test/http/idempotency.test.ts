@@ -124,6 +124,7 @@ test("a key never expires", async () => {
 test("a key is 1 to 255 printable characters, and the same bare or in double quotes", async () => {
   const key = "a b;'%".padEnd(255, "x");
   expect(await ok(issue({}, { key: `"${key}"` }))).toEqual(await ok(issue({}, { key })));
+  await expectInvalid(desk.post(`/v1/quotes/${newKey().key}/cancel`, {}, { key: "" }), "Idempotency-Key");
   for (const bad of [`${key}x`, '""', "tab\there", "café"])
     await expectInvalid(issue({}, { key: bad }), "Idempotency-Key");
 });

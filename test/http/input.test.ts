@@ -76,6 +76,8 @@ describe("a 400 that names the field and the cause", () => {
     ["side", '"bid"', /"buy" or "sell"/],
     ["currency", '"US$"', /letters or digits/],
     ["instrument", '"EUR\\u200b/USD"', /invisible/],
+    ["instrument", '"EUR/USD\\ufe0f"', /invisible/],
+    ["instrument", '".."', /\w/],
     ["expiresAt", '"2030-01-31T09:30:00"', /offset/],
     ["expiresAt", '"2030-02-30T09:30:00Z"', /RFC 3339/],
     ["expiresAt", "1900000000", /RFC 3339/],
@@ -116,6 +118,23 @@ describe("a 400 that names the field and the cause", () => {
     await expectInvalid(place('{"id":12345678901234567891}'), "metadata.id", /as a string/);
     await expectInvalid(place(`{"a":"${"é".repeat(509)}"}`), "metadata", /1 KiB/);
     expect(await verdict(place(`{"a":"${"é".repeat(508)}"}`))).toBe("201");
+  });
+
+  // Normalising these marks would take minutes, during which the edge would serve nobody.
+  test("answers an instrument of a million combining marks", async () => {
+    await expectInvalid(issue({ instrument: `a${"\u0301\u0316".repeat(500_000)}` }), "instrument");
+  });
+
+  test("answers metadata of thousands of fields as a whole, without looking at each", async () => {
+    const metadata = Object.fromEntries(Array.from({ length: 5000 }, (_, i) => [i, {}]));
+    expect((await owner.post("/v1/orders", { ...TERMS, metadata })).body.errors).toMatchObject([{ path: "metadata" }]);
+  });
+
+  test("answers terms that are put in the query string, where they would be ignored", async () => {
+    const { token } = await app.quote(owner);
+    await expectInvalid(owner.post("/v1/accepts?quantity=1", { token }), "quantity");
+    await expectInvalid(desk.post("/v1/quotes/cancel?instrument=TIN", { all: true }), "instrument");
+    expect(await outcomeOf(owner.accept({ token }))).toBe("accepted");
   });
 
   test("answers a field called __proto__, which is not ignored", async () => {

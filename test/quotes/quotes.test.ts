@@ -213,6 +213,10 @@ describe("mass cancel", () => {
     expect(await statusesOf([quote])).toEqual(["open"]);
   });
 
+  test("it refuses a mistyped counterparty, where a count of 0 would read as done", async () => {
+    await expectInvalid(massCancel({ counterpartyId: `${owner.id}x` }), "counterpartyId");
+  });
+
   test("a late copy gets its first answer, and quotes that were issued since stay open", async () => {
     await app.quotes(owner, 1100);
     const live = await app.count("quotes where status = 'open'");
