@@ -65,4 +65,4 @@ create table webhook_deliveries (
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index webhook_deliveries_by_status on webhook_deliveries (webhook_id, status, position);
 create index webhook_deliveries_due on webhook_deliveries (webhook_id, due_at, position) where due_at is not null;
-create index webhook_deliveries_in_flight on webhook_deliveries (webhook_id) where stage is not null;
+create index webhook_deliveries_in_flight on webhook_deliveries (webhook_id, due_at) where stage is not null;

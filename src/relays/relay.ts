@@ -2,8 +2,8 @@ import { z } from "@hono/zod-openapi";
 import { counterpartyId, object, optional, text } from "../http/fields.ts";
 import * as shape from "../http/shapes.ts";
 
-/** The least that Standard Webhooks allows. */
-const MIN_SECRET_BYTES = 24;
+/** 128 bits. It keeps out a password, which would pass for base64. */
+const MIN_SECRET_BYTES = 16;
 const PREFIX = /^whsec_/;
 
 const keyOf = (secret: string) => Buffer.from(secret.replace(PREFIX, ""), "base64");

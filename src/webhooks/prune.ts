@@ -13,11 +13,14 @@ export async function pruneDeliveries(db: Queryable): Promise<boolean> {
   const pruned = await db.query(sql`
     delete from webhook_deliveries where ctid = any(array(
       select old.ctid from webhooks, lateral (
-        (${own} and status = 'delivered' order by position desc offset ${DELIVERED_KEPT})
+        (${own} and status = 'delivered' and position <= (
+          select position from webhook_deliveries where webhook_id = webhooks.id and status = 'delivered'
+          order by position desc offset ${DELIVERED_KEPT} limit 1
+        ) order by position)
         union all
         (${own} and status = 'failed' and last_attempt_at < now() - make_interval(days => ${FAILED_KEPT_DAYS}))
         union all
-        (${own} and webhooks.deleted_at is not null)
+        (${own} and webhooks.deleted_at is not null order by position)
       ) old
       limit ${ROWS_PER_RUN}
     ))

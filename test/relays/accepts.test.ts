@@ -125,6 +125,16 @@ describe("credentials", () => {
     await untouched(quote);
   });
 
+  test("the test vector in Svix's documentation is served", async () => {
+    const own = await newRelay(deployment, { secret: "whsec_plJ3nmyCDGBKInavdOK15jsl", typePath: "/event_type" });
+    const headers = () => ({
+      "svix-id": "msg_loFOjxBNrRLzqYUf",
+      "svix-timestamp": "1731705121",
+      "svix-signature": "v1,rAvfW3dJ/X/qxhsaXPOyyCGmRKsaKWcsNccKXlIktD0=",
+    });
+    expect((await own.deliver('{"event_type":"ping","data":{"success":true}}', { headers })).status).toBe(200);
+  });
+
   test("to another counterparty's key, a relay does not exist", async () => {
     const stranger = await deployment.counterparty();
     const quote = await deployment.quote(relay.owner);
@@ -181,7 +191,7 @@ describe("set-up", () => {
   });
 
   test.each([
-    [{ secret: "password" }, "secret must hold at least 24 bytes"],
+    [{ secret: "password" }, "secret must hold at least 16 bytes"],
     [{ secret: `whsec_${"-_".repeat(20)}` }, "secret must be whsec_ and then base64"],
     [{ tokenPath: "data.token" }, "tokenPath must be a JSON Pointer"],
     [{ eventType: " " }, "eventType must not be empty"],

@@ -125,7 +125,7 @@ describe.concurrent("webhooks", () => {
     t.expect((await hook.read()).status).toBe("active");
 
     await hook.elapse("1 hour");
-    t.expect(await attempted(t, hook, 3)).toMatchObject({ status: "failed", nextAttemptAt: null });
+    await t.expect.poll(() => hook.deliveries("status=failed")).toMatchObject([{ nextAttemptAt: null }]);
     t.expect((await hook.read()).status).toBe("disabled");
     t.expect(await failing(hook)).toMatchObject({ disabled: true });
 
@@ -166,7 +166,7 @@ describe.concurrent("webhooks", () => {
     await deployment.quotes(hook.owner, 50);
     await t.expect.poll(() => hook.deliveries("status=delivered")).toHaveLength(50);
     await hook.elapse("3 days");
-    t.expect(await attempted(t, hook, 3)).toMatchObject({ status: "failed", error: "HTTP 400" });
+    await t.expect.poll(() => hook.deliveries("status=failed")).toMatchObject([{ error: "HTTP 400" }]);
     t.expect((await hook.read()).status).toBe("active");
   });
 
