@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** A process refuses to start while a store is away. No fault keeps one away for nearly this long. */
 const START_MS = 90_000;
+const REFUSAL = /exited with 1:.*\sfirmquote: [^\n]*(Postgres|Redis)/s;
 /** Three times what a process allows itself, so that a busy machine is not taken for a hang. */
 const STOP_MS = 30_000;
 
@@ -22,7 +23,7 @@ export class Slot {
         this.#watch(await this.launch({ DATABASE_URL: this.links.postgres.url, REDIS_URL: this.links.redis.url }));
       } catch (error) {
         appendFileSync(this.logFile, `${error.message}\n`);
-        if (Date.now() > deadline || !/Postgres|Redis/.test(error.message)) throw error;
+        if (Date.now() > deadline || !REFUSAL.test(error.message)) throw error;
         await sleep(300);
       }
     }

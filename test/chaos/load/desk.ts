@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { ok } from "../../support/caller.ts";
 import { termsOf } from "../history.ts";
 import { times } from "../random.ts";
 
@@ -38,7 +39,7 @@ export class Desk {
   async onboard(random, id) {
     const creditLimits = { USD: PLENTY, [SCARCE]: "300" };
     const partner = await this.deployment.counterparty({ id, creditLimits });
-    const { body: relay } = await this.deployment.desk.post("/v1/relays", { counterpartyId: id });
+    const relay = await ok(this.deployment.desk.post("/v1/relays", { counterpartyId: id }));
     await this.movePositionLimit(random);
     return Object.assign(partner, { relay });
   }
