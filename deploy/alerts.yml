@@ -1,0 +1,71 @@
+# Prometheus rules for firmquote. They expect the edges to be scraped as the job firmquote-edge.
+# What to do about each alert is in docs/runbook.md.
+groups:
+  - name: firmquote
+    rules:
+      # Every edge reports the workers' totals, so those take max. Attempts are each edge's own, so they take sum.
+      - record: firmquote:accepts:rate5m
+        expr: max by (outcome, reason) (rate(firmquote_accepts_total[5m]))
+      - record: firmquote:decision_seconds:p99_5m
+        expr: histogram_quantile(0.99, max by (le) (rate(firmquote_decision_seconds_bucket[5m])))
+      - record: firmquote:repeats:ratio5m
+        expr: >
+          (sum(rate(firmquote_attempts_total{kind="repeat"}[5m])) + max(rate(firmquote_late_repeats_total[5m])))
+          / sum(rate(firmquote_attempts_total[5m]))
+
+      # An edge has already waited out blips, so these need no `for`.
+      - alert: FirmquoteAlarm
+        expr: max by (name) (firmquote_alarm{name!="webhook_failing"}) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "firmquote has raised {{ $labels.name }}. /ops says what to do."
+      - alert: FirmquoteAlarm
+        expr: max by (name) (firmquote_alarm{name="webhook_failing"}) == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "firmquote has raised {{ $labels.name }}. /ops says what to do."
+
+      # Edges raise the alarms, so only Prometheus can say that there are none left.
+      - alert: FirmquoteNoEdges
+        expr: absent(firmquote_alarm)
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: No edge can be scraped, so accepts may be going unanswered and no alarm can rise.
+      - alert: FirmquoteEdgeDown
+        expr: up{job="firmquote-edge"} == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The edge {{ $labels.instance }} cannot be scraped."
+
+      - alert: FirmquoteAcceptsTimedOut
+        expr: max(increase(firmquote_accepts_total{reason="timed_out"}[10m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Accepts that arrived in time were rejected because they were not decided in time.
+      - alert: FirmquoteAcceptsRefused
+        expr: sum by (kind) (increase(firmquote_attempts_total{kind=~"backlog_full|memory_full"}[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Accepts are being turned away: {{ $labels.kind }}."
+      - alert: FirmquoteSlowDecisions
+        expr: firmquote:decision_seconds:p99_5m > 2
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Over 1% of accepts take longer than the 2 s that a caller waits by default.
+      - alert: FirmquoteWebhookLag
+        expr: max(firmquote_webhook_lag_seconds) > 300
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A webhook is over five minutes behind.

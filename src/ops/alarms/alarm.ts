@@ -1,0 +1,42 @@
+import { z } from "@hono/zod-openapi";
+import * as shape from "../../http/shapes.ts";
+
+/** Causes come before their effects, so the first that is raised is the one to start with. */
+export const ALARM_NAMES = [
+  "postgres_down",
+  "redis_down",
+  "no_workers",
+  "accepts_stalled",
+  "failed_jobs",
+  "clock_skew",
+  "cadence_drop",
+  "webhook_failing",
+] as const;
+
+export type AlarmName = (typeof ALARM_NAMES)[number];
+
+export const AlarmSchema = z
+  .object({
+    name: z.enum(ALARM_NAMES),
+    since: shape.time,
+    detail: z.string().openapi({ description: "What is wrong.", example: "No worker is running." }),
+    action: z.string().openapi({ description: "What to do about it.", example: "Start a worker." }),
+  })
+  .openapi("Alarm");
+
+export type Alarm = z.output<typeof AlarmSchema>;
+
+/** For each alarm: what is wrong, or null if nothing is. One that cannot be judged just now is left out. */
+export type Verdicts = Partial<Record<AlarmName, string | null>>;
+
+export const ACTIONS: Record<AlarmName, string> = {
+  postgres_down: "Bring Postgres back, or fail over to a synchronous standby. Accepts queue until then.",
+  redis_down: "Bring Redis back, or give it more memory. New accepts get 503 until then.",
+  no_workers: "Start a worker, or restart those that hang. Waiting accepts time out at their quote's finalAt.",
+  accepts_stalled: "Resume the queue if it is paused. Otherwise read the workers' logs, and restart or add workers.",
+  failed_jobs: "Read the cause in Bull Board's failed list and put it right, then retry or remove the job.",
+  clock_skew: "Repair time synchronisation on these hosts. Expiry is judged wrongly by as much as the stores differ.",
+  cadence_drop: "Check that counterparties and relays can reach the edges, and whether accepts are being rejected.",
+  webhook_failing:
+    "Tell the receiver's owner. Once it works, send POST /v1/webhooks/{id}/retry; or delete the webhook.",
+};

@@ -1,0 +1,32 @@
+import type { Queryable } from "../../lib/postgres.ts";
+import { sql } from "../../lib/sql.ts";
+import { secondsBetween } from "../../lib/time.ts";
+import { summedUntil } from "../activity.ts";
+import { type Cadence, countOver, DAY, HOUR, judgeCadence, WEEK, WEEKS_COMPARED } from "./cadence.ts";
+
+/** Summaries that are further behind than this say nothing of the present. */
+const STALE_SECONDS = 120;
+/** Around the same time of each week, the rule reads a day, the hour of a change of clocks, and a little more. */
+const [BEFORE, AFTER] = [DAY + 2 * HOUR, HOUR];
+
+/** Judges the cadence as of the last whole minute that has been summed up. */
+export async function readCadence(db: Queryable): Promise<Cadence> {
+  const { until, now } = await summedUntil(db);
+  if (secondsBetween(until, now) > STALE_SECONDS) return { kind: "unclear" };
+  const end = Math.floor(Date.parse(until) / 60_000);
+  const [read] = await db.query<{ start: number | null; rows: [number, number, number][] | null }>(sql`
+    select (select date_part('epoch', min(starts_at)) / 60 from activity_minutes) as start,
+      json_agg(array[(date_part('epoch', starts_at) / 60)::int, accepted, quotes]) as rows
+    from generate_series(${end}::bigint, ${end - WEEKS_COMPARED * WEEK}::bigint, ${-WEEK}::bigint) as minute
+    join activity_minutes
+      on starts_at >= to_timestamp(60 * (minute - ${BEFORE})) and starts_at < to_timestamp(60 * (minute + ${AFTER}))`);
+
+  const first = end - WEEKS_COMPARED * WEEK - BEFORE;
+  const [trades, quotes] = [new Int32Array(end + AFTER - first), new Int32Array(end + AFTER - first)];
+  for (const [minute, accepted, issued] of read?.rows ?? []) {
+    trades[minute - first] = accepted;
+    quotes[minute - first] = issued;
+  }
+  const history = { start: read?.start ?? end, trades: countOver(first, trades), quotes: countOver(first, quotes) };
+  return judgeCadence(history, end);
+}

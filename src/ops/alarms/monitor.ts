@@ -1,0 +1,115 @@
+import type { Edge } from "../../edge-parts.ts";
+import { closeAll, every, type Running } from "../../lib/every.ts";
+import { Postgres } from "../../lib/postgres.ts";
+import { instant, within } from "../../lib/time.ts";
+import { webhookHealth } from "../../webhooks/health.ts";
+import type { Alarm, Verdicts } from "./alarm.ts";
+import { readCadence } from "./history.ts";
+import { enqueue, type Journal, noticesOf, revise, standing } from "./journal.ts";
+import { Lease } from "./lease.ts";
+import { findFaults, Patience, type Readings } from "./rules.ts";
+import { sendNotice } from "./send.ts";
+import { Sensors } from "./sensors.ts";
+
+const REST_MS = 1000;
+/** Webhooks and the cadence cost more to read, and change slowly. */
+const SLOW_REST_MS = 5000;
+/** A Postgres that takes longer than this over a trivial statement counts as down. */
+const POSTGRES_MS = 3000;
+/** A notice that is cut short by a shutdown stays in the journal, for another edge to send. */
+const CLOSE_MS = 1000;
+
+const now = () => instant(Date.now());
+
+/** Judges the alarms on an edge, since a dead worker cannot report itself. No loop here waits for another. */
+export class Monitor implements Running {
+  readonly sensors: Sensors;
+  /** Its own connections, so that a pool that is busy with requests does not pass for an outage. */
+  readonly #db: Postgres;
+  readonly #lease: Lease;
+  readonly #loops: Running[];
+  readonly #patience = new Patience();
+  #slow: Pick<Readings, "webhooks" | "cadence"> = {};
+  #verdicts: Verdicts = {};
+  #alarms: Alarm[] = [];
+  #journal: Journal = { revision: 0, raised: [], unsent: [] };
+
+  constructor(private readonly edge: Edge) {
+    const { settings, stores, log } = edge;
+    this.#db = new Postgres(settings.DATABASE_URL, { connections: 2, timeoutMs: POSTGRES_MS });
+    this.#lease = new Lease(this.#db, stores, settings.FIRMQUOTE_ALARM_URL);
+    this.sensors = new Sensors(edge, this.#db);
+    this.#loops = [
+      every(REST_MS, "judging alarms", log, () => this.#judge()),
+      every(SLOW_REST_MS, "reading webhooks and the cadence", log, () => this.#readSlow()),
+      every(REST_MS, "sending alarm notices", log, () => this.#keepJournal()),
+    ];
+  }
+
+  /** Those now raised, as this edge sees them. */
+  get alarms(): Alarm[] {
+    return this.#alarms;
+  }
+
+  /** As last read. Undefined while Postgres does not answer. */
+  get webhooks(): Readings["webhooks"] {
+    return this.#slow.webhooks;
+  }
+
+  async close(): Promise<void> {
+    const handedOver = closeAll(this.#loops).then(() => this.#lease.exchange(this.#journal, 0));
+    await within(CLOSE_MS, handedOver);
+    await this.#db.close();
+  }
+
+  async #judge(): Promise<void> {
+    const { sensors } = this;
+    const [postgres, redis, queue] = await Promise.all([sensors.postgres(), sensors.redis(), sensors.queue()]);
+    const faults = findFaults({ now: Date.now(), postgres, redis, queue, ...this.#slow });
+    this.#verdicts = this.#patience.judge(faults, performance.now());
+
+    const alarms = this.#standing();
+    for (const { name, state, detail } of noticesOf(this.#alarms, alarms)) {
+      this.edge.log[state === "raised" ? "error" : "info"]({ alarm: name, detail }, `alarm ${state}`);
+    }
+    this.#alarms = alarms;
+  }
+
+  /** The journal has the last word on what this edge cannot judge, and on when an alarm rose. */
+  #standing(): Alarm[] {
+    const seenHere = this.#alarms.filter(({ name }) => this.#verdicts[name]);
+    return standing([...this.#journal.raised, ...seenHere], this.#verdicts, now());
+  }
+
+  async #readSlow(): Promise<void> {
+    const { postgres } = this.edge.stores;
+    try {
+      this.#slow = { webhooks: await webhookHealth(postgres), cadence: await readCadence(postgres) };
+    } catch (error) {
+      this.#slow = {};
+      throw error;
+    }
+  }
+
+  /** Takes one step: records what rose or cleared, or else sends one notice. Each step is stored before the next. */
+  async #keepJournal(): Promise<boolean> {
+    const { role, journal } = await this.#lease.exchange(this.#journal);
+    this.#journal = journal;
+    // With both stores gone nothing can be agreed, and several notices are better than none.
+    const cutOff = role === "alone" && this.#verdicts.postgres_down && this.#verdicts.redis_down;
+    if (role !== "keeper" && !cutOff) return false;
+
+    const url = this.edge.settings.FIRMQUOTE_ALARM_URL;
+    const raised = this.#standing();
+    const notices = noticesOf(journal.raised, raised);
+    if (notices.length > 0) {
+      this.#journal = revise(journal, { raised, unsent: url ? enqueue(journal, notices) : [] }, now());
+      return true;
+    }
+    const [notice, ...unsent] = journal.unsent;
+    if (!url || !notice) return false;
+    await sendNotice(url, notice);
+    this.#journal = revise(journal, { unsent }, now());
+    return true;
+  }
+}

@@ -1,0 +1,104 @@
+import type { WebhookHealth } from "../../webhooks/health.ts";
+import { counted, duration, figure } from "../words.ts";
+import { ALARM_NAMES, type AlarmName, type Verdicts } from "./alarm.ts";
+import type { Cadence } from "./cadence.ts";
+import { type Offset, oldestMs, type QueueReading, type StoreReading, waiting } from "./sensors.ts";
+
+/** Twice the time after which the sweep takes up an accept whose job was lost. */
+const STALLED_MS = 10_000;
+const SKEW_MS = 1000;
+/** Time for a few retries, so that a receiver's restart wakes nobody. */
+const WEBHOOK_FAILING_MS = 60_000;
+
+/** How long a fault must last before its alarm rises. The others have their patience built in. */
+const HOLD_MS: Partial<Record<AlarmName, number>> = {
+  postgres_down: 5000,
+  redis_down: 5000,
+  no_workers: 8000,
+  accepts_stalled: 5000,
+  clock_skew: 5000,
+};
+
+/** What is missing could not be read. */
+export interface Readings {
+  now: number;
+  postgres: StoreReading;
+  redis: StoreReading;
+  queue?: QueueReading;
+  webhooks?: WebhookHealth;
+  cadence?: Cadence;
+}
+
+/** What is wrong at this moment. */
+export function findFaults({ now, postgres, redis, queue, webhooks, cadence }: Readings): Verdicts {
+  return {
+    postgres_down: postgres.fault && `Postgres cannot be used: ${postgres.fault}.`,
+    redis_down: redis.fault && `Redis cannot be used: ${redis.fault}.`,
+    // Workers cannot beat on a Redis that takes no writes.
+    no_workers: queue && redis.offset && noWorkers(queue),
+    accepts_stalled: queue && stalled(queue),
+    failed_jobs: queue && (queue.failedJobs > 0 ? `${counted(queue.failedJobs, "accept job")} failed.` : null),
+    clock_skew: postgres.offset && redis.offset && skew({ Postgres: postgres.offset, Redis: redis.offset }),
+    cadence_drop: cadence && dropped(cadence),
+    webhook_failing: webhooks && failing(webhooks, now),
+  };
+}
+
+function noWorkers({ workers, paused, activeJobs, untakenMs }: QueueReading): string | null {
+  if (workers === 0) return "No worker is running.";
+  const idle = !paused && activeJobs === 0 && untakenMs >= STALLED_MS;
+  return idle ? `No worker takes jobs, with ${counted(workers, "worker")} alive.` : null;
+}
+
+function stalled(queue: QueueReading): string | null {
+  const oldest = oldestMs(queue);
+  const backlog = `${counted(waiting(queue), "accept")} waiting, the oldest for ${duration(oldest)}.`;
+  if (queue.paused) return `The accept queue is paused. ${waiting(queue) > 0 ? backlog : "No accept is waiting yet."}`;
+  if (oldest >= STALLED_MS) return backlog;
+  // The sweep hides this from the backlog: it decides each accept, but five seconds late.
+  return queue.untakenMs >= STALLED_MS ? `No job was taken from the queue for ${duration(queue.untakenMs)}.` : null;
+}
+
+function skew(stores: Record<string, Offset>): string | null {
+  const clocks = Object.entries<Offset>({ ...stores, "an edge": [0, 0] });
+  const gaps = clocks.flatMap(([fast, [least]]) =>
+    clocks.map(([slow, [, most]]) => ({ fast, slow, ms: least - most })),
+  );
+  const { fast, slow, ms } = gaps.reduce((widest, gap) => (gap.ms > widest.ms ? gap : widest));
+  return ms > SKEW_MS ? `The clock of ${fast} is ${duration(ms)} ahead of that of ${slow}.` : null;
+}
+
+function dropped(cadence: Cadence): string | null | undefined {
+  if (cadence.kind !== "dropped") return cadence.kind === "normal" ? null : undefined;
+  const { trades, minutes, usual } = cadence;
+  return `${counted(trades, "trade")} in the last ${duration(minutes * 60_000)}, where ${figure(usual)} are usual.`;
+}
+
+function failing({ failing }: WebhookHealth, now: number): string | null {
+  const lasting = failing.filter(({ since, disabled }) => disabled || now - Date.parse(since) >= WEBHOOK_FAILING_MS);
+  const [first] = lasting;
+  if (!first) return null;
+  // A receiver's path is often its secret.
+  const receiver = URL.parse(first.url)?.host ?? "an unreadable URL";
+  const state = first.disabled ? "is disabled" : `has been failing since ${first.since}`;
+  const others = lasting.length > 1 ? ` It is the first of ${lasting.length}.` : "";
+  return `Webhook ${first.id} (to ${receiver}) ${state}.${others}`;
+}
+
+/** Withholds the verdict on a fault until it has lasted, so that a blip raises nothing. */
+export class Patience {
+  readonly #firstSeen = new Map<AlarmName, number>();
+
+  judge(faults: Verdicts, nowMs: number): Verdicts {
+    const verdicts = { ...faults };
+    for (const name of ALARM_NAMES) {
+      const firstSeen = this.#firstSeen.get(name) ?? nowMs;
+      if (!faults[name]) this.#firstSeen.delete(name);
+      else {
+        this.#firstSeen.set(name, firstSeen);
+        if (nowMs - firstSeen < (HOLD_MS[name] ?? 0)) verdicts[name] = undefined;
+      }
+    }
+    return verdicts;
+  }
+}

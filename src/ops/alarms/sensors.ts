@@ -1,0 +1,99 @@
+import type { Pending } from "../../accepts/pending.ts";
+import type { Edge } from "../../edge-parts.ts";
+import { certain, messageOf, Outage } from "../../lib/errors.ts";
+import type { Queryable } from "../../lib/postgres.ts";
+import { infoField } from "../../lib/redis.ts";
+import { sql } from "../../lib/sql.ts";
+import { countWorkers, redisTime } from "../heartbeat.ts";
+
+/** The share of `maxmemory` at which edges refuse new accepts. */
+const FULL = 0.8;
+
+/** How far a clock is ahead of this edge's, in milliseconds: somewhere in this range, given the round trip. */
+export type Offset = [least: number, most: number];
+
+export interface StoreReading {
+  /** Why it cannot take writes, if it cannot. */
+  fault: string | null;
+  offset?: Offset;
+}
+
+export interface QueueReading {
+  workers: number;
+  paused: boolean;
+  activeJobs: number;
+  failedJobs: number;
+  /** For how long one job has been next in line. */
+  untakenMs: number;
+  backlog: Awaited<ReturnType<Pending["backlog"]>>;
+}
+
+export const oldestMs = ({ backlog }: QueueReading) => backlog.reduce((ms, row) => Math.max(ms, row.oldestMs), 0);
+export const waiting = ({ backlog }: QueueReading) => backlog.reduce((sum, row) => sum + row.count, 0);
+
+/** Reads the state of the stores and the queue. No reading throws. */
+export class Sensors {
+  #nextJob: { id: string | undefined; since: number } = { id: undefined, since: 0 };
+
+  constructor(
+    private readonly edge: Pick<Edge, "stores" | "pending" | "acceptQueue">,
+    private readonly db: Queryable,
+  ) {}
+
+  async postgres(): Promise<StoreReading> {
+    const sent = Date.now();
+    try {
+      const [row] = await this.db.query<{ time: number; readOnly: boolean }>(sql`
+        select 1000 * date_part('epoch', clock_timestamp()) as time,
+          current_setting('transaction_read_only')::boolean as "readOnly"`);
+      const { time, readOnly } = certain(row);
+      return { fault: readOnly ? "it is read-only" : null, offset: [time - Date.now(), time - sent] };
+    } catch (error) {
+      return failed(error);
+    }
+  }
+
+  async redis(): Promise<StoreReading> {
+    const { redis, prefix } = this.edge.stores;
+    if (redis.status !== "ready") return { fault: "there is no connection" };
+    const sent = Date.now();
+    try {
+      // Only a write shows a replica, or a full disk.
+      const [time, memory] = await Promise.all([
+        redisTime({ redis }),
+        redis.info("memory"),
+        redis.set(`${prefix}:probe`, "", "EX", 10),
+      ]);
+      const most = Number(infoField(memory, "maxmemory"));
+      const full = most > 0 && Number(infoField(memory, "used_memory")) > FULL * most;
+      return {
+        fault: full ? `it uses over ${100 * FULL}% of maxmemory` : null,
+        offset: [time - Date.now(), time - sent],
+      };
+    } catch (error) {
+      return failed(error);
+    }
+  }
+
+  /** Undefined if Redis does not answer. */
+  async queue(): Promise<QueueReading | undefined> {
+    const { stores, pending, acceptQueue } = this.edge;
+    const read = await Promise.all([
+      redisTime(stores).then((now) => countWorkers(stores, now)),
+      acceptQueue.isPaused(),
+      acceptQueue.getJobCounts("active", "failed"),
+      acceptQueue.getRanges(["waiting"], 0, 0, true),
+      pending.backlog(),
+    ]).catch(() => undefined);
+    if (!read) return undefined;
+    const [workers, paused, { active = 0, failed = 0 }, [id], backlog] = read;
+    // Not the job's own time stamp, which is by another host's clock and is old in a job that was retried.
+    if (id === undefined || id !== this.#nextJob.id) this.#nextJob = { id, since: performance.now() };
+    const untakenMs = performance.now() - this.#nextJob.since;
+    return { workers, paused, activeJobs: active, failedJobs: failed, untakenMs, backlog };
+  }
+}
+
+const failed = (error: unknown) => ({
+  fault: messageOf(error instanceof Outage ? error.cause : error).replace(/\.$/, ""),
+});

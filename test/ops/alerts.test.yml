@@ -1,0 +1,40 @@
+rule_files: [../../deploy/alerts.yml]
+tests:
+  - name: an alarm on two edges is one alert
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_alarm{name="no_workers",instance="a"}', values: 0 0 1 1 0 }
+      - { series: 'firmquote_alarm{name="no_workers",instance="b"}', values: 0 0 1 1 0 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: FirmquoteAlarm }
+      - eval_time: 2m
+        alertname: FirmquoteAlarm
+        exp_alerts:
+          - exp_labels: { name: no_workers, severity: critical }
+            exp_annotations: { summary: firmquote has raised no_workers. /ops says what to do. }
+      - { eval_time: 4m, alertname: FirmquoteAlarm }
+      - { eval_time: 4m, alertname: FirmquoteNoEdges }
+
+  - name: silence from every edge is an alert
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_alarm{name="no_workers"}', values: 0 0 stale }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: FirmquoteNoEdges
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No edge can be scraped, so accepts may be going unanswered and no alarm can rise.
+
+  - name: totals that two edges report count once
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_attempts_total{kind="new",instance="a"}', values: 0+120x10 }
+      - { series: 'firmquote_attempts_total{kind="repeat",instance="b"}', values: 0+120x10 }
+      - { series: 'firmquote_late_repeats_total{instance="a"}', values: 0+60x10 }
+      - { series: 'firmquote_late_repeats_total{instance="b"}', values: 0+60x10 }
+    promql_expr_test:
+      - expr: firmquote:repeats:ratio5m
+        eval_time: 10m
+        exp_samples: [{ labels: "firmquote:repeats:ratio5m", value: 0.75 }]
