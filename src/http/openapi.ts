@@ -8,6 +8,19 @@ const SUCCESSES: Record<string, string> = {
   202: "Recorded; the outcome is not known yet.",
 };
 
+export const PROBLEM_CONTENT = { "application/problem+json": { schema: ProblemSchema } };
+
+const header = (description: string) => ({ description, schema: { type: "string" as const } });
+const RETRY_AFTER = { "Retry-After": header("Seconds to wait before sending the same request again.") };
+const REPLAYED = { "Idempotent-Replayed": header("`true` in the answer to a repeat.") };
+
+/** The headers that come with a status. */
+function answerHeadersOf({ idempotencyKey }: Route, status: number) {
+  if (status === 202) return { Location: header("Where to poll for the outcome.") };
+  if (status === 429 || status === 503) return RETRY_AFTER;
+  return idempotencyKey && (status < 300 || status === 409) ? REPLAYED : undefined;
+}
+
 /** A route's entry in the OpenAPI document. */
 export function describeRoute(route: Route): RouteConfig {
   const { name, tag, summary, description, method, path, roles, params, query } = route;
@@ -42,20 +55,21 @@ function headersOf({ idempotencyKey, prefer }: Route) {
   });
 }
 
-function successesOf({ answers, idempotencyKey }: Route) {
-  const headers = idempotencyKey && {
-    "Idempotent-Replayed": { description: "`true` in the answer to a repeat.", schema: { type: "string" as const } },
-  };
+function successesOf(route: Route) {
   return Object.fromEntries(
-    Object.entries(answers).map(([status, schema]) => [
+    Object.entries(route.answers).map(([status, schema]) => [
       status,
-      { description: SUCCESSES[status] ?? "", headers, content: { "application/json": { schema } } },
+      {
+        description: SUCCESSES[status] ?? "",
+        headers: answerHeadersOf(route, Number(status)),
+        content: { "application/json": { schema } },
+      },
     ]),
   );
 }
 
 function refusalsOf(route: Route) {
-  const codes = new Set<ProblemCode>(route.problems);
+  const codes = new Set<ProblemCode>(route.problems).add("internal");
   if (route.body || route.query) codes.add("invalid_request");
   if (route.body) codes.add("too_large");
   if (route.params) codes.add("not_found");
@@ -71,7 +85,8 @@ function refusalsOf(route: Route) {
       const examples = Object.fromEntries(
         these.map((code) => [code, { value: new Problem(code, `${PROBLEMS[code][1]}.`).toJSON() }]),
       );
-      return [status, { description, content: { "application/problem+json": { schema: ProblemSchema, examples } } }];
+      const content = { "application/problem+json": { schema: ProblemSchema, examples } };
+      return [status, { description, headers: answerHeadersOf(route, status), content }];
     }),
   );
 }

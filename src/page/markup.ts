@@ -16,11 +16,11 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 </head>
 <body data-desk="${desk}">
 <main>
-<header id="status" role="status" tabindex="-1">
+<div id="status" role="status" tabindex="-1">
 <h1 id="title">An offer from ${desk}</h1>
 <p id="message" hidden></p>
 <noscript><p>This page needs JavaScript. Turn it on, or open the link in another browser.</p></noscript>
-</header>
+</div>
 <section id="deal" aria-label="Terms" hidden>
 <p id="action"></p>
 <p id="goods"></p>
@@ -30,8 +30,8 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 </section>
 <div id="offer" hidden>
 <p id="countdown" role="timer"></p>
+<p id="binding">Accepting is binding, and cannot be undone.</p>
 <button id="accept" type="button" aria-describedby="action goods party amounts binding"></button>
-<p id="binding"><strong>Accepting is binding.</strong> You cannot take it back.</p>
 </div>
 <dl id="details" hidden></dl>
 </main>

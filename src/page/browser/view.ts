@@ -56,7 +56,11 @@ export function viewOf(facts: Facts, now: number): View {
     countdown: `Expires in ${timeLeft(Date.parse(quote.expiresAt) - now)}`,
     button: `Accept and ${side}`,
   };
-  return { ...(status ?? { title: `An offer from ${desk}`, offer }), deal, details: detailsOf(quote, trade) };
+  return {
+    ...(status ?? { title: `An offer from ${desk}`, offer }),
+    deal,
+    details: detailsOf(quote, trade, Boolean(off)),
+  };
 }
 
 const NO_CONNECTION = "There is no connection just now. This page keeps trying.";
@@ -131,16 +135,16 @@ function receiptOf(desk: string, quote: Quote, trade: TradeSummary): Status {
   if (trade.quantity === quote.quantity && trade.price === quote.price) {
     return { tone: "good", title, message: "This is your receipt. You can open this link again at any time." };
   }
-  const accepted = `${amount(quote.quantity)} at ${money(quote.price, quote.currency)}`;
+  const accepted = `${amount(quote.quantity)}${quote.unit ? ` ${isolate(quote.unit)}` : ""} at ${money(quote.price, quote.currency)}`;
   const message = `You accepted ${accepted}, and ${desk} has since changed the trade. It now stands as below.`;
   return { tone: "good", title: `${title}, with changes`, message };
 }
 
-function detailsOf(quote: Quote, trade: TradeSummary | undefined): Row[] {
+function detailsOf(quote: Quote, trade: TradeSummary | undefined, off: boolean): Row[] {
   const rows: (Row | false)[] = [
     ["Your account", quote.counterpartyId],
     !!quote.reference && ["Reference", quote.reference],
-    trade ? ["Booked", moment(trade.bookedAt)] : ["Valid until", moment(quote.expiresAt)],
+    trade ? ["Booked", moment(trade.bookedAt)] : !off && ["Valid until", moment(quote.expiresAt)],
     !!trade && trade.version > 1 && ["Last changed", moment(trade.updatedAt)],
     !!trade && ["Trade", trade.id],
   ];
