@@ -1,0 +1,291 @@
+import { mkdirSync } from "node:fs";
+import { createRequire } from "node:module";
+import { gunzipSync } from "node:zlib";
+import { request } from "undici";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { loseAnswer, pass, refuseWith, startHttpProxy } from "../client/http-proxy.ts";
+import { ok } from "../support/caller.ts";
+import { deploy } from "../support/shared.ts";
+import { launchChromium } from "./chromium.ts";
+
+const AXE = createRequire(import.meta.url)("axe-core").source;
+const PHONE = { viewport: { width: 360, height: 640 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
+const COPPER = {
+  instrument: "Copper scrap",
+  side: "sell",
+  quantity: "12.5",
+  unit: "t",
+  price: "8420.5",
+  currency: "EUR",
+  description: "Bright wire, collected at your yard",
+  reference: "Q-2041",
+  ttlSeconds: 600,
+};
+/** Set it to a folder to get a picture of each state. */
+const { SCREENSHOTS } = process.env;
+
+let deployment, proxy, browser, phone, partner, quote, link, errors;
+
+beforeAll(async () => {
+  [deployment, browser] = await Promise.all([
+    deploy({ env: { FIRMQUOTE_DESK_NAME: "Acme Metals" } }),
+    launchChromium(),
+  ]);
+  proxy = await startHttpProxy(deployment.url);
+  if (SCREENSHOTS) mkdirSync(SCREENSHOTS, { recursive: true });
+});
+beforeEach(async () => {
+  errors = [];
+  proxy.script();
+  phone = await newPhone();
+  partner = await deployment.counterparty();
+  await issue();
+});
+afterEach(async () => {
+  await Promise.all(browser.contexts().map((context) => context.close()));
+  expect(errors).toEqual([]);
+});
+afterAll(() => Promise.all([browser.close(), proxy.close(), deployment.close()]));
+
+async function newPhone(options) {
+  const context = await browser.newContext({ ...PHONE, ...options });
+  return context.on("weberror", (error) => errors.push(error.error()));
+}
+
+async function issue(terms) {
+  quote = await deployment.quote(partner, { ...COPPER, ...terms });
+  link = (await ok(deployment.desk.post(`/v1/quotes/${quote.id}/link`))).url.replace(deployment.url, proxy.url);
+}
+
+async function open(url = link, context = phone) {
+  const page = await context.newPage();
+  await page.goto(url);
+  return page;
+}
+
+const button = (page) => page.getByRole("button", { name: "Accept" });
+const text = async (page) => (await page.innerText("main")).replace(/\s+/g, " ");
+const says = (page, words) => expect.poll(() => text(page)).toContain(words);
+const trades = () => deployment.sql("select id from trades where counterparty_id = $1", partner.id);
+const accepts = () => proxy.seen.filter(({ method }) => method === "POST");
+
+/** Gives accepts to `handle`, and passes on all else. */
+function onAccept(handle) {
+  proxy.handle = (exchange) => (exchange.method === "POST" ? handle : pass)(exchange);
+}
+
+/** No violation for axe-core, and nothing wider than the screen. */
+async function inspect(page, name) {
+  if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/${name}.png` });
+  await page.evaluate(AXE);
+  const { violations, passes } = await page.evaluate("axe.run()");
+  expect(violations).toEqual([]);
+  expect(passes.map(({ id }) => id)).toContain("color-contrast");
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(PHONE.viewport.width);
+}
+
+async function expectOneTradeAndReceipt(...pages) {
+  for (const page of pages) await says(page, "Trade confirmed");
+  const booked = await trades();
+  expect(booked).toHaveLength(1);
+  for (const page of pages) expect(await text(page)).toContain(booked[0].id);
+}
+
+test("it is one small response that cannot be framed, and opening it accepts nothing", async () => {
+  const { headers, body } = await request(link, { headers: { "accept-encoding": "gzip" } });
+  const bytes = Buffer.from(await body.arrayBuffer());
+  expect(bytes.length).toBeLessThan(30_000);
+  expect(String(gunzipSync(bytes))).not.toMatch(/copper/i);
+  expect(headers["content-security-policy"]).toContain("frame-ancestors 'none'");
+
+  proxy.script();
+  const page = await open();
+  await says(page, "You sell 12.5 t of COPPER SCRAP to Acme Metals");
+  await says(page, "Price per t 8,420.50 EUR Total you receive 105,256.25 EUR");
+  await says(page, "Accepting is binding");
+  const { y, height } = await button(page).boundingBox();
+  expect(y + height).toBeLessThan(PHONE.viewport.height);
+  await inspect(page, "offer");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await inspect(page, "offer-dark");
+  expect(proxy.seen.filter(({ path }) => !path.startsWith("/v1/"))).toHaveLength(1);
+  expect(accepts()).toEqual([]);
+});
+
+describe("one trade and a receipt", () => {
+  test("after five fast taps", async () => {
+    const page = await open();
+    await button(page).waitFor();
+    const { x, y } = await button(page).boundingBox();
+    await Promise.all(Array.from({ length: 5 }, () => page.touchscreen.tap(x + 100, y + 30)));
+    await expectOneTradeAndReceipt(page);
+    await says(page, "You sold 12.5 t");
+    await inspect(page, "receipt");
+  });
+
+  test("after a tap while offline", async () => {
+    const page = await open();
+    await button(page).waitFor();
+    await phone.setOffline(true);
+    await button(page).tap();
+    expect(await text(page)).toContain("Not confirmed yet");
+    await says(page, "no connection");
+    await inspect(page, "offline");
+    expect(await trades()).toEqual([]);
+    await phone.setOffline(false);
+    await expectOneTradeAndReceipt(page);
+  });
+
+  test("after answers that are lost", async () => {
+    const page = await open();
+    await button(page).waitFor();
+    proxy.handle = loseAnswer;
+    await button(page).tap();
+    await expect.poll(trades).toHaveLength(1);
+    await expect.poll(() => accepts().length).toBeGreaterThan(2);
+    expect(await text(page)).toContain("Not confirmed yet");
+    proxy.script();
+    await expectOneTradeAndReceipt(page);
+  });
+
+  test.each([
+    ["has arrived", ({ forward }) => forward()],
+    ["has not arrived", () => {}],
+  ])("after a reload while the accept %s", async (_, swallow) => {
+    const page = await open();
+    onAccept(swallow);
+    await button(page).tap();
+    await expect.poll(accepts).toHaveLength(1);
+    proxy.script();
+    await page.reload();
+    await expectOneTradeAndReceipt(page);
+    expect(await page.evaluate("localStorage.length")).toBe(0);
+  });
+
+  test("after a tap in each of two tabs", async () => {
+    const pages = [await open(), await open()];
+    for (const page of pages) await button(page).waitFor();
+    const held = [];
+    onAccept((exchange) => held.push(exchange));
+    await Promise.all(pages.map((page) => page.evaluate('document.querySelector("button").click()')));
+    await expect.poll(() => held.length).toBeGreaterThanOrEqual(2);
+    proxy.script();
+    await Promise.all(held.map(pass));
+    await expectOneTradeAndReceipt(...pages);
+  });
+
+  test("by keyboard, with the focus moved to what is announced", async () => {
+    const page = await open(`${link}).`);
+    await button(page).waitFor();
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    await expectOneTradeAndReceipt(page);
+    expect(await page.locator("[role=status]:focus").innerText()).toContain("Trade confirmed");
+  });
+});
+
+test("another phone shows the trade as it is now", async () => {
+  const { trade } = await ok(partner.accept(quote));
+  await ok(deployment.desk.post(`/v1/trades/${trade.id}/amend`, { version: 1, quantity: "12.1", reason: "Weighed" }));
+  const page = await open();
+  await says(page, "You accepted 12.5 t at 8,420.50 EUR");
+  await says(page, "You sold 12.1 t");
+  await says(page, "101,888.05 EUR");
+  await inspect(page, "amended");
+
+  await ok(deployment.desk.post(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" }));
+  await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
+  await says(page, "Trade cancelled");
+  expect(accepts()).toEqual([]);
+});
+
+test("the countdown goes by the server's clock, and ends the offer", async () => {
+  await phone.clock.install({ time: Date.now() + 86_400_000 });
+  const page = await open();
+  await expect.poll(() => text(page)).toMatch(/Expires in (10|9) min/);
+  await phone.setOffline(true);
+  await phone.clock.fastForward(601_000);
+  await says(page, "This offer has expired");
+  expect(await button(page).count()).toBe(0);
+});
+
+describe("it says what happened", () => {
+  async function expectEnding(page, words, name) {
+    await says(page, words);
+    expect(await button(page).count()).toBe(0);
+    expect(await trades()).toEqual([]);
+    await inspect(page, name);
+  }
+
+  test("to a quote that has expired", async () => {
+    await issue({ ttlSeconds: 1, graceSeconds: 1 });
+    await expect.poll(async () => (await ok(partner.get(`/v1/quotes/${quote.id}`))).status).toBe("expired");
+    await expectEnding(await open(), "This offer has expired No trade was made", "expired");
+  });
+
+  test("to a quote that was cancelled as the accept was on its way", async () => {
+    const page = await open();
+    onAccept((exchange) => deployment.desk.post(`/v1/quotes/${quote.id}/cancel`).then(() => pass(exchange)));
+    await button(page).tap();
+    await expectEnding(page, "This offer was cancelled No trade was made", "cancelled");
+  });
+
+  test("to a quote that was replaced", async () => {
+    await ok(deployment.desk.post(`/v1/quotes/${quote.id}/replace`, { price: "8400", ttlSeconds: 60 }));
+    await expectEnding(await open(), "This offer was replaced No trade was made", "replaced");
+  });
+
+  test("to an accept over the credit limit, also after a reload", async () => {
+    await ok(deployment.desk.put(`/v1/counterparties/${partner.id}`, { creditLimits: { EUR: "1" } }));
+    const page = await open();
+    await button(page).tap();
+    await says(page, "over your credit limit");
+    await page.reload();
+    await expectEnding(page, "over your credit limit. No trade was made", "credit");
+  });
+
+  test("to a damaged link", async () => {
+    const page = await open(link.slice(0, -1));
+    await expectEnding(page, "This link does not work", "damaged");
+    for (const cut of [link.split("#")[0], link.replace(quote.id, quote.id.slice(1))]) {
+      await page.goto(cut);
+      await says(page, "This link does not work");
+    }
+  });
+
+  test("and claims no failure where a link stops working in mid-flight", async () => {
+    const page = await open();
+    onAccept(refuseWith(401, "unauthorized"));
+    await button(page).tap();
+    await says(page, "the accept may have gone through");
+  });
+});
+
+test("amounts are exact, and markup stays text", async () => {
+  const markup = "<img src=x onerror=alert(1)>";
+  const quantity = "123456789012345678.000000000000000001";
+  await issue({ side: "buy", quantity, price: "-0.1", unit: null, description: markup, reference: markup });
+  const page = await open();
+  await says(page, "You buy 123,456,789,012,345,678.000000000000000001 × COPPER SCRAP from Acme Metals");
+  await says(page, "−0.10 EUR Total you receive 12,345,678,901,234,567.8000000000000000001 EUR");
+  await says(page, markup);
+  expect(await page.locator("img").count()).toBe(0);
+  await inspect(page, "long");
+});
+
+test("the API reference shows examples and tries a request, with nothing fetched from elsewhere", async () => {
+  const page = await (await newPhone({ viewport: { width: 1280, height: 900 }, deviceScaleFactor: 1 })).newPage();
+  const origins = new Set();
+  page.on("request", (request) => origins.add(new URL(request.url()).origin));
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+  await page.goto(`${proxy.url}/docs/`);
+  await page.locator("#link-accept").click();
+  await expect.poll(() => page.locator("textarea:visible").first().inputValue()).toContain('"token": "fqt_');
+  if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/docs.png` });
+
+  await page.locator("#link-getHealth").click();
+  await page.getByRole("heading", { name: "Whether the process lives" }).waitFor();
+  await page.getByRole("button", { name: "Try" }).click();
+  await expect.poll(() => proxy.seen.map(({ path }) => path)).toContain("/healthz");
+  expect([...origins]).toEqual([proxy.url]);
+});
