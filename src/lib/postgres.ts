@@ -73,7 +73,7 @@ export class Postgres implements Queryable {
       types,
       pipeline: true,
       idleTimeoutMillis: 60_000,
-      connectionTimeoutMillis: Math.min(timeoutMs || CONNECT_MS, CONNECT_MS),
+      connectionTimeoutMillis: CONNECT_MS,
       // A frozen server enforces no time-out of its own.
       query_timeout: timeoutMs * 1.1,
     });
