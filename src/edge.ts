@@ -11,6 +11,7 @@ import { Api } from "./http/api.ts";
 import { listen } from "./http/server.ts";
 import { Keyring } from "./keys/keyring.ts";
 import { keyRoutes } from "./keys/routes.ts";
+import { liveKeys } from "./keys/store.ts";
 import { closeAll, type Running } from "./lib/every.ts";
 import type { Log } from "./lib/log.ts";
 import { Postgres } from "./lib/postgres.ts";
@@ -37,7 +38,7 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
   const stopping = new AbortController();
   // What accepts need of Postgres has connections of its own, so that slow lists and lock waits cannot hold it up.
   const lookups = new Postgres(settings.DATABASE_URL, { connections: 3, timeoutMs: READ_MS });
-  const keyring = new Keyring(lookups, log);
+  const keyring = new Keyring(lookups, log, await liveKeys(stores.postgres));
   const results = new Results(settings.REDIS_URL, stores.prefix);
   const pending = new Pending(stores.redis, stores.prefix);
   const acceptQueue = openAcceptQueue(stores);
@@ -88,7 +89,8 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
     await closeAll([ops, webhooks, relays, results, keyring]);
     await closeAll([lookups, stores]);
   }
-  const server = await Promise.all([results.subscribe(log), keyring.load()])
+  const server = await results
+    .subscribe(log)
     .then(() => listen(api.app.fetch, settings.HOST, settings.PORT, "PORT"))
     .catch(async (error) => {
       await release();

@@ -54,12 +54,13 @@ const MAX_SYMBOL_LENGTH = 64;
 /** One of these would make a second instrument that looks like the first, with no limit on it. */
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Surrogate}\p{Default_Ignorable_Code_Point}]/u;
 
+/** One spelling for all that keyboards make of a symbol, full-width letters included. */
+const plainForm = (symbol: string) => symbol.normalize("NFKC").toUpperCase().normalize().trim().replace(/ +/g, " ");
+
 export const instrument = z
   .string()
-  .trim()
-  .toUpperCase()
   // Normalizing can take quadratic time, so a symbol that is far too long is left for the next check to refuse.
-  .overwrite((value) => (value.length > 8 * MAX_SYMBOL_LENGTH ? value : value.normalize().replace(/\p{Zs}+/gu, " ")))
+  .overwrite((value) => (value.length > 8 * MAX_SYMBOL_LENGTH ? value : plainForm(value)))
   .min(1)
   .max(MAX_SYMBOL_LENGTH)
   .refine((value) => !INVISIBLE.test(value), `${UNSTORABLE_MESSAGE}, or any invisible character`)

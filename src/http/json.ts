@@ -17,8 +17,8 @@ export function parseJson(text: string): unknown {
     value = JSON.parse(text);
   } catch (error) {
     // The rest of V8's message can quote the body, tokens included.
-    const position = /position \d+/.exec(messageOf(error));
-    throw invalid({ path: "", message: `is not valid JSON${position ? ` (at ${position})` : ""}` });
+    const hint = /position \d+|^Unexpected (token '.'|end)/.exec(messageOf(error));
+    throw invalid({ path: "", message: `is not valid JSON${hint ? ` (${hint[0]})` : ""}` });
   }
 
   const objects: Set<string>[] = [];

@@ -11,13 +11,9 @@ const KEY = /^fqk_[\w-]{43}$/;
 export class Keyring implements Running {
   readonly #keys: Mirror<Caller>;
 
-  constructor(db: Queryable, log: Log) {
-    this.#keys = new Mirror("the API keys", log, () => liveKeys(db));
-  }
-
-  /** Resolves once there is a copy to go on with. */
-  load(): Promise<void> {
-    return this.#keys.fresh();
+  /** `first` is a copy to go on with, should Postgres be gone before the first refresh. */
+  constructor(db: Queryable, log: Log, first: Map<string, Caller>) {
+    this.#keys = new Mirror("the API keys", log, () => liveKeys(db), first);
   }
 
   async holderOf(secret: string): Promise<Caller | undefined> {

@@ -12,12 +12,13 @@ const MISS_TIMEOUT_MS = 2500;
 
 /** A small table of credentials, kept in memory so that an edge can go on checking them while Postgres is down. */
 export class Mirror<Entry> implements Running {
-  #entries = new Map<string, Entry>();
+  #entries: Map<string, Entry>;
   #loadedAt = Number.NEGATIVE_INFINITY;
   readonly #refresh: () => Promise<unknown>;
   readonly #loop: Running;
 
-  constructor(name: string, log: Log, load: () => Promise<Map<string, Entry>>) {
+  constructor(name: string, log: Log, load: () => Promise<Map<string, Entry>>, first = new Map<string, Entry>()) {
+    this.#entries = first;
     const shared = pack<null, never>(
       async () => {
         const early = this.#loadedAt + MIN_GAP_MS - performance.now();
