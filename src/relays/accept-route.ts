@@ -31,8 +31,8 @@ export function relayAcceptRoute(api: Api, relays: Mirror<LiveRelay>, intake: In
       return { relay: found(counterpartyId === relay.counterpartyId && relay, "relay"), credentialId };
     }
 
-    // A miss waits for a fresh copy, so that a secret works as soon as it is set.
-    await relays.get("");
+    // The secret may have been set a moment ago.
+    await relays.fresh();
     const fresh = found(await relays.get(id), "relay");
     if (fresh.secret !== relay.secret && signed(fresh)) return { relay: fresh, credentialId: fresh.credentialId };
     throw new Problem(
