@@ -4,7 +4,7 @@ import { Queue } from "bullmq";
 import { Deployment } from "../support/deployment.ts";
 import { startProxy } from "../support/proxy.ts";
 import { startStores } from "../support/stores.ts";
-import { Slot } from "./slot.ts";
+import { allEnded, Slot } from "./slot.ts";
 
 /** Two edges and two workers on private stores, with a proxy between each process and each store. */
 export class Rig {
@@ -43,7 +43,7 @@ export class Rig {
       this.edges.push(await this.#slot(`edge-${n}`, (env) => this.deployment.startEdge(env)));
       this.workers.push(await this.#slot(`worker-${n}`, (env) => this.deployment.startWorker(env)));
     }
-    await Promise.all(this.slots.map((slot) => slot.start()));
+    await allEnded(this.slots.map((slot) => slot.start()));
   }
 
   /** It also closes a rig that started only in part. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LANES } from "./faults.ts";
 import { Random } from "./random.ts";
+import { allEnded } from "./slot.ts";
 
 /** The share of a run in which a lane's `early` faults may happen. */
 const EARLY = 0.6;
@@ -31,8 +32,5 @@ export async function injectFaults(rig, seed, ms, counts) {
     }
   }
 
-  // Settled, so that no lane is still starting a process when a failure closes the rig.
-  const lanes = await Promise.allSettled([...Object.entries(LANES).map(runLane), sleep(ms)]);
-  const failed = lanes.find(({ status }) => status === "rejected");
-  if (failed) throw failed.reason;
+  await allEnded([...Object.entries(LANES).map(runLane), sleep(ms)]);
 }

@@ -7,6 +7,12 @@ const REFUSAL = /exited with 1:.*\sfirmquote: [^\n]*(Postgres|Redis)/s;
 /** Three times what a process allows itself, so that a busy machine is not taken for a hang. */
 const STOP_MS = 30_000;
 
+/** Like `Promise.all`, but a failure waits for the rest, so that no process is still starting when the rig closes. */
+export async function allEnded(promises) {
+  await Promise.allSettled(promises);
+  await Promise.all(promises);
+}
+
 /** The place of one edge or worker, with its own way to each store. It is filled again whenever it is emptied. */
 export class Slot {
   /** The process, from when it is up until it is told to end. */
@@ -54,7 +60,7 @@ export class Slot {
       appendFileSync(this.logFile, `${running.output}--- ${running.pid} ended with ${code}\n`);
       if (this.running === running) {
         this.#release();
-        this.history.incident("no process exits", `${this.name} exited with ${code}: ${running.output.slice(-500)}`);
+        this.history.incident("no process exits", `${this.name} exited with ${code} at ${new Date().toISOString()}`);
       }
       running.output = "";
     });

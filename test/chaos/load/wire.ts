@@ -21,7 +21,7 @@ export class Wire {
   }
 
   /** Makes every client that is still trying throw. */
-  halt = () => this.#halt.abort();
+  halt = () => this.#halt.abort(new Error("The clients gave up waiting for the service."));
 
   get halted() {
     return this.#halt.signal.aborted;
