@@ -89,6 +89,8 @@ async function misplaceSecrets() {
   await app.caller().get(`/v1/me?key=${owner.secret}`);
   await owner.get(`/v1/accepts/${token}`);
   await owner.get(`/${token}`);
+  await app.caller().get(`/accept/${traced.id}%23${(await linkHolder(app, traced)).secret}`);
+  await ops.get(`/ops?q=${token}`, asOps);
   await ops.get("/ops/queues", { headers: { authorization: `Basic ${btoa(`${desk.secret}:${desk.secret}`)}` } });
 
   // A request that fails in a way that nobody foresaw is logged.
@@ -128,6 +130,9 @@ const PLACES = {
     );
     return pagesAt(...lists);
   },
+
+  "the ops page and the metrics": () =>
+    pagesAt("/ops", `/ops?q=${traced.id}`, `/ops?q=${stuck.id}`, "/ops?q=PO-1", "/metrics"),
 
   async "anything else that ops can read"() {
     const readable = Object.keys(cases).filter((route) => cases[route].roles.includes("ops"));

@@ -129,9 +129,13 @@ export async function casesFor(app) {
     "GET /v1/webhooks/{id}/deliveries": read("desk ops", on(webhook)),
 
     "GET /v1/events": read(all),
+    "GET /v1/alarms": read("desk ops"),
+    "GET /metrics": read("ops"),
+    "GET /healthz": read(`stranger ${all} link`),
+    "GET /readyz": read(`stranger ${all} link`),
   };
 
-  const callers = { desk, ops: app.ops, counterparty: owner };
+  const callers = { desk, ops: app.ops, counterparty: owner, stranger: app.caller() };
 
   /** Sends a request that `prepare` gave, by default as the route's first role. */
   function send(route, { id, body, query = "" }, { caller = callers[cases[route].roles[0]], ...options } = {}) {

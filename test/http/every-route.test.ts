@@ -8,10 +8,10 @@ const { routes } = await routesOf(app);
 const { cases, callers, send } = await casesFor(app);
 const changes = Object.keys(routes).filter((route) => !route.startsWith("GET "));
 
-// Workers fill these in their own time, from the events.
-const DERIVED = ["feed", "unsequenced_events", "webhook_deliveries"];
+// Background loops fill these in their own time, from the other tables.
+const DERIVED = "^(feed|unsequenced_events|webhook_deliveries|activity_.*|alarm_.*)$";
 const tables = await app.sql(
-  "select tablename from pg_tables where schemaname = 'public' and tablename <> all($1)",
+  "select tablename from pg_tables where schemaname = 'public' and tablename !~ $1",
   DERIVED,
 );
 const EVERY_ROW = tables
@@ -90,9 +90,9 @@ test("every route serves its roles, answers other roles with 403 and no key with
   for (const [route, { roles, prepare }] of Object.entries(cases)) {
     const request = await prepare();
     const effect = await effectOf(async () => {
-      expect(await verdict(send(route, request, { caller: app.caller() })), route).toBe("401 unauthorized");
       for (const [role, caller] of Object.entries(everyone).filter(([role]) => !roles.includes(role))) {
-        expect(await verdict(send(route, request, { caller })), `${route} as ${role}`).toBe("403 forbidden");
+        const refusal = role === "stranger" ? "401 unauthorized" : "403 forbidden";
+        expect(await verdict(send(route, request, { caller })), `${route} as ${role}`).toBe(refusal);
       }
     });
     expect(effect, route).toEqual([]);

@@ -25,6 +25,7 @@ describe("as the clean request", () => {
       `${JSON.stringify(termsFor(owner), null, "\t").replaceAll("\n", "\r\n")}\r\n`,
       {},
     ],
+    ["an instrument in full-width letters", termsFor(owner, { instrument: "ＥＵＲ／ｕｓｄ" }), {}],
     ["a body of exactly 2 MiB", clean.padEnd(MAX_BODY), {}],
     [
       "words in another letter case or with spaces around them",

@@ -32,7 +32,7 @@ describe("API keys", () => {
     await expectInvalid(desk.post("/v1/keys", { role: "link" }), "role");
   });
 
-  test("a revoked key stops working, and the counterparty's other keys go on", async () => {
+  test("a revoked key stops working within five seconds, and the counterparty's other keys go on", async () => {
     const doomed = await app.newKey(owner.id);
     await ok(doomed.get("/v1/me"));
     await ok(desk.delete(`/v1/keys/${doomed.keyId}`));
