@@ -68,7 +68,7 @@ export class BaseClient {
   /** Makes an order, and sends nothing. Call it once, when the decision is made. */
   order(order: NewOrder, options: Pick<ChangeOptions, "idempotencyKey"> = {}): OrderDraft {
     const lifetime = (order.ttlSeconds ?? order.expiresAt ?? null) === null && { ttlSeconds: ORDER_TTL_SECONDS };
-    const terms = Object.freeze(asJson(this.fixExpiry({ ...order, ...lifetime }, options)));
+    const terms = Object.freeze(asJson(this.#fixExpiry({ ...order, ...lifetime }, Date.now(), options)));
     const change = changeOf("POST", ORDERS, terms, options);
     return {
       idempotencyKey: change.idempotencyKey,
@@ -120,15 +120,22 @@ export class BaseClient {
     return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#patience(options), false);
   }
 
+  /** A quote binds the desk for as long as it lives, so a wrong clock here must not lengthen that. */
+  protected async withExpiries<Terms extends Lifetime>(quotes: Terms[], options?: ChangeOptions): Promise<Terms[]> {
+    const [decided, decidedAt] = [asJson(quotes), Date.now()];
+    if (decided.some(({ ttlSeconds }) => ttlSeconds)) await this.#connection.learnClock(this.#patience(options));
+    return decided.map((terms) => this.#fixExpiry(terms, decidedAt, options));
+  }
+
   /** A lifetime counts from the decision, not from whenever a copy gets through: by then the price may be stale. */
-  protected fixExpiry<Terms extends Lifetime>(terms: Terms, { idempotencyKey }: ChangeOptions = {}): Terms {
+  #fixExpiry<Terms extends Lifetime>(terms: Terms, decidedAt: number, { idempotencyKey }: ChangeOptions = {}): Terms {
     const { ttlSeconds = null, ...rest } = terms;
     if (ttlSeconds === null || terms.expiresAt) return terms;
     if (!(ttlSeconds > 0)) throw new TypeError("ttlSeconds must be a number above zero.");
     if (idempotencyKey !== undefined) {
       throw new TypeError("With an idempotencyKey of your own, give expiresAt, so that a repeat has the same terms.");
     }
-    return { ...rest, expiresAt: new Date(this.#connection.now() + ttlSeconds * 1000) } as Terms;
+    return { ...rest, expiresAt: new Date(this.#connection.serverTime(decidedAt) + ttlSeconds * 1000) } as Terms;
   }
 
   #patience({ signal }: CallOptions = {}): Patience {

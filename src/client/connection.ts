@@ -17,7 +17,7 @@ const MARKS = ["id", "quoteId", "results", "data", "quotes", "cancelled", "symbo
 export class Connection {
   readonly #url: string;
   readonly #key: string;
-  #clockOffsetMs = 0;
+  #clockOffsetMs: number | undefined;
 
   constructor(url: string, key: string) {
     // What fetch cannot send would look like a network fault, and be retried for ever.
@@ -29,9 +29,14 @@ export class Connection {
     this.#key = key.trim();
   }
 
-  /** This machine's time, moved as little as makes it agree with the server's last answer. */
-  now(): number {
-    return Date.now() + this.#clockOffsetMs;
+  /** A time of this machine's, moved as little as makes its clock agree with the server's last answer. */
+  serverTime(local = Date.now()): number {
+    return local + (this.#clockOffsetMs ?? 0);
+  }
+
+  /** Resolves once the server has answered something, or the signal has ended the waiting. */
+  async learnClock(patience: Patience): Promise<void> {
+    if (this.#clockOffsetMs === undefined) await this.read("/v1/me", patience).catch(() => {});
   }
 
   /** Retries until it has an answer, and throws a refusal. */
@@ -86,11 +91,11 @@ export class Connection {
   /** The header is cut to whole seconds, and was written at some time between sending and now. */
   #setClock(header: string | null, sentAt: number): void {
     const date = Date.parse(header ?? "");
-    if (date) this.#clockOffsetMs = Math.min(Math.max(0, date - Date.now()), date + 1000 - sentAt);
+    this.#clockOffsetMs = date ? Math.min(Math.max(0, date - Date.now()), date + 1000 - sentAt) : 0;
   }
 
   #retryAfterMs(header: string): number {
-    return /^\d+$/.test(header) ? Number(header) * 1000 : Math.max(0, Date.parse(header) - this.now() || 0);
+    return /^\d+$/.test(header) ? Number(header) * 1000 : Math.max(0, Date.parse(header) - this.serverTime() || 0);
   }
 }
 

@@ -41,15 +41,17 @@ export class Firmquote extends BaseClient {
   // Quotes
 
   async issueQuote(quote: In.NewQuote, options?: ChangeOptions) {
-    return this.change<IssuedQuote>("POST", "/v1/quotes", this.fixExpiry(quote, options), options);
+    const [body = quote] = await this.withExpiries([quote], options);
+    return this.change<IssuedQuote>("POST", "/v1/quotes", body, options);
   }
   /** Up to 1,000, all or none. */
   async issueQuotes(quotes: In.NewQuote[], options?: ChangeOptions) {
-    const body = { quotes: quotes.map((quote) => this.fixExpiry(quote, options)) };
+    const body = { quotes: await this.withExpiries(quotes, options) };
     return (await this.change<{ quotes: IssuedQuote[] }>("POST", "/v1/quotes/batch", body, options)).quotes;
   }
   async replaceQuote(id: string, terms: Partial<In.NewQuote>, options?: ChangeOptions) {
-    return this.change<IssuedQuote>("POST", path`/v1/quotes/${id}/replace`, this.fixExpiry(terms, options), options);
+    const [body = terms] = await this.withExpiries([terms], options);
+    return this.change<IssuedQuote>("POST", path`/v1/quotes/${id}/replace`, body, options);
   }
   async cancelQuote(id: string, options?: ChangeOptions) {
     return this.change<Quote>("POST", path`/v1/quotes/${id}/cancel`, {}, options);

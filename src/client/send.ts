@@ -1,4 +1,4 @@
-import type { Outcome, Pending, Problem, ProblemCode, Quote } from "./answers.ts";
+import type { Outcome, Pending, Problem, Quote } from "./answers.ts";
 import type { ApiRequest, Connection } from "./connection.ts";
 import { OutcomeUnknownError, RefusedError } from "./errors.ts";
 import type { Accept } from "./requests.ts";
@@ -16,8 +16,6 @@ export interface Sending extends Patience {
   inDoubt(): Promise<boolean>;
 }
 
-/** Refusals that come before the server looks for an earlier copy, and that such a copy may not have met. */
-const BLIND: ProblemCode[] = ["unauthorized", "forbidden"];
 /** As long as the server waits for an outcome unless it is told otherwise. */
 const WAIT_SECONDS = 2;
 
@@ -31,7 +29,13 @@ export async function sendChange<Answer>(
     return connection.attempt<Answer>(request, allowance);
   }, sending);
   if (!(answer instanceof RefusedError)) return { status: "done", request, answer };
-  return BLIND.includes(answer.code) && (await sending.inDoubt()) ? unknown(request, answer) : refused(request, answer);
+  return isBlind(answer) && (await sending.inDoubt()) ? unknown(request, answer) : refused(request, answer);
+}
+
+/** Whether it came before the server looked for an earlier copy, which may have had a better key or URL. */
+function isBlind({ code, message }: RefusedError): boolean {
+  if (code === "not_found") return !/^There is no such |in the path is malformed/.test(message);
+  return code === "unauthorized" || code === "forbidden";
 }
 
 /** At most one batch. Each round sends only those that have no final answer yet. */

@@ -1,10 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
+import { build } from "esbuild";
 import { request } from "undici";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { loseAnswer, pass, refuseWith, startHttpProxy } from "../client/http-proxy.ts";
 import { ok } from "../support/caller.ts";
+import { TERMS } from "../support/deployment.ts";
 import { deploy } from "../support/shared.ts";
 import { launchChromium } from "./chromium.ts";
 
@@ -129,7 +132,7 @@ describe("one trade and a receipt", () => {
     await phone.setOffline(true);
     await button(page).tap();
     expect(await text(page)).toContain("Not confirmed yet");
-    await says(page, "no connection");
+    await says(page, "keeps trying");
     await inspect(page, "offline");
     expect(await trades()).toEqual([]);
     await phone.setOffline(false);
@@ -171,6 +174,21 @@ describe("one trade and a receipt", () => {
     await expect.poll(() => held.length).toBeGreaterThanOrEqual(2);
     proxy.script();
     await Promise.all(held.map(pass));
+    await expectOneTradeAndReceipt(...pages);
+  });
+
+  test("on both phones, after a wait in the queue", async () => {
+    const [worker] = deployment.workers;
+    worker.signal("SIGSTOP");
+    const pages = [await open()];
+    try {
+      await button(pages[0]).tap();
+      await expect.poll(async () => (await partner.poll(quote)).status).toBe(202);
+      pages.push(await open(link, await newPhone()));
+      for (const page of pages) await says(page, "Not confirmed yet The accept has reached Acme Metals");
+    } finally {
+      worker.signal("SIGCONT");
+    }
     await expectOneTradeAndReceipt(...pages);
   });
 
@@ -283,9 +301,29 @@ test("the API reference shows examples and tries a request, with nothing fetched
   await expect.poll(() => page.locator("textarea:visible").first().inputValue()).toContain('"token": "fqt_');
   if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/docs.png` });
 
-  await page.locator("#link-getHealth").click();
-  await page.getByRole("heading", { name: "Whether the process lives" }).waitFor();
+  expect(errors).toEqual([]);
+
+  page.removeAllListeners("console");
   await page.getByRole("button", { name: "Try" }).click();
-  await expect.poll(() => proxy.seen.map(({ path }) => path)).toContain("/healthz");
+  await expect.poll(accepts).toMatchObject([{ path: "/v1/accepts" }]);
   expect([...origins]).toEqual([proxy.url]);
+});
+
+test("the library resumes an order from localStorage after a reload", async () => {
+  const entryPoints = [fileURLToPath(new URL("../../src/client/index.ts", import.meta.url))];
+  const { outputFiles } = await build({ entryPoints, bundle: true, globalName: "library", write: false });
+  const withClient = (code) => `${outputFiles[0].text}
+    new library.Firmquote({ url: location.origin, key: "${partner.secret}", store: library.localStorageStore() }).${code}`;
+  const orders = () => deployment.sql("select id from orders where counterparty_id = $1", partner.id);
+  const page = await open();
+  onAccept(({ forward }) => forward());
+  await page.evaluate(withClient(`order(${JSON.stringify(TERMS)}).submit(), null`));
+  await expect.poll(orders).toHaveLength(1);
+
+  await page.reload();
+  proxy.script();
+  const resumed = await page.evaluate(withClient("resume()"));
+
+  expect(resumed.orders.map(({ answer: { id } }) => ({ id }))).toEqual(await orders());
+  expect(await page.evaluate("localStorage.length")).toBe(0);
 });

@@ -163,14 +163,18 @@ test("five submits are one order, and the same terms made again are another", as
   expect(await count("orders")).toBe(2);
 });
 
-test("lifetimes go by the server's clock once it has answered", async () => {
+test("lifetimes go by the server's clock: a quote's always, and an order's once the server has answered", async () => {
   const realNow = Date.now;
-  const slow = vi.spyOn(Date, "now").mockImplementation(() => realNow() - 3_600_000);
+  const fast = vi.spyOn(Date, "now").mockImplementation(() => realNow() + 3_600_000);
+  const terms = { ...TERMS, ttlSeconds: 600 };
+  const newDesk = new Firmquote({ url: proxy.url, key: deployment.desk.secret });
+  const quote = await newDesk.issueQuote({ ...terms, counterpartyId: partner.id });
   await client.getMe();
-  const draft = client.order({ ...TERMS, ttlSeconds: 600 });
-  slow.mockRestore();
-  const { createdAt, expiresAt } = await draft.submit();
-  expect((Date.parse(expiresAt) - Date.parse(createdAt)) / 600_000).toBeCloseTo(1, 1);
+  const order = await client.order(terms).submit();
+  fast.mockRestore();
+  for (const { createdAt, expiresAt } of [quote, order]) {
+    expect((Date.parse(expiresAt) - Date.parse(createdAt)) / 600_000).toBeCloseTo(1, 1);
+  }
 });
 
 test("what would be sent as something else is refused", async () => {

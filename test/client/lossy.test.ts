@@ -27,14 +27,25 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([proxy.close(), deployment.close()]));
 
+/** Makes COUNT calls, 50 at a time. */
+async function inLanes(call) {
+  const results = Array(COUNT);
+  const indexes = results.keys();
+  const lane = async () => {
+    for (const i of indexes) results[i] = await call(i);
+  };
+  await Promise.all(Array.from({ length: 50 }, lane));
+  return results;
+}
+
 test("1,000 accepts and 1,000 orders over a line that loses and repeats make 1,000 of each", async () => {
   const partner = await deployment.counterparty();
   const quotes = await deployment.quotes(partner, COUNT);
   const client = new Firmquote({ url: proxy.url, key: partner.secret });
 
   const [outcomes, orders] = await Promise.all([
-    Promise.all(quotes.map(({ token }, i) => client.accept(token, { reference: `a${i}` }))),
-    Promise.all(quotes.map((_, i) => client.order({ ...TERMS, reference: `o${i}` }).submit())),
+    inLanes((i) => client.accept(quotes[i].token, { reference: `a${i}` })),
+    inLanes((i) => client.order({ ...TERMS, reference: `o${i}` }).submit()),
   ]);
 
   const stored = await deployment.sql("select quote_id, body from outcomes");

@@ -1,4 +1,5 @@
 import { execFile, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -88,7 +89,12 @@ test("an order or a quote that is resumed after its lifetime places nothing", as
   const week = vi.spyOn(Date, "now").mockReturnValue(Date.now() - 7 * 86_400_000);
   await strand((options) => clientOf(partner).order(TERMS).submit(options));
   const terms = { ...TERMS, counterpartyId: partner.id, ttlSeconds: 30 };
-  await strand((options) => clientOf(deployment.desk).issueQuote(terms, options));
+  const desk = clientOf(deployment.desk);
+  proxy.script(({ reply }) =>
+    reply({ headers: { date: new Date(Date.now()).toUTCString() }, body: '{"role":"desk"}' }),
+  );
+  await desk.getMe();
+  await strand((options) => desk.issueQuote(terms, options));
   week.mockRestore();
 
   const refused = [{ status: "refused", error: { problem: { errors: [{ path: "expiresAt" }] } } }];
@@ -134,6 +140,18 @@ test("an order whose key was revoked in mid-flight is not known, and the next ke
   expect(orders).toMatchObject([{ status: "done" }]);
   expect(await count("orders")).toBe(1);
   expect(await store.list()).toEqual([]);
+});
+
+test("a wrong URL settles nothing, and a wrong id is settled", async () => {
+  await strand((options) => clientOf(partner).order(TERMS).submit(options));
+  await strand((options) => clientOf(partner).cancelOrder(randomUUID(), options));
+  await strand((options) => clientOf(partner).cancelOrder("malformed", options));
+
+  const astray = await new Firmquote({ url: `${proxy.url}/api`, key: partner.secret, store }).resume();
+  expect([...astray.orders, ...astray.changes].map(({ status }) => status)).toEqual(Array(3).fill("unknown"));
+
+  const { orders, changes } = await clientOf(partner).resume();
+  expect([...orders, ...changes].map(({ status }) => status)).toEqual(["done", "refused", "refused"]);
 });
 
 test("a bad key is a plain refusal, unless an earlier run left the same accept unsettled", async () => {

@@ -36,7 +36,7 @@ if (secret) start(new Connection(new URL("..", location.href).href, secret));
 else render(viewOf(facts, Date.now()));
 
 function start(connection: Connection): void {
-  const draw = () => render(viewOf(facts, connection.now()));
+  const draw = () => render(viewOf(facts, connection.serverTime()));
   const refresh = () => document.hidden || offer.refresh();
   const offer = new Offer(connection, quoteId, facts, () => {
     if (offer.decided) withStorage((storage) => storage.removeItem(TAP));

@@ -35,7 +35,7 @@ export interface View extends Status {
 export function viewOf(facts: Facts, now: number): View {
   const { desk, quote, trade } = facts;
   const status = statusOf(facts, now);
-  if (!quote) return status ?? { title: "Loading the offer…", message: facts.unreachable ? NO_CONNECTION : "" };
+  if (!quote) return status ?? { title: "Loading the offer…", message: facts.unreachable ? NOT_THROUGH : "" };
 
   const { side, quantity, instrument, price, currency, notional } = trade ?? quote;
   const done = trade && trade.status !== "cancelled";
@@ -63,7 +63,7 @@ export function viewOf(facts: Facts, now: number): View {
   };
 }
 
-const NO_CONNECTION = "There is no connection just now. This page keeps trying.";
+const NOT_THROUGH = "No answer so far. This page keeps trying.";
 const NO_TRADE = "No trade was made.";
 
 /** Nothing while there is only an offer to show. It says "no trade" only on the server's word. */
@@ -83,12 +83,14 @@ function statusOf(facts: Facts, now: number): Status | undefined {
     return { tone: "bad", title: "This link does not work", message };
   }
   if (outcome || quote?.status === "accepted" || quote?.status === "rejected") {
-    return { tone: "wait", title: "Fetching the result", message: unreachable ? NO_CONNECTION : "" };
+    return { tone: "wait", title: "Fetching the result", message: unreachable ? NOT_THROUGH : "" };
   }
   if (tapped || pending) {
-    const progress = pending ? `The accept has reached ${desk} and is being checked.` : "Sending your accept.";
-    const advice = pending ? "There is no need to accept again." : "Keep this page open.";
-    return { tone: "wait", title: "Not confirmed yet", message: `${unreachable ? NO_CONNECTION : progress} ${advice}` };
+    const progress = pending
+      ? `The accept has reached ${desk} and is being checked.`
+      : "This page is sending your accept.";
+    const advice = pending ? "There is no need to accept again." : "Leave it open.";
+    return { tone: "wait", title: "Not confirmed yet", message: `${unreachable ? NOT_THROUGH : progress} ${advice}` };
   }
   if (quote && (quote.status === "closing" || now >= Date.parse(quote.expiresAt))) {
     return { tone: "over", title: EXPIRED, message: `It can no longer be accepted. Ask ${desk} for a new price.` };
