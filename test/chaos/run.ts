@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { progressLine, summary, total, violationLines } from "./report.ts";
 import { Trial } from "./trial.ts";
 
-/** A shorter run may end before both limits have bitten. A longer history would not fit in the default heap. */
+/** A shorter run may end before both limits have bitten. The upper bound is for the history, which is held in memory. */
 const MINUTES = { least: 0.1, most: 10 };
 
 function seeds(text, earlier = []) {
