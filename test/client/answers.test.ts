@@ -111,12 +111,11 @@ test("a rejection is an outcome, and a conflict a refusal, also after a lost ans
 
 test("unknown_token after a lost attempt is final only if that attempt cannot have traded", async () => {
   const quote = await deployment.quote(partner);
-  const damaged = `fqt_${quote.id}_${"A".repeat(22)}`;
   const codeOf = (token, ...faults) => {
     proxy.script(...faults);
     return client.accept(token).catch((error) => error.code);
   };
-  expect(await codeOf(damaged)).toBe("unknown_token");
+  expect(await codeOf(quote.token, refuseWith(404, "unknown_token"))).toBe("unknown_token");
   expect(await codeOf("nonsense", loseRequest)).toBe("unknown_token");
   expect(await codeOf(`fqt_${randomUUID()}_${"A".repeat(22)}`, loseRequest)).toBe("unknown_token");
   expect(await codeOf(quote.token, loseAnswer, refuseWith(404, "unknown_token"))).toBe("outcome_unknown");

@@ -62,7 +62,7 @@ test("every real answer is as the document says, and so is every request that su
 });
 
 test("the check finds a field that is missing, wrong or not documented", () => {
-  const { body } = exchanges.find(({ path }) => path === "/v1/accepts").answer;
+  const { body } = exchanges.find(({ path, answer }) => path === "/v1/accepts" && answer.status === 200).answer;
   const outcome = JSON.parse(body);
   for (const change of [{ id: undefined }, { price: 1 }, { extra: true }]) {
     const changed = { ...outcome, trade: { ...outcome.trade, ...change } };
