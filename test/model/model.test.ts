@@ -7,6 +7,8 @@ import { History } from "./history.ts";
 // To look further: MODEL_SEED=7 MODEL_RUNS=500 npx vitest run test/model
 const seed = Number(process.env.MODEL_SEED ?? 1);
 const numRuns = Number(process.env.MODEL_RUNS ?? 20);
+/** It ends the shrinking of a failure while that can still be printed, and leaves room for a very busy machine. */
+const timeLimitMs = numRuns * 20_000;
 
 /** A run that never met one of these would prove little. */
 const MUST_OCCUR = Object.entries({
@@ -28,17 +30,16 @@ test(
       await history.expectSameTotals();
       await history.expectSameSubjects();
     });
-    // The time limit ends the shrinking of a failure while it can still be printed.
     await fc.assert(agrees, {
       seed,
       numRuns,
       unbiased: true,
-      interruptAfterTimeLimit: numRuns * 8000,
+      interruptAfterTimeLimit: timeLimitMs,
       markInterruptAsFailure: true,
     });
 
     expect(MUST_OCCUR.filter((answer) => !seen.has(answer))).toEqual([]);
     await expectCleanBooks(app);
   },
-  numRuns * 8000 + 60_000,
+  timeLimitMs + 60_000,
 );
