@@ -8,23 +8,24 @@ import { sql } from "../lib/sql.ts";
 import { withBooks } from "../migrate.ts";
 import { cancelPendingOrders } from "../orders/resolve.ts";
 import { cancelQuotes } from "../quotes/withdraw.ts";
-import { counted } from "./words.ts";
+import { liveRelays } from "../relays/store.ts";
+import { counted, hostOf } from "./words.ts";
 
 /** Makes a database that has forgotten some of its past safe to serve. It does all of it or none, and is safe to repeat. */
 export async function restored(env: Env): Promise<void> {
-  const { oldId, quotes, orders, keys } = await withDatabase(env, (url) =>
+  const { oldId, quotes, orders, keys, relays, webhooks } = await withDatabase(env, (url) =>
     withBooks(url, (postgres) => postgres.transaction(startAfresh)),
   );
+  const list = (heading: string, items: string[]) => (items.length > 0 ? [`\n${heading}`, ...items].join("\n  ") : []);
   const lines = [
     `Cancelled ${counted(quotes, "open quote")} and ${counted(orders, "pending order")}. Some may have traded after the backup.`,
     `Redis keys that match {firmquote-*-${oldId.slice(0, 8)}}* are no longer read. Event cursors go on working.`,
     "The next edge or worker to start sets FIRMQUOTE_SECRET for this deployment.",
-    keys.length > 0
-      ? "These keys work. Revoke again any that was revoked after the backup, with `firmquote keys revoke ID`:"
-      : "No key works. Make one with `firmquote keys create`.",
-    ...keys.map((key) => `  ${describeKey(key)}`),
+    list("These keys work. Revoke again any that was revoked after the backup (`firmquote keys revoke ID`):", keys),
+    list("These relays have the secrets of the backup. Delete or change again any that was since:", relays),
+    list("These webhooks will be sent events. Delete again any that was deleted after the backup:", webhooks),
   ];
-  console.log(lines.join("\n"));
+  console.log(lines.flat().join("\n"));
 }
 
 async function startAfresh(tx: Transaction) {
@@ -40,8 +41,22 @@ async function startAfresh(tx: Transaction) {
     // Its notices were sent long ago.
     sql`delete from alarm_journals`,
   );
-  const keys = (await listKeys(tx)).filter(({ revokedAt }) => revokedAt === null);
-  return { oldId: certain(deployment).id, quotes, orders, keys };
+  return { oldId: certain(deployment).id, quotes, orders, ...(await whatWorks(tx)) };
+}
+
+/** Any of these may have been withdrawn after the backup. */
+async function whatWorks(tx: Transaction) {
+  const [keys, relays, webhooks] = await Promise.all([
+    listKeys(tx),
+    liveRelays(tx),
+    tx.query<{ id: string; owner: string; url: string }>(sql`
+      select id, coalesce(counterparty_id, 'the desk') as owner, url from webhooks where deleted_at is null order by id`),
+  ]);
+  return {
+    keys: keys.filter(({ revokedAt }) => revokedAt === null).map(describeKey),
+    relays: [...relays.values()].map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
+    webhooks: webhooks.map(({ id, owner, url }) => `${id} (${owner}, to ${hostOf(url)})`),
+  };
 }
 
 /** A process that is running would go on showing results from the old Redis prefix. */

@@ -10,3 +10,6 @@ export function duration(ms: number): string {
   if (ms < 7_200_000) return `${Math.round(ms / 60_000)} min`;
   return ms < 172_800_000 ? `${figure(ms / 3_600_000)} h` : `${figure(ms / 86_400_000)} days`;
 }
+
+/** A receiver's path is often its secret, so only its host is shown. */
+export const hostOf = (url: string) => URL.parse(url)?.host ?? "an unreadable URL";

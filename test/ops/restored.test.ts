@@ -34,6 +34,9 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
   const [tradedBefore, tradedAfter, queued] = await deployment.quotes(acme, 3);
   const firstAnswer = await acme.accept(tradedBefore);
   const order = await ok(acme.post("/v1/orders", TERMS));
+  const relay = await ok(desk.post("/v1/relays", { counterpartyId: acme.id }));
+  const hook = { url: `${deployment.url}/secret-path`, types: ["trade.settled"], allowPrivate: true };
+  const webhook = await ok(desk.post("/v1/webhooks", hook));
   await eventsAfter();
   const backup = execFileSync(postgresProgram("pg_dump"), ["--format=custom", databaseUrl]);
 
@@ -55,8 +58,8 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
   const { code, stdout } = await deployment.cli("restored");
   expect(code).toBe(0);
   expect(stdout).toContain("Cancelled 2 open quotes and 1 pending order.");
-  expect(stdout).toContain(leaked.keyId);
-  expect(stdout).not.toContain(retired.keyId);
+  for (const id of [leaked.keyId, relay.id, webhook.id]) expect(stdout).toContain(id);
+  for (const text of [retired.keyId, relay.secret, "secret-path"]) expect(stdout).not.toContain(text);
   await Promise.all([deployment.startEdge(), deployment.startWorker()]);
 
   expect((await acme.accept(tradedBefore)).text).toBe(firstAnswer.text);

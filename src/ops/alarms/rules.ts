@@ -1,5 +1,5 @@
 import type { WebhookHealth } from "../../webhooks/health.ts";
-import { counted, duration, figure } from "../words.ts";
+import { counted, duration, figure, hostOf } from "../words.ts";
 import { ALARM_NAMES, type AlarmName, type Verdicts } from "./alarm.ts";
 import type { Cadence } from "./cadence.ts";
 import { type Offset, oldestMs, type QueueReading, type StoreReading, waiting } from "./sensors.ts";
@@ -78,11 +78,9 @@ function failing({ failing }: WebhookHealth, now: number): string | null {
   const lasting = failing.filter(({ since, disabled }) => disabled || now - Date.parse(since) >= WEBHOOK_FAILING_MS);
   const [first] = lasting;
   if (!first) return null;
-  // A receiver's path is often its secret.
-  const receiver = URL.parse(first.url)?.host ?? "an unreadable URL";
   const state = first.disabled ? "is disabled" : `has been failing since ${first.since}`;
   const others = lasting.length > 1 ? ` It is the first of ${lasting.length}.` : "";
-  return `Webhook ${first.id} (to ${receiver}) ${state}.${others}`;
+  return `Webhook ${first.id} (to ${hostOf(first.url)}) ${state}.${others}`;
 }
 
 /** Withholds the verdict on a fault until it has lasted, so that a blip raises nothing. */
