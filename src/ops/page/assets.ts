@@ -27,18 +27,20 @@ export const STYLE = `
   .status li { margin-top: 0.6rem; padding-top: 0.6rem; border-top: 1px solid #fff6; }
   .good { background: #1a7240; } .doubtful { background: #8a5a00; } .bad { background: #b3261e; }
   .figures { display: grid; gap: 0.75rem; grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)); }
-  .figures dd { font-size: 1.4rem; font-weight: 600; }
+  .figures dd { font-size: 1.25rem; font-weight: 600; }
   .charts { display: grid; gap: 0.75rem; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); }
   figcaption h2 { margin-right: auto; }
   figcaption i { display: inline-block; width: 0.7em; height: 0.7em; margin-right: 0.35em; background: currentColor; }
   .strong { color: var(--strong); } .pale { color: var(--pale); } .warm { color: var(--warm); }
   svg { display: block; margin-top: 0.5rem; }
   svg path { fill: currentColor; } svg line { stroke: var(--rule); } svg text { fill: var(--faint); font-size: 12px; }
+  @media (max-width: 30rem) { svg text { font-size: 15px; } }
   .spans { text-align: right; } .spans a { padding: 0.3rem; }
   .spans [aria-current="true"] { color: var(--ink); font-weight: 600; text-decoration: none; }
   table { width: 100%; border-collapse: collapse; }
   th, td { padding: 0.3rem 0; text-align: right; } td { border-top: 1px solid var(--rule); }
   th:first-child, td:first-child { width: 60%; text-align: left; }
+  th, td + td { white-space: nowrap; } th + th { padding-left: 0.75rem; }
   article dl { display: grid; gap: 0 1rem; grid-template-columns: max-content 1fr; }
   article ol { padding: 0; list-style: none; }
   article li { display: flex; flex-wrap: wrap; gap: 0 1rem; padding: 0.3rem 0; border-top: 1px solid var(--rule); }

@@ -1,16 +1,18 @@
 import { html } from "hono/html";
-import { addSeconds, type Instant } from "../../lib/time.ts";
-import type { Bar } from "../activity.ts";
+import { addSeconds, type Instant, secondsBetween } from "../../lib/time.ts";
+import { type Bar, TICK_SECONDS } from "../activity.ts";
 import { duration, figure } from "../words.ts";
 import type { Html } from "./parts.ts";
 
 export const BARS = 90;
 
-const [LEFT, TOP, WIDTH, HEIGHT] = [58, 10, 450, 140];
+const [LEFT, TOP, WIDTH, HEIGHT] = [64, 10, 450, 140];
 const BAR_WIDTH = WIDTH / BARS;
 
 export interface Activity {
   from: Instant;
+  /** The last bar may have only part of its time behind it. */
+  until: Instant;
   barSeconds: number;
   bars: Bar[];
 }
@@ -24,14 +26,16 @@ interface Series {
 }
 
 export function rateChart(activity: Activity): Html {
-  const { barSeconds } = activity;
+  const { from, until, barSeconds } = activity;
+  const secondsOf = (index: number) =>
+    Math.max(TICK_SECONDS, Math.min(barSeconds, secondsBetween(from, until) - index * barSeconds));
   return chart(
     "Accepts decided per second",
     activity,
     (rate) => (rate < 1 ? String(+rate.toPrecision(2)) : figure(rate)),
     [
-      { name: "rejected", colour: "warm", top: ({ accepted, rejected }) => (accepted + rejected) / barSeconds },
-      { name: "accepted", colour: "strong", top: ({ accepted }) => accepted / barSeconds },
+      { name: "rejected", colour: "warm", top: (bar) => (bar.accepted + bar.rejected) / secondsOf(bar.index) },
+      { name: "accepted", colour: "strong", top: (bar) => bar.accepted / secondsOf(bar.index) },
     ],
   );
 }
@@ -76,6 +80,6 @@ function chart(title: string, activity: Activity, show: (value: number) => strin
   const legend = series.toReversed().map(({ name, colour }) => html`<span><i class="${colour}"></i>${name}</span>`);
   return html`<figure class="card">
     <figcaption><h2>${title}</h2>${legend}</figcaption>
-    <svg viewBox="0 0 528 174" role="img" aria-label="${title}: at most ${show(peak)}">${grid}${times}${shapes}</svg>
+    <svg viewBox="0 0 538 174" role="img" aria-label="${title}: at most ${show(peak)}">${grid}${times}${shapes}</svg>
   </figure>`;
 }

@@ -53,11 +53,11 @@ async function readNames(db: Queryable, ids: string[]): Promise<Map<string, stri
 }
 
 async function readBooks(db: Queryable, barSeconds: number): Promise<Overview["books"]> {
-  const { now } = await summedUntil(db);
+  const { now, until } = await summedUntil(db);
   const from = instant((Math.floor(Date.parse(now) / 1000 / barSeconds) + 1 - BARS) * barSeconds * 1000);
   const bars = await readBars(db, from, barSeconds);
   const [last] = await db.query<{ ms: number | null }>(
     sql`select 1000 * date_part('epoch', clock_timestamp() - (select max(decided_at) from outcomes)) as ms`,
   );
-  return { activity: { from, barSeconds, bars }, sinceDecisionMs: certain(last).ms };
+  return { activity: { from, until, barSeconds, bars }, sinceDecisionMs: certain(last).ms };
 }

@@ -22,8 +22,9 @@ type Step = [at: Instant, what: Html | string];
 const link = (id: string) => html`<a href="/ops?q=${id}"><code>${id}</code></a>`;
 const quoted = (text: string) => html`“<bdi>${text}</bdi>”`;
 
-function headline(name: string, { side, quantity, instrument, price, currency }: Terms): Html {
-  return html`<bdi>${name}</bdi> ${side}s ${quantity} <bdi>${instrument}</bdi> at ${price} ${currency}`;
+function headline(name: string, { side, quantity, instrument, price, currency }: Terms, traded: boolean): Html {
+  const who = traded ? html`<bdi>${name}</bdi> ${side}s` : html`Quote for <bdi>${name}</bdi> to ${side}`;
+  return html`${who} ${quantity} <bdi>${instrument}</bdi> at ${price} ${currency}`;
 }
 
 export function storyView(story: Story): Html | null {
@@ -43,7 +44,7 @@ export function storyView(story: Story): Html | null {
   const steps = [...quoteSteps(story), ...acceptSteps(story), ...tradeSteps(versions)];
   steps.sort(([a], [b]) => Date.parse(a) - Date.parse(b));
   return html`<article class="card">
-    <h3>${headline(counterpartyName, terms)} <span class="badge">${terms.status}</span></h3>
+    <h3>${headline(counterpartyName, terms, trade !== undefined)} <span class="badge">${terms.status}</span></h3>
     <dl>${facts.map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>
     <ol>${steps.map(([at, what]) => html`<li>${timeOf(at)}<span>${what}</span></li>`)}</ol>
     ${quote && !outcome && html`<p><strong>${undecided(story)}</strong></p>`}
