@@ -24,11 +24,14 @@ export class Deployment {
         deployment[role] = deployment.caller(secret, { keyId: id });
       }
     });
-    await Promise.all([
+    const starts = await Promise.allSettled([
       ...Array.from({ length: edges }, () => deployment.startEdge()),
       ...Array.from({ length: workers }, () => deployment.startWorker()),
     ]);
-    return deployment;
+    const failed = starts.find(({ status }) => status === "rejected");
+    if (!failed) return deployment;
+    await deployment.close();
+    throw failed.reason;
   }
 
   constructor(databaseUrl, redisUrl, env) {
