@@ -19,6 +19,8 @@ declare module "ioredis" {
 export const MAX_PACK = 1000;
 /** Long enough for a double tap or a quick retry. After that, Postgres answers. */
 const COPY_MS = 10_000;
+/** A larger pack is a burst, in which copies would be most of Redis's work and of its memory. It is only published. */
+const MAX_COPIED = 250;
 
 export interface Arrival extends Details {
   quoteId: string;
@@ -92,9 +94,12 @@ export class Pending {
     const drops = dropped.flatMap(({ quoteId, counterpartyId, attempts }) => [
       quoteId,
       counterpartyId,
+      attempts[0]?.receivedAt ?? 0,
       attempts.length,
     ]);
-    await this.redis.settle(this.prefix, [COPY_MS, lines.join("\n"), ...drops]).catch(redisOutage);
+    await this.redis
+      .settle(this.prefix, [results.length > MAX_COPIED ? 0 : COPY_MS, lines.join("\n"), ...drops])
+      .catch(redisOutage);
   }
 
   overdue(ageMs: number): Promise<string[]> {

@@ -20,21 +20,23 @@ const PRELUDE = `
     local most = tonumber(string.match(info, 'maxmemory:(%d+)'))
     return most > 0 and tonumber(string.match(info, 'used_memory:(%d+)')) > most * share
   end
-  local function append(lists, name, ...)
-    local list = lists[name] or {}
-    lists[name] = list
-    for _, value in ipairs({...}) do list[#list + 1] = value end
+  local function listOf(lists, name)
+    if not lists[name] then lists[name] = {} end
+    return lists[name]
   end
 `;
+
+/** New intents are refused at this share of Redis's memory, so that workers can still drain it. */
+export const MEMORY_SHARE = 0.8;
 
 export const ADMITTED = { new: 1, joined: 2, backlogFull: 3, memoryFull: 4 } as const;
 
 /**
  * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON. It gives for each a
- * code of ADMITTED, or the copy of its result. New intents are refused at 80% of memory, so that workers can drain.
+ * code of ADMITTED, or the copy of its result.
  */
 export const ADMIT = `${PRELUDE}
-  local limit, time, full = tonumber(ARGV[1]), now(), fullerThan(0.8)
+  local limit, time, full = tonumber(ARGV[1]), now(), fullerThan(${MEMORY_SHARE})
   local ids, resultKeys = {}, {}
   for i = 2, #ARGV, 4 do
     ids[#ids + 1] = ARGV[i]
@@ -57,7 +59,9 @@ export const ADMIT = `${PRELUDE}
       else
         if not record then
           backlogs[owner] = backlogs[owner] + 1
-          append(arrivals, owner, time, id)
+          local members = listOf(arrivals, owner)
+          members[#members + 1] = time
+          members[#members + 1] = id
         end
         written[id] = (record and record .. '\\n' or '') .. time .. '\\t' .. owner .. credential .. json
         writes[#writes + 1] = id
@@ -78,27 +82,30 @@ export const ADMIT = `${PRELUDE}
 `;
 
 /**
- * ARGV: how long copies live, the results as lines, then for each dropped intent its quote, counterparty and number of
- * attempts. One that has gained an attempt since it was read is kept. The deletes come first, because a full Redis
- * runs a script that starts with one. Copies are a convenience, so they get only half of the memory.
+ * ARGV: how long copies live (0 for none), the results as lines, then for each dropped intent its quote, counterparty,
+ * time and number of attempts. If its record has changed since it was read, it is kept. The deletes come first, because
+ * a full Redis runs a script that starts with one. Copies are a convenience, so they get only half of the memory.
  */
 export const SETTLE = `${PRELUDE}
   local lines, ids, byOwner, copies = ARGV[2], {}, {}, {}
+  local copying = ARGV[1] ~= '0' and not fullerThan(0.5)
+  local function clear(id, owner)
+    local members = listOf(byOwner, owner)
+    members[#members + 1] = id
+    ids[#ids + 1] = id
+  end
   local start = 1
   while start <= #lines do
     local stop = string.find(lines, '\\n', start, true) or #lines + 1
     local id, tab = string.sub(lines, start, start + 35), string.find(lines, '\\t', start + 37, true)
-    ids[#ids + 1] = id
-    append(byOwner, string.sub(lines, start + 37, tab - 1), id)
-    if tab + 1 < stop then copies[id] = string.sub(lines, start + 37, stop - 1) end
+    clear(id, string.sub(lines, start + 37, tab - 1))
+    if copying and tab + 1 < stop then copies[id] = string.sub(lines, start + 37, stop - 1) end
     start = stop + 1
   end
-  for i = 3, #ARGV, 3 do
-    local _, later = string.gsub(redis.call('HGET', pending, ARGV[i]) or '', '\\n', '')
-    if later + 1 == tonumber(ARGV[i + 2]) then
-      ids[#ids + 1] = ARGV[i]
-      append(byOwner, ARGV[i + 1], ARGV[i])
-    end
+  for i = 3, #ARGV, 4 do
+    local record = redis.call('HGET', pending, ARGV[i]) or ''
+    local _, later = string.gsub(record, '\\n', '')
+    if string.match(record, '^%d+') == ARGV[i + 2] and later + 1 == tonumber(ARGV[i + 3]) then clear(ARGV[i], ARGV[i + 1]) end
   end
   if #ids == 0 then return end
 
@@ -107,9 +114,7 @@ export const SETTLE = `${PRELUDE}
     redis.call('ZREM', waiting .. ':' .. owner, unpack(members))
     if redis.call('EXISTS', waiting .. ':' .. owner) == 0 then redis.call('SREM', waiting, owner) end
   end
-  if not fullerThan(0.5) then
-    for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
-  end
+  for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
   if #lines > 0 then redis.call('PUBLISH', prefix .. ':results', lines) end
 `;
 

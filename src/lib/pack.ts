@@ -26,8 +26,15 @@ export function pack<Item, Result>(
   const waiting: Call<Item, Result>[] = [];
   let waitingItems = 0;
   let underWay = 0;
+  let soon: NodeJS.Immediate | undefined;
+
+  /** At the end of this turn of the event loop, so that calls that came in together leave together. */
+  function dispatchSoon() {
+    soon ??= setImmediate(dispatch);
+  }
 
   function dispatch() {
+    soon = undefined;
     while (waiting.length > 0 && (underWay === 0 || (underWay < lanes && waitingItems >= maxItems))) {
       let size = 0;
       const overflow = waiting.findIndex((call, i) => {
@@ -53,7 +60,7 @@ export function pack<Item, Result>(
       for (const call of calls) call.reject(error);
     }
     underWay--;
-    dispatch();
+    if (waiting.length > 0) dispatchSoon();
   }
 
   return (items) =>
@@ -61,6 +68,6 @@ export function pack<Item, Result>(
       if (items.length === 0) return resolve([]);
       waiting.push({ items, resolve, reject });
       waitingItems += items.length;
-      dispatch();
+      dispatchSoon();
     });
 }

@@ -51,8 +51,13 @@ export function insert<Item>(
   return sql`insert into ${raw(`${into} (${names})`)} select ${shared}, * from ${table("item", items, columns)}`;
 }
 
+/** Values of other types are ids, numbers, times and words that we have checked, and need no quoting. */
+const FREE_TEXT = new Set(["text", "json", "jsonb"]);
+
 export const array = (type: string, values: readonly (string | null)[]) =>
-  sql`${binaryTextArray(values)}::text[]::${raw(type)}[]`;
+  FREE_TEXT.has(type)
+    ? sql`${binaryTextArray(values)}::text[]::${raw(type)}[]`
+    : sql`${`{${values.map((value) => value ?? "NULL")}}`}::${raw(type)}[]`;
 
 const TEXT_OID = 25;
 
