@@ -3,7 +3,7 @@ import { goodUntil } from "../keys/revocations.ts";
 import type { Postgres, Transaction } from "../lib/postgres.ts";
 import { type Instant, instant } from "../lib/time.ts";
 import { Ledger } from "../limits/ledger.ts";
-import { type Ending, endQuotes, findQuotes, lockOffers, type Offer } from "../quotes/store.ts";
+import { type Ending, endQuotes, findQuotes, instrumentsOf, lockOffers, type Offer } from "../quotes/store.ts";
 import { expireQuotes } from "../quotes/withdraw.ts";
 import { Booking } from "../trades/book.ts";
 import { decide } from "./decide.ts";
@@ -24,19 +24,24 @@ export interface Applied {
   decidedAt: Instant;
 }
 
-/** Decides a pack of intents, each for a different quote, in one transaction of three round trips. */
+/** Decides a pack of intents, each for a different quote, in one transaction of two round trips. */
 export function applyIntents(postgres: Postgres, intents: Intent[]): Promise<Applied> {
   const quoteIds = intents.map((intent) => intent.quoteId);
   const credentialIds = new Set(intents.flatMap((intent) => intent.attempts.map((attempt) => attempt.credentialId)));
 
   return postgres.transaction(async (tx) => {
-    const [offers, outcomes, revoked] = await Promise.all([
+    const [offers, outcomes, revoked, ledger, now] = await Promise.all([
       lockOffers(tx, quoteIds),
       // After the locks, so that it sees what was committed while we waited for them.
       findOutcomes(tx, quoteIds),
       goodUntil(tx, [...credentialIds]),
+      Ledger.lock(
+        tx,
+        intents.map((intent) => intent.counterpartyId),
+        instrumentsOf(quoteIds),
+      ),
+      tx.now(),
     ]);
-    const [ledger, now] = await Promise.all([Ledger.lock(tx, offers), tx.now()]);
 
     const quotes = new Map(offers.map((offer) => [offer.id, offer]));
     const stored = new Map(outcomes.map(({ quoteId, body }) => [quoteId, body]));
@@ -63,6 +68,8 @@ class Pack {
   readonly applied: Applied;
   readonly #booking: Booking;
   readonly #nowMs: number;
+  /** Accepts that were recorded together share their time. */
+  readonly #instants = new Map<number, Instant>();
   readonly #events: NewEvent[] = [];
   readonly #endings: Ending[] = [];
   readonly #lapsed: string[] = [];
@@ -101,7 +108,8 @@ class Pack {
       return;
     }
 
-    const receivedAt = instant(attempt.receivedAt);
+    const receivedAt = this.#instants.get(attempt.receivedAt) ?? instant(attempt.receivedAt);
+    this.#instants.set(attempt.receivedAt, receivedAt);
     const decidedAt = this.now;
     if (decision.kind === "accept") {
       const event = this.#booking.book(proposal, actor);

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { z } from "@hono/zod-openapi";
 import { v7 } from "uuid";
 import type { Caller } from "../http/caller.ts";
@@ -34,7 +34,7 @@ export type Key = z.output<typeof KeySchema>;
 export type NewKey = Pick<Key, "role"> & Partial<Pick<Key, "counterpartyId" | "label">>;
 
 /** A key has 256 random bits, so a fast hash is enough. */
-export const hashKey = (secret: string) => createHash("sha256").update(secret).digest("hex");
+export const hashKey = (secret: string) => hash("sha256", secret);
 
 const KEYS = sql`
   select id, role, counterparty_id as "counterpartyId", label, created_at as "createdAt", revoked_at as "revokedAt"

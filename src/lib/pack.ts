@@ -26,15 +26,16 @@ export function pack<Item, Result>(
   const waiting: Call<Item, Result>[] = [];
   let waitingItems = 0;
   let underWay = 0;
-  let soon: NodeJS.Immediate | undefined;
+  let due = false;
 
   /** At the end of this turn of the event loop, so that calls that came in together leave together. */
   function dispatchSoon() {
-    soon ??= setImmediate(dispatch);
+    if (!due) setImmediate(dispatch);
+    due = true;
   }
 
   function dispatch() {
-    soon = undefined;
+    due = false;
     while (waiting.length > 0 && (underWay === 0 || (underWay < lanes && waitingItems >= maxItems))) {
       let size = 0;
       const overflow = waiting.findIndex((call, i) => {

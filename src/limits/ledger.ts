@@ -30,19 +30,22 @@ export class Ledger {
   readonly #movedCounterparties = new Set<string>();
   readonly #movedInstruments = new Set<string>();
 
-  /** The last two steps of the lock order: counterparties, then instruments. */
-  static async lock(tx: Transaction, deals: { counterpartyId: string; instrument: string }[]): Promise<Ledger> {
-    const ids = [...new Set(deals.map((deal) => deal.counterpartyId))];
-    const symbols = [...new Set(deals.map((deal) => deal.instrument))];
+  /** The last two steps of the lock order: counterparties, then instruments. `symbols` is SQL for an array. */
+  static async lock(tx: Transaction, counterpartyIds: string[], symbols: Sql): Promise<Ledger> {
+    const ids = [...new Set(counterpartyIds)];
     const rows = await Promise.all([
       tx.query<CreditRow>(sql`
         select id, suspended, credit_limits as "creditLimits", exposure from counterparties
         where id = any(${array("text", ids)}) order by id for no key update`),
       tx.query<Instrument>(sql`
         select symbol, position_limit as "positionLimit", position from instruments
-        where symbol = any(${array("text", symbols)}) order by symbol for no key update`),
+        where symbol = any(${symbols}) order by symbol for no key update`),
     ]);
     return new Ledger(...rows);
+  }
+
+  static lockFor(tx: Transaction, deal: { counterpartyId: string; instrument: string }): Promise<Ledger> {
+    return Ledger.lock(tx, [deal.counterpartyId], array("text", [deal.instrument]));
   }
 
   private constructor(counterparties: CreditRow[], instruments: Instrument[]) {

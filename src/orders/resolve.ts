@@ -20,7 +20,7 @@ const CHUNK = 1000;
 /** Books the order's trade, at its own price or at one that is better for the counterparty. */
 export async function matchOrder(tx: Transaction, id: string, offered: Decimal | null, actor: string): Promise<Order> {
   const locked = found(await lockOrder(tx, id), "order");
-  const [ledger, now] = await Promise.all([Ledger.lock(tx, [locked]), tx.now()]);
+  const [ledger, now] = await Promise.all([Ledger.lockFor(tx, locked), tx.now()]);
   const order = await asOf(tx, locked, now);
   requirePending(order);
   const price = offered ?? order.price;

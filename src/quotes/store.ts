@@ -76,6 +76,10 @@ export function lockOffers(tx: Transaction, ids: string[]): Promise<Offer[]> {
     from quotes where id = any(${array("uuid", ids)}) order by id for no key update`);
 }
 
+/** SQL for the symbols of these quotes, so that they can be locked without waiting to read the quotes. */
+export const instrumentsOf = (ids: string[]) =>
+  sql`array(select distinct instrument from quotes where id = any(${array("uuid", ids)}))`;
+
 export interface QuoteFilter extends PageQuery {
   status?: Quote["status"];
   counterpartyId?: string | null;

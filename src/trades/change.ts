@@ -65,7 +65,7 @@ function requireBooked(trade: Trade): void {
 
 /** Stores the next version of a locked trade, and moves credit and position by the difference. */
 async function store(tx: Transaction, before: Trade, changed: Trade, type: EventType, actor: string): Promise<Trade> {
-  const [ledger, now] = await Promise.all([Ledger.lock(tx, [before]), tx.now()]);
+  const [ledger, now] = await Promise.all([Ledger.lockFor(tx, before), tx.now()]);
   const [was, is] = [footprint(before), footprint(changed)];
   const delta = { ...is, exposure: is.exposure.minus(was.exposure), position: is.position.minus(was.position) };
   const breach = changed.status === "booked" && ledger.breach(delta);
