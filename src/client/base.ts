@@ -7,7 +7,8 @@ import { Journal } from "./journal.ts";
 import type { Accept, CallOptions, ChangeOptions, FeedOptions, Lifetime, NewOrder } from "./requests.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
 import type { Patience, Retry } from "./retry.ts";
-import type { Change, Intent, Store } from "./store.ts";
+import type { Adopt } from "./skip.ts";
+import type { Change, Store } from "./store.ts";
 
 /** A read changes nothing, so unless it has a signal it may give up. */
 const READ_MS = 30_000;
@@ -26,8 +27,8 @@ export interface FirmquoteOptions {
 }
 
 export interface ResumeOptions extends CallOptions {
-  /** Picks intents saved under other API keys to finish too. Only for former keys of the same party. */
-  adopt?: (intent: Intent) => boolean;
+  /** Picks intents to finish that would be skipped. Adopt `other_key` only for former keys of the same party. */
+  adopt?: Adopt;
 }
 
 /** One decision to order. However often it is submitted, it is one order. */
@@ -77,7 +78,7 @@ export class BaseClient {
     };
   }
 
-  /** Finishes what the store holds for this API key. */
+  /** Finishes what the store holds for this API key, except changes that are superseded or old. */
   resume(options: ResumeOptions = {}): Promise<Resumed> {
     return this.#decisions.resume(this.#patience(options), options.adopt);
   }
@@ -133,7 +134,9 @@ export class BaseClient {
     if (ttlSeconds === null || terms.expiresAt) return terms;
     if (!(ttlSeconds > 0)) throw new TypeError("ttlSeconds must be a number above zero.");
     if (idempotencyKey !== undefined) {
-      throw new TypeError("With an idempotencyKey of your own, give expiresAt, so that a repeat has the same terms.");
+      throw new TypeError(
+        "With an idempotencyKey of your own, give expiresAt and store it with the key: a repeat must send the same one.",
+      );
     }
     return { ...rest, expiresAt: new Date(this.#connection.serverTime(decidedAt) + ttlSeconds * 1000) } as Terms;
   }

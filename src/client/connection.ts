@@ -17,7 +17,9 @@ const MARKS = ["id", "quoteId", "results", "data", "quotes", "cancelled", "symbo
 export class Connection {
   readonly #url: string;
   readonly #key: string;
-  #clockOffsetMs: number | undefined;
+  #clockOffsetMs = 0;
+  /** An answer that the server may have held does not count: it gives the time only to within that wait. */
+  #knowsClock = false;
 
   constructor(url: string, key: string) {
     // What fetch cannot send would look like a network fault, and be retried for ever.
@@ -29,14 +31,14 @@ export class Connection {
     this.#key = key.trim();
   }
 
-  /** A time of this machine's, moved as little as makes its clock agree with the server's last answer. */
+  /** A time of this machine's, moved as little as makes its clock agree with the server's answers. */
   serverTime(local = Date.now()): number {
-    return local + (this.#clockOffsetMs ?? 0);
+    return local + this.#clockOffsetMs;
   }
 
-  /** Resolves once the server has answered something, or the signal has ended the waiting. */
+  /** Resolves once the server has answered something without a wait, or the signal has ended the waiting. */
   async learnClock(patience: Patience): Promise<void> {
-    if (this.#clockOffsetMs === undefined) await this.read("/v1/me", patience).catch(() => {});
+    if (!this.#knowsClock) await this.read("/v1/me", patience).catch(() => {});
   }
 
   /** Retries until it has an answer, and throws a refusal. */
@@ -73,7 +75,10 @@ export class Connection {
       const answer = parseObject(await response.text());
       const isProblem = status >= 400 && answer.type === `urn:firmquote:problem:${answer.code}`;
       const isSuccess = status === 202 ? answer.status === "pending" : response.ok && MARKS.some((m) => m in answer);
-      if (isProblem || isSuccess) this.#setClock(headers.get("date"), sentAt);
+      if (isProblem || isSuccess) {
+        this.#setClock(headers.get("date"), sentAt);
+        this.#knowsClock ||= waitSeconds === 0;
+      }
 
       if (isSuccess) return answer;
       if (isProblem && status < 500 && status !== 429) return new RefusedError(answer);
@@ -91,7 +96,7 @@ export class Connection {
   /** The header is cut to whole seconds, and was written at some time between sending and now. */
   #setClock(header: string | null, sentAt: number): void {
     const date = Date.parse(header ?? "");
-    this.#clockOffsetMs = date ? Math.min(Math.max(0, date - Date.now()), date + 1000 - sentAt) : 0;
+    if (date) this.#clockOffsetMs = Math.min(Math.max(this.#clockOffsetMs, date - Date.now()), date + 1000 - sentAt);
   }
 
   #retryAfterMs(header: string): number {

@@ -7,6 +7,7 @@ import type { Accept } from "./requests.ts";
 import type { AcceptResult, ChangeResult, Resumed, Unanswered } from "./results.ts";
 import type { Patience } from "./retry.ts";
 import { sendAccepts, sendChange } from "./send.ts";
+import { type Adopt, reasonsToSkip } from "./skip.ts";
 import type { Change, Intent } from "./store.ts";
 
 /** The server's limit. */
@@ -47,14 +48,14 @@ export class Decisions {
     throw result.error;
   }
 
-  async resume(patience: Patience, adopt?: (intent: Intent) => boolean): Promise<Resumed> {
+  async resume(patience: Patience, adopt?: Adopt): Promise<Resumed> {
     const resumed: Resumed = { accepts: [], orders: [], changes: [], skipped: [] };
     const settled: Intent[] = [];
     const independent: Intent[] = [];
     const ordered: Intent[] = [];
     for (const intent of await this.journal.list()) {
-      // Under another party's key, an order would be that party's.
-      if (intent.owner !== this.journal.owner && !adopt?.(intent)) resumed.skipped.push(intent);
+      const reasons = reasonsToSkip(intent, this.journal.owner, Date.now());
+      if (reasons.some((reason) => !adopt?.(intent, reason))) resumed.skipped.push(intent);
       else ("accepts" in intent || intent.change.path === ORDERS ? independent : ordered).push(intent);
     }
 

@@ -6,5 +6,6 @@ export { Firmquote } from "./firmquote.ts";
 export type * from "./requests.ts";
 export type * from "./results.ts";
 export type { Retry } from "./retry.ts";
+export type { Adopt, SkipReason } from "./skip.ts";
 export { type Change, type Intent, localStorageStore, type Store } from "./store.ts";
 export { verifyWebhook, type WebhookHeaders } from "./webhooks.ts";

@@ -2,6 +2,7 @@ import { v4, v5 } from "uuid";
 import { OutcomeUnknownError } from "./errors.ts";
 import type { Patience } from "./retry.ts";
 import type { Sending } from "./send.ts";
+import { targetOf } from "./skip.ts";
 import type { Decision, Intent, Store } from "./store.ts";
 
 const OWNERS = "0c9a1d52-6f0b-4a57-9b57-3f1f6f2b8e41";
@@ -36,7 +37,10 @@ export class Journal {
   /** All or none: the caller of a call that fails here must not find a part of it resumed later. */
   async save(intents: Intent[]): Promise<void> {
     try {
-      for (const intent of intents) await this.store?.put(intent.id, intent);
+      for (const intent of intents) {
+        await this.store?.put(intent.id, intent);
+        await this.#supersede(targetOf(intent));
+      }
     } catch (error) {
       const unsent = intents.filter(({ id }) => !this.#attempts.has(id));
       const removed = await Promise.all(unsent.map((intent) => this.settle(intent)));
@@ -66,6 +70,15 @@ export class Journal {
       return true;
     } catch {
       return false;
+    }
+  }
+
+  /** Marks all but the latest PUT to a target. It cannot wait for `resume`: by then the latest is settled and gone. */
+  async #supersede(target: string | undefined): Promise<void> {
+    if (!target) return;
+    const earlier = (await this.list()).filter((intent) => targetOf(intent) === target).slice(0, -1);
+    for (const intent of earlier) {
+      if (!intent.superseded) await this.store?.put(intent.id, { ...intent, superseded: true });
     }
   }
 

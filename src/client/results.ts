@@ -18,6 +18,6 @@ export interface Resumed {
   orders: ChangeResult<Order>[];
   /** All other changes. */
   changes: ChangeResult[];
-  /** Saved under another API key, and left alone. */
+  /** Saved under another API key, superseded or old. They were not sent, and stay in the store. */
   skipped: Intent[];
 }

@@ -17,6 +17,8 @@ export type Intent<D = Decision> = D & {
   owner: string;
   /** In milliseconds since 1970. */
   savedAt: number;
+  /** Set on a PUT once a later one was made to the same path. */
+  superseded?: true;
 };
 
 /** Where intents outlive the process. `put` must resolve only once the intent would survive a crash. */

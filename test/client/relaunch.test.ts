@@ -107,11 +107,36 @@ test("an order or a quote that is resumed after its lifetime places nothing", as
 test("changes are resumed in the order in which they were made", async () => {
   const desk = clientOf(deployment.desk);
   const names = ["one", "two", "three", "four", "five"];
-  for (const name of names) await strand((options) => desk.putCounterparty(partner.id, { name }, options));
+  for (const name of names) await strand((options) => desk.putCounterparty(name, { name }, options));
 
   const { changes } = await clientOf(deployment.desk).resume();
 
   expect(changes.map(({ answer }) => answer.name)).toEqual(names);
+});
+
+test("a PUT is not resumed over a later one, unless it is adopted for that reason", async () => {
+  const desk = clientOf(deployment.desk);
+  await strand((options) => desk.putCounterparty(partner.id, { suspended: false }, options));
+  await clientOf(deployment.desk).putCounterparty(partner.id, { suspended: true });
+  const adopting = (wanted) => desk.resume({ adopt: (_, reason) => reason === wanted });
+
+  const skipped = { changes: [], skipped: [{ change: { body: { suspended: false } } }] };
+  expect(await desk.resume()).toMatchObject(skipped);
+  expect(await adopting("other_key")).toMatchObject(skipped);
+  expect((await desk.getCounterparty(partner.id)).suspended).toBe(true);
+  expect((await adopting("superseded")).changes).toMatchObject([{ answer: { suspended: false } }]);
+});
+
+test("an old mass cancel is skipped, and an old accept is not", async () => {
+  const { token } = await deployment.quote(partner);
+  const desk = clientOf(deployment.desk);
+  await strand((options) => desk.cancelQuotes({ counterpartyId: partner.id }, options));
+  await strand((options) => clientOf(partner).accept(token, options));
+  for (const intent of await store.list()) await store.put(intent.id, { ...intent, savedAt: Date.now() - 16 * 60_000 });
+
+  expect(await desk.resume()).toMatchObject({ changes: [], skipped: await store.list() });
+  expect((await clientOf(partner).resume()).accepts).toMatchObject([{ status: "accepted" }]);
+  expect((await desk.resume({ adopt: () => true })).changes).toMatchObject([{ status: "done" }]);
 });
 
 test("another party's key leaves an intent alone", async () => {
