@@ -223,8 +223,27 @@ test("the countdown goes by the server's clock, and ends the offer", async () =>
   await expect.poll(() => text(page)).toMatch(/Expires in (10|9) min/);
   await phone.setOffline(true);
   await phone.clock.fastForward(601_000);
-  await says(page, "This offer has expired");
+  await says(page, "This offer can no longer be accepted");
+  await says(page, "may still go through");
   expect(await button(page).count()).toBe(0);
+});
+
+test("a closing quote calls for a new price only once the server has said that it holds no accept", async () => {
+  await issue({ ttlSeconds: 1 });
+  await expect.poll(async () => (await ok(partner.get(`/v1/quotes/${quote.id}`))).status).toBe("closing");
+  proxy.handle = (exchange) =>
+    (exchange.path.startsWith("/v1/accepts") ? refuseWith(503, "unavailable") : pass)(exchange);
+  const page = await open();
+  await says(page, "may still go through");
+  expect(await text(page)).not.toContain("new price");
+  await inspect(page, "closing");
+  proxy.script();
+  await expect
+    .poll(async () => {
+      await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
+      return text(page);
+    })
+    .toContain("Ask Acme Metals for a new price");
 });
 
 describe("it says what happened", () => {

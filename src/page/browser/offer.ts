@@ -77,6 +77,7 @@ export class Offer {
   async #read<Answer>(path: string, use: (answer: Answer) => void): Promise<void> {
     if (this.#reading.has(path)) return;
     this.#reading.add(path);
+    const askedAt = Date.now();
     try {
       const answer = await this.connection.read<Answer>(path, this.#patience);
       if (!this.#sending) this.facts.unreachable = false;
@@ -84,7 +85,7 @@ export class Offer {
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
       if (error.code !== "not_received") this.#learn({ refused: true });
-      else if (!this.#sending) this.#learn({ pending: false });
+      else if (!this.#sending) this.#learn({ pending: false, noAcceptAt: this.connection.serverTime(askedAt) });
     } finally {
       this.#reading.delete(path);
     }

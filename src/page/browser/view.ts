@@ -11,6 +11,8 @@ export interface Facts {
   tapped: boolean;
   /** The server has an accept, from here or from elsewhere, and is yet to decide it. */
   pending: boolean;
+  /** When, by the server's clock, the latest poll began that found no accept. */
+  noAcceptAt?: number;
   /** The last attempt did not get through. */
   unreachable: boolean;
   /** The server does not honour the link. */
@@ -65,10 +67,12 @@ export function viewOf(facts: Facts, now: number): View {
 
 const NOT_THROUGH = "No answer so far. This page keeps trying.";
 const NO_TRADE = "No trade was made.";
+/** The server tells its time in whole seconds. */
+const CLOCK_DOUBT_MS = 1000;
 
 /** Nothing while there is only an offer to show. It says "no trade" only on the server's word. */
 function statusOf(facts: Facts, now: number): Status | undefined {
-  const { desk, quote, outcome, trade, tapped, pending, unreachable, refused } = facts;
+  const { desk, quote, outcome, trade, tapped, pending, noAcceptAt = 0, unreachable, refused } = facts;
   if (trade && quote) return receiptOf(desk, quote, trade);
   if (outcome?.status === "rejected") return endingOf(outcome.reason, desk);
   if (quote?.status === "cancelled" || quote?.status === "replaced") return endingOf(quote.status, desk);
@@ -93,7 +97,11 @@ function statusOf(facts: Facts, now: number): Status | undefined {
     return { tone: "wait", title: "Not confirmed yet", message: `${unreachable ? NOT_THROUGH : progress} ${advice}` };
   }
   if (quote && (quote.status === "closing" || now >= Date.parse(quote.expiresAt))) {
-    return { tone: "over", title: EXPIRED, message: `It can no longer be accepted. Ask ${desk} for a new price.` };
+    if (noAcceptAt >= Date.parse(quote.expiresAt) + CLOCK_DOUBT_MS) {
+      return { tone: "over", title: EXPIRED, message: `It can no longer be accepted. Ask ${desk} for a new price.` };
+    }
+    const message = "An accept that was made in time, on any phone, may still go through. This page keeps checking.";
+    return { tone: "over", title: "This offer can no longer be accepted", message };
   }
   return undefined;
 }
