@@ -60,7 +60,7 @@ export async function retryWebhook(tx: Transaction, id: string): Promise<Webhook
     where id = ${id} and deleted_at is null returning ${COLUMNS}`);
   if (!webhook) return undefined;
   await tx.query(sql`
-    update webhook_deliveries set status = 'pending', due_at = now(), first_attempt_at = null
+    update webhook_deliveries set status = 'pending', stage = null, due_at = now(), first_attempt_at = null
     where webhook_id = ${id} and status in ('pending', 'failed') and (stage is null or due_at <= now())`);
   return webhook;
 }

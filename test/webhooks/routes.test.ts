@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { sequenceEvents } from "../../src/events/sequence.ts";
 import { withPostgres } from "../../src/lib/postgres.ts";
+import { recordReplies, takeDeliveries } from "../../src/webhooks/attempts.ts";
 import { claimJobs } from "../../src/webhooks/claims.ts";
 import { webhookHealth } from "../../src/webhooks/health.ts";
 import { pruneDeliveries } from "../../src/webhooks/prune.ts";
@@ -89,6 +90,30 @@ test("lag and backlog count what waits in the feed and in rows alike, and delive
   const second = await ok(desk.get(`${hook.path}/deliveries?limit=300&after=${first.next}`));
   expect([all.length, [...first.data, ...second.data], second.next]).toEqual([500, all, null]);
   expect((await desk.get(`${hook.path}/deliveries?after=x`)).status).toBe(400);
+});
+
+test("lag counts an event that has no place in the feed yet", async (t) => {
+  await deployment.sql("update webhooks set disabled_at = now()");
+  await onPostgres(sequenceEvents);
+  await subscribe(deployment, t);
+  await deployment.counterparty();
+  await deployment.sql(`update events set occurred_at = now() - interval '1 hour'
+    where id in (select unnest(event_ids) from unsequenced_events)`);
+  expect((await onPostgres(webhookHealth)).lagSeconds).toBeCloseTo(3600, -3);
+});
+
+test("a failure that is reported late, after a retry, leaves its delivery due", async (t) => {
+  const hook = await subscribe(deployment, t);
+  await deployment.quote(hook.owner);
+  await onPostgres(sequenceEvents);
+  const [job] = await onPostgres((postgres) => claimJobs(postgres, [hook.id]));
+  const [attempt] = await onPostgres((postgres) => takeDeliveries(postgres, job));
+  await deployment.sql("update webhook_deliveries set due_at = now() where webhook_id = $1", hook.id);
+  await ok(desk.post(`${hook.path}/retry`));
+
+  const reply = { ...attempt, responseStatus: 500, error: "500", retryAfterSeconds: 0 };
+  expect(await onPostgres((postgres) => recordReplies(postgres, [reply]))).toEqual([false]);
+  expect((await hook.deliveries())[0]).toMatchObject({ status: "pending", nextAttemptAt: expect.any(String) });
 });
 
 test("pruning keeps what is pending, a month of failures and the latest 10,000 successes", async (t) => {

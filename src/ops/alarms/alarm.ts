@@ -38,5 +38,5 @@ export const ACTIONS: Record<AlarmName, string> = {
   clock_skew: "Repair time synchronisation on these hosts. Expiry is judged wrongly by as much as the stores differ.",
   cadence_drop: "Check that counterparties and relays can reach the edges, and whether accepts are being rejected.",
   webhook_failing:
-    "Tell the receiver's owner. Once it works, send POST /v1/webhooks/{id}/retry; or delete the webhook.",
+    "Resume the webhook queue if it is paused. If a receiver fails, tell its owner. Once it works, send POST /v1/webhooks/{id}/retry; or delete the webhook.",
 };

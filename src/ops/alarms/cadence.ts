@@ -23,7 +23,7 @@ export const WEEKS_COMPARED = 5;
 const MIN_WEEKS = 2;
 
 /** A drop is to this share of what was expected, or less. */
-const DROPPED_SHARE = 0.1;
+export const DROPPED_SHARE = 0.1;
 /** Silence is a drop once this many trades were expected. Chance would take years to give such a gap. */
 const EVIDENCE = 20;
 /** Trading is normal while its last few trades came at this share of the expected rate, or more. */

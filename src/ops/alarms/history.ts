@@ -2,12 +2,12 @@ import type { Queryable } from "../../lib/postgres.ts";
 import { sql } from "../../lib/sql.ts";
 import { secondsBetween } from "../../lib/time.ts";
 import { summedUntil } from "../activity.ts";
-import { type Cadence, countOver, DAY, HOUR, judgeCadence, WEEK, WEEKS_COMPARED } from "./cadence.ts";
+import { type Cadence, countOver, DAY, DROPPED_SHARE, HOUR, judgeCadence, WEEK, WEEKS_COMPARED } from "./cadence.ts";
 
 /** Summaries that are further behind than this say nothing of the present. */
 const STALE_SECONDS = 120;
-/** Around the same time of each week, the rule reads a day, the hour of a change of clocks, and a little more. */
-const [BEFORE, AFTER] = [DAY + 2 * HOUR, HOUR];
+/** Around the same time of each week, the rule reads a day, the quotes of a day before that, and a change of clocks. */
+const [BEFORE, AFTER] = [2 * DAY + 2 * HOUR, HOUR];
 
 /** Judges the cadence as of the last whole minute that has been summed up. */
 export async function readCadence(db: Queryable): Promise<Cadence> {
@@ -28,5 +28,8 @@ export async function readCadence(db: Queryable): Promise<Cadence> {
     quotes[minute - first] = issued;
   }
   const history = { start: read?.start ?? end, trades: countOver(first, trades), quotes: countOver(first, quotes) };
-  return judgeCadence(history, end);
+  const cadence = judgeCadence(history, end);
+  // When workers come back, the whole backlog is decided in the minute under way, which the rule leaves out.
+  const isEnding = cadence.kind === "dropped" && history.trades(end, end + 1) >= DROPPED_SHARE * cadence.usual;
+  return isEnding ? { kind: "unclear" } : cadence;
 }

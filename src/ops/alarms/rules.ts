@@ -9,6 +9,8 @@ const STALLED_MS = 10_000;
 const SKEW_MS = 1000;
 /** Time for a few retries, so that a receiver's restart wakes nobody. */
 const WEBHOOK_FAILING_MS = 60_000;
+/** Deliveries give way to accepts, so a burst must have time to pass. */
+const WEBHOOK_LAG_SECONDS = 300;
 
 /** How long a fault must last before its alarm rises. The others have their patience built in. */
 const HOLD_MS: Partial<Record<AlarmName, number>> = {
@@ -40,23 +42,30 @@ export function findFaults({ now, postgres, redis, queue, webhooks, cadence }: R
     failed_jobs: queue && (queue.failedJobs > 0 ? `${counted(queue.failedJobs, "accept job")} failed.` : null),
     clock_skew: postgres.offset && redis.offset && skew({ Postgres: postgres.offset, Redis: redis.offset }),
     cadence_drop: cadence && dropped(cadence),
-    webhook_failing: webhooks && failing(webhooks, now),
+    webhook_failing: webhooks && (failing(webhooks, now) ?? lagging(webhooks)),
   };
 }
 
-function noWorkers({ workers, paused, activeJobs, untakenMs }: QueueReading): string | null {
-  if (workers === 0) return "No worker is running.";
-  const idle = !paused && activeJobs === 0 && untakenMs >= STALLED_MS;
-  return idle ? `No worker takes jobs, with ${counted(workers, "worker")} alive.` : null;
+/** An edge that has just started cannot tell how long the job that it found has waited, so it clears no alarm. */
+function untaken({ untakenMs, untakenFromStart }: QueueReading, fault: string): string | null | undefined {
+  if (untakenMs >= STALLED_MS) return fault;
+  return untakenFromStart ? undefined : null;
 }
 
-function stalled(queue: QueueReading): string | null {
+function noWorkers(queue: QueueReading): string | null | undefined {
+  const { workers, paused, activeJobs } = queue;
+  if (workers === 0) return "No worker is running.";
+  if (paused || activeJobs > 0) return null;
+  return untaken(queue, `No worker takes jobs, with ${counted(workers, "worker")} alive.`);
+}
+
+function stalled(queue: QueueReading): string | null | undefined {
   const oldest = oldestMs(queue);
   const backlog = `${counted(waiting(queue), "accept")} waiting, the oldest for ${duration(oldest)}.`;
   if (queue.paused) return `The accept queue is paused. ${waiting(queue) > 0 ? backlog : "No accept is waiting yet."}`;
   if (oldest >= STALLED_MS) return backlog;
   // The sweep hides this from the backlog: it decides each accept, but five seconds late.
-  return queue.untakenMs >= STALLED_MS ? `No job was taken from the queue for ${duration(queue.untakenMs)}.` : null;
+  return untaken(queue, `No job was taken from the queue for ${duration(queue.untakenMs)}.`);
 }
 
 function skew(stores: Record<string, Offset>): string | null {
@@ -81,6 +90,12 @@ function failing({ failing }: WebhookHealth, now: number): string | null {
   const state = first.disabled ? "is disabled" : `has been failing since ${first.since}`;
   const others = lasting.length > 1 ? ` It is the first of ${lasting.length}.` : "";
   return `Webhook ${first.id} (to ${hostOf(first.url)}) ${state}.${others}`;
+}
+
+/** A paused queue fails nothing, and one event that is always refused hides among successes. */
+function lagging({ lagSeconds }: WebhookHealth): string | null {
+  if (lagSeconds <= WEBHOOK_LAG_SECONDS) return null;
+  return `An event has waited ${duration(1000 * lagSeconds)} for a webhook. Deliveries give way to accepts, so a long flood of those can cause this.`;
 }
 
 /** Withholds the verdict on a fault until it has lasted, so that a blip raises nothing. */

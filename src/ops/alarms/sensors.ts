@@ -1,13 +1,11 @@
 import type { Pending } from "../../accepts/pending.ts";
+import { MEMORY_SHARE } from "../../accepts/scripts.ts";
 import type { Edge } from "../../edge-parts.ts";
 import { certain, messageOf, Outage } from "../../lib/errors.ts";
 import type { Queryable } from "../../lib/postgres.ts";
 import { infoField } from "../../lib/redis.ts";
 import { sql } from "../../lib/sql.ts";
 import { countWorkers, redisTime } from "../heartbeat.ts";
-
-/** The share of `maxmemory` at which edges refuse new accepts. */
-const FULL = 0.8;
 
 /** How far a clock is ahead of this edge's, in milliseconds: somewhere in this range, given the round trip. */
 export type Offset = [least: number, most: number];
@@ -25,6 +23,8 @@ export interface QueueReading {
   failedJobs: number;
   /** For how long one job has been next in line. */
   untakenMs: number;
+  /** That job was already there at this edge's first look, so it may have waited far longer. */
+  untakenFromStart: boolean;
   backlog: Awaited<ReturnType<Pending["backlog"]>>;
 }
 
@@ -33,7 +33,7 @@ export const waiting = ({ backlog }: QueueReading) => backlog.reduce((sum, row) 
 
 /** Reads the state of the stores and the queue. No reading throws. */
 export class Sensors {
-  #nextJob: { id: string | undefined; since: number } = { id: undefined, since: 0 };
+  #nextJob: { id: string | undefined; since: number; fromStart: boolean } | undefined;
 
   constructor(
     private readonly edge: Pick<Edge, "stores" | "pending" | "acceptQueue">,
@@ -65,9 +65,9 @@ export class Sensors {
         redis.set(`${prefix}:probe`, "", "EX", 10),
       ]);
       const most = Number(infoField(memory, "maxmemory"));
-      const full = most > 0 && Number(infoField(memory, "used_memory")) > FULL * most;
+      const full = most > 0 && Number(infoField(memory, "used_memory")) > MEMORY_SHARE * most;
       return {
-        fault: full ? `it uses over ${100 * FULL}% of maxmemory` : null,
+        fault: full ? `it uses over ${100 * MEMORY_SHARE}% of maxmemory` : null,
         offset: [time - Date.now(), time - sent],
       };
     } catch (error) {
@@ -88,9 +88,11 @@ export class Sensors {
     if (!read) return undefined;
     const [workers, paused, { active = 0, failed = 0 }, [id], backlog] = read;
     // Not the job's own time stamp, which is by another host's clock and is old in a job that was retried.
-    if (id === undefined || id !== this.#nextJob.id) this.#nextJob = { id, since: performance.now() };
-    const untakenMs = performance.now() - this.#nextJob.since;
-    return { workers, paused, activeJobs: active, failedJobs: failed, untakenMs, backlog };
+    if (id === undefined || id !== this.#nextJob?.id) {
+      this.#nextJob = { id, since: performance.now(), fromStart: id !== undefined && !this.#nextJob };
+    }
+    const [untakenMs, untakenFromStart] = [performance.now() - this.#nextJob.since, this.#nextJob.fromStart];
+    return { workers, paused, activeJobs: active, failedJobs: failed, untakenMs, untakenFromStart, backlog };
   }
 }
 

@@ -49,7 +49,7 @@ function figuresView({ queue, books, webhooks }: Overview): Html {
     "Last decision": books && (books.sinceDecisionMs === null ? "never" : `${duration(books.sinceDecisionMs)} ago`),
     Workers: queue && `${queue.workers}${queue.paused ? ", paused" : ""}`,
     "Failed jobs": queue && figure(queue.failedJobs),
-    "Webhook lag": webhooks && (webhooks.outstanding > 0 ? duration(1000 * webhooks.lagSeconds) : "none"),
+    "Webhook lag": webhooks && (webhooks.lagSeconds > 0 ? duration(1000 * webhooks.lagSeconds) : "none"),
   };
   const tiles = Object.entries(figures).map(
     ([name, value]) => html`<div class="card"><dt>${name}</dt><dd>${value ?? "not known"}</dd></div>`,
