@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import { Intake, READ_MS } from "./accepts/intake.ts";
+import { Jobs } from "./accepts/jobs.ts";
 import { Pending } from "./accepts/pending.ts";
 import { openAcceptQueue } from "./accepts/queue.ts";
 import { Results } from "./accepts/results.ts";
@@ -47,7 +48,7 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
     signer,
     pending,
     results,
-    queue: acceptQueue,
+    jobs: new Jobs(acceptQueue, results, log),
     postgres: lookups,
     maxBacklog: settings.FIRMQUOTE_MAX_BACKLOG,
     stopping: stopping.signal,

@@ -7,9 +7,24 @@ import type { Work } from "../src/worker-parts.ts";
 
 /** Jobs that are held at once. All that are held share the next transaction. */
 const CONCURRENCY = 32;
+/**
+ * With room for more, BullMQ polls Redis three times while a job runs, which is a fifth of what a lone accept costs.
+ * So after this many jobs that each had the worker to themselves, it takes one at a time, until one has had to wait.
+ */
+const CALM_JOBS = 20;
 
 /** Takes accept jobs from the queue. */
 export function workAccepts({ settings, stores, processor, log }: Work): Running {
+  let [held, calm, drained] = [0, 0, false];
+
+  async function take(job: Job) {
+    calm = held === 0 && drained ? calm + 1 : 0;
+    worker.concurrency = calm >= CALM_JOBS ? 1 : CONCURRENCY;
+    drained = false;
+    held++;
+    await run(job).finally(() => held--);
+  }
+
   async function run(job: Job) {
     // Anyone with an ops key can add or edit a job.
     const parsed = AcceptJob.safeParse(job.data);
@@ -19,9 +34,12 @@ export function workAccepts({ settings, stores, processor, log }: Work): Running
     if (job.name === STUCK && cause) throw new UnrecoverableError(cause);
   }
 
-  const worker = new Worker(ACCEPT_QUEUE, run, {
+  const worker: Worker = new Worker(ACCEPT_QUEUE, take, {
     ...workerOptions(settings.REDIS_URL, stores.prefix),
     concurrency: CONCURRENCY,
+  });
+  worker.on("drained", () => {
+    drained = true;
   });
   worker.on("error", (err) => log.debug({ err }, "the accept queue is unavailable"));
   worker.on("failed", (job, err) => log.error({ jobId: job?.id, cause: err.message }, "an accept job failed"));

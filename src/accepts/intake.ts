@@ -6,9 +6,9 @@ import type { Signer } from "../lib/signer.ts";
 import { within } from "../lib/time.ts";
 import { readToken } from "../quotes/token.ts";
 import type { Details, Sender } from "./intent.ts";
+import type { Jobs } from "./jobs.ts";
 import { findOutcomes } from "./outcomes.ts";
 import { type Arrival, MAX_PACK, type Pending, type Standing } from "./pending.ts";
-import { type AcceptQueue, jobName } from "./queue.ts";
 import type { Results, Watch } from "./results.ts";
 
 /** How long a read of outcomes may take, and how often one who waits makes one in case a message was lost. */
@@ -29,7 +29,7 @@ export interface IntakeParts {
   signer: Signer;
   pending: Pending;
   results: Results;
-  queue: AcceptQueue;
+  jobs: Jobs;
   /** For reading outcomes. It should give up after READ_MS. */
   postgres: Postgres;
   maxBacklog: number;
@@ -41,16 +41,14 @@ export interface IntakeParts {
 
 /** The edge's half of an accept: check the token, record the intent, enqueue it, and wait for the outcome. */
 export class Intake {
-  readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals).catch(unavailable(arrivals)), {
-    maxItems: MAX_PACK,
-  });
+  readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals), { maxItems: MAX_PACK });
   readonly #peek = pack(
     (lookups: { quoteId: string; owner: string | null }[]) =>
       this.parts.pending.peek(lookups).catch(unavailable(lookups)),
     { maxItems: MAX_PACK },
   );
   readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
-  #expectNew = false;
+  #lastWasNew = false;
 
   constructor(private readonly parts: IntakeParts) {}
 
@@ -115,32 +113,27 @@ export class Intake {
   }
 
   /**
-   * Only new intents need a job, and Redis says which those are. But while packs keep turning out wholly new, the job
-   * goes right behind the record, in the same write and the same fsync. A wrong guess costs one job that finds nothing
-   * to do, and ends the guessing, so a flood of repeats adds no jobs.
+   * Only new intents need a job, and Redis says which those are. But on an idle edge whose last accept was new, a lone
+   * accept's job goes right behind its record, in the same write and the same fsync. A wrong guess costs one job that
+   * finds nothing to do, and ends the guessing, so a flood of repeats adds no jobs.
    */
   async #record(arrivals: Arrival[]): Promise<Standing[]> {
-    const { pending, maxBacklog, log, onAdmitted } = this.parts;
-    const guessed = this.#expectNew;
-    this.#expectNew = false;
-    const [standings] = await Promise.all([pending.admit(arrivals, maxBacklog), guessed && this.#enqueue(arrivals)]);
-    const fresh = arrivals.filter((_, i) => standings[i] === "new");
-    this.#expectNew = fresh.length === arrivals.length;
-    onAdmitted(standings);
-    if (fresh.length > 0) {
-      log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
-      if (!guessed) await this.#enqueue(fresh);
-    }
-    return standings;
-  }
+    const { pending, jobs, maxBacklog, log, onAdmitted } = this.parts;
+    const guessed = this.#lastWasNew && jobs.idle && arrivals.length === 1;
+    const admitted = pending.admit(arrivals, maxBacklog).catch(unavailable(arrivals));
+    if (guessed)
+      void jobs.send(
+        arrivals,
+        admitted.then(([standing]) => standing === "new"),
+      );
+    const standings = await admitted;
 
-  async #enqueue(arrivals: Arrival[]): Promise<void> {
-    const job = {
-      accepts: arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId })),
-    };
-    await this.parts.queue
-      .add(jobName(job), job)
-      .catch((err) => this.parts.log.warn({ err }, "could not enqueue; the sweep will take up what was recorded"));
+    const fresh = arrivals.filter((_, i) => standings[i] === "new");
+    this.#lastWasNew = standings.at(-1) === "new";
+    if (!guessed) jobs.add(fresh);
+    if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
+    onAdmitted(standings);
+    return standings;
   }
 
   /** Says for each watch whether Postgres answered. */
