@@ -62,10 +62,3 @@ groups:
           severity: warning
         annotations:
           summary: Over 1% of accepts take longer than the 2 s that a caller waits by default.
-      - alert: FirmquoteWebhookLag
-        expr: max(firmquote_webhook_lag_seconds) > 300
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: A webhook is over five minutes behind.

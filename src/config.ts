@@ -35,6 +35,15 @@ export function readSettings<Schema extends z.ZodObject>(env: Env, schema: Schem
 const wholeNumber = (min: number, max: number) =>
   z.string().regex(/^\d+$/).transform(Number).pipe(z.int().min(min).max(max));
 
+/** A bare % in a password would make the drivers throw. */
+function isEncoded(url: string): boolean {
+  try {
+    return Boolean(decodeURIComponent(url));
+  } catch {
+    return false;
+  }
+}
+
 const httpUrl = z.url({ protocol: /^https?$/ });
 
 export const DatabaseSettings = z.object({
@@ -60,7 +69,10 @@ export const LogSettings = z.object({
 /** What an edge and a worker both need. */
 export const ServiceSettings = z.object({
   ...DatabaseSettings.shape,
-  REDIS_URL: z.url({ protocol: /^rediss?$/ }).describe("a URL such as redis://:password@localhost:6379"),
+  REDIS_URL: z
+    .url({ protocol: /^rediss?$/ })
+    .refine(isEncoded)
+    .describe("a URL such as redis://:password@localhost:6379 (percent-encode the password)"),
   FIRMQUOTE_SECRET: z
     .string()
     .transform((secrets) => secrets.split(",").map((secret) => secret.trim()))

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { workAccepts } from "../workers/accepts.ts";
 import { workEvents } from "../workers/events.ts";
 import { workExpiry } from "../workers/expiry.ts";
+import { workLocks } from "../workers/locks.ts";
 import { workOps } from "../workers/ops.ts";
 import { workSweep } from "../workers/sweep.ts";
 import { workWebhooks } from "../workers/webhooks.ts";
@@ -33,13 +34,13 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
     await stores.close();
     throw error;
   });
-  const loops = [workAccepts, workSweep, workExpiry, workEvents, workWebhooks].map((start) => start(work));
+  const loops = [workAccepts, workSweep, workExpiry, workLocks, workEvents, workWebhooks].map((start) => start(work));
   log.info("worker is running");
 
   return {
     async close() {
       await closeAll(loops);
-      await ops.close();
+      await closeAll([processor, ops]);
       await stores.close();
     },
   };

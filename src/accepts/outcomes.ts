@@ -26,7 +26,7 @@ export function insertOutcomes(outcomes: NewOutcome[], now: Instant): Sql[] {
         counterparty_id: ["text", (outcome) => outcome.counterpartyId],
         received_at: ["timestamptz", (outcome) => outcome.receivedAt],
         reason: ["rejection_reason", (outcome) => outcome.reason],
-        body: ["text", (outcome) => outcome.body],
+        body: ["document", (outcome) => outcome.body],
       },
       { decided_at: now },
     ),

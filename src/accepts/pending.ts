@@ -20,7 +20,7 @@ export const MAX_PACK = 1000;
 /** Long enough for a double tap or a quick retry. After that, Postgres answers. */
 const COPY_MS = 10_000;
 /** A larger pack is a burst, in which copies would be most of Redis's work and of its memory. It is only published. */
-const MAX_COPIED = 250;
+const MAX_COPIED = 32;
 
 export interface Arrival extends Details {
   quoteId: string;

@@ -27,7 +27,14 @@ export class Processor {
   /** Resolves when these accepts are done with, and gives for each the cause if it cannot be applied. */
   readonly process = pack((quoteIds: string[]) => this.#process(quoteIds), { maxItems: MAX_PACK, lanes: LANES });
 
+  #settled = Promise.resolve();
+
   constructor(private readonly parts: ProcessorParts) {}
+
+  /** Waits for the last results to be published. */
+  close(): Promise<void> {
+    return this.#settled;
+  }
 
   async #process(quoteIds: string[]): Promise<(string | undefined)[]> {
     const intents = await this.#outlast(() => this.parts.pending.read([...new Set(quoteIds)]));
@@ -58,7 +65,9 @@ export class Processor {
     // If someone else stored an outcome first, a second try reads it.
     const applied = await attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
     const { decided, repeated, unknown, dropped } = applied;
-    const settled = this.#outlast(() => pending.settle([...decided, ...repeated, ...unknown], dropped));
+    // Only the one before is waited for. If this process dies before it is done, the sweep publishes these results.
+    await this.#settled;
+    this.#settled = this.#outlast(() => pending.settle([...decided, ...repeated, ...unknown], dropped));
 
     const quoteIds: Record<string, string[]> = {};
     function note(what: string, quoteId: string) {
@@ -71,7 +80,6 @@ export class Processor {
     }
     log.info(quoteIds, "accepts decided");
     onApplied(applied);
-    await settled;
   }
 
   /** Its record stays, so the sweep keeps trying it, and at `finalAt` it times out. Ops get one failed job to look at. */

@@ -1,7 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { chmod, mkdir, realpath, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Redis } from "ioredis";
+import { SetupError } from "../lib/errors.ts";
 import { freePort } from "./ports.ts";
 import { markOf } from "./processes.ts";
 import { type Server, type ServerOptions, startServer } from "./server.ts";
@@ -15,6 +17,8 @@ const DURABLE = {
 };
 
 export async function startRedis({ dir, settings, detached }: ServerOptions): Promise<Server> {
+  const version = /v=(\d+)/.exec(execFileSync("redis-server", ["--version"], { encoding: "utf8" }))?.[1];
+  if (Number(version) < 7) throw new SetupError(`redis-server ${version} is too old. Install 7.0 or later.`);
   await mkdir(dir, { recursive: true });
   await chmod(dir, 0o700);
   const home = await realpath(dir);

@@ -28,7 +28,7 @@ export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
   );
   const texts = (["type", "subjectId", "actor", "data"] as const).map((field) =>
     array(
-      "text",
+      field === "data" ? "document" : "text",
       events.map((event) => event[field]),
     ),
   );

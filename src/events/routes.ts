@@ -34,7 +34,7 @@ export function eventRoutes(api: Api, { postgres, cursorKey }: Stores, tokenOf: 
       prefer: "`wait=N` waits up to N seconds (at most 30) for an event.",
       answers: { 200: z.object({ data: z.array(EventSchema), next: z.string() }) },
     },
-    async ({ c, caller: { counterpartyId }, query }) => {
+    async ({ c, caller: { role, counterpartyId }, query }) => {
       const after = query.after ? decodeCursor(cursorKey, query.after) : 0;
       if (after === null) throw invalid({ path: "after", message: "is not a cursor of this feed" });
       const reader = { counterpartyId, after };
@@ -44,7 +44,10 @@ export function eventRoutes(api: Api, { postgres, cursorKey }: Stores, tokenOf: 
       while (events.length === 0 && Date.now() < deadline && !stopping.aborted && !hungUp(c)) {
         await sleep(BEAT_MS - (Date.now() % BEAT_MS));
         const [news] = await lookForNews([reader]);
-        if (news) events = await readFeed(postgres, reader, query.limit);
+        if (!news) continue;
+        // The key may have been revoked during the wait.
+        await api.authorize(c, [role]);
+        events = await readFeed(postgres, reader, query.limit);
       }
       return {
         data: events.map((event) => presentEvent(event, counterpartyId, tokenOf)),

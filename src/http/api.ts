@@ -18,6 +18,7 @@ import { validate } from "./validate.ts";
 export type Authenticate = (secret: string) => Promise<Caller | undefined>;
 
 const NO_FIELDS = object({});
+const RECHECK_MS = 1000;
 
 /** The HTTP API. Each subject declares its routes on it. */
 export class Api {
@@ -46,6 +47,7 @@ export class Api {
     this.routes.push(route);
     this.app.openAPIRegistry.registerPath(describeRoute(route));
     this.app.on(route.method, route.path.replace(/{(\w+)}/g, ":$1"), async (c) => {
+      const began = performance.now();
       const request = {
         c,
         caller: route.roles.length > 0 ? await this.authorize(c, route.roles) : null,
@@ -53,6 +55,8 @@ export class Api {
         query: readQuery(c, route),
         body: route.body && validate(route.body, decodeJson(await readBytes(c))),
       };
+      // A body can take minutes to come, and a key can be revoked meanwhile.
+      if (route.body && performance.now() - began > RECHECK_MS) await this.authorize(c, route.roles);
       return handle(request as Checked<R>);
     });
   }
@@ -105,7 +109,7 @@ function readParams(c: Context, route: Route, schema: NonNullable<Route["params"
 
 /** As in a body, what we would ignore is refused: `?quantity=1` must not accept the whole quote. */
 function readQuery(c: Context, route: Route) {
-  const takesNone = route.method !== "get" && route.roles.length > 0 && c.req.url.includes("?");
+  const takesNone = route.roles.length > 0 && c.req.url.includes("?");
   if (!route.query && !takesNone) return undefined;
   const twice = Object.entries(c.req.queries()).find(([, values]) => values.length > 1);
   if (twice) throw invalid({ path: twice[0], message: "is given twice" });

@@ -1,37 +1,37 @@
+import { isUtf8 } from "node:buffer";
 import type { Context } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { parseJson } from "./json.ts";
 import { invalid, Problem } from "./problem.ts";
+import type { HttpEnv } from "./route.ts";
 
 const MAX_BODY_BYTES = 2 * 1024 * 1024;
 
-function tooLarge(): never {
-  throw new Problem("too_large", "A body may have at most 2 MiB.");
-}
+const tooLarge = () => new Problem("too_large", "A body may have at most 2 MiB.");
 
-const limitChunks = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge });
-/** It drops a byte-order mark. */
-const utf8 = new TextDecoder("utf-8", { fatal: true });
-
-export async function readBytes(c: Context): Promise<ArrayBuffer> {
-  const length = c.req.header("content-length");
-  if (Number(length) > MAX_BODY_BYTES) tooLarge();
-  try {
-    // Counting chunks needs a web stream, which is slow, so it is kept for bodies that state no length.
-    if (length === undefined) await limitChunks(c, async () => {});
-    return await c.req.arrayBuffer();
-  } catch (error) {
-    throw error instanceof Problem ? error : invalid({ path: "", message: "was cut off" });
-  }
+/** Straight from the socket: Hono's own limit goes through a web stream, which is slow. */
+export function readBytes({ env: { incoming } }: Context<HttpEnv>): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    if (Number(incoming.headers["content-length"]) > MAX_BODY_BYTES) return reject(tooLarge());
+    const cutOff = () => reject(invalid({ path: "", message: "was cut off" }));
+    if (incoming.destroyed) return cutOff();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    function take(chunk: Buffer) {
+      size += chunk.length;
+      chunks.push(chunk);
+      if (size <= MAX_BODY_BYTES) return;
+      incoming.off("data", take).pause();
+      reject(tooLarge());
+    }
+    incoming.on("data", take).on("error", cutOff);
+    incoming.on("end", () => resolve(Buffer.concat(chunks)));
+  });
 }
 
 /** Reads a body as JSON, whatever its Content-Type says. An empty one is an empty object. */
-export function decodeJson(bytes: ArrayBuffer): unknown {
-  let text: string;
-  try {
-    text = utf8.decode(bytes);
-  } catch {
-    throw invalid({ path: "", message: "is not UTF-8" });
-  }
-  return text.trim() === "" ? {} : parseJson(text);
+export function decodeJson(bytes: Buffer): unknown {
+  if (!isUtf8(bytes)) throw invalid({ path: "", message: "is not UTF-8" });
+  // Trimming also drops a byte-order mark.
+  const text = bytes.toString().trim();
+  return text === "" ? {} : parseJson(text);
 }

@@ -46,7 +46,7 @@ export async function claim(tx: Transaction, { owner, key, fingerprint }: Claim)
   if (stored.fingerprint.equals(fingerprint)) return stored;
   throw new Problem(
     "idempotency_key_reused",
-    "This key was first sent to another route or with other terms. A new decision needs a new key.",
+    "This key was first sent to another route or with other terms, and that request was answered. Send it unchanged to see its answer.",
   );
 }
 

@@ -2,8 +2,8 @@ import Big from "big.js";
 import { messageOf } from "../lib/errors.ts";
 import { invalid } from "./problem.ts";
 
-/** In valid JSON: a string (and the colon that makes it a name), a number, or a brace. */
-const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*|[{}]/g;
+/** In valid JSON: a string (with the colon that makes it a name), a number, or a brace. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"(?:\s*:)?|-?\d[\d.eE+-]*|[{}]/g;
 /** Far more than any request needs. Naming what is wrong with a huge object would take seconds. */
 const MAX_NAMES = 10_000;
 
@@ -23,11 +23,12 @@ export function parseJson(text: string): unknown {
 
   const objects: Set<string>[] = [];
   let rounds = false;
-  for (const [token, string, colon] of text.matchAll(TOKEN)) {
+  for (const token of text.match(TOKEN) ?? []) {
     if (token === "{") objects.push(new Set());
     else if (token === "}") objects.pop();
-    else if (!string) rounds ||= isRounded(token);
-    else if (colon) {
+    else if (!token.startsWith('"')) rounds ||= isRounded(token);
+    else if (token.endsWith(":")) {
+      const string = token.slice(0, token.lastIndexOf('"') + 1);
       const name = string.includes("\\") ? JSON.parse(string) : string.slice(1, -1);
       if (objects.at(-1)?.size === MAX_NAMES)
         throw invalid({ path: "", message: `has an object of over ${MAX_NAMES} fields` });

@@ -46,6 +46,7 @@ function opening(mode: Mode, timeoutMs: number): pg.QueryConfig[] {
     idle_in_transaction_session_timeout: ABANDONED_MS,
     tcp_user_timeout: ABANDONED_MS,
     datestyle: "iso",
+    extra_float_digits: 1,
     jit: "off",
     ...(mode === "prepared" && KEYED_PLANS),
   }).map(([name, value]) => `set_config('${name}', '${value}', true)`);
@@ -193,6 +194,18 @@ export async function withPostgres<T>(url: string, work: (postgres: Postgres) =>
   } finally {
     await postgres.close();
   }
+}
+
+/**
+ * Ends our own sessions whose process froze or was cut off in the middle of sending a statement. Postgres counts those
+ * as active, so none of its time-outs would take their locks away.
+ */
+export function endAbandonedSessions(db: Queryable): Promise<unknown> {
+  return db.query(sql`
+    select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = current_database() and usename = current_user and application_name = 'firmquote'
+      and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and backend_xid is not null
+      and state_change < clock_timestamp() - ${ABANDONED_MS} * interval '1 ms'`);
 }
 
 export const isUniqueViolation = (error: unknown) => error instanceof pg.DatabaseError && error.code === "23505";

@@ -51,31 +51,15 @@ export function insert<Item>(
   return sql`insert into ${raw(`${into} (${names})`)} select ${shared}, * from ${table("item", items, columns)}`;
 }
 
-/** Values of other types are ids, numbers, times and words that we have checked, and need no quoting. */
-const FREE_TEXT = new Set(["text", "json", "jsonb"]);
-
-export const array = (type: string, values: readonly (string | null)[]) =>
-  FREE_TEXT.has(type)
-    ? sql`${binaryTextArray(values)}::text[]::${raw(type)}[]`
-    : sql`${`{${values.map((value) => value ?? "NULL")}}`}::${raw(type)}[]`;
-
-const TEXT_OID = 25;
-
 /**
- * A `text[]` in Postgres's binary format. The driver would write an array literal, and escaping and unescaping the
- * quotes of JSON in it costs more than storing that JSON.
+ * An array parameter. The type `document` is text that JSON.stringify made. That holds no line break, so it goes as
+ * lines: escaping and unescaping its quotes would cost more than storing it.
  */
-function binaryTextArray(values: readonly (string | null)[]): Buffer {
-  const header = [1, 1, TEXT_OID, values.length, 1]; // dimensions, may hold nulls, type, length, first index
-  const most = values.reduce((bytes, value) => bytes + 4 + 3 * (value?.length ?? 0), 4 * header.length);
-  const buffer = Buffer.allocUnsafe(most);
-  let end = 0;
-  for (const word of header) end = buffer.writeInt32BE(word, end);
-  for (const value of values) {
-    const length = value === null ? -1 : buffer.write(value, end + 4);
-    end = buffer.writeInt32BE(length, end) + Math.max(length, 0);
-  }
-  return buffer.subarray(0, end);
+export function array(type: string, values: readonly (string | null)[]): Sql {
+  if (type === "document") return sql`string_to_array(${values.join("\n")}, chr(10))`;
+  // Anything else is an id, a number, a time or a word that we have checked, and needs no quoting.
+  const needsQuoting = type === "text" || type === "json" || type === "jsonb";
+  return sql`${needsQuoting ? values : `{${values.map((value) => value ?? "NULL")}}`}::${raw(type)}[]`;
 }
 
 export const jsonOrNull = (value: object | null) => value && JSON.stringify(value);

@@ -64,7 +64,7 @@ export function relayAcceptRoute(api: Api, relays: Mirror<LiveRelay>, intake: In
     },
     async ({ c, params }) => {
       const bytes = await readBytes(c);
-      const { relay, credentialId } = await authenticate(c, params.id, new Uint8Array(bytes));
+      const { relay, credentialId } = await authenticate(c, params.id, bytes);
       const accept = readEnvelope(relay, decodeJson(bytes));
       if (!accept) return respond(200, JSON.stringify({ status: "ignored" }));
 

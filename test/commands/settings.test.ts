@@ -34,6 +34,7 @@ test.for([
   ["DATABASE_URL", undefined, /^DATABASE_URL is not set\. Set it to a URL such as postgres:/],
   ["DATABASE_URL", "localhost:5432", /^DATABASE_URL is not valid/],
   ["REDIS_URL", "http://localhost", /^REDIS_URL is not valid\. Set it to a URL such as redis:/],
+  ["REDIS_URL", "redis://:pa%ss@localhost", /^REDIS_URL is not valid.*percent-encode/],
   ["FIRMQUOTE_SECRET", `${"s".repeat(32)},short`, /^FIRMQUOTE_SECRET is not valid\. Set it to 32 characters/],
   ["PORT", "80a", /^PORT is not valid/],
   ["FIRMQUOTE_MAX_BACKLOG", "200,000", /^FIRMQUOTE_MAX_BACKLOG is not valid/],

@@ -27,12 +27,16 @@ const waitingJobs = async () =>
 
 test("accepts are decided though their jobs are deleted, emptied out or edited, and an edit books nothing", async () => {
   const [emptied, deleted, edited, neverAccepted] = await deployment.quotes(partner, 4);
-  await partner.accept(emptied, { wait: 0 });
+  async function enqueue(quote) {
+    await partner.accept(quote, { wait: 0 });
+    await expect.poll(waitingJobs).toHaveLength(1);
+  }
+  await enqueue(emptied);
   await board("PUT", "/accepts/empty");
-  await partner.accept(deleted, { wait: 0 });
+  await enqueue(deleted);
   await board("PUT", `/accepts/${(await waitingJobs())[0].id}/clean`);
   expect(await waitingJobs()).toEqual([]);
-  await partner.accept(edited, { wait: 0 });
+  await enqueue(edited);
   const jobData = { accepts: [{ quoteId: neverAccepted.id, counterpartyId: partner.id }] };
   await board("PATCH", `/accepts/${(await waitingJobs())[0].id}/update-data`, { jobData });
 

@@ -68,6 +68,25 @@ test("a worker frozen in its transaction loses its locks, and books nothing twic
   expect((await deployment.cli("verify")).code).toBe(0);
 });
 
+test("a worker that is cut off in the middle of a statement loses its locks", async () => {
+  const proxy = await startProxy(deployment.databaseUrl);
+  await deployment.startWorker({ DATABASE_URL: proxy.url });
+  const quotes = await deployment.quotes(partner, 1000);
+  const cutOff = new Promise((resolve) => {
+    // The write is too large for one chunk, so only its start gets through.
+    proxy.inspect = (bytes) => {
+      if (bytes.includes("insert into outcomes")) resolve(proxy.freeze());
+    };
+  });
+  await partner.acceptBatch(quotes, { wait: 0 });
+  await cutOff;
+  deployment.workers.at(-1).signal("SIGSTOP");
+
+  await deployment.startWorker();
+  await untilDecided(deployment, quotes);
+  await proxy.close();
+});
+
 test("an intent that cannot be applied hurts only itself, fails once in the queue, and times out at finalAt", async () => {
   await deployment.startWorker();
   const quotes = await deployment.quotes(partner, 20);
