@@ -4,9 +4,9 @@ import { parseJson } from "./json.ts";
 import { invalid, Problem } from "./problem.ts";
 import type { HttpEnv } from "./route.ts";
 
-const MAX_BODY_BYTES = 2 * 1024 * 1024;
+export const MAX_BODY_BYTES = 2 * 1024 * 1024;
 
-const tooLarge = () => new Problem("too_large", "A body may have at most 2 MiB.");
+export const tooLarge = () => new Problem("too_large", "A body may have at most 2 MiB.");
 
 /** Straight from the socket: Hono's own limit goes through a web stream, which is slow. */
 export function readBytes({ env: { incoming } }: Context<HttpEnv>): Promise<Buffer> {

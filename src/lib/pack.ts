@@ -14,7 +14,7 @@ export interface PackOptions {
 }
 
 /**
- * Lets callers share one trip to a store. A call leaves at once if no other is under way, and else in the next pack,
+ * Lets callers share one trip to a store. A call leaves in this turn of the event loop if no other is under way, and else in the next pack,
  * with all that came meanwhile. No timer is involved: packs grow with the load, and a lone call waits for nothing.
  *
  * `send` gives one result per item, in order.
@@ -28,7 +28,7 @@ export function pack<Item, Result>(
   let underWay = 0;
   let due = false;
 
-  /** At the end of this turn of the event loop, so that calls that came in together leave together. */
+  /** At the end of the turn, so that calls that came in together leave together. */
   function dispatchSoon() {
     if (!due) setImmediate(dispatch);
     due = true;

@@ -3,9 +3,11 @@ import { BullMQAdapter } from "@bull-board/api/bullMQAdapter";
 import { HonoAdapter } from "@bull-board/hono";
 import { serveStatic } from "@hono/node-server/serve-static";
 import type { Queue } from "bullmq";
+import { bodyLimit } from "hono/body-limit";
 import { ACCEPT_QUEUE, AcceptJob } from "../accepts/queue.ts";
 import type { Api } from "../http/api.ts";
-import { readBytes } from "../http/body.ts";
+import { MAX_BODY_BYTES, tooLarge } from "../http/body.ts";
+import { refuse } from "../http/respond.ts";
 
 export const BOARD_PATH = "/ops/queues";
 
@@ -22,9 +24,9 @@ export function boardRoutes({ app }: Api, queues: Queue[]): void {
   });
 
   app.get(`${BOARD_PATH}/`, (c) => c.redirect(BOARD_PATH));
+  // Bull Board would read a body of any size.
+  app.use(`${BOARD_PATH}/*`, bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => refuse(tooLarge()) }));
   app.use(`${BOARD_PATH}/*`, async (c, next) => {
-    // Bull Board would read a body of any size.
-    if (c.req.method !== "GET") await readBytes(c);
     await next();
     // Its page asks Google for fonts, and has no option not to.
     if (c.res.headers.get("content-type")?.startsWith("text/html")) {

@@ -1,3 +1,6 @@
+import { PassThrough } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { request } from "undici";
 import { describe, expect, test } from "vitest";
 import { whilePaused } from "../accepts/queue.ts";
 import { deployForFile, expectInvalid, linkHolder, newKey, outcomeOf, reachExpiry, verdict } from "../http/helpers.ts";
@@ -30,6 +33,22 @@ describe("API keys", () => {
       await expectInvalid(desk.post("/v1/keys", body), "counterpartyId");
     }
     await expectInvalid(desk.post("/v1/keys", { role: "link" }), "role");
+  });
+
+  test("a key that is revoked while its request's body is on the way changes nothing", async () => {
+    const doomed = await ok(desk.post("/v1/keys", { role: "desk" }));
+    const me = () => verdict(app.caller(doomed.secret).get("/v1/me"));
+    const body = new PassThrough();
+    const headers = { authorization: `Bearer ${doomed.secret}`, "idempotency-key": crypto.randomUUID() };
+    expect(await me()).toBe("200");
+    const slow = request(`${app.url}/v1/keys`, { method: "POST", headers, body });
+    body.write('{"label": "late", ');
+    await sleep(1100);
+    await ok(desk.delete(`/v1/keys/${doomed.id}`));
+    await expect.poll(me).toBe("401 unauthorized");
+    body.end('"role": "desk"}');
+    expect((await slow).statusCode).toBe(401);
+    expect(await app.count("api_keys where label = 'late'")).toBe(0);
   });
 
   test("a revoked key stops working within five seconds, and the counterparty's other keys go on", async () => {

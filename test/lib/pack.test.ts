@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { pack } from "../../src/lib/pack.ts";
@@ -12,31 +13,42 @@ function byHand(options) {
   return { trips, call: pack(send, options), sent: () => trips.map(({ items }) => items.join("")) };
 }
 
-test("a lone call leaves at once, and those that come meanwhile share the next trip", async () => {
+test("calls of one turn leave together at its end, and those that come meanwhile share the next trip", async () => {
   const { trips, call, sent } = byHand({ maxItems: 10 });
-  const calls = [call(["a"]), call(["b", "c"]), call(["d"])];
-  expect(sent()).toEqual(["a"]);
+  const calls = [call(["a"]), call(["b"])];
+  await nextTurn();
+  calls.push(call(["c", "d"]));
+  await nextTurn();
+  calls.push(call(["e"]));
+  expect(sent()).toEqual(["ab"]);
   trips[0].end();
   await calls[0];
-  expect(sent()).toEqual(["a", "bcd"]);
+  await nextTurn();
+  expect(sent()).toEqual(["ab", "cde"]);
   trips[1].end();
-  expect(await Promise.all(calls)).toEqual([["A"], ["B", "C"], ["D"]]);
+  expect(await Promise.all(calls)).toEqual([["A"], ["B"], ["C", "D"], ["E"]]);
 });
 
 test("a failed trip fails its own calls and no others", async () => {
-  const { trips, call } = byHand({ maxItems: 10 });
+  const { trips, call } = byHand({ maxItems: 1 });
   const [first, second] = [call(["a"]), call(["b"])];
+  await nextTurn();
   trips[0].reject(new Error("down"));
   await expect(first).rejects.toThrow("down");
+  await nextTurn();
   trips[1].end();
   expect(await second).toEqual(["B"]);
 });
 
-test("a second lane opens only for a full pack", () => {
+test("a second lane opens only for a full pack", async () => {
   const { call, sent } = byHand({ maxItems: 2, lanes: 2 });
-  for (const item of "ab") call([item]);
+  for (const item of "ab") {
+    call([item]);
+    await nextTurn();
+  }
   expect(sent()).toEqual(["a"]);
   for (const item of "cde") call([item]);
+  await nextTurn();
   expect(sent()).toEqual(["a", "bc"]);
 });
 

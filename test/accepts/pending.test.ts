@@ -1,0 +1,38 @@
+import { randomUUID } from "node:crypto";
+import { Redis } from "ioredis";
+import { afterAll, expect, inject, test } from "vitest";
+import { Pending } from "../../src/accepts/pending.ts";
+
+const redis = new Redis(inject("shared").redisUrl);
+const pending = new Pending(redis, `{${randomUUID()}}`);
+afterAll(() => redis.disconnect());
+
+const admit = (quoteId, credentialId) =>
+  pending.admit(
+    [{ quoteId, sender: { counterpartyId: "acme", credentialId, via: "api" }, reference: null, metadata: null }],
+    10,
+  );
+const credentials = async (quoteId) =>
+  (await pending.read([quoteId]))[0]?.attempts.map(({ credentialId }) => credentialId);
+
+test("a drop spares a record that has gained an attempt since it was read", async () => {
+  const quoteId = randomUUID();
+  await admit(quoteId, "revoked");
+  const read = await pending.read([quoteId]);
+  await admit(quoteId, "good");
+  await pending.settle([], read);
+  expect(await credentials(quoteId)).toEqual(["revoked", "good"]);
+});
+
+test("a late copy of a drop spares the record of a later accept", async () => {
+  const quoteId = randomUUID();
+  await admit(quoteId, "revoked");
+  const read = await pending.read([quoteId]);
+  await pending.settle([], read);
+  expect(await credentials(quoteId)).toBeUndefined();
+
+  await expect.poll(() => Date.now()).toBeGreaterThan(read[0].attempts[0].receivedAt);
+  await admit(quoteId, "good");
+  await pending.settle([], read);
+  expect(await credentials(quoteId)).toEqual(["good"]);
+});
