@@ -32,3 +32,9 @@ export async function withContender(name, { commitMs = 0, ...options }, work) {
     await Promise.all([postgres.destroy(), redis.destroy()]);
   }
 }
+
+/** The same for several at once, each given as `[name, options]`. */
+export function withContenders([first, ...rest], work, started = []) {
+  if (!first) return work(started);
+  return withContender(first[0], first[1] ?? {}, (contender) => withContenders(rest, work, [...started, contender]));
+}

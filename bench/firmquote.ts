@@ -11,14 +11,14 @@ const INSTRUMENTS = 20;
 const OUT_OF_REACH = "1000000000000000";
 
 /** The product, with default settings. Its logs are written, to nowhere. */
-export async function startFirmquote({ postgres, redis }, { edges = 1, workers = 1, nodeOptions = [] } = {}) {
+export async function startFirmquote({ postgres, redis }, { edges = 1, workers = 1 } = {}) {
   await runCli(["migrate"], { DATABASE_URL: postgres.url });
   const deployment = await Deployment.start({ databaseUrl: postgres.url, redisUrl: redis.url, edges: 0, workers: 0 });
   const children = [];
   const pids = { edge: [], worker: [] };
   function start(role, env) {
     const options = { env: { ...deployment.env, ...env }, cwd: tmpdir(), stdio: ["ignore", "ignore", "inherit"] };
-    const child = supervise(spawn(process.execPath, [...nodeOptions, CLI, role], options));
+    const child = supervise(spawn(process.execPath, [CLI, role], options));
     children.push(child);
     pids[role].push(child.pid);
     return child;
@@ -55,7 +55,6 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
     deployment,
     origins,
     pids,
-    startWorker: () => start("worker"),
     /** Quotes go in turn to `counterparties` owners, starting from `first`. */
     async issue(count, counterparties, first = 0) {
       for (let i = 0; i < counterparties; i++) await owner(first + i);

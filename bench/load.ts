@@ -1,5 +1,6 @@
 import { Pool } from "undici";
 import { meterCpu } from "./processes.ts";
+import { median } from "./report.ts";
 
 // Closed-loop load: a connection sends its next call when the one before has been answered.
 
@@ -79,22 +80,58 @@ export async function checked(contender, work) {
   if (trades !== tokens) throw new Error(`${trades} trades were booked for ${tokens} tokens.`);
 }
 
-/** Warms up, which also finds how many quotes are needed, and then times one shape of load. */
-export async function measure(contender, shape, { seconds, warmupSeconds = seconds / 2 }) {
-  const { connections, counterparties, batch } = shape;
+const TURNS = 4;
+
+/**
+ * Times each `[contender, shape]` for `seconds`, and gives their figures in order. They take turns, because a shared
+ * machine's speed drifts by more within a minute than the differences that we are after.
+ */
+export async function compare(entries, { seconds, warmupSeconds }) {
+  const sides = [];
+  for (const [contender, shape] of entries) {
+    sides.push({ contender, shape, calls: await warmUp(contender, shape, seconds, warmupSeconds), turns: [] });
+  }
+  for (let turn = 0; turn < TURNS; turn++) {
+    for (const { contender, shape, calls, turns } of sides) {
+      if (calls.length === 0) continue;
+      await checked(contender, async () => {
+        const result = await drive(contender, calls, { ...shape, seconds: seconds / TURNS });
+        calls.splice(0, result.sent.length);
+        turns.push(result);
+        return result.accepts;
+      });
+    }
+  }
+  return sides.map(({ turns }) => combine(turns));
+}
+
+/** The warm-up also finds the rate, and so how many calls to prepare. */
+async function warmUp(contender, { connections, counterparties, batch }, seconds, warmupSeconds) {
   const prepare = async (count) => callsFor(contender, await contender.issue(Math.ceil(count), counterparties), batch);
   const least = Math.max(200, 2 * connections * (batch ?? 1));
-  let result;
+  let rate = 0;
   await checked(contender, async () => {
-    let [rate, spent, tokens] = [0, 0, 0];
+    let [spent, tokens] = [0, 0];
     do {
       const round = await drive(contender, await prepare(Math.max(least, rate / 2)), { connections });
       [rate, spent, tokens] = [Math.max(rate, round.perSecond), spent + round.elapsed, tokens + round.accepts];
     } while (spent < warmupSeconds);
-    result = await drive(contender, await prepare(least + rate * seconds * 1.3), { connections, seconds });
-    return tokens + result.accepts;
+    return tokens;
   });
-  return result;
+  return prepare(TURNS * least + rate * seconds * 1.3);
+}
+
+function combine(turns) {
+  const total = (read) => turns.reduce((sum, turn) => sum + read(turn), 0);
+  const accepts = total((turn) => turn.accepts);
+  const cpuOf = (name) => [name, total((turn) => turn.cpu[name] * turn.accepts) / accepts];
+  return {
+    perSecond: accepts / total((turn) => turn.elapsed),
+    p50: median(turns.map(({ p50 }) => p50)),
+    p99: median(turns.map(({ p99 }) => p99)),
+    cpu: Object.fromEntries(Object.keys(turns[0].cpu).map(cpuOf)),
+    sent: turns.flatMap(({ sent }) => sent),
+  };
 }
 
 /** undici's dispatch makes no stream per answer, which leaves more of a small machine to the contender. */

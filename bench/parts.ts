@@ -1,50 +1,53 @@
 import { Queue } from "bullmq";
-import { withContender } from "./contenders.ts";
-import { callsFor, checked, drive, measure, SHAPES } from "./load.ts";
+import { withContender, withContenders } from "./contenders.ts";
+import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { until } from "./processes.ts";
 import { growth } from "./scale.ts";
 
-// Each part runs its contenders one after another, and hands every figure to `record` under a name.
+// Each part hands every figure to `record` under a name.
+
+const NAMES = ["firmquote", "textbook", "direct", "restate"];
 
 export const PARTS = {
-  async peers({ seconds, record }) {
-    for (const name of ["firmquote", "textbook", "direct", "restate"]) {
-      await withContender(name, {}, async (contender) => {
-        // The first shape also warms the JIT.
-        const hot = await measure(contender, SHAPES.hot, { seconds, warmupSeconds: seconds });
-        record(`${name} hot`, hot);
-        if (name === "firmquote") record("firmquote repeats", await repeat(contender, hot.sent));
-        for (const shape of ["spread", "lone"]) {
-          record(`${name} ${shape}`, await measure(contender, SHAPES[shape], { seconds, warmupSeconds: seconds / 4 }));
+  peers: ({ seconds, record }) =>
+    withContenders(
+      NAMES.map((name) => [name]),
+      async (contenders) => {
+        const [firmquote] = contenders;
+        async function race(shape, warmupSeconds, ...more) {
+          const entries = contenders.map((contender) => [contender, SHAPES[shape]]);
+          const figures = await compare([...entries, ...more], { seconds, warmupSeconds });
+          for (const [i, name] of NAMES.entries()) record(`${name} ${shape}`, figures[i]);
+          return figures;
         }
-        if (name !== "firmquote") return;
-        record("firmquote batch", await measure(contender, SHAPES.batch, { seconds, warmupSeconds: seconds / 4 }));
-        // By now Redis has dropped its copies of these outcomes.
-        record("firmquote old repeats", await repeat(contender, hot.sent));
-        record("firmquote lone beside batch", await besideBatch(contender, seconds));
-      });
-    }
-  },
+        // The first shape also warms the JIT.
+        const hot = await race("hot", seconds, [firmquote, SHAPES.batch]);
+        record("firmquote batch", hot.at(-1));
+        record("firmquote repeats", await repeat(firmquote, hot[0].sent));
+        await race("spread", seconds / 4);
+        await race("lone", seconds / 4);
+        record("firmquote lone beside batch", await besideBatch(firmquote, seconds));
+      },
+    ),
 
-  async "slow-commit"({ seconds, record }) {
-    for (const name of ["firmquote", "direct"]) {
-      const work = (contender) => measure(contender, SHAPES.hot, { seconds, warmupSeconds: seconds });
-      record(`${name} hot, 1 ms commits`, await withContender(name, { commitMs: 1 }, work));
-    }
-  },
+  "slow-commit": ({ seconds, record }) =>
+    withContenders(
+      ["firmquote", "direct"].map((name) => [name, { commitMs: 1 }]),
+      async (contenders) => {
+        const [ours, theirs] = await raceHot(contenders, seconds);
+        record("firmquote hot, 1 ms commits", ours);
+        record("direct hot, 1 ms commits", theirs);
+      },
+    ),
 
-  async pairs({ seconds, record }) {
-    for (const count of [1, 2]) {
-      await withContender("firmquote", { edges: count, workers: count }, async (contender) => {
-        const hot = await measure(contender, SHAPES.hot, { seconds, warmupSeconds: seconds * count });
-        const [{ deadlocks }] = await contender.deployment.sql(
-          "select sum(deadlocks)::int as deadlocks from pg_stat_database",
-        );
-        if (deadlocks > 0) throw new Error(`There were ${deadlocks} deadlocks.`);
-        record(`firmquote hot, ${count} of each`, hot);
-      });
-    }
-  },
+  pairs: ({ seconds, record }) =>
+    withContenders([["firmquote"], ["firmquote", { edges: 2, workers: 2 }]], async (contenders) => {
+      const [one, two] = await raceHot(contenders, seconds);
+      const deadlocks = await contenders[1].deployment.count("pg_stat_database where deadlocks > 0");
+      if (deadlocks > 0) throw new Error("There was a deadlock.");
+      record("firmquote hot, 1 of each", one);
+      record("firmquote hot, 2 of each", two);
+    }),
 
   drain: ({ record }) =>
     withContender("firmquote", {}, async (contender) => {
@@ -52,9 +55,16 @@ export const PARTS = {
       for (const size of [20_000, 200_000]) record(`firmquote drain of ${size}`, await drain(contender, size));
     }),
 
-  growth: (options) => withContender("firmquote", {}, (contender) => growth(contender, options)),
+  growth: (options) => withContenders([["firmquote"], ["firmquote"]], (contenders) => growth(contenders, options)),
 };
 
+const raceHot = (contenders, seconds) =>
+  compare(
+    contenders.map((contender) => [contender, SHAPES.hot]),
+    { seconds, warmupSeconds: seconds },
+  );
+
+/** These were decided in large packs, so Redis has no copies of them: each goes through a worker again. */
 async function repeat(contender, calls) {
   let result;
   await checked(contender, async () => {

@@ -1,6 +1,6 @@
 import { encodeCursor } from "../src/events/cursor.ts";
 import { ok } from "../test/support/caller.ts";
-import { callsFor, checked, drive, measure, SHAPES } from "./load.ts";
+import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { residentMb, until } from "./processes.ts";
 import { median } from "./report.ts";
 
@@ -9,22 +9,22 @@ const [SMALL, LARGE] = [200_000, 2_000_000];
 const [STRETCHES, STRETCH_SECONDS] = [10, 30];
 const READS = 41;
 
-/** The same measurements on a small and a large database. The memory run is part of what fills it. */
-export async function growth(contender, { seconds, record }) {
-  async function measureAt(size) {
-    await fill(contender, size);
-    const hot = await measure(contender, SHAPES.hot, { seconds: 2 * seconds, warmupSeconds: seconds });
-    record(`firmquote hot at ${size}`, hot);
-    for (const [name, p50] of Object.entries(await timeReads(contender.deployment)))
-      record(`${name} at ${size}`, { p50 });
-    return hot;
-  }
-  const { perSecond } = await measureAt(SMALL);
-  for (const [role, figures] of Object.entries(await watchMemory(contender, perSecond)))
-    record(`${role} memory`, figures);
-  await measureAt(LARGE);
+/** A small and a large database, side by side. The memory run is part of what fills the large one. */
+export async function growth([small, large], { seconds, record }) {
+  await fill(small, SMALL);
+  const [{ perSecond }] = await compare([[large, SHAPES.hot]], { seconds: 2, warmupSeconds: 2 });
+  for (const [role, figures] of Object.entries(await watchMemory(large, perSecond))) record(`${role} memory`, figures);
+  await fill(large, LARGE);
 
-  const sizes = await contender.deployment.sql(`
+  const reads = await timeReads([small.deployment, large.deployment]);
+  const entries = [small, large].map((contender) => [contender, SHAPES.hot]);
+  const hot = await compare(entries, { seconds: 2 * seconds, warmupSeconds: seconds });
+  for (const [i, size] of [SMALL, LARGE].entries()) {
+    record(`firmquote hot at ${size}`, hot[i]);
+    for (const [name, times] of Object.entries(reads[i])) record(`read: ${name} at ${size}`, { p50: median(times) });
+  }
+
+  const sizes = await large.deployment.sql(`
     select relname, (pg_total_relation_size(oid) / (select count(*) from trades))::int as bytes
     from pg_class where relname in ('quotes', 'outcomes', 'trades', 'events', 'feed', 'idempotency_keys')`);
   for (const { relname, bytes } of sizes) record(`stored per trade in ${relname}`, { bytes });
@@ -43,7 +43,7 @@ async function watchMemory(contender, perSecond) {
   await checked(contender, async () => {
     let [tokens, calls] = [0, []];
     for (let i = 0; i < STRETCHES; i++) {
-      const needed = Math.max(0, Math.ceil(perSecond * STRETCH_SECONDS * 1.2) - calls.length);
+      const needed = Math.max(0, Math.ceil(perSecond * STRETCH_SECONDS * 2) - calls.length);
       calls = calls.concat(callsFor(contender, await contender.issue(needed, 1)));
       const sampler = setInterval(() => {
         for (const role of Object.keys(samples)) samples[role].push(residentMb(contender.pids[role][0]));
@@ -63,15 +63,14 @@ async function watchMemory(contender, perSecond) {
   );
 }
 
-/** Median milliseconds of each read. */
-async function timeReads(deployment) {
+async function pathsOf(deployment) {
   const nearEnd = async (select, order) => (await deployment.sql(`${select} order by ${order} offset 99 limit 1`))[0];
   const cursor = (key) => Buffer.from(key).toString("base64url");
   const quote = await nearEnd("select id from quotes", "id desc");
   const trade = await nearEnd("select id, quote_id, booked_at from trades", "id desc");
   const outcome = await nearEnd("select decided_at, quote_id from outcomes", "decided_at desc, quote_id desc");
   const event = await nearEnd("select position, (select cursor_key from deployment) from feed", "position desc");
-  const paths = {
+  return {
     "last page of quotes": `/v1/quotes?after=${cursor(quote.id)}`,
     "last page of trades": `/v1/trades?after=${cursor(trade.id)}`,
     "last page of accepts": `/v1/accepts?after=${cursor(`${outcome.decided_at.toISOString()} ${outcome.quote_id}`)}`,
@@ -84,14 +83,21 @@ async function timeReads(deployment) {
     "/ops search by quote": `/ops?q=${trade.quote_id}`,
     "/ops search by reference": "/ops?q=PO-1042",
   };
-  const basic = { authorization: `Basic ${btoa(`ops:${deployment.ops.secret}`)}` };
-  const times = Object.fromEntries(Object.keys(paths).map((name) => [name, []]));
-  for (let i = 0; i < READS; i++) {
-    for (const [name, path] of Object.entries(paths)) {
-      const began = performance.now();
-      await ok(deployment.ops.get(path, { headers: path.startsWith("/ops") ? basic : {} }));
-      times[name].push(performance.now() - began);
+}
+
+/** For each deployment, the milliseconds that each read took. They take turns. */
+async function timeReads(deployments) {
+  const paths = await Promise.all(deployments.map(pathsOf));
+  const times = paths.map((named) => Object.fromEntries(Object.keys(named).map((name) => [name, []])));
+  for (let n = 0; n < READS; n++) {
+    for (const [i, { ops }] of deployments.entries()) {
+      const basic = { authorization: `Basic ${btoa(`ops:${ops.secret}`)}` };
+      for (const [name, path] of Object.entries(paths[i])) {
+        const began = performance.now();
+        await ok(ops.get(path, { headers: path.startsWith("/ops") ? basic : {} }));
+        times[i][name].push(performance.now() - began);
+      }
     }
   }
-  return Object.fromEntries(Object.entries(times).map(([name, all]) => [`read: ${name}`, median(all)]));
+  return times;
 }

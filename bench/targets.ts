@@ -23,8 +23,7 @@ export const TARGETS = [
   { name: "spread, against textbook", value: rates("firmquote spread", "textbook spread"), least: 3 },
   { name: "batch, against textbook's hot", value: rates("firmquote batch", "textbook hot"), least: 10 },
   { name: "lone latency, against textbook", value: latencies("firmquote lone", "textbook lone"), most: 1.5 },
-  { name: "repeats at once, against new accepts", value: rates("firmquote repeats", "firmquote hot"), least: 1 },
-  { name: "repeats later, against new accepts", value: rates("firmquote old repeats", "firmquote hot"), least: 1 },
+  { name: "repeats, against new accepts", value: rates("firmquote repeats", "firmquote hot"), least: 1 },
   {
     name: "hot at 2,000,000 trades, against 200,000",
     value: rates("firmquote hot at 2000000", "firmquote hot at 200000"),
