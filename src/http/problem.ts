@@ -36,7 +36,11 @@ export class Problem extends Error {
     detail: string,
     readonly extra: object = {},
   ) {
+    // A refusal is no bug, and under a flood of them, capturing stacks would be much of the edge's work.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(detail);
+    Error.stackTraceLimit = stackTraceLimit;
     this.status = PROBLEMS[code][0];
   }
 
