@@ -1,5 +1,5 @@
 import { idsAt } from "../lib/ids.ts";
-import { array, join, type Sql, sql } from "../lib/sql.ts";
+import { array, insert, type Sql, sql } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import type { EventType } from "./event.ts";
 
@@ -21,21 +21,25 @@ export interface NewEvent {
 export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
   if (events.length === 0) return [];
   const nextId = idsAt(now, events.length);
-  const ids = array("uuid", events.map(nextId));
-  const owners = array(
-    "text",
-    events.map((event) => event.counterpartyId),
-  );
-  const texts = (["type", "subjectId", "actor", "data"] as const).map((field) =>
-    array(
-      field === "data" ? "document" : "text",
-      events.map((event) => event[field]),
-    ),
-  );
+  const rows = events.map((event) => ({ id: nextId(), event }));
+  const ids = rows.map(({ id }) => id);
+  const owners = events.map((event) => event.counterpartyId);
   return [
-    sql`insert into events (occurred_at, id, counterparty_id, type, subject_id, actor, data)
-      select ${now}::timestamptz, * from unnest(${ids}, ${owners}, ${join(texts)})`,
-    sql`insert into unsequenced_events (event_ids, counterparty_ids) values (${ids}, ${owners})`,
+    insert(
+      "events",
+      rows,
+      {
+        id: ["uuid", ({ id }) => id],
+        counterparty_id: ["text", ({ event }) => event.counterpartyId],
+        type: ["text", ({ event }) => event.type],
+        subject_id: ["text", ({ event }) => event.subjectId],
+        actor: ["text", ({ event }) => event.actor],
+        data: ["document", ({ event }) => event.data],
+      },
+      { occurred_at: now },
+    ),
+    sql`insert into unsequenced_events (event_ids, counterparty_ids)
+      values (${array("uuid", ids)}, ${array("text", owners)})`,
   ];
 }
 
