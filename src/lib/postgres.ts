@@ -1,6 +1,6 @@
 import pg from "pg";
-import { corkThisTurn } from "./cork.ts";
 import { certain, Outage } from "./errors.ts";
+import { fly, type Statement } from "./flight.ts";
 import { type Sql, sql, together } from "./sql.ts";
 import type { Instant } from "./time.ts";
 
@@ -35,12 +35,13 @@ const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25006)/;
 const KEYED_PLANS = {
   plan_cache_mode: "force_generic_plan",
   enable_seqscan: "off",
+  enable_bitmapscan: "off",
   enable_hashjoin: "off",
   enable_mergejoin: "off",
 };
 
 /** The statements that open a transaction. Settings are made for each one, so that they hold behind a pooler too. */
-function opening(mode: Mode, timeoutMs: number): pg.QueryConfig[] {
+function opening(mode: Mode, timeoutMs: number): Statement[] {
   const settings = Object.entries({
     statement_timeout: timeoutMs,
     idle_in_transaction_session_timeout: ABANDONED_MS,
@@ -53,15 +54,14 @@ function opening(mode: Mode, timeoutMs: number): pg.QueryConfig[] {
   const durable = `case when current_setting('synchronous_commit') <> 'remote_apply'
     then set_config('synchronous_commit', 'on', true) end`;
   return [
-    { text: `begin isolation level ${mode === "snapshot" ? "repeatable read read only" : "read committed"}` },
-    { text: `select concat(${settings}, ${durable})`, name: `firmquote_${mode}` },
-  ];
+    `begin isolation level ${mode === "snapshot" ? "repeatable read read only" : "read committed"}`,
+    `select concat(${settings}, ${durable})`,
+  ].map((text) => ({ text, prepared: true }));
 }
 
 export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
-  readonly #openings: Record<Mode, pg.QueryConfig[]>;
-  readonly #statementNames = new Map<string, string>();
+  readonly #openings: Record<Mode, Statement[]>;
 
   constructor(url: string, { connections = 10, timeoutMs = STATEMENT_MS }: PostgresOptions = {}) {
     const types = new pg.TypeOverrides();
@@ -72,7 +72,6 @@ export class Postgres implements Queryable {
       application_name: "firmquote",
       max: connections,
       types,
-      pipeline: true,
       idleTimeoutMillis: 60_000,
       connectionTimeoutMillis: CONNECT_MS,
       // A frozen server enforces no time-out of its own.
@@ -92,10 +91,8 @@ export class Postgres implements Queryable {
     const client = await this.#pool.connect().catch((error) => {
       throw new Outage("Postgres", error);
     });
-    const tx = new Transaction(client, mode === "prepared" ? this.#statementNames : null);
+    const tx = new Transaction(client, mode, this.#openings[mode]);
     try {
-      // Not awaited, so that they travel with the first statements of the work. If they fail, so do those.
-      for (const statement of this.#openings[mode]) tx.run(statement).catch(() => {});
       const result = await work(tx);
       await tx.commit();
       client.release();
@@ -118,18 +115,22 @@ export class Postgres implements Queryable {
 
 /** Statements that are started together travel together, and run one after another in that order. */
 export class Transaction implements Queryable {
+  readonly #boarding: Statement[] = [];
+  /** The last flight. Once one has failed, no other leaves, and all statements after it fail with its error. */
+  #flown: Promise<object[][]> = Promise.resolve([]);
   #committed: Promise<unknown> | undefined;
-  #failure: Error | undefined;
 
   constructor(
     private readonly client: pg.PoolClient,
-    private readonly statementNames: Map<string, string> | null,
-  ) {}
+    private readonly mode: Mode,
+    opening: Statement[],
+  ) {
+    // They travel with the first statements of the work.
+    for (const statement of opening) this.#run(statement).catch(() => {});
+  }
 
-  async query<Row>({ text, values }: Sql): Promise<Row[]> {
-    const names = this.statementNames;
-    if (names && !names.has(text)) names.set(text, `firmquote_${names.size}`);
-    return (await this.run({ name: names?.get(text), text, values })).rows;
+  query<Row>({ text, values }: Sql): Promise<Row[]> {
+    return this.#run({ text, values, prepared: this.mode === "prepared" }) as Promise<Row[]>;
   }
 
   /** Runs writes as one statement. They must not depend on each other's effects. */
@@ -145,45 +146,38 @@ export class Transaction implements Queryable {
 
   /** Marks what `undo` goes back to. */
   async keep(): Promise<void> {
-    await this.run({ text: "savepoint kept" });
+    await this.#run({ text: "savepoint kept" });
   }
 
   async undo(): Promise<void> {
-    await this.run({ text: "rollback to savepoint kept" });
+    await this.#run({ text: "rollback to savepoint kept" });
   }
 
   /** Call this beside the last write, to free the locks a round trip sooner. */
   commit(): Promise<unknown> {
-    this.#committed ??= this.run({ text: "commit" });
+    this.#committed ??= this.#run({ text: "commit", prepared: true });
     return this.#committed;
   }
 
   /** Whether the connection is now fit for another transaction. */
-  rollBack(): Promise<boolean> {
-    if (this.#failure instanceof Outage) return Promise.resolve(false);
+  async rollBack(): Promise<boolean> {
+    if ((await this.#flown.catch((error) => error)) instanceof Outage) return false;
     return this.client.query("rollback").then(
       () => true,
       () => false,
     );
   }
 
-  /**
-   * Once a statement has failed, all after it fail with the same error. Their own would hide the cause, and a COMMIT
-   * has none: it rolls back and reports success.
-   */
-  run(query: pg.QueryConfig): Promise<pg.QueryResult> {
-    corkThisTurn(this.client.connection.stream);
-    return new Promise((resolve, reject) => {
-      this.client.query(query, (error, result) => {
-        if (error) {
-          const refused = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? "");
-          this.#failure ??= refused ? error : new Outage("Postgres", error);
-        }
-        if (this.#failure) reject(this.#failure);
-        else resolve(result);
-      });
-    });
+  #run(statement: Statement): Promise<object[]> {
+    const seat = this.#boarding.push(statement) - 1;
+    if (seat === 0) this.#flown = this.#flown.then(() => fly(this.client, this.#boarding.splice(0)).catch(classify));
+    return this.#flown.then((results) => certain(results[seat]));
   }
+}
+
+function classify(error: unknown): never {
+  const refused = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? "");
+  throw refused ? error : new Outage("Postgres", error);
 }
 
 /** Opens a pool for the length of one command. Its statements may take as long as they need. */
