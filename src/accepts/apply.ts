@@ -134,9 +134,11 @@ class Pack {
   async commit(tx: Transaction): Promise<void> {
     // As the sweep would have done, had it come by first.
     if (this.#lapsed.length > 0) await expireQuotes(tx, await findQuotes(tx, this.#lapsed), this.now);
+    const { decided } = this.applied;
+    if (decided.length === 0) return;
     await Promise.all([
       tx.write(
-        ...insertOutcomes(this.applied.decided, this.now),
+        insertOutcomes(decided, this.now),
         ...this.#booking.writes(),
         ...endQuotes(this.#endings, this.now),
         ...appendEvents(this.now, this.#events),

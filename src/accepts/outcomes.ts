@@ -1,6 +1,6 @@
 import type { PageQuery } from "../http/paging.ts";
 import type { Postgres, Queryable } from "../lib/postgres.ts";
-import { array, equals, indexed, insert, type Sql, sql, where } from "../lib/sql.ts";
+import { array, equals, indexed, insert, sql, where } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import type { Outcome, Reason, Result } from "./outcome.ts";
 
@@ -15,23 +15,13 @@ export interface NewOutcome extends StoredOutcome {
  * A plain insert: a second outcome for a quote fails the whole transaction. Skipping that one row would falsify the
  * limit checks of those after it.
  */
-export function insertOutcomes(outcomes: NewOutcome[], now: Instant): Sql[] {
-  if (outcomes.length === 0) return [];
-  return [
-    insert(
-      "outcomes",
-      outcomes,
-      {
-        quote_id: ["uuid", (outcome) => outcome.quoteId],
-        counterparty_id: ["text", (outcome) => outcome.counterpartyId],
-        received_at: ["timestamptz", (outcome) => outcome.receivedAt],
-        reason: ["rejection_reason", (outcome) => outcome.reason],
-        body: ["document", (outcome) => outcome.body],
-      },
-      { decided_at: now },
-    ),
-  ];
-}
+export const insertOutcomes = insert<NewOutcome>("outcomes", ["decided_at"], {
+  quote_id: ["uuid", (outcome) => outcome.quoteId],
+  counterparty_id: ["text", (outcome) => outcome.counterpartyId],
+  received_at: ["timestamptz", (outcome) => outcome.receivedAt],
+  reason: ["rejection_reason", (outcome) => outcome.reason],
+  body: ["document", (outcome) => outcome.body],
+});
 
 export function findOutcomes(db: Pick<Postgres, "query">, quoteIds: string[]): Promise<StoredOutcome[]> {
   return db.query(

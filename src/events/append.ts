@@ -14,6 +14,15 @@ export interface NewEvent {
   data: string;
 }
 
+const insertEvents = insert<{ id: string; event: NewEvent }>("events", ["occurred_at"], {
+  id: ["uuid", ({ id }) => id],
+  counterparty_id: ["text", ({ event }) => event.counterpartyId],
+  type: ["text", ({ event }) => event.type],
+  subject_id: ["text", ({ event }) => event.subjectId],
+  actor: ["text", ({ event }) => event.actor],
+  data: ["document", ({ event }) => event.data],
+});
+
 /**
  * The writes that add events. Run them while their subjects are locked: the serial that they draw then puts each
  * subject's events in order, which neither ids nor clocks would.
@@ -25,19 +34,7 @@ export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
   const ids = rows.map(({ id }) => id);
   const owners = events.map((event) => event.counterpartyId);
   return [
-    insert(
-      "events",
-      rows,
-      {
-        id: ["uuid", ({ id }) => id],
-        counterparty_id: ["text", ({ event }) => event.counterpartyId],
-        type: ["text", ({ event }) => event.type],
-        subject_id: ["text", ({ event }) => event.subjectId],
-        actor: ["text", ({ event }) => event.actor],
-        data: ["document", ({ event }) => event.data],
-      },
-      { occurred_at: now },
-    ),
+    insertEvents(rows, now),
     sql`insert into unsequenced_events (event_ids, counterparty_ids)
       values (${array("uuid", ids)}, ${array("text", owners)})`,
   ];

@@ -36,6 +36,12 @@ export function readFeed(db: Queryable, { counterpartyId, after }: Reader, limit
     order by page.position`);
 }
 
+const readerTable = table<[n: number, reader: Reader]>("reader", {
+  n: ["int", ([n]) => String(n)],
+  counterparty_id: ["text", ([, reader]) => reader.counterpartyId],
+  after: ["bigint", ([, reader]) => String(reader.after)],
+});
+
 /** For each reader, whether the feed has gone on. */
 export async function haveNews(db: Queryable, readers: Reader[]): Promise<boolean[]> {
   const rows = await db.query<{ news: boolean }>(sql`
@@ -46,11 +52,7 @@ export async function haveNews(db: Queryable, readers: Reader[]): Promise<boolea
           order by counterparty_id, position limit 1
         )
       end as news
-    from ${table("reader", [...readers.entries()], {
-      n: ["int", ([n]) => String(n)],
-      counterparty_id: ["text", ([, reader]) => reader.counterpartyId],
-      after: ["bigint", ([, reader]) => String(reader.after)],
-    })}
+    from ${readerTable([...readers.entries()])}
     order by reader.n`);
   return rows.map(({ news }) => news === true);
 }

@@ -1,18 +1,26 @@
-import { randomBytes, randomInt } from "node:crypto";
+import { randomFillSync, randomInt } from "node:crypto";
 import { v7 } from "uuid";
 import type { Instant } from "./time.ts";
+
+/** Random bytes are drawn many at a time: a call costs far more than the bytes do. */
+const pool = new Uint8Array(16 * 1024);
+let used = pool.length;
+
+function sixteenRandomBytes(): Uint8Array {
+  if (used === pool.length) randomFillSync(pool);
+  used = (used % pool.length) + 16;
+  return pool.subarray(used - 16, used);
+}
 
 /** Makes up to `count` UUIDv7s, which carry the given time and sort in the order in which they are made. */
 export function idsAt(time: Instant, count: number): () => string {
   const msecs = Date.parse(time);
-  const random = randomBytes(16 * count);
   // Steps of random size from a random start: a plain count would show one counterparty the others' volume.
   const maxStep = Math.floor(2 ** 30 / (count + 1));
-  let [seq, used] = [randomInt(2 ** 30), 0];
+  let seq = randomInt(2 ** 30);
   return () => {
     seq += 1 + randomInt(maxStep);
-    used += 16;
-    return v7({ msecs, seq, random: new Uint8Array(random.buffer, random.byteOffset + used - 16, 16) });
+    return v7({ msecs, seq, random: sixteenRandomBytes() });
   };
 }
 

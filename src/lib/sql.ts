@@ -1,4 +1,4 @@
-import sql, { empty, join, raw, type Sql } from "sql-template-tag";
+import sql, { empty, join, raw, Sql } from "sql-template-tag";
 import type { Instant } from "./time.ts";
 
 export { empty, join, raw, type Sql, sql };
@@ -28,27 +28,31 @@ export function indexed(filters: Record<string, string | null | undefined>): { m
 
 /** Several writes as one statement. */
 export function together(writes: Sql[]): Sql {
-  return sql`with ${join(writes.map((write, i) => sql`${raw(`write_${i}`)} as (${write})`))} select`;
+  return new Sql([...writes.map((_, i) => `${i === 0 ? "with" : "),"} write_${i} as (`), ") select"], writes);
 }
 
 type Columns<Item> = Record<string, [type: string, read: (item: Item) => string | null]>;
 
-/** Items as a table for a `from` clause, with one array parameter per column. */
-export function table<Item>(alias: string, items: readonly Item[], columns: Columns<Item>): Sql {
-  const arrays = Object.values(columns).map(([type, read]) => array(type, items.map(read)));
-  return sql`unnest(${join(arrays)}) as ${raw(`${alias} (${Object.keys(columns)})`)}`;
+/** Declares how items make a table for a `from` clause, with one array parameter per column. */
+export function table<Item>(alias: string, columns: Columns<Item>): (items: readonly Item[]) => Sql {
+  const unnested = Object.entries(columns).map(([name, [type]]) => sql`unnest(${array(type, [])}) as ${raw(name)}`);
+  const { strings } = sql`(select ${join(unnested)}) as ${raw(alias)}`;
+  const readers = Object.values(columns);
+  return (items) =>
+    new Sql(
+      strings,
+      readers.map(([type, read]) => encode(type, items.map(read))),
+    );
 }
 
-/** Inserts a row for each item. `times` are columns that have one value in all of them. */
-export function insert<Item>(
-  into: string,
-  items: readonly Item[],
-  columns: Columns<Item>,
-  times: Record<string, Instant>,
-): Sql {
-  const names = [...Object.keys(times), ...Object.keys(columns)];
-  const shared = join(Object.values(times).map((time) => sql`${time}::timestamptz`));
-  return sql`insert into ${raw(`${into} (${names})`)} select ${shared}, * from ${table("item", items, columns)}`;
+/** Declares an insert of a row for each item. The `stamped` columns all get the time that it is given. */
+export function insert<Item>(into: string, stamped: string[], columns: Columns<Item>) {
+  const head = raw(
+    `insert into ${into} (${[...stamped, ...Object.keys(columns)]}) select ${stamped.map(() => "stamp")}`,
+  );
+  const rows = table("item", columns);
+  return (items: readonly Item[], now: Instant): Sql =>
+    sql`${head}, item.* from (select ${now}::timestamptz as stamp) as moment, ${rows(items)}`;
 }
 
 /**
@@ -56,10 +60,15 @@ export function insert<Item>(
  * lines: escaping and unescaping its quotes would cost more than storing it.
  */
 export function array(type: string, values: readonly (string | null)[]): Sql {
-  if (type === "document") return sql`string_to_array(${values.join("\n")}, chr(10))`;
+  const strings = type === "document" ? ["string_to_array(", ", chr(10))"] : ["", `::${type}[]`];
+  return new Sql(strings, [encode(type, values)]);
+}
+
+function encode(type: string, values: readonly (string | null)[]) {
+  if (type === "document") return values.join("\n");
+  if (type === "text" || type === "json" || type === "jsonb") return values;
   // Anything else is an id, a number, a time or a word that we have checked, and needs no quoting.
-  const needsQuoting = type === "text" || type === "json" || type === "jsonb";
-  return sql`${needsQuoting ? values : `{${values.map((value) => value ?? "NULL")}}`}::${raw(type)}[]`;
+  return `{${values.map((value) => value ?? "NULL").join(",")}}`;
 }
 
 export const jsonOrNull = (value: object | null) => value && JSON.stringify(value);

@@ -23,6 +23,16 @@ interface Balance {
   limit: Big | null;
 }
 
+const exposureTable = table<Pick<Counterparty, "id" | "exposure">>("moved", {
+  id: ["text", ({ id }) => id],
+  exposure: ["document", ({ exposure }) => JSON.stringify(exposure)],
+});
+
+const positionTable = table<{ symbol: string; position: Big }>("moved", {
+  symbol: ["text", ({ symbol }) => symbol],
+  position: ["numeric", ({ position }) => format(position)],
+});
+
 /** Credit lines and positions, locked for one transaction, with the running totals of what it has booked. */
 export class Ledger {
   readonly #counterparties: Map<string, CreditRow & { lines: Map<string, Balance> }>;
@@ -79,19 +89,13 @@ export class Ledger {
   /** The writes that store all that was posted. */
   writes(): Sql[] {
     if (this.#movedCounterparties.size === 0) return [];
+    const exposures = [...this.#movedCounterparties].map((id) => ({ id, exposure: this.#exposure(id) }));
+    const positions = [...this.#movedInstruments].map((symbol) => ({ symbol, position: this.#position(symbol).used }));
     return [
-      sql`update counterparties set exposure = moved.exposure
-        from ${table("moved", [...this.#movedCounterparties], {
-          id: ["text", (id) => id],
-          exposure: ["jsonb", (id) => JSON.stringify(this.#exposure(id))],
-        })}
-        where counterparties.id = moved.id`,
+      sql`update counterparties set exposure = moved.exposure::jsonb
+        from ${exposureTable(exposures)} where counterparties.id = moved.id`,
       sql`update instruments set position = moved.position
-        from ${table("moved", [...this.#movedInstruments], {
-          symbol: ["text", (symbol) => symbol],
-          position: ["numeric", (symbol) => format(this.#position(symbol).used)],
-        })}
-        where instruments.symbol = moved.symbol`,
+        from ${positionTable(positions)} where instruments.symbol = moved.symbol`,
     ];
   }
 

@@ -13,29 +13,29 @@ const COLUMNS = sql`
   extract(epoch from final_at - expires_at)::int as "graceSeconds", created_at as "createdAt",
   expires_at as "expiresAt", final_at as "finalAt", trade_id as "tradeId", replaced_by as "replacedBy"`;
 
-export function insertQuotes(quotes: Quote[], now: Instant): Sql {
-  return insert(
-    "quotes",
-    quotes,
-    {
-      id: ["uuid", (quote) => quote.id],
-      counterparty_id: ["text", (quote) => quote.counterpartyId],
-      instrument: ["text", (quote) => quote.instrument],
-      side: ["side", (quote) => quote.side],
-      quantity: ["numeric", (quote) => quote.quantity],
-      price: ["numeric", (quote) => quote.price],
-      currency: ["text", (quote) => quote.currency],
-      unit: ["text", (quote) => quote.unit],
-      reference: ["text", (quote) => quote.reference],
-      description: ["text", (quote) => quote.description],
-      expires_at: ["timestamptz", (quote) => quote.expiresAt],
-      final_at: ["timestamptz", (quote) => quote.finalAt],
-    },
-    { created_at: now },
-  );
-}
+export const insertQuotes = insert<Quote>("quotes", ["created_at"], {
+  id: ["uuid", (quote) => quote.id],
+  counterparty_id: ["text", (quote) => quote.counterpartyId],
+  instrument: ["text", (quote) => quote.instrument],
+  side: ["side", (quote) => quote.side],
+  quantity: ["numeric", (quote) => quote.quantity],
+  price: ["numeric", (quote) => quote.price],
+  currency: ["text", (quote) => quote.currency],
+  unit: ["text", (quote) => quote.unit],
+  reference: ["text", (quote) => quote.reference],
+  description: ["text", (quote) => quote.description],
+  expires_at: ["timestamptz", (quote) => quote.expiresAt],
+  final_at: ["timestamptz", (quote) => quote.finalAt],
+});
 
 export type Ending = Pick<Quote, "id" | "status" | "tradeId" | "replacedBy">;
+
+const endingTable = table<Ending>("ending", {
+  id: ["uuid", (ending) => ending.id],
+  status: ["quote_status", (ending) => ending.status],
+  trade_id: ["uuid", (ending) => ending.tradeId],
+  replaced_by: ["uuid", (ending) => ending.replacedBy],
+});
 
 /** The write that gives locked quotes their final status. */
 export function endQuotes(endings: Ending[], now: Instant): Sql[] {
@@ -43,13 +43,7 @@ export function endQuotes(endings: Ending[], now: Instant): Sql[] {
   return [
     sql`update quotes
       set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by
-      from ${table("ending", endings, {
-        id: ["uuid", (ending) => ending.id],
-        status: ["quote_status", (ending) => ending.status],
-        trade_id: ["uuid", (ending) => ending.tradeId],
-        replaced_by: ["uuid", (ending) => ending.replacedBy],
-      })}
-      where quotes.id = ending.id`,
+      from ${endingTable(endings)} where quotes.id = ending.id`,
   ];
 }
 
@@ -78,7 +72,7 @@ export function lockOffers(tx: Transaction, ids: string[]): Promise<Offer[]> {
 
 /** SQL for the symbols of these quotes, so that they can be locked without waiting to read the quotes. */
 export const instrumentsOf = (ids: string[]) =>
-  sql`array(select distinct instrument from quotes where id = any(${array("uuid", ids)}))`;
+  sql`array(select instrument from quotes where id = any(${array("uuid", ids)}))`;
 
 export interface QuoteFilter extends PageQuery {
   status?: Quote["status"];

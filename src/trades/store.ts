@@ -11,29 +11,22 @@ const COLUMNS = sql`
   counterparty_reference as "counterpartyReference", metadata, booked_at as "bookedAt", updated_at as "updatedAt",
   change_reason as "changeReason"`;
 
-export function insertTrades(trades: Trade[], now: Instant): Sql {
-  return insert(
-    "trades",
-    trades,
-    {
-      id: ["uuid", (trade) => trade.id],
-      quote_id: ["uuid", (trade) => trade.quoteId],
-      order_id: ["uuid", (trade) => trade.orderId],
-      counterparty_id: ["text", (trade) => trade.counterpartyId],
-      instrument: ["text", (trade) => trade.instrument],
-      side: ["side", (trade) => trade.side],
-      quantity: ["numeric", (trade) => trade.quantity],
-      price: ["numeric", (trade) => trade.price],
-      currency: ["text", (trade) => trade.currency],
-      notional: ["numeric", (trade) => trade.notional],
-      via: ["trade_via", (trade) => trade.via],
-      desk_reference: ["text", (trade) => trade.deskReference],
-      counterparty_reference: ["text", (trade) => trade.counterpartyReference],
-      metadata: ["json", (trade) => jsonOrNull(trade.metadata)],
-    },
-    { booked_at: now, updated_at: now },
-  );
-}
+export const insertTrades = insert<Trade>("trades", ["booked_at", "updated_at"], {
+  id: ["uuid", (trade) => trade.id],
+  quote_id: ["uuid", (trade) => trade.quoteId],
+  order_id: ["uuid", (trade) => trade.orderId],
+  counterparty_id: ["text", (trade) => trade.counterpartyId],
+  instrument: ["text", (trade) => trade.instrument],
+  side: ["side", (trade) => trade.side],
+  quantity: ["numeric", (trade) => trade.quantity],
+  price: ["numeric", (trade) => trade.price],
+  currency: ["text", (trade) => trade.currency],
+  notional: ["numeric", (trade) => trade.notional],
+  via: ["trade_via", (trade) => trade.via],
+  desk_reference: ["text", (trade) => trade.deskReference],
+  counterparty_reference: ["text", (trade) => trade.counterpartyReference],
+  metadata: ["json", (trade) => jsonOrNull(trade.metadata)],
+});
 
 /** The writes that put a new version in place and keep the one before. */
 export function supersede(before: Trade, after: Trade): Sql[] {

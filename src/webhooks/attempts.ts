@@ -56,16 +56,17 @@ export function recordReplies(postgres: Postgres, replies: (Attempt & Reply)[]):
   });
 }
 
+const replyTable = table<Attempt & Reply>("reply", {
+  webhook_id: ["uuid", (reply) => reply.webhookId],
+  position: ["bigint", (reply) => reply.position],
+  number: ["int", (reply) => String(reply.number)],
+  response_status: ["smallint", (reply) => reply.responseStatus?.toString() ?? null],
+  error: ["text", (reply) => reply.error],
+  asked: ["interval", (reply) => `${reply.retryAfterSeconds.toFixed(3)} s`],
+  backoff: ["interval", (reply) => `${backoffSeconds(reply.number, Math.random()).toFixed(3)} s`],
+});
+
 function record(replies: (Attempt & Reply)[]) {
-  const reply = table("reply", replies, {
-    webhook_id: ["uuid", (reply) => reply.webhookId],
-    position: ["bigint", (reply) => reply.position],
-    number: ["int", (reply) => String(reply.number)],
-    response_status: ["smallint", (reply) => reply.responseStatus?.toString() ?? null],
-    error: ["text", (reply) => reply.error],
-    asked: ["interval", (reply) => `${reply.retryAfterSeconds.toFixed(3)} s`],
-    backoff: ["interval", (reply) => `${backoffSeconds(reply.number, Math.random()).toFixed(3)} s`],
-  });
   const longAgo = sql`now() - make_interval(secs => ${GIVE_UP_SECONDS})`;
   return sql`
     with recorded as (
@@ -76,7 +77,7 @@ function record(replies: (Attempt & Reply)[]) {
         due_at = case
           when reply.error is not null and first_attempt_at > ${longAgo} then now() + greatest(backoff, asked)
         end
-      from ${reply}
+      from ${replyTable(replies)}
       -- The reply of a worker that was frozen comes too late: another attempt has taken its place.
       where (delivery.webhook_id, delivery.position, attempts) = (reply.webhook_id, reply.position, number)
         and stage = 'sending'
