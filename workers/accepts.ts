@@ -5,24 +5,23 @@ import type { Running } from "../src/lib/every.ts";
 import { workerOptions } from "../src/lib/redis.ts";
 import type { Work } from "../src/worker-parts.ts";
 
-/** Jobs that are held at once. All that are held share the next transaction. */
+/** Jobs that are held at once, when the queue backs up. All that are held share the next transaction. */
 const CONCURRENCY = 32;
 /**
- * With room for more, BullMQ polls Redis three times while a job runs, which is a fifth of what a lone accept costs.
- * So after this many jobs that each had the worker to themselves, it takes one at a time, until one has had to wait.
+ * With room for more, BullMQ polls Redis three times while a job runs, which is a fifth of what a job costs. So after
+ * this many jobs of which none waited long, a worker takes one at a time. A clock that is off costs only that gain.
  */
-const CALM_JOBS = 20;
+const CALM_JOBS = 10;
+const LONG_WAIT_MS = 25;
 
 /** Takes accept jobs from the queue. */
 export function workAccepts({ settings, stores, processor, log }: Work): Running {
-  let [held, calm, drained] = [0, 0, false];
+  let calm = 0;
 
-  async function take(job: Job) {
-    calm = held === 0 && drained ? calm + 1 : 0;
+  function take(job: Job) {
+    calm = Math.abs(Date.now() - job.timestamp) < LONG_WAIT_MS ? calm + 1 : 0;
     worker.concurrency = calm >= CALM_JOBS ? 1 : CONCURRENCY;
-    drained = false;
-    held++;
-    await run(job).finally(() => held--);
+    return run(job);
   }
 
   async function run(job: Job) {
@@ -37,9 +36,6 @@ export function workAccepts({ settings, stores, processor, log }: Work): Running
   const worker: Worker = new Worker(ACCEPT_QUEUE, take, {
     ...workerOptions(settings.REDIS_URL, stores.prefix),
     concurrency: CONCURRENCY,
-  });
-  worker.on("drained", () => {
-    drained = true;
   });
   worker.on("error", (err) => log.debug({ err }, "the accept queue is unavailable"));
   worker.on("failed", (job, err) => log.error({ jobId: job?.id, cause: err.message }, "an accept job failed"));

@@ -13,6 +13,11 @@ import type { Results, Watch } from "./results.ts";
 
 /** How long a read of outcomes may take, and how often one who waits makes one in case a message was lost. */
 export const READ_MS = 1000;
+/** A record outlives its published result by a moment. So one who finds a record makes the first read this soon. */
+const FIRST_READ_MS = 50;
+
+/** Packs are kept small, so that a crowd that arrives at once makes jobs that can take turns. A batch stays whole. */
+const ADMISSION = { maxItems: 64, lanes: 16 };
 
 export type Answer =
   | { kind: "decided"; outcome: string }
@@ -41,7 +46,7 @@ export interface IntakeParts {
 
 /** The edge's half of an accept: check the token, record the intent, enqueue it, and wait for the outcome. */
 export class Intake {
-  readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals), { maxItems: MAX_PACK });
+  readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals), ADMISSION);
   readonly #peek = pack(
     (lookups: { quoteId: string; owner: string | null }[]) =>
       this.parts.pending.peek(lookups).catch(unavailable(lookups)),
@@ -93,8 +98,10 @@ export class Intake {
       const recorded = quoteIds.filter((_, i) => standings[i] === "new" || standings[i] === "waiting");
 
       let postgresAnswered = false;
+      let readInMs = standings.includes("waiting") ? FIRST_READ_MS : READ_MS;
       do {
-        await watch.until(recorded, stopping.aborted ? 0 : Math.min(deadline - Date.now(), READ_MS));
+        await watch.until(recorded, stopping.aborted ? 0 : Math.min(deadline - Date.now(), readInMs));
+        readInMs = READ_MS;
         if (watch.missing().length === 0) break;
         if ((await within(READ_MS, this.#read([watch])))?.[0]) postgresAnswered = true;
       } while (watch.missing(recorded).length > 0 && Date.now() < deadline && !stopping.aborted && !patience.gone());
@@ -113,23 +120,19 @@ export class Intake {
   }
 
   /**
-   * Only new intents need a job, and Redis says which those are. But on an idle edge whose last accept was new, a lone
-   * accept's job goes right behind its record, in the same write and the same fsync. A wrong guess costs one job that
-   * finds nothing to do, and ends the guessing, so a flood of repeats adds no jobs.
+   * Only new intents need a job, and Redis says which those are. But if the last accept was new, these are taken to be
+   * so too, and their job can go right behind their records, in the same write and the same fsync. A wrong guess costs
+   * one job that finds nothing to do, and ends the guessing, so a flood of repeats adds no jobs.
    */
   async #record(arrivals: Arrival[]): Promise<Standing[]> {
     const { pending, jobs, maxBacklog, log, onAdmitted } = this.parts;
-    const guessed = this.#lastWasNew && jobs.idle && arrivals.length === 1;
+    const guessed = this.#lastWasNew;
     const admitted = pending.admit(arrivals, maxBacklog).catch(unavailable(arrivals));
-    if (guessed)
-      void jobs.send(
-        arrivals,
-        admitted.then(([standing]) => standing === "new"),
-      );
+    if (guessed) jobs.add(arrivals, admitted.then(endsNew));
     const standings = await admitted;
 
     const fresh = arrivals.filter((_, i) => standings[i] === "new");
-    this.#lastWasNew = standings.at(-1) === "new";
+    this.#lastWasNew = endsNew(standings);
     if (!guessed) jobs.add(fresh);
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
     onAdmitted(standings);
@@ -154,6 +157,8 @@ export class Intake {
 }
 
 const UNKNOWN: Answer = { kind: "unknown" };
+
+const endsNew = (standings: Standing[]) => standings.at(-1) === "new";
 
 const unavailable = (items: unknown[]) => (error: unknown) => {
   if (error instanceof Outage) return items.map((): Standing => "unavailable");

@@ -1,18 +1,26 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../lib/log.ts";
 import { type Arrival, MAX_PACK } from "./pending.ts";
 import { type AcceptQueue, jobName } from "./queue.ts";
 import type { Results } from "./results.ts";
 
-/** The longest that one job holds the next back, should its answer be slow or never come. */
+/** The longest that a job waits for its answer, should that be slow or never come. */
 const PATIENCE_MS = 50;
+/** A job of this many is worth its fixed cost, even beside another. */
+const CROWD = 32;
+/** How long the callers of a crowded job get to come back with their next accepts. */
+const RETURN_MS = 5;
 
 /**
- * Enqueues an edge's recorded intents. A job leaves at once if the one before it has been answered, or if it is full.
- * Else it gathers what arrives meanwhile. So jobs are made no faster than workers finish them, and grow with the load.
+ * Enqueues an edge's intents. A job leaves at once if no other is out. Else it gathers what arrives, until those are
+ * answered or it is nearly as large as they are. So jobs grow with the load, and in a crowd they take turns: the edge
+ * answers the callers of one while a worker decides the other.
  */
 export class Jobs {
   readonly #gathered: Arrival[] = [];
-  #unanswered = 0;
+  #lastIsNew: Promise<boolean> | true = true;
+  /** The accepts in jobs that are out. */
+  #out = 0;
 
   constructor(
     private readonly queue: AcceptQueue,
@@ -20,32 +28,37 @@ export class Jobs {
     private readonly log: Log,
   ) {}
 
-  get idle(): boolean {
-    return this.#unanswered === 0;
-  }
-
-  add(arrivals: Arrival[]): void {
+  /** `lastIsNew` is for arrivals that Redis has yet to answer for: if it turns out false, nothing is waited for. */
+  add(arrivals: Arrival[], lastIsNew: Promise<boolean> | true = true): void {
+    if (arrivals.length === 0) return;
     this.#gathered.push(...arrivals);
-    while (this.#gathered.length >= (this.idle ? 1 : MAX_PACK)) void this.send(this.#gathered.splice(0, MAX_PACK));
+    this.#lastIsNew = lastIsNew;
+    this.#sendDue();
   }
 
-  /** `recorded` is for a job that goes before Redis has answered: if it turns out false, nothing is waited for. */
-  async send(arrivals: Arrival[], recorded: Promise<boolean> | true = true): Promise<void> {
+  #sendDue(): void {
+    while (this.#gathered.length >= this.#dueAt()) void this.#send(this.#gathered.splice(0, MAX_PACK));
+  }
+
+  #dueAt(): number {
+    return this.#out === 0 ? 1 : Math.min(Math.max(CROWD, 0.75 * this.#out), MAX_PACK);
+  }
+
+  async #send(arrivals: Arrival[]): Promise<void> {
     const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
     // A job is decided as a whole, so one of its results stands for all.
-    const watch = this.results.watch(
-      accepts.slice(-1).map(({ quoteId }) => quoteId),
-      null,
-    );
-    this.#unanswered++;
+    const last = accepts.slice(-1).map(({ quoteId }) => quoteId);
+    const [watch, lastIsNew] = [this.results.watch(last, null), this.#lastIsNew];
+    this.#out += accepts.length;
     try {
       await this.queue.add(jobName({ accepts }), { accepts });
-      if (await recorded) await watch.until(watch.quoteIds, PATIENCE_MS);
+      if (await lastIsNew) await watch.until(last, PATIENCE_MS);
     } catch (err) {
       this.log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
     }
     this.results.unwatch(watch);
-    this.#unanswered--;
-    this.add([]);
+    if (accepts.length >= CROWD) await sleep(RETURN_MS);
+    this.#out -= accepts.length;
+    this.#sendDue();
   }
 }

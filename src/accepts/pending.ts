@@ -88,18 +88,21 @@ export class Pending {
     });
   }
 
-  /** Clears the records of intents that are done with, and publishes their results. Call it only after the commit. */
+  /** Publishes the results of intents that are done with, and clears their records. Call it only after the commit. */
   async settle(results: Result[], dropped: Intent[]): Promise<void> {
-    const lines = results.map(({ quoteId, counterpartyId, body }) => `${quoteId}\t${counterpartyId}\t${body ?? ""}`);
+    const message = results.map((result) => lineOf(result, result.body)).join("\n");
+    const cleared = results.length > MAX_COPIED ? results.map((result) => lineOf(result, null)).join("\n") : message;
     const drops = dropped.flatMap(({ quoteId, counterpartyId, attempts }) => [
       quoteId,
       counterpartyId,
       attempts[0]?.receivedAt ?? 0,
       attempts.length,
     ]);
-    await this.redis
-      .settle(this.prefix, [results.length > MAX_COPIED ? 0 : COPY_MS, lines.join("\n"), ...drops])
-      .catch(redisOutage);
+    // In this order, because a message that follows a write waits for its fsync.
+    await Promise.all([
+      message && this.redis.publish(`${this.prefix}:results`, message),
+      this.redis.settle(this.prefix, [COPY_MS, cleared, ...drops]),
+    ]).catch(redisOutage);
   }
 
   overdue(ageMs: number): Promise<string[]> {
@@ -120,6 +123,9 @@ export class Pending {
     return this.redis.hmget(`${this.prefix}:pending`, ...quoteIds).catch(redisOutage);
   }
 }
+
+const lineOf = ({ quoteId, counterpartyId }: Result, body: string | null) =>
+  `${quoteId}\t${counterpartyId}\t${body ?? ""}`;
 
 export function parseCopy(quoteId: string, copy: string): Result {
   const tab = copy.indexOf("\t");

@@ -2,7 +2,7 @@
 //
 //   pending           hash    quote id -> record: a line for each attempt, "time \t counterparty \t credential \t JSON"
 //   waiting:{owner}   zset    a counterparty's undecided quote ids, by time of arrival
-//   waiting           set     the counterparties that have any
+//   waiting           set     the counterparties that have any, or had since the last sweep
 //   result:{quote}    string  "counterparty \t outcome", for a few seconds
 //   results           channel a line for each outcome of a pack, "quote \t counterparty \t outcome"
 //
@@ -82,25 +82,21 @@ export const ADMIT = `${PRELUDE}
 `;
 
 /**
- * ARGV: how long copies live (0 for none), the results as lines, then for each dropped intent its quote, counterparty,
- * time and number of attempts. If its record has changed since it was read, it is kept. The deletes come first, because
- * a full Redis runs a script that starts with one. Copies are a convenience, so they get only half of the memory.
+ * ARGV: how long copies live, the results as lines (with their outcomes if those are to be copied), then for each
+ * dropped intent its quote, counterparty, time and number of attempts. If its record has changed since it was read, it
+ * is kept. The deletes come first, because a full Redis runs a script that starts with one. Copies are a convenience,
+ * so they get only half of the memory.
  */
 export const SETTLE = `${PRELUDE}
-  local lines, ids, byOwner, copies = ARGV[2], {}, {}, {}
-  local copying = ARGV[1] ~= '0' and not fullerThan(0.5)
+  local ids, byOwner, copies = {}, {}, {}
   local function clear(id, owner)
     local members = listOf(byOwner, owner)
     members[#members + 1] = id
     ids[#ids + 1] = id
   end
-  local start = 1
-  while start <= #lines do
-    local stop = string.find(lines, '\\n', start, true) or #lines + 1
-    local id, tab = string.sub(lines, start, start + 35), string.find(lines, '\\t', start + 37, true)
-    clear(id, string.sub(lines, start + 37, tab - 1))
-    if copying and tab + 1 < stop then copies[id] = string.sub(lines, start + 37, stop - 1) end
-    start = stop + 1
+  for id, owner, body in string.gmatch(ARGV[2], '([^\\t]+)\\t([^\\t]+)\\t([^\\n]*)\\n?') do
+    clear(id, owner)
+    if body ~= '' then copies[id] = owner .. '\\t' .. body end
   end
   for i = 3, #ARGV, 4 do
     local record = redis.call('HGET', pending, ARGV[i]) or ''
@@ -110,19 +106,20 @@ export const SETTLE = `${PRELUDE}
   if #ids == 0 then return end
 
   redis.call('HDEL', pending, unpack(ids))
-  for owner, members in pairs(byOwner) do
-    redis.call('ZREM', waiting .. ':' .. owner, unpack(members))
-    if redis.call('EXISTS', waiting .. ':' .. owner) == 0 then redis.call('SREM', waiting, owner) end
-  end
+  for owner, members in pairs(byOwner) do redis.call('ZREM', waiting .. ':' .. owner, unpack(members)) end
+  if not next(copies) or fullerThan(0.5) then return end
   for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
-  if #lines > 0 then redis.call('PUBLISH', prefix .. ':results', lines) end
 `;
 
 /** ARGV: an age and a count. It gives that many quote ids of that age, the oldest of each counterparty. */
 export const OVERDUE = `${PRELUDE}
   local cutoff, most, late = string.format('%d', now() - ARGV[1]), tonumber(ARGV[2]), {}
   for _, owner in ipairs(redis.call('SMEMBERS', waiting)) do
-    if redis.call('ZCOUNT', waiting .. ':' .. owner, '-inf', cutoff) > 0 then late[#late + 1] = owner end
+    if redis.call('EXISTS', waiting .. ':' .. owner) == 0 then
+      redis.call('SREM', waiting, owner)
+    elseif redis.call('ZCOUNT', waiting .. ':' .. owner, '-inf', cutoff) > 0 then
+      late[#late + 1] = owner
+    end
   end
   local ids = {}
   for n, owner in ipairs(late) do
@@ -142,9 +139,10 @@ export const POSTPONE = `${PRELUDE}
 /** It gives, for each counterparty that is waiting, its id, how many accepts wait, and the age of the oldest. */
 export const BACKLOG = `${PRELUDE}
   local time, rows = now(), {}
-  for n, owner in ipairs(redis.call('SMEMBERS', waiting)) do
+  for _, owner in ipairs(redis.call('SMEMBERS', waiting)) do
     local key = waiting .. ':' .. owner
-    rows[n] = {owner, redis.call('ZCARD', key), time - (redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2] or time)}
+    local oldest = redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]
+    if oldest then rows[#rows + 1] = {owner, redis.call('ZCARD', key), time - oldest} end
   end
   return rows
 `;

@@ -1,8 +1,8 @@
 import type { Writable } from "node:stream";
 
-/** Sends all that is written to a socket in this turn of the event loop in one system call. */
+/** Sends in one system call all that is written to a socket now, and by promises that need not wait for anything. */
 export function corkThisTurn(socket: Writable): void {
   if (socket.writableCorked) return;
   socket.cork();
-  process.nextTick(() => socket.uncork());
+  queueMicrotask(() => process.nextTick(() => socket.uncork()));
 }
