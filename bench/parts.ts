@@ -13,19 +13,26 @@ export const PARTS = {
     withContenders(
       NAMES.map((name) => [name]),
       async (contenders) => {
-        const [firmquote] = contenders;
-        async function race(shape, warmupSeconds, ...more) {
+        const [firmquote, textbook] = contenders;
+        async function race(shape, warmupSeconds) {
           const entries = contenders.map((contender) => [contender, SHAPES[shape]]);
-          const figures = await compare([...entries, ...more], { seconds, warmupSeconds });
+          const figures = await compare(entries, { seconds, warmupSeconds });
           for (const [i, name] of NAMES.entries()) record(`${name} ${shape}`, figures[i]);
           return figures;
         }
         // The first shape also warms the JIT.
-        const hot = await race("hot", seconds, [firmquote, SHAPES.batch]);
-        record("firmquote batch", hot.at(-1));
+        const hot = await race("hot", seconds);
         record("firmquote repeats", await repeat(firmquote, hot[0].sent));
         await race("spread", seconds / 4);
         await race("lone", seconds / 4);
+        // Last, since it leaves one contender's Postgres with far more to vacuum than the others'.
+        const pair = [
+          [firmquote, SHAPES.batch],
+          [textbook, SHAPES.hot],
+        ];
+        const [batch, beside] = await compare(pair, { seconds, warmupSeconds: seconds / 4 });
+        record("firmquote batch", batch);
+        record("textbook hot, beside batch", beside);
         record("firmquote lone beside batch", await besideBatch(firmquote, seconds));
       },
     ),

@@ -21,7 +21,7 @@ export const TARGETS = [
     least: 6,
   },
   { name: "spread, against textbook", value: rates("firmquote spread", "textbook spread"), least: 3 },
-  { name: "batch, against textbook's hot", value: rates("firmquote batch", "textbook hot"), least: 10 },
+  { name: "batch, against textbook's hot", value: rates("firmquote batch", "textbook hot, beside batch"), least: 10 },
   { name: "lone latency, against textbook", value: latencies("firmquote lone", "textbook lone"), most: 1.5 },
   { name: "repeats, against new accepts", value: rates("firmquote repeats", "firmquote hot"), least: 1 },
   {
