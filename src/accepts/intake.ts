@@ -53,7 +53,8 @@ export class Intake {
     { maxItems: MAX_PACK },
   );
   readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
-  #lastWasNew = false;
+  /** How many accepts in a row have been new. */
+  #streak = 0;
 
   constructor(private readonly parts: IntakeParts) {}
 
@@ -120,19 +121,19 @@ export class Intake {
   }
 
   /**
-   * Only new intents need a job, and Redis says which those are. But if the last accept was new, these are taken to be
-   * so too, and their job can go right behind their records, in the same write and the same fsync. A wrong guess costs
-   * one job that finds nothing to do, and ends the guessing, so a flood of repeats adds no jobs.
+   * Only new intents need a job, and Redis says which those are. But if as many in a row have been new, these are taken
+   * to be so too, and their job can go right behind their records, in the same write and the same fsync. A wrong guess
+   * costs a job that finds nothing to do, and ends the streak, so a flood of repeats does not fill the queue.
    */
   async #record(arrivals: Arrival[]): Promise<Standing[]> {
     const { pending, jobs, maxBacklog, log, onAdmitted } = this.parts;
-    const guessed = this.#lastWasNew;
+    const guessed = arrivals.length <= this.#streak;
     const admitted = pending.admit(arrivals, maxBacklog).catch(unavailable(arrivals));
     if (guessed) jobs.add(arrivals, admitted.then(endsNew));
     const standings = await admitted;
 
     const fresh = arrivals.filter((_, i) => standings[i] === "new");
-    this.#lastWasNew = endsNew(standings);
+    this.#streak = fresh.length === arrivals.length ? this.#streak + fresh.length : 0;
     if (!guessed) jobs.add(fresh);
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
     onAdmitted(standings);
