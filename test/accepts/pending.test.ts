@@ -4,7 +4,8 @@ import { afterAll, expect, inject, test } from "vitest";
 import { Pending } from "../../src/accepts/pending.ts";
 
 const redis = new Redis(inject("shared").redisUrl);
-const pending = new Pending(redis, `{${randomUUID()}}`);
+const prefix = `{${randomUUID()}}`;
+const pending = new Pending(redis, prefix);
 afterAll(() => redis.disconnect());
 
 const admit = (quoteId, credentialId) =>
@@ -35,4 +36,26 @@ test("a late copy of a drop spares the record of a later accept", async () => {
   await admit(quoteId, "good");
   await pending.settle([], read);
   expect(await credentials(quoteId)).toEqual(["good"]);
+});
+
+test.each([
+  [32, "and leaves copies of its outcomes", true],
+  [33, "and leaves nothing", false],
+])("settling a pack of %i clears its records, %s", async (length, _, copied) => {
+  const counterpartyId = `partner-${length}`;
+  const sender = { counterpartyId, credentialId: "key", via: "api" };
+  const results = Array.from({ length }, (_, n) => ({ quoteId: randomUUID(), counterpartyId, body: `{"n":${n}}` }));
+  await pending.admit(
+    results.map(({ quoteId }) => ({ quoteId, sender })),
+    100,
+  );
+  const backlog = async () => (await pending.backlog()).find((row) => row.counterpartyId === counterpartyId)?.count;
+  expect(await backlog()).toBe(length);
+
+  await pending.settle(results, []);
+  const standings = await pending.peek(results.map(({ quoteId }) => ({ quoteId, owner: null })));
+  expect(standings).toEqual(copied ? results : results.map(() => "absent"));
+  expect(await backlog()).toBeUndefined();
+  await pending.overdue(60_000);
+  expect(await redis.smembers(`${prefix}:waiting`)).not.toContain(counterpartyId);
 });
