@@ -9,7 +9,7 @@ import type { Work } from "../src/worker-parts.ts";
 const CONCURRENCY = 32;
 /**
  * With room for more, BullMQ polls Redis three times while a job runs, which is a fifth of what a job costs. So after
- * this many jobs of which none waited long, a worker takes one at a time. A clock that is off costs only that gain.
+ * this many jobs of which none waited long, a worker takes one at a time. A wrong clock costs only speed.
  */
 const CALM_JOBS = 10;
 const LONG_WAIT_MS = 25;

@@ -3,7 +3,6 @@ import type { Log } from "../lib/log.ts";
 import { pack } from "../lib/pack.ts";
 import type { Postgres } from "../lib/postgres.ts";
 import type { Signer } from "../lib/signer.ts";
-import { within } from "../lib/time.ts";
 import { readToken } from "../quotes/token.ts";
 import type { Details, Sender } from "./intent.ts";
 import type { Jobs } from "./jobs.ts";
@@ -53,8 +52,8 @@ export class Intake {
     { maxItems: MAX_PACK },
   );
   readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
-  /** How many accepts in a row have been new. */
-  #streak = 0;
+  /** How many accepts may be guessed to be new. Each new one earns two guesses, and any other forfeits them all. */
+  #guesses = 0;
 
   constructor(private readonly parts: IntakeParts) {}
 
@@ -96,21 +95,21 @@ export class Intake {
     try {
       const standings = await ask();
       for (const standing of standings) if (typeof standing === "object") watch.offer(standing);
-      const recorded = quoteIds.filter((_, i) => standings[i] === "new" || standings[i] === "waiting");
+      const recorded = quoteIds.filter((_, i) => isRecorded(standings[i]));
 
       let postgresAnswered = false;
-      let readInMs = standings.includes("waiting") ? FIRST_READ_MS : READ_MS;
+      let readInMs = standings.some(isJoined) ? FIRST_READ_MS : READ_MS;
       do {
         await watch.until(recorded, stopping.aborted ? 0 : Math.min(deadline - Date.now(), readInMs));
         readInMs = READ_MS;
         if (watch.missing().length === 0) break;
-        if ((await within(READ_MS, this.#read([watch])))?.[0]) postgresAnswered = true;
+        if ((await watch.during(this.#read([watch]), READ_MS))?.[0]) postgresAnswered = true;
       } while (watch.missing(recorded).length > 0 && Date.now() < deadline && !stopping.aborted && !patience.gone());
 
       return quoteIds.map((quoteId, i): Answer => {
         const [result, standing] = [watch.found.get(quoteId), standings[i]];
         if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
-        if (standing === "new" || standing === "waiting") return { kind: "pending", quoteId };
+        if (isRecorded(standing)) return { kind: "pending", quoteId };
         if (standing === "backlog_full") return { kind: standing };
         // That nothing was received takes the word of both stores.
         return standing !== "unavailable" && postgresAnswered ? UNKNOWN : { kind: "unavailable" };
@@ -121,19 +120,20 @@ export class Intake {
   }
 
   /**
-   * Only new intents need a job, and Redis says which those are. But if as many in a row have been new, these are taken
-   * to be so too, and their job can go right behind their records, in the same write and the same fsync. A wrong guess
-   * costs a job that finds nothing to do, and ends the streak, so a flood of repeats does not fill the queue.
+   * Only new intents need a job, and Redis says which those are. But after a run of new accepts, the next are guessed
+   * to be new too, and their job can go right behind their records, in the same write and the same fsync. A wrong guess
+   * costs a needless job. Guesses must be earned, so a flood of repeats does not fill the queue.
    */
   async #record(arrivals: Arrival[]): Promise<Standing[]> {
     const { pending, jobs, maxBacklog, log, onAdmitted } = this.parts;
-    const guessed = arrivals.length <= this.#streak;
+    const guessed = arrivals.length <= this.#guesses;
+    if (guessed) this.#guesses -= arrivals.length;
     const admitted = pending.admit(arrivals, maxBacklog).catch(unavailable(arrivals));
-    if (guessed) jobs.add(arrivals, admitted.then(endsNew));
+    if (guessed) jobs.add(arrivals, lastIsNew(admitted));
     const standings = await admitted;
 
-    const fresh = arrivals.filter((_, i) => standings[i] === "new");
-    this.#streak = fresh.length === arrivals.length ? this.#streak + fresh.length : 0;
+    const fresh = arrivals.filter((_, i) => standings[i] === "new" || standings[i] === "seconded");
+    this.#guesses = fresh.length === arrivals.length ? this.#guesses + 2 * fresh.length : 0;
     if (!guessed) jobs.add(fresh);
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
     onAdmitted(standings);
@@ -159,7 +159,11 @@ export class Intake {
 
 const UNKNOWN: Answer = { kind: "unknown" };
 
-const endsNew = (standings: Standing[]) => standings.at(-1) === "new";
+const isJoined = (standing?: Standing) => standing === "waiting" || standing === "seconded";
+const isRecorded = (standing?: Standing) => standing === "new" || isJoined(standing);
+
+const lastIsNew = (admitted: Promise<Standing[]>) =>
+  admitted.then((standings) => standings.at(-1) === "new").catch(() => false);
 
 const unavailable = (items: unknown[]) => (error: unknown) => {
   if (error instanceof Outage) return items.map((): Standing => "unavailable");

@@ -27,11 +27,15 @@ export interface Arrival extends Details {
   sender: Sender;
 }
 
-/** What Redis knows of an accept: its result, that it is `new` or was `waiting` already, or why it has no record. */
-export type Standing = Result | "new" | "waiting" | "absent" | "backlog_full" | "unavailable";
+/**
+ * What Redis knows of an accept: its result, why it has no record, or that it is `new`, was `waiting` already, or has
+ * now been `seconded` by an attempt under another credential.
+ */
+export type Standing = Result | "new" | "seconded" | "waiting" | "absent" | "backlog_full" | "unavailable";
 
 const STANDINGS: Record<number, Standing> = {
   [ADMITTED.new]: "new",
+  [ADMITTED.seconded]: "seconded",
   [ADMITTED.joined]: "waiting",
   [ADMITTED.backlogFull]: "backlog_full",
   [ADMITTED.memoryFull]: "unavailable",

@@ -44,6 +44,12 @@ export class Watch {
       };
     });
   }
+
+  /** What `work` gives, unless the time is up or every quote has a result before that. */
+  async during<T>(work: Promise<T>, ms: number): Promise<T | undefined> {
+    const over = this.until(this.quoteIds, ms).then(() => undefined);
+    return Promise.race([work, over]).finally(() => this.#wake?.());
+  }
 }
 
 /** An edge's one subscription to the result channel. It is only a shortcut: whoever waits also asks Postgres. */

@@ -29,7 +29,7 @@ const PRELUDE = `
 /** New intents are refused at this share of Redis's memory, so that workers can still drain it. */
 export const MEMORY_SHARE = 0.8;
 
-export const ADMITTED = { new: 1, joined: 2, backlogFull: 3, memoryFull: 4 } as const;
+export const ADMITTED = { new: 1, seconded: 2, joined: 3, backlogFull: 4, memoryFull: 5 } as const;
 
 /**
  * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON. It gives for each a
@@ -66,7 +66,7 @@ export const ADMIT = `${PRELUDE}
         written[id] = (record and record .. '\\n' or '') .. time .. '\\t' .. owner .. credential .. json
         writes[#writes + 1] = id
         writes[#writes + 1] = written[id]
-        replies[n] = ${ADMITTED.new}
+        replies[n] = record and ${ADMITTED.seconded} or ${ADMITTED.new}
       end
     end
   end

@@ -56,7 +56,7 @@ function toObject(columns: Column[], fields: (string | null)[]): object {
   return row;
 }
 
-/** pg calls these methods, as it does those of pg-cursor. It wraps `callback` in its time-out. */
+/** pg calls these methods, as it does those of pg-cursor. It wraps `callback` in its time-out. Hence pg is pinned. */
 class Flight implements pg.Submittable {
   #done = 0;
   #described: Column[] = [];

@@ -125,6 +125,7 @@ test("a full backlog gives 429 for that counterparty's new accepts only, and its
   const busy = await app.counterparty();
   const [decided, extra, ...waiting] = await app.quotes(busy, MAX_BACKLOG + 2);
   await ok(busy.accept(decided));
+  await app.settled();
   await whilePaused(app, async () => {
     await ok(busy.acceptBatch(waiting, { wait: 0 }));
     expect(await busy.accept(extra)).toMatchObject({

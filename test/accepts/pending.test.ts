@@ -18,9 +18,9 @@ const credentials = async (quoteId) =>
 
 test("a drop spares a record that has gained an attempt since it was read", async () => {
   const quoteId = randomUUID();
-  await admit(quoteId, "revoked");
+  expect(await admit(quoteId, "revoked")).toEqual(["new"]);
   const read = await pending.read([quoteId]);
-  await admit(quoteId, "good");
+  expect(await admit(quoteId, "good")).toEqual(["seconded"]);
   await pending.settle([], read);
   expect(await credentials(quoteId)).toEqual(["revoked", "good"]);
 });

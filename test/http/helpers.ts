@@ -83,6 +83,7 @@ export const reachOrderExpiry = (app, { id }) =>
 
 /** Deletes Redis's short-lived copies of outcomes, as time would, so that a repeat has to go the whole way. */
 export async function forgetCopies(app) {
+  await app.settled();
   const keys = await app.redis.keys(`${await app.prefix()}:result:*`);
   if (keys.length > 0) await app.redis.del(keys);
 }

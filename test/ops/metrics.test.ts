@@ -21,6 +21,7 @@ test("accepts are counted by outcome and reason, on the worker and on the edge, 
   const acme = await deployment.counterparty({ creditLimits: { USD: "30" } });
   const quotes = await deployment.quotes(acme, 5);
   await ok(acme.acceptBatch(quotes));
+  await deployment.settled();
   await ok(acme.acceptBatch(quotes.slice(0, 2)));
   // Once Redis has no copy of its result, a repeat goes through the queue.
   await deployment.redis.del(`${await deployment.prefix()}:result:${quotes[0].id}`);

@@ -45,6 +45,7 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
   // More events than the restored database will have when the reader comes back.
   const [forgotten] = await deployment.quotes(acme, 50);
   await ok(acme.acceptBatch([tradedAfter, forgotten]));
+  await deployment.settled();
   const oldPrefix = await deployment.prefix();
   for (const { id } of [tradedAfter, forgotten]) expect(await redis.persist(`${oldPrefix}:result:${id}`)).toBe(1);
   const { next: oldCursor } = await eventsAfter();

@@ -17,6 +17,7 @@ test.concurrent("killing the workers raises alarms everywhere, with one notice f
   const [first, second] = deployment.edges;
   const acme = await deployment.counterparty();
   await deployment.trade(acme);
+  await deployment.settled();
   expect(await raised(deployment)).toEqual([]);
 
   await deployment.killWorkers();

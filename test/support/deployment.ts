@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import pg from "pg";
 import { createKey } from "../../src/keys/store.ts";
@@ -82,6 +83,12 @@ export class Deployment {
   async prefix() {
     const [{ id, name }] = await this.sql("select id, current_database() as name from deployment");
     return `{firmquote-${name}-${id.slice(0, 8)}}`;
+  }
+
+  /** An answer goes out a moment before its record is cleared and its copy is made. This waits for that. */
+  async settled() {
+    const pending = `${await this.prefix()}:pending`;
+    while (await this.count("outcomes where quote_id = any($1)", await this.redis.hkeys(pending))) await sleep(5);
   }
 
   /** A new counterparty, as a caller with an `id` and a `keyId`. */
