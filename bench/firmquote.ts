@@ -14,24 +14,26 @@ const OUT_OF_REACH = "1000000000000000";
 export async function startFirmquote({ postgres, redis }, { edges = 1, workers = 1 } = {}) {
   await runCli(["migrate"], { DATABASE_URL: postgres.url });
   const deployment = await Deployment.start({ databaseUrl: postgres.url, redisUrl: redis.url, edges: 0, workers: 0 });
+  const ports = [];
+  while (ports.length < edges) ports.push(await freePort());
+  const origins = ports.map((port) => `http://127.0.0.1:${port}`);
   const children = [];
-  const pids = { edge: [], worker: [] };
+  const pids = {};
   function start(role, env) {
     const options = { env: { ...deployment.env, ...env }, cwd: tmpdir(), stdio: ["ignore", "ignore", "inherit"] };
     const child = supervise(spawn(process.execPath, [CLI, role], options));
     children.push(child);
-    pids[role].push(child.pid);
-    return child;
+    return child.pid;
+  }
+  const stopAll = () => Promise.all(children.splice(0).map((child) => child.stop()));
+  async function restart() {
+    await stopAll();
+    pids.edge = ports.map((PORT) => start("edge", { PORT }));
+    pids.worker = Array.from({ length: workers }, () => start("worker"));
+    await until("the edges", () => Promise.all(origins.map((origin) => fetch(`${origin}/readyz`))));
   }
 
-  const origins = [];
-  while (origins.length < edges) {
-    const PORT = await freePort();
-    start("edge", { PORT });
-    origins.push(`http://127.0.0.1:${PORT}`);
-  }
-  for (let i = 0; i < workers; i++) start("worker");
-  await until("the edges", () => Promise.all(origins.map((origin) => fetch(`${origin}/readyz`))));
+  await restart();
   deployment.edges.push(...origins.map((url) => ({ url, alive: () => true, kill() {} })));
   const { desk } = deployment;
   for (let i = 0; i < INSTRUMENTS; i++) await ok(desk.put(`/v1/instruments/I${i}`, { positionLimit: OUT_OF_REACH }));
@@ -55,6 +57,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
     deployment,
     origins,
     pids,
+    restart,
     /** Quotes go in turn to `counterparties` owners, starting from `first`. */
     async issue(count, counterparties, first = 0) {
       for (let i = 0; i < counterparties; i++) await owner(first + i);
@@ -77,7 +80,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
     },
     countTrades: () => deployment.count("trades"),
     async stop() {
-      await Promise.all(children.map((child) => child.stop()));
+      await stopAll();
       await deployment.close();
     },
   };

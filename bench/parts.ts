@@ -25,7 +25,7 @@ export const PARTS = {
         record("firmquote repeats", await repeat(firmquote, hot[0].sent));
         await race("spread", seconds / 4);
         await race("lone", seconds / 4);
-        // Last, since it leaves one contender's Postgres with far more to vacuum than the others'.
+        // Last, so that all contenders meet the other shapes after the same kinds of load.
         const pair = [
           [firmquote, SHAPES.batch],
           [textbook, SHAPES.hot],

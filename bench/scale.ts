@@ -15,6 +15,8 @@ export async function growth([small, large], { seconds, record }) {
   const [{ perSecond }] = await compare([[large, SHAPES.hot]], { seconds: 2, warmupSeconds: 2 });
   for (const [role, figures] of Object.entries(await watchMemory(large, perSecond))) record(`${role} memory`, figures);
   await fill(large, LARGE);
+  // Else one side's processes would have had minutes of `hot` to warm up on, and the other's none.
+  await Promise.all([small.restart(), large.restart()]);
 
   const reads = await timeReads([small.deployment, large.deployment]);
   const entries = [small, large].map((contender) => [contender, SHAPES.hot]);
