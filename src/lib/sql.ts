@@ -1,4 +1,5 @@
 import sql, { empty, join, raw, Sql } from "sql-template-tag";
+import { certain } from "./errors.ts";
 import type { Instant } from "./time.ts";
 
 export { empty, join, raw, type Sql, sql };
@@ -33,16 +34,23 @@ export function together(writes: Sql[]): Sql {
 
 type Columns<Item> = Record<string, [type: string, read: (item: Item) => string | null]>;
 
-/** Declares how items make a table for a `from` clause, with one array parameter per column. */
+/**
+ * Declares how items make a table for a `from` clause, with one array parameter per column. A lone item goes as plain
+ * parameters, which spares Postgres the arrays and the join.
+ */
 export function table<Item>(alias: string, columns: Columns<Item>): (items: readonly Item[]) => Sql {
-  const unnested = Object.entries(columns).map(([name, [type]]) => sql`unnest(${array(type, [])}) as ${raw(name)}`);
-  const { strings } = sql`(select ${join(unnested)}) as ${raw(alias)}`;
+  function shape(column: (type: string) => Sql) {
+    const named = Object.entries(columns).map(([name, [type]]) => sql`${column(type)} as ${raw(name)}`);
+    return sql`(select ${join(named)}) as ${raw(alias)}`.strings;
+  }
+  const one = shape((type) => sql`${null}::${raw(type === "document" ? "text" : type)}`);
+  const many = shape((type) => sql`unnest(${array(type, [])})`);
   const readers = Object.values(columns);
-  return (items) =>
-    new Sql(
-      strings,
-      readers.map(([type, read]) => encode(type, items.map(read))),
-    );
+  return (items) => {
+    const lone = items.length === 1;
+    const values = readers.map(([type, read]) => (lone ? read(certain(items[0])) : encode(type, items.map(read))));
+    return new Sql(lone ? one : many, values);
+  };
 }
 
 /** Declares an insert of a row for each item. The `stamped` columns all get the time that it is given. */

@@ -85,16 +85,19 @@ test("a time-out holds for the statements that travel with its setting, and coun
   expect(error.message).toContain("statement timeout");
 });
 
-test("a set-based insert keeps awkward text as it is", async () => {
+test.each([
+  ["together", 100, (notes) => [notes]],
+  ["one at a time", 200, (notes) => notes.map((note) => [note])],
+])("an insert keeps awkward text as it is, with its rows %s", async (_, firstId, split) => {
   const insertNotes = insert("notes", ["at"], {
     id: ["int", ({ id }) => String(id)],
     note: ["text", ({ note }) => note],
     body: ["document", ({ note }) => JSON.stringify(note)],
   });
-  const notes = [null, "NULL", "", 'a "b", {c} \\ \n\t😀'].map((note, i) => ({ id: 100 + i, note }));
+  const notes = [null, "NULL", "", 'a "b", {c} \\ \n\t😀'].map((note, i) => ({ id: firstId + i, note }));
   const at = "2030-01-02T03:04:05.678Z";
-  await postgres.transaction((tx) => tx.write(insertNotes(notes, at)), "prepared");
-  expect(await postgres.query(sql`select * from notes where id >= 100 order by id`)).toEqual(
+  for (const some of split(notes)) await postgres.transaction((tx) => tx.write(insertNotes(some, at)), "prepared");
+  expect(await postgres.query(sql`select * from notes where id / 100 = ${firstId / 100} order by id`)).toEqual(
     notes.map(({ id, note }) => ({ id, note, body: JSON.stringify(note), at })),
   );
 });
