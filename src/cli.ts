@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { DatabaseSettings, EdgeSettings, loadEnv, readSettings, WorkerSettings } from "./config.ts";
 import type { CreateOptions } from "./keys/commands.ts";
 import { Outage, SetupError } from "./lib/errors.ts";
-import { allocateYoung } from "./lib/heap.ts";
+import { tuneHeap } from "./lib/heap.ts";
 import { createLog } from "./lib/log.ts";
 import type { Postgres } from "./lib/postgres.ts";
 import { closeOnSignal } from "./lib/shutdown.ts";
@@ -44,7 +44,7 @@ program
   .action(async () => {
     const settings = readSettings(loadEnv(), EdgeSettings);
     const log = createLog(settings.LOG_LEVEL).child({ name: "edge" });
-    allocateYoung();
+    tuneHeap();
     closeOnSignal((await (await import("./edge.ts")).startEdge(settings, log)).close, log);
   });
 
@@ -54,7 +54,7 @@ program
   .action(async () => {
     const settings = readSettings(loadEnv(), WorkerSettings);
     const log = createLog(settings.LOG_LEVEL).child({ name: "worker" });
-    allocateYoung();
+    tuneHeap();
     closeOnSignal((await (await import("./worker.ts")).startWorker(settings, log)).close, log);
   });
 

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from "node:v8";
 
-/**
- * A batch's objects outlive a collection or two, so V8 decides to put whatever those lines make straight into the old
- * generation. The garbage of single accepts then piles up there, which costs up to a fifth of their rate. This flag
- * only stops that guess, so it is safe to set in a running process. NODE_OPTIONS does not take it.
- */
-export function allocateYoung(): void {
+/** NODE_OPTIONS takes neither flag. Both only steer later collections, so they are safe to set in a running process. */
+export function tuneHeap(): void {
+  // A batch's objects outlive a collection or two, so V8 decides to put whatever those lines make straight into the old
+  // generation. The garbage of single accepts then piles up there, which costs up to a fifth of their rate.
   setFlagsFromString("--no-allocation-site-pretenuring");
+  // Collect when the heap has doubled. Left alone, V8 lets it quadruple, and resident memory swings by 100 MB.
+  setFlagsFromString("--heap-growing-percent=100");
 }
