@@ -1,5 +1,6 @@
 import { type Job, UnrecoverableError, Worker } from "bullmq";
 import { z } from "zod";
+import { linger } from "../src/accepts/linger.ts";
 import { ACCEPT_QUEUE, AcceptJob, STUCK } from "../src/accepts/queue.ts";
 import type { Running } from "../src/lib/every.ts";
 import { workerOptions } from "../src/lib/redis.ts";
@@ -13,15 +14,24 @@ const CONCURRENCY = 32;
  */
 const CALM_JOBS = 10;
 const LONG_WAIT_MS = 25;
+/** How long a calm worker's finished job waits for the next. Redis may add 100 ms. Its lock has over a second left. */
+const LINGER_MS = 50;
 
 /** Takes accept jobs from the queue. */
 export function workAccepts({ settings, stores, processor, log }: Work): Running {
   let calm = 0;
+  let held = 0;
 
-  function take(job: Job) {
+  async function take(job: Job) {
     calm = Math.abs(Date.now() - job.timestamp) < LONG_WAIT_MS ? calm + 1 : 0;
     worker.concurrency = calm >= CALM_JOBS ? 1 : CONCURRENCY;
-    return run(job);
+    held++;
+    try {
+      await run(job);
+    } finally {
+      held--;
+    }
+    if (calm >= CALM_JOBS && held === 0) await linger(worker, LINGER_MS);
   }
 
   async function run(job: Job) {
