@@ -102,11 +102,9 @@ export class Pending {
       attempts[0]?.receivedAt ?? 0,
       attempts.length,
     ]);
-    // In this order, because a message that follows a write waits for its fsync.
-    await Promise.all([
-      message && this.redis.publish(`${this.prefix}:results`, message),
-      this.redis.settle(this.prefix, [COPY_MS, cleared, ...drops]),
-    ]).catch(redisOutage);
+    // One after the other: a message that reaches Redis together with a write waits for its fsync.
+    if (message) await this.redis.publish(`${this.prefix}:results`, message).catch(redisOutage);
+    await this.redis.settle(this.prefix, [COPY_MS, cleared, ...drops]).catch(redisOutage);
   }
 
   overdue(ageMs: number): Promise<string[]> {

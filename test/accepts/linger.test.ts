@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { Worker } from "bullmq";
 import { Redis } from "ioredis";
-import { afterAll, expect, inject, onTestFinished, test } from "vitest";
+import { afterAll, expect, inject, onTestFinished, test, vi } from "vitest";
 import { linger } from "../../src/accepts/linger.ts";
 import { ACCEPT_QUEUE, openAcceptQueue } from "../../src/accepts/queue.ts";
+import { createLog } from "../../src/lib/log.ts";
 import { workerOptions } from "../../src/lib/redis.ts";
-import { holdCreditLine, untilDecided } from "../outages/proxied.ts";
+import { workAccepts } from "../../workers/accepts.ts";
 import { startProxy } from "../support/proxy.ts";
-import { deploy } from "../support/shared.ts";
 
 const { redisUrl } = inject("shared");
 const redis = new Redis(redisUrl);
@@ -64,28 +64,24 @@ test("a pause that comes while a worker lingers holds", async () => {
 });
 
 test("of jobs that end together, only the last lingers: in a row, they would outlast their locks", async () => {
-  const app = await deploy({ workers: 0 });
+  // With the clock stopped no job waits long, so the tenth makes the worker calm.
+  vi.setSystemTime(Date.now());
+  onTestFinished(() => vi.useRealTimers());
   const proxy = await startProxy(redisUrl);
-  onTestFinished(() => app.close().then(() => proxy.close()));
-  let lingers = 0;
+  let sent = "";
   proxy.inspect = (bytes, direction) => {
-    if (direction === "request") lingers += bytes.toString().split("blmove").length - 1;
+    if (direction === "request") sent += bytes;
   };
-  await app.startWorker({ REDIS_URL: proxy.url });
-  const owner = await app.counterparty();
-  const queue = openAcceptQueue({ redis, prefix: await app.prefix() });
-  await app.trade(owner);
-  await expect.poll(() => queue.getCompletedCount()).toBe(1);
+  const stores = { redis, prefix: `{${randomUUID()}}` };
+  const queue = openAcceptQueue(stores);
+  const held = [];
+  const processor = { process: () => new Promise((resolve) => held.push(resolve)) };
+  const worker = workAccepts({ settings: { REDIS_URL: proxy.url }, stores, processor, log: createLog("silent") });
+  onTestFinished(() => worker.close().then(() => proxy.close()));
 
-  // With the one above, these are just enough to make the worker calm.
-  const quotes = await app.quotes(owner, 9);
-  const release = await holdCreditLine(app, owner);
-  for (const [i, quote] of quotes.entries()) {
-    await owner.accept(quote, { wait: 0 });
-    await expect.poll(() => queue.getActiveCount()).toBe(i + 1);
-  }
-  await release();
-  await untilDecided(app, quotes);
+  for (let i = 0; i < 10; i++) await queue.add("job", { accepts: [{ quoteId: randomUUID() }] });
+  await expect.poll(() => held.length).toBe(10);
+  for (const finish of held) finish([]);
   await expect.poll(() => queue.getCompletedCount()).toBe(10);
-  expect(lingers).toBeLessThanOrEqual(1);
+  expect(sent.match(/blmove/g)).toHaveLength(1);
 });
