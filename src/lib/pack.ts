@@ -14,8 +14,9 @@ export interface PackOptions {
 }
 
 /**
- * Lets callers share one trip to a store. A call leaves in this turn of the event loop if no other is under way, and else in the next pack,
- * with all that came meanwhile. No timer is involved: packs grow with the load, and a lone call waits for nothing.
+ * Lets callers share one trip to a store. A call leaves in this turn of the event loop if no other is under way, and
+ * else in the next pack, with all that came meanwhile. No timer is involved: packs grow with the load, and a lone call
+ * waits for nothing.
  *
  * `send` gives one result per item, in order.
  */
@@ -27,6 +28,8 @@ export function pack<Item, Result>(
   let waitingItems = 0;
   let underWay = 0;
   let due = false;
+  /** Whether the last trip was one item's, and met no other. The next call then expects no company either. */
+  let quiet = false;
 
   /** At the end of the turn, so that calls that came in together leave together. */
   function dispatchSoon() {
@@ -36,6 +39,7 @@ export function pack<Item, Result>(
 
   function dispatch() {
     due = false;
+    quiet = false;
     while (waiting.length > 0 && (underWay === 0 || (underWay < lanes && waitingItems >= maxItems))) {
       let size = 0;
       const overflow = waiting.findIndex((call, i) => {
@@ -62,6 +66,7 @@ export function pack<Item, Result>(
     }
     underWay--;
     if (waiting.length > 0) dispatchSoon();
+    else quiet = items.length === 1 && underWay === 0;
   }
 
   return (items) =>
@@ -69,6 +74,7 @@ export function pack<Item, Result>(
       if (items.length === 0) return resolve([]);
       waiting.push({ items, resolve, reject });
       waitingItems += items.length;
-      dispatchSoon();
+      if (quiet) dispatch();
+      else dispatchSoon();
     });
 }

@@ -29,6 +29,24 @@ test("calls of one turn leave together at its end, and those that come meanwhile
   expect(await Promise.all(calls)).toEqual([["A"], ["B"], ["C", "D"], ["E"]]);
 });
 
+test("after a trip that met no other call, the next leaves at once, and a crowd behind it is packed", async () => {
+  const { trips, call, sent } = byHand({ maxItems: 10 });
+  const first = call(["a"]);
+  await nextTurn();
+  trips[0].end();
+  await first;
+
+  for (const item of "bcd") call([item]);
+  expect(sent()).toEqual(["a", "b"]);
+  trips[1].end();
+  await expect.poll(sent).toEqual(["a", "b", "cd"]);
+  trips[2].end();
+  await nextTurn();
+  for (const item of "ef") call([item]);
+  await nextTurn();
+  expect(sent()).toEqual(["a", "b", "cd", "ef"]);
+});
+
 test("a failed trip fails its own calls and no others", async () => {
   const { trips, call } = byHand({ maxItems: 1 });
   const [first, second] = [call(["a"]), call(["b"])];
