@@ -25,7 +25,7 @@ export interface Applied {
 }
 
 /** Decides a pack of intents, each for a different quote, in one transaction of two round trips. */
-export function applyIntents(postgres: Postgres, intents: Intent[]): Promise<Applied> {
+export function applyIntents(postgres: Pick<Postgres, "transaction">, intents: Intent[]): Promise<Applied> {
   const quoteIds = intents.map((intent) => intent.quoteId);
   const credentialIds = new Set(intents.flatMap((intent) => intent.attempts.map((attempt) => attempt.credentialId)));
 

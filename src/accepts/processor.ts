@@ -3,6 +3,7 @@ import { messageOf, Outage } from "../lib/errors.ts";
 import type { Log } from "../lib/log.ts";
 import { pack } from "../lib/pack.ts";
 import { isUniqueViolation, type Postgres } from "../lib/postgres.ts";
+import { Standby } from "../lib/standby.ts";
 import { type Applied, applyIntents } from "./apply.ts";
 import type { Intent } from "./intent.ts";
 import { MAX_PACK, type Pending } from "./pending.ts";
@@ -12,6 +13,8 @@ const FIRST_BACKOFF_MS = 50;
 const MAX_BACKOFF_MS = 1000;
 /** While one full pack commits, the next is read and its quotes are locked. */
 const LANES = 2;
+/** After a lone accept there is time to spare, so the next one's transaction is opened ahead, for this long. */
+const STANDBY_MS = 50;
 
 export interface ProcessorParts {
   postgres: Postgres;
@@ -27,9 +30,12 @@ export class Processor {
   /** Resolves when these accepts are done with, and gives for each the cause if it cannot be applied. */
   readonly process = pack((quoteIds: string[]) => this.#process(quoteIds), { maxItems: MAX_PACK, lanes: LANES });
 
+  readonly #standby: Standby;
   #settled = Promise.resolve();
 
-  constructor(private readonly parts: ProcessorParts) {}
+  constructor(private readonly parts: ProcessorParts) {
+    this.#standby = new Standby(parts.postgres);
+  }
 
   /** Waits for the last results to be published. */
   close(): Promise<void> {
@@ -60,14 +66,17 @@ export class Processor {
   }
 
   async #apply(intents: Intent[]): Promise<void> {
-    const { postgres, pending, log, onApplied } = this.parts;
-    const attempt = () => this.#outlast(() => applyIntents(postgres, intents));
+    const { pending, log, onApplied } = this.parts;
+    const attempt = () => this.#outlast(() => applyIntents(this.#standby, intents));
     // If someone else stored an outcome first, a second try reads it.
     const applied = await attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
     const { decided, repeated, unknown, dropped } = applied;
     // Only the one before is waited for. If this process dies before it is done, the sweep publishes these results.
     await this.#settled;
-    this.#settled = this.#outlast(() => pending.settle([...decided, ...repeated, ...unknown], dropped));
+    this.#settled = this.#outlast(async () => {
+      await pending.settle([...decided, ...repeated, ...unknown], dropped);
+      if (intents.length === 1) this.#standby.open(STANDBY_MS);
+    });
 
     const quoteIds: Record<string, string[]> = {};
     function note(what: string, quoteId: string) {
