@@ -18,7 +18,7 @@ const LONG_WAIT_MS = 25;
 const LINGER_MS = 50;
 
 /** Takes accept jobs from the queue. */
-export function workAccepts({ settings, stores, processor, log }: Work): Running {
+export function workAccepts({ settings, stores, processor, pending, log }: Work): Running {
   let calm = 0;
   let held = 0;
 
@@ -31,7 +31,7 @@ export function workAccepts({ settings, stores, processor, log }: Work): Running
     } finally {
       held--;
     }
-    if (calm >= CALM_JOBS && held === 0) await linger(worker, LINGER_MS);
+    if (calm >= CALM_JOBS && held === 0) pending.readAhead(await linger(worker, LINGER_MS));
   }
 
   async function run(job: Job) {

@@ -46,6 +46,8 @@ const STANDINGS: Record<number, Standing> = {
  * job can book what nobody accepted or lose what somebody did.
  */
 export class Pending {
+  #ahead: { quoteId: string; record: string } | undefined;
+
   constructor(
     private readonly redis: Redis,
     private readonly prefix: string,
@@ -85,11 +87,27 @@ export class Pending {
 
   /** The intents of those of these quotes that have one. */
   async read(quoteIds: string[]): Promise<Intent[]> {
-    const records = await this.#records(quoteIds);
+    const ahead = quoteIds.length === 1 && quoteIds[0] === this.#ahead?.quoteId ? this.#ahead : undefined;
+    const records = ahead ? [ahead.record] : await this.#records(quoteIds);
     return quoteIds.flatMap((quoteId, i) => {
       const attempts = records[i]?.split("\n").map(parseAttempt);
       return attempts?.[0] ? { quoteId, counterpartyId: attempts[0].counterpartyId, attempts } : [];
     });
+  }
+
+  /**
+   * Reads any one record, on a connection whose next reply may be a job. If that is a lone accept's, this is its record,
+   * and `read` needs no trip. It is kept only for the turn of the event loop in which it arrives, so it is never stale.
+   */
+  readAhead(redis: Redis): void {
+    const keep = (reply: unknown) => {
+      const [quoteId, record] = (reply as string[]).flat();
+      this.#ahead = quoteId && record ? { quoteId, record } : undefined;
+      setImmediate(() => {
+        this.#ahead = undefined;
+      });
+    };
+    redis.hrandfield(`${this.prefix}:pending`, 1, "WITHVALUES").then(keep, () => {});
   }
 
   /** Publishes the results of intents that are done with, and clears their records. Call it only after the commit. */

@@ -3,6 +3,7 @@ import { Worker } from "bullmq";
 import { Redis } from "ioredis";
 import { afterAll, expect, inject, onTestFinished, test, vi } from "vitest";
 import { linger } from "../../src/accepts/linger.ts";
+import { Pending } from "../../src/accepts/pending.ts";
 import { ACCEPT_QUEUE, openAcceptQueue } from "../../src/accepts/queue.ts";
 import { createLog } from "../../src/lib/log.ts";
 import { workerOptions } from "../../src/lib/redis.ts";
@@ -76,7 +77,8 @@ test("of jobs that end together, only the last lingers: in a row, they would out
   const queue = openAcceptQueue(stores);
   const held = [];
   const processor = { process: () => new Promise((resolve) => held.push(resolve)) };
-  const worker = workAccepts({ settings: { REDIS_URL: proxy.url }, stores, processor, log: createLog("silent") });
+  const [settings, pending] = [{ REDIS_URL: proxy.url }, new Pending(redis, stores.prefix)];
+  const worker = workAccepts({ settings, stores, processor, pending, log: createLog("silent") });
   onTestFinished(() => worker.close().then(() => proxy.close()));
 
   for (let i = 0; i < 10; i++) await queue.add("job", { accepts: [{ quoteId: randomUUID() }] });

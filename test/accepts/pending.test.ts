@@ -1,15 +1,17 @@
 import { randomUUID } from "node:crypto";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Redis } from "ioredis";
-import { afterAll, expect, inject, test } from "vitest";
+import { afterAll, expect, inject, test, vi } from "vitest";
 import { Pending } from "../../src/accepts/pending.ts";
+import { Outage } from "../../src/lib/errors.ts";
 
 const redis = new Redis(inject("shared").redisUrl);
 const prefix = `{${randomUUID()}}`;
 const pending = new Pending(redis, prefix);
 afterAll(() => redis.disconnect());
 
-const admit = (quoteId, credentialId) =>
-  pending.admit(
+const admit = (quoteId, credentialId, into = pending) =>
+  into.admit(
     [{ quoteId, sender: { counterpartyId: "acme", credentialId, via: "api" }, reference: null, metadata: null }],
     10,
   );
@@ -58,4 +60,23 @@ test.each([
   expect(await backlog()).toBeUndefined();
   await pending.overdue(60_000);
   expect(await redis.smembers(`${prefix}:waiting`)).not.toContain(counterpartyId);
+});
+
+test("a record that was read ahead serves its own quote alone, and only in the turn in which it arrived", async () => {
+  const own = new Redis(inject("shared").redisUrl);
+  const prefix = `{${randomUUID()}}`;
+  const [writer, reader] = [new Pending(redis, prefix), new Pending(own, prefix)];
+  const [quoteId, other] = [randomUUID(), randomUUID()];
+  await admit(quoteId, "key", writer);
+  const intents = await writer.read([quoteId]);
+  // With its own connection gone, whatever the reader gives was read ahead.
+  await own.quit();
+
+  const reading = vi.spyOn(redis, "hrandfield");
+  reader.readAhead(redis);
+  await reading.mock.results[0].value;
+  const reads = await Promise.allSettled([[quoteId], [other], [quoteId, other]].map((ids) => reader.read(ids)));
+  expect(reads).toMatchObject([{ value: intents }, { status: "rejected" }, { status: "rejected" }]);
+  await nextTurn();
+  await expect(reader.read([quoteId])).rejects.toBeInstanceOf(Outage);
 });
