@@ -36,15 +36,18 @@ test("after a trip that met no other call, the next leaves at once, and a crowd 
   trips[0].end();
   await first;
 
-  for (const item of "bcd") call([item]);
+  const [second] = [..."bcd"].map((item) => call([item]));
   expect(sent()).toEqual(["a", "b"]);
   trips[1].end();
-  await expect.poll(sent).toEqual(["a", "b", "cd"]);
-  trips[2].end();
-  await nextTurn();
+  await second;
   for (const item of "ef") call([item]);
   await nextTurn();
-  expect(sent()).toEqual(["a", "b", "cd", "ef"]);
+  expect(sent()).toEqual(["a", "b", "cdef"]);
+  trips[2].end();
+  await nextTurn();
+  for (const item of "gh") call([item]);
+  await nextTurn();
+  expect(sent()).toEqual(["a", "b", "cdef", "gh"]);
 });
 
 test("a failed trip fails its own calls and no others", async () => {
