@@ -97,7 +97,8 @@ export class Pending {
 
   /**
    * Reads any one record, on a connection whose next reply may be a job. If that is a lone accept's, this is its record,
-   * and `read` needs no trip. It is kept only for the turn of the event loop in which it arrives, so it is never stale.
+   * and `read` needs no trip. It is kept only for the turn of the event loop in which it arrives. An attempt that is
+   * added later is as safe as after any read: `settle` keeps a dropped record that has changed.
    */
   readAhead(redis: Redis): void {
     const keep = (reply: unknown) => {

@@ -28,7 +28,7 @@ export function pack<Item, Result>(
   let waitingItems = 0;
   let underWay = 0;
   let due = false;
-  /** Whether the last trip was one item's, and met no other. The next call then expects no company either. */
+  /** Whether the last trip was one item's, and left none behind. The next call then expects no company either. */
   let quiet = false;
 
   /** At the end of the turn, so that calls that came in together leave together. */

@@ -125,7 +125,7 @@ export class Transaction implements Queryable {
     private readonly mode: Mode,
     opening: Statement[],
   ) {
-    // They travel with the first statements of the work.
+    // They travel with the first statements of the work, if that starts at once.
     for (const statement of opening) this.#run(statement).catch(() => {});
   }
 

@@ -11,7 +11,7 @@ const [postgres, observer] = [new Postgres(url), new Postgres(url, { connections
 await observer.query(sql`create table notes (id int primary key)`);
 afterAll(() => Promise.all([postgres.close(), observer.close()]));
 
-/** Longer than any test, so only work can end it. */
+/** Longer than any test. Postgres itself would end the idle session after 4 s. */
 const FOREVER = 600_000;
 
 const waiting = () =>
