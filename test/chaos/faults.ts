@@ -85,11 +85,10 @@ const emptyings = {
 };
 
 /**
- * Waits for a write that holds `mark`, and ends a connection at the next COMMIT, which is as a rule that write's own.
- * On its way in, the commit fails. On its way out it has succeeded, and the process cannot know.
+ * Waits for a last write, which holds `mark`. If its connection ends on the way in, the commit fails. If it ends at the
+ * next COMMIT on the way out, which is as a rule that write's own, the commit has succeeded and the process cannot know.
  */
 const atCommit = (role, mark, way) => async (rig) => {
-  const commit = way === "request" ? "commit\0" : "COMMIT\0";
   const slots = rig[`${role}s`];
   const disarm = () => {
     for (const { links } of slots) links.postgres.inspect = undefined;
@@ -99,7 +98,8 @@ const atCommit = (role, mark, way) => async (rig) => {
       let written = false;
       links.postgres.inspect = (bytes, direction) => {
         written ||= direction === "request" && bytes.includes(mark);
-        if (!written || direction !== way || !bytes.includes(commit)) return undefined;
+        if (!written || direction !== way) return undefined;
+        if (way === "response" && !bytes.includes("COMMIT\0")) return undefined;
         disarm();
         resolve(name);
         return "drop";
