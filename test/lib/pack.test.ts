@@ -50,6 +50,19 @@ test("after a trip that met no other call, the next leaves at once, and a crowd 
   expect(sent()).toEqual(["a", "b", "cdef", "gh"]);
 });
 
+test("a lone trip that ends beside another does not make the next call leave at once", async () => {
+  const { trips, call, sent } = byHand({ maxItems: 1, lanes: 2 });
+  const [first] = [..."ab"].map((item) => call([item]));
+  await nextTurn();
+  trips[0].end();
+  await first;
+
+  call(["c"]);
+  expect(sent()).toEqual(["a", "b"]);
+  await nextTurn();
+  expect(sent()).toEqual(["a", "b", "c"]);
+});
+
 test("a failed trip fails its own calls and no others", async () => {
   const { trips, call } = byHand({ maxItems: 1 });
   const [first, second] = [call(["a"]), call(["b"])];

@@ -43,6 +43,15 @@ test("its work sees what was committed while it waited, and work of another mode
   expect(await standby.transaction(read, "prepared")).toEqual(sessions);
 });
 
+test("once one has ended, another can be opened", async () => {
+  const { standby } = await opened();
+  await standby.transaction(add(7), "prepared");
+  standby.open(FOREVER);
+  await expect.poll(waiting).toHaveLength(1);
+  const sessions = await waiting();
+  expect(await standby.transaction(add(8), "prepared")).toEqual(sessions);
+});
+
 test("work that throws is rolled back", async () => {
   const { standby } = await opened();
   const work = (tx) => add(4)(tx).then(() => Promise.reject(new Error("no")));
