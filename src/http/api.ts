@@ -30,7 +30,9 @@ export class Api {
     private readonly postgres: Postgres,
     log: Log,
   ) {
-    this.app.notFound((c) => refuse(new Problem("not_found", `There is no ${c.req.method} route at this path.`)));
+    this.app.notFound((c) =>
+      refuse(new Problem("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" })),
+    );
     this.app.onError((err, c) => {
       if (err instanceof Problem) return refuse(err);
       if (err instanceof HTTPException) return err.getResponse();

@@ -69,6 +69,7 @@ export const ProblemSchema = z
     code: z.enum(Object.keys(PROBLEMS)),
     detail: z.string(),
     errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
+    missing: z.literal("route").optional().openapi({ description: "In a 404 whose path is no route of this API." }),
   })
   .openapi("Problem", {
     description: "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade` or `order`.",

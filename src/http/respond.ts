@@ -6,6 +6,8 @@ export function respond(status: number, json: string, extra?: Record<string, str
     "content-type": status < 400 ? "application/json" : "application/problem+json",
     // Answers hold tokens, and a cached "pending" would never end.
     "cache-control": "no-store",
+    // Tells a client that this answer is ours, and not one that a gateway or a captive portal made up.
+    "firmquote-api": "1",
     ...extra,
   };
   if (status === 401) headers["www-authenticate"] = "Bearer";

@@ -18,6 +18,12 @@ export const CounterpartySchema = z
   })
   .openapi("Counterparty");
 
+/** What the holder of an accept link may know of its counterparty. */
+export const CounterpartySummarySchema = z
+  .object(CounterpartySchema.shape)
+  .pick({ id: true, name: true })
+  .openapi("CounterpartySummary");
+
 export type Counterparty = z.output<typeof CounterpartySchema>;
 export type CounterpartyChanges = Partial<Pick<Counterparty, "name" | "creditLimits" | "suspended">>;
 

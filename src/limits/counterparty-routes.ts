@@ -1,12 +1,17 @@
 import { z } from "@hono/zod-openapi";
 import type { Api } from "../http/api.ts";
-import { sees } from "../http/caller.ts";
 import { counterpartyId, currency, filledText, object, record, size } from "../http/fields.ts";
 import { page, paging } from "../http/paging.ts";
 import { found } from "../http/problem.ts";
 import { pageOf } from "../http/shapes.ts";
 import type { Stores } from "../stores.ts";
-import { CounterpartySchema, findCounterparties, listCounterparties, putCounterparty } from "./counterparties.ts";
+import {
+  CounterpartySchema,
+  CounterpartySummarySchema,
+  findCounterparties,
+  listCounterparties,
+  putCounterparty,
+} from "./counterparties.ts";
 
 const tag = "Counterparties";
 const params = object({ id: counterpartyId });
@@ -44,13 +49,17 @@ export function counterpartyRoutes(api: Api, { postgres }: Stores): void {
       name: "getCounterparty",
       tag,
       summary: "Read a counterparty",
+      description: "An accept link gets the id and the name.",
       method: "get",
       path: "/v1/counterparties/{id}",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "link"],
       params,
-      answers: { 200: CounterpartySchema },
+      answers: { 200: z.union([CounterpartySchema, CounterpartySummarySchema]) },
     },
-    async ({ params, caller }) => found(sees(caller, params.id) && (await find(params.id)), "counterparty"),
+    async ({ params: { id }, caller }) => {
+      const counterparty = found((caller.counterpartyId ?? id) === id && (await find(id)), "counterparty");
+      return caller.role === "link" ? CounterpartySummarySchema.parse(counterparty) : counterparty;
+    },
   );
 
   api.read(

@@ -89,7 +89,7 @@ export async function casesFor(app) {
     "PUT /v1/counterparties/{id}": change("desk", "required", on(name, { name: "Acme", creditLimits: { USD: "5" } })),
     "GET /v1/counterparties": read(all),
     "GET /v1/counterparties/{id}": read(
-      all,
+      `${all} link`,
       on(() => owner),
     ),
     "GET /v1/me": read(all),
