@@ -40,8 +40,8 @@ export interface Dev {
   end(signal: NodeJS.Signals): Promise<unknown>;
 }
 
-export function startDev(cwd: string): Promise<Dev> {
-  const child = spawn(process.execPath, [CLI, "dev"], { cwd, env: environment({}) });
+export function startDev(cwd: string, env = {}): Promise<Dev> {
+  const child = spawn(process.execPath, [CLI, "dev"], { cwd, env: environment(env) });
   const exit = once(child, "close").then(([code]) => code);
   const end = (signal: NodeJS.Signals) => {
     child.kill(signal);
