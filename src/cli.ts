@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command } from "commander";
 import { DatabaseSettings, EdgeSettings, loadEnv, readSettings, WorkerSettings } from "./config.ts";
 import type { CreateOptions } from "./keys/commands.ts";
@@ -16,6 +17,7 @@ async function withLocalBooks(work: (postgres: Postgres) => Promise<void>): Prom
 }
 
 const program = new Command("firmquote")
+  .version(createRequire(import.meta.url)("firmquote/package.json").version)
   .description("Executable quotes: one decision makes one trade, and every repeat gets the first answer.")
   .addHelpText("after", "\nSettings come from the environment or a .env file. See docs/settings.md.");
 

@@ -7,12 +7,25 @@ export type Env = Record<string, string | undefined>;
 
 /** The environment, over a `.env` file in the working directory. A blank value counts as not set. */
 export function loadEnv(): Env {
-  const entries = [...Object.entries(readEnvFile(".env")), ...Object.entries(process.env)];
+  const text = readEnvFile(".env");
+  refuseCutValues(text);
+  const entries = [...Object.entries(parse(text)), ...Object.entries(process.env)];
   return Object.fromEntries(entries.map(([name, value]) => [name, value?.trim()]).filter(([, value]) => value));
 }
 
-function readEnvFile(path: string): Env {
-  if (!existsSync(path)) return {};
+/** A # with no space before it starts a comment for some readers of .env files, and not for others. */
+function refuseCutValues(text: string): void {
+  const [cut, whole] = [parse(text), parse(text.replace(/(?<=[^\s"'`])#/g, "\0"))];
+  const name = Object.keys({ ...EdgeSettings.shape, ...WorkerSettings.shape, ...DataSettings.shape }).find(
+    (name) => process.env[name] === undefined && cut[name] !== whole[name]?.replaceAll("\0", "#"),
+  );
+  if (!name) return;
+  const mend = name.endsWith("_URL") ? "Write it as %23" : "Put the value in quotes";
+  throw new SetupError(`${name} in .env holds a #, which cuts it short. ${mend}, or put a space before a comment.`);
+}
+
+function readEnvFile(path: string): string {
+  if (!existsSync(path)) return "";
   let text: string;
   try {
     text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
@@ -20,11 +33,28 @@ function readEnvFile(path: string): Env {
     throw new SetupError(`Cannot read ${path} (${messageOf(error)}). It must be a readable file, saved as UTF-8.`);
   }
   if (text.includes("\0")) throw new SetupError(`${path} holds NUL bytes, as UTF-16 does. Save it as UTF-8.`);
-  return parse(text);
+  return text;
+}
+
+/** `${NAME}`, `$(command)` or `$NAME`, as a shell would have replaced it. */
+const UNEXPANDED = /\$\{\w[^}]*\}|\$\([a-z][\w -]*\)|(?<=^|[:/@,])\$[A-Z][A-Z\d_]+(?=$|[:/@,])/;
+
+/** A /, ? or # in a password ends the host, and leaves the @ that should have come before it further on. */
+const UNESCAPED_PASSWORD = /^\w+:\/\/[^/?#]*(\/[^?]*@|\?[^=]*@|#)|^\w+:\/\/[^/?#@[]*:[^/?#@]*[^\d/?#@][^/?#@]*[/?].*@/;
+
+/** Slips that a schema would let through, or would refuse for the wrong reason. */
+function refuseSlips(name: string, value = ""): void {
+  if (UNEXPANDED.test(value)) {
+    throw new SetupError(`${name} holds a $ reference that nothing has expanded. Write the value itself there.`);
+  }
+  if ((name === "DATABASE_URL" || name === "REDIS_URL") && UNESCAPED_PASSWORD.test(value)) {
+    throw new SetupError(`${name} has a /, ? or # in its password. Write them as %2F, %3F and %23.`);
+  }
 }
 
 /** Each setting's description completes "Set it to …". Values are never shown, since some are secrets. */
 export function readSettings<Schema extends z.ZodObject>(env: Env, schema: Schema): z.output<Schema> {
+  for (const name of Object.keys(schema.shape)) refuseSlips(name, env[name]);
   const result = schema.safeParse(env);
   if (result.success) return result.data;
   const name = String(result.error.issues[0]?.path[0]);

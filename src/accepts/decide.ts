@@ -24,11 +24,24 @@ export function decide({ stored, quote, receivedAt, now, suspended, breach }: Si
   // Before any look at the present, so that nothing that has happened since can change the answer.
   if (stored !== undefined) return { kind: "repeat", outcome: stored };
 
-  if (quote.status === "cancelled" || quote.status === "replaced") return reject(quote.status);
+  switch (quote.status) {
+    case "open":
+      break;
+    case "cancelled":
+    case "replaced":
+      return reject(quote.status);
+    case "expired":
+      return reject(receivedAt >= quote.expiresAt ? "expired" : "timed_out");
+    case "accepted":
+    case "rejected":
+      throw new Error(`The quote is ${quote.status}, but has no outcome. Run \`firmquote verify\`.`);
+    default:
+      throw new Error(`The quote is ${quote.status satisfies never}, which this version does not know.`);
+  }
 
   // Time in our queue does not count against the counterparty, up to a point: an outage must not book a stale price.
   if (receivedAt >= quote.expiresAt) return reject("expired");
-  if (quote.status === "expired" || now >= quote.finalAt) return reject("timed_out");
+  if (now >= quote.finalAt) return reject("timed_out");
 
   if (suspended) return reject("counterparty_suspended");
   if (breach) return reject(breach);

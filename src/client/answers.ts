@@ -159,6 +159,7 @@ export type ProblemCode =
   | "credit_limit"
   | "position_limit"
   | "too_large"
+  | "unsupported_encoding"
   | "idempotency_key_reused"
   | "backlog_full"
   | "internal"

@@ -122,7 +122,11 @@ export class Firmquote extends BaseClient {
   listCounterparties(paging?: Paging, options?: CallOptions) {
     return this.list<Counterparty>("/v1/counterparties", paging, options);
   }
-  async putInstrument(symbol: string, limit: { positionLimit: In.DecimalInput | null }, options?: ChangeOptions) {
+  async putInstrument(
+    symbol: string,
+    limit: { positionLimit?: In.DecimalInput | "unlimited" },
+    options?: ChangeOptions,
+  ) {
     return this.change<Instrument>("PUT", path`/v1/instruments/${symbol}`, limit, options);
   }
   async adjustPosition(symbol: string, by: { quantity: In.DecimalInput; reason: string }, options?: ChangeOptions) {

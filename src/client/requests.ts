@@ -65,7 +65,8 @@ export interface Amendment {
 
 export interface CounterpartyChanges {
   name?: string;
-  creditLimits?: Record<string, DecimalInput> | null;
+  /** Required for a new counterparty. */
+  creditLimits?: Record<string, DecimalInput> | "unlimited";
   suspended?: boolean;
 }
 

@@ -24,7 +24,7 @@ export async function sampleKeys(url: string, databaseUrl: string, saved: Creden
     (await desk.json<{ secret: string }>("POST", "/v1/keys", { ...owner, label: "dev" })).secret;
   if (!(await works(keys.ops))) keys.ops = await newKey({ role: "ops" });
   if (!(await works(keys.counterparty))) {
-    await desk.json("PUT", "/v1/counterparties/sample", { name: "Sample counterparty" });
+    await desk.json("PUT", "/v1/counterparties/sample", { name: "Sample counterparty", creditLimits: "unlimited" });
     keys.counterparty = await newKey({ role: "counterparty", counterpartyId: "sample" });
   }
   return keys;

@@ -1,6 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
+import { getPath } from "hono/utils/url";
 import { Outage } from "../lib/errors.ts";
 import type { Log } from "../lib/log.ts";
 import type { Postgres } from "../lib/postgres.ts";
@@ -8,7 +9,9 @@ import { decodeJson, readBytes } from "./body.ts";
 import type { Caller } from "./caller.ts";
 import { type Change, runChange } from "./change.ts";
 import { object } from "./fields.ts";
-import { claimOf, parseIdempotencyKey } from "./idempotency.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { withoutCopies } from "./headers.ts";
+import { claimOf } from "./idempotency.ts";
 import { describeRoute } from "./openapi.ts";
 import { invalid, Problem } from "./problem.ts";
 import { refuse, respond } from "./respond.ts";
@@ -22,45 +25,58 @@ const RECHECK_MS = 1000;
 
 /** The HTTP API. Each subject declares its routes on it. */
 export class Api {
-  readonly app = new OpenAPIHono<HttpEnv>();
+  readonly app = new OpenAPIHono<HttpEnv>({ getPath: (request) => withoutStraySlashes(getPath(request)) });
   readonly routes: Route[] = [];
 
   constructor(
     readonly authenticate: Authenticate,
     private readonly postgres: Postgres,
-    log: Log,
+    private readonly log: Log,
   ) {
     this.app.notFound((c) =>
       refuse(new Problem("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" })),
     );
-    this.app.onError((err, c) => {
-      if (err instanceof Problem) return refuse(err);
-      if (err instanceof HTTPException) return err.getResponse();
-      if (err instanceof Outage) {
-        return refuse(new Problem("unavailable", `${err.store} did not answer. Send the same request again.`));
-      }
-      log.error({ err, route: `${c.req.method} ${c.req.routePath}` }, "a request failed");
-      return refuse(new Problem("internal", "Something went wrong here. It is safe to send the same request again."));
-    });
+    this.app.onError((err, c) => this.#answerTo(err, c));
+  }
+
+  #answerTo(err: unknown, c: Context): Response {
+    if (err instanceof Problem) return refuse(err);
+    if (err instanceof HTTPException) return err.getResponse();
+    if (err instanceof Outage) {
+      return refuse(new Problem("unavailable", `${err.store} did not answer. Send the same request again.`));
+    }
+    this.log.error({ err, route: `${c.req.method} ${c.req.routePath}` }, "a request failed");
+    return refuse(new Problem("internal", "Something went wrong here. It is safe to send the same request again."));
   }
 
   /** A route that makes its own response. */
   route<const R extends Route>(route: R, handle: (request: Checked<R>) => Response | Promise<Response>): void {
     this.routes.push(route);
     this.app.openAPIRegistry.registerPath(describeRoute(route));
-    this.app.on(route.method, route.path.replace(/{(\w+)}/g, ":$1"), async (c) => {
-      const began = performance.now();
-      const request = {
-        c,
-        caller: route.roles.length > 0 ? await this.authorize(c, route.roles) : null,
-        params: route.params && readParams(c, route, route.params),
-        query: readQuery(c, route),
-        body: route.body && validate(route.body, decodeJson(await readBytes(c))),
-      };
-      // A body can take minutes to come, and a key can be revoked meanwhile.
-      if (route.body && performance.now() - began > RECHECK_MS) await this.authorize(c, route.roles);
-      return handle(request as Checked<R>);
+    const path = route.path.replace(/{(\w+)}/g, (_, name) => `:${name}${name === route.slashesIn ? "{.+}" : ""}`);
+    this.app.on(route.method, path, async (c) => {
+      try {
+        return await handle((await this.#check(c, route)) as Checked<R>);
+      } catch (error) {
+        const refusal = this.#answerTo(error, c);
+        if (route.retryAfter === false) refusal.headers.delete("retry-after");
+        return refusal;
+      }
     });
+  }
+
+  async #check(c: Context<HttpEnv>, route: Route) {
+    const began = performance.now();
+    const caller = route.roles.length > 0 ? await this.authorize(c, route.roles) : null;
+    const params = route.params && readParams(c, route, route.params);
+    const query = readQuery(c, route);
+    if (!route.body) return { c, caller, params, query };
+
+    const sent = decodeJson(await readBytes(c));
+    const body = validate(route.body, sent);
+    // A body can take minutes to come, and a key can be revoked meanwhile.
+    if (performance.now() - began > RECHECK_MS) await this.authorize(c, route.roles);
+    return { c, caller, params, query, sent, body };
   }
 
   /** A route that changes nothing, and answers 200 with what `read` gives. */
@@ -75,29 +91,36 @@ export class Api {
   ): void {
     const status = Number(Object.keys(route.answers)[0]);
     this.route<R>({ body: NO_FIELDS, ...route }, (request) => {
-      const header = request.c.req.header("idempotency-key");
-      if (!header && route.idempotencyKey === "required") {
+      const { c, caller, params, sent, body } = request;
+      const lines = c.env.incoming.headersDistinct["idempotency-key"];
+      if (!lines?.some(Boolean) && route.idempotencyKey === "required") {
         throw new Problem(
           "idempotency_key_required",
           "Send an Idempotency-Key header: a new random value for each decision, and the same one for its retries.",
         );
       }
-      const { metadata: _, ...body } = request.body as Record<string, unknown>;
-      const terms = { route: route.name, params: request.params, body };
-      const claim = header === undefined ? null : claimOf(request.caller as Caller, parseIdempotencyKey(header), terms);
+      const fingerprint = () => fingerprintOf({ route: route.name, params, sent, body: body as object });
+      const claim = lines ? claimOf(caller as Caller, lines, fingerprint()) : null;
       return runChange(this.postgres, change, request, status, claim);
     });
   }
 
   /** Gives the caller, or throws a 401 or 403. */
   async authorize(c: Context, roles: Route["roles"]): Promise<Caller> {
-    const secret = /^bearer\s+(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+    const secret = /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
     if (!secret) throw new Problem("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
     const caller = await this.authenticate(secret);
     if (!caller) throw new Problem("unauthorized", "This key is not known, or was revoked.");
     if (roles.includes(caller.role)) return caller;
     throw new Problem("forbidden", `This route is for ${roles.join(" or ")}, and your role is ${caller.role}.`);
   }
+}
+
+/** Slashes are doubled, or left at the end, where a base URL and a path are joined. Pages redirect by themselves. */
+function withoutStraySlashes(path: string): string {
+  return path.replace(/^\/+(v1|healthz|readyz|metrics|openapi\.json)(?:\/+(.*[^/]))?\/*$/, (_, top, rest) =>
+    rest ? `/${top}/${rest}` : `/${top}`,
+  );
 }
 
 /** A malformed id names nothing, unless the route is there to create what it names. */

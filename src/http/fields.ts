@@ -21,9 +21,20 @@ export function list<Item extends z.ZodType>(item: Item, max: number) {
   }, z.array(item).min(1).max(max));
 }
 
-/** Left out and null mean the same. */
-export const optional = <Schema extends z.ZodType>(schema: Schema) =>
-  schema.nullish().transform((value) => value ?? null);
+/** A field with a default. Left out and null mean the same, here and in the two below. */
+export const defaulted = <Schema extends z.ZodType, const Default>(schema: Schema, fallback: Default) =>
+  schema.nullish().transform((value) => value ?? fallback);
+
+/** A field of something new, which is null unless it is given. */
+export const optional = <Schema extends z.ZodType>(schema: Schema) => defaulted(schema, null);
+
+/** A field of a change, which keeps its value unless it is given. See `withChanges`. */
+export const changeable = <Schema extends z.ZodType>(schema: Schema) => defaulted(schema, undefined).optional();
+
+/** A thing with those of the changes that were given. */
+export function withChanges<Thing extends object>(thing: Thing, changes: Partial<NoInfer<Thing>>): Thing {
+  return { ...thing, ...Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) };
+}
 
 /** One of some lower-case words, in any letter case. */
 export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
@@ -97,19 +108,31 @@ export const quantity = decimal
   .refine((value) => value !== "0" && !value.startsWith("-"), "must be above zero")
   .openapi({ example: "1000" });
 
+export const UNLIMITED = "unlimited";
+
+/** A limit, or the word for none. Null is passed on, since what it may mean depends on the limit that is there. */
+export function limitOr<Schema extends z.ZodType>(schema: Schema) {
+  const hint = `must be a limit, or "${UNLIMITED}"`;
+  return z.union([schema, word([UNLIMITED])], { error: hint }).nullish();
+}
+
 const TIME_MESSAGE = "must be an RFC 3339 time with an offset, such as 2030-01-31T09:30:00Z";
+
+const CLOCK = /(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)?/;
+/** A space in place of the sign is a + that a query string did not escape. Java adds the zone's name in brackets. */
+const OFFSET = /(?: ?(?:Z|UTC|GMT)| ?([+ -])(\d\d)(?::?(\d\d))?)(?:\[[\w/+-]+\])?/;
+const TIME = new RegExp(`^${CLOCK.source}${OFFSET.source}$`);
+
+/** One form for the ways in which languages and `date` print a time with its offset. */
+function rfc3339(text: string): string {
+  const [, day, minute, second = ":00", sign, hours, minutes = "00"] = TIME.exec(text.trim().toUpperCase()) ?? [];
+  const offset = sign ? `${sign.replace(" ", "+")}${hours}:${minutes}` : "Z";
+  return day ? `${day}T${minute}${second.replace(",", ".")}${offset}` : text;
+}
 
 export const time = z
   .preprocess(
-    // RFC 3339 allows a space for the T. A space before the offset is a + that a query string did not escape.
-    (input) =>
-      typeof input === "string"
-        ? input
-            .trim()
-            .toUpperCase()
-            .replace(/ (?=\d\d:\d\d$)/, "+")
-            .replace(" ", "T")
-        : input,
+    (input) => (typeof input === "string" ? rfc3339(input) : input),
     z.iso.datetime({ offset: true, error: ({ input }) => (input === undefined ? undefined : TIME_MESSAGE) }),
   )
   .transform((value) => instant(Date.parse(value)))

@@ -14,6 +14,7 @@ export const PROBLEMS = {
   credit_limit: [409, "Over the credit limit"],
   position_limit: [409, "Over the position limit"],
   too_large: [413, "The body is too large"],
+  unsupported_encoding: [415, "The body is compressed"],
   idempotency_key_reused: [422, "The Idempotency-Key was used for something else"],
   backlog_full: [429, "Too many undecided accepts"],
   internal: [500, "Internal error"],

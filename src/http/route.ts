@@ -19,6 +19,8 @@ export interface Route {
   /** Who may call it. With none, it asks for no credential. */
   roles: readonly Role[];
   params?: z.ZodObject;
+  /** The parameter of the path that may hold bare slashes. */
+  slashesIn?: string;
   query?: z.ZodObject;
   body?: z.ZodType;
   /** For a route that reads its own body: this is documented, and not checked. */
@@ -27,6 +29,8 @@ export interface Route {
   idempotencyKey?: "required" | "honoured";
   /** What `Prefer` does here. */
   prefer?: string;
+  /** False for callers whose own rule for retries a `Retry-After` would override. */
+  retryAfter?: false;
   /** Its successes, by status. */
   answers: Record<number, z.ZodType>;
   /** Its refusals, beside those that any route of its kind can give. */
@@ -42,6 +46,8 @@ export interface Checked<R extends Route> {
   params: Parsed<R["params"]>;
   query: Parsed<R["query"]>;
   body: Parsed<R["body"]>;
+  /** The body before its schema read it. */
+  sent: unknown;
 }
 
 /** Whether nobody is left to read the answer. */

@@ -15,6 +15,11 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
 
 function fieldErrors(issue: z.core.$ZodIssue): FieldError[] {
   const at = (path: PropertyKey[]) => path.join(".").slice(0, MAX_PATH_LENGTH);
+  // Of a value that may take several forms, name what is wrong inside the first, if it is of that form at all.
+  const inner = issue.code === "invalid_union" ? (issue.errors[0] ?? []) : [];
+  if (inner.some(({ code, path }) => code === "custom" || path.length > 0)) {
+    return inner.flatMap((cause) => fieldErrors({ ...cause, path: [...issue.path, ...cause.path] }));
+  }
   if (issue.code !== "unrecognized_keys") return [{ path: at(issue.path), message: issue.message }];
   return issue.keys.slice(0, MAX_ERRORS).map((key) => ({ path: at([...issue.path, key]), message: issue.message }));
 }

@@ -13,12 +13,10 @@ export const notionalOf = ({ price, quantity }: { price: Decimal; quantity: Deci
   format(Big(price).abs().times(quantity));
 
 export function parseDecimal(input: string | number): { value: Decimal } | { error: string } {
-  if (typeof input === "string" && !/^[+-]?(\d+(\.\d*)?|\.\d+)$/.test(input.trim())) {
-    return {
-      error: 'must be a plain decimal such as "1000.5": no separators, exponent or unit, and a point for decimals',
-    };
+  if (typeof input === "string" && !/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(input.trim())) {
+    return { error: 'must be a plain decimal such as "1000.5": no separators or unit, and a point for decimals' };
   }
-  const amount = Big(typeof input === "string" ? input.trim().replace("+", "") : input);
+  const amount = Big(typeof input === "string" ? input.trim().replace(/^\+/, "") : input);
   if (typeof input === "number" && amount.c.length > MAX_NUMBER_DIGITS) {
     return { error: `has more than ${MAX_NUMBER_DIGITS} significant digits for a JSON number: send it as a string` };
   }

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type pg from "pg";
 import utils from "pg/lib/utils.js";
 import { certain } from "./errors.ts";
@@ -37,7 +38,7 @@ export async function fly(client: pg.ClientBase, statements: Statement[]): Promi
   const plans = plansByClient.get(client) ?? new Map<string, Plan>();
   plansByClient.set(client, plans);
   const legs = statements.map(({ text, values = [], prepared }): Leg => {
-    if (prepared && !plans.has(text)) plans.set(text, { name: `firmquote_${plans.size}` });
+    if (prepared && !plans.has(text)) plans.set(text, { name: `firmquote_${hash("sha256", text, "base64url")}` });
     const plan = prepared ? certain(plans.get(text)) : { name: "" };
     return { text, values: values.map((value) => utils.prepareValue(value)), plan, rows: [] };
   });

@@ -1,10 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import { appendEvents } from "../events/append.ts";
+import { UNLIMITED } from "../http/fields.ts";
 import type { PageQuery } from "../http/paging.ts";
 import { invalid, Problem } from "../http/problem.ts";
 import * as shape from "../http/shapes.ts";
 import type { Queryable, Transaction } from "../lib/postgres.ts";
-import { array, equals, jsonOrNull, sql, where } from "../lib/sql.ts";
+import { array, equals, sql, where } from "../lib/sql.ts";
 
 const amounts = z.record(z.string(), shape.decimal("250000")).openapi({ example: { USD: "250000" } });
 
@@ -25,7 +26,10 @@ export const CounterpartySummarySchema = z
   .openapi("CounterpartySummary");
 
 export type Counterparty = z.output<typeof CounterpartySchema>;
-export type CounterpartyChanges = Partial<Pick<Counterparty, "name" | "creditLimits" | "suspended">>;
+
+export interface CounterpartyChanges extends Partial<Pick<Counterparty, "name" | "suspended">> {
+  creditLimits?: Counterparty["creditLimits"] | typeof UNLIMITED;
+}
 
 const COLUMNS = sql`id, name, credit_limits as "creditLimits", suspended, exposure`;
 
@@ -42,15 +46,22 @@ export function listCounterparties(db: Queryable, { after, limit }: PageQuery, o
 /** Creates or changes a counterparty. What is left out keeps its value. */
 export async function putCounterparty(tx: Transaction, id: string, changes: CounterpartyChanges, actor: string | null) {
   const { name = null, suspended = null, creditLimits } = changes;
-  if (name !== null) {
-    await tx.query(sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing`);
-  }
+  const create = sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing returning id`;
+  const isNew = name !== null && (await tx.query(create)).length > 0;
+  const limits = creditLimits === UNLIMITED ? null : creditLimits ? JSON.stringify(creditLimits) : sql`credit_limits`;
   const [counterparty] = await tx.query<Counterparty>(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
-      credit_limits = ${creditLimits === undefined ? sql`credit_limits` : jsonOrNull(creditLimits)},
-      revision = revision + 1
+      credit_limits = ${limits}, revision = revision + 1
     where id = ${id} returning ${COLUMNS}`);
   if (!counterparty) throw invalid({ path: "name", message: "is required for a new counterparty" });
+  if (isNew && !creditLimits) {
+    const message = `is required for a new counterparty: send its limits, such as {"USD": "250000"}, or "${UNLIMITED}"`;
+    throw invalid({ path: "creditLimits", message });
+  }
+  if (creditLimits === null && counterparty.creditLimits !== null) {
+    const message = `is null, which could mean two things: leave it out to keep the limits, or send "${UNLIMITED}" to remove them`;
+    throw invalid({ path: "creditLimits", message });
+  }
   const data = JSON.stringify(counterparty);
   await tx.write(
     ...appendEvents(await tx.now(), [{ type: "counterparty.changed", subjectId: id, counterpartyId: id, actor, data }]),

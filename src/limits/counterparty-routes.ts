@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Api } from "../http/api.ts";
-import { counterpartyId, currency, filledText, object, record, size } from "../http/fields.ts";
+import { changeable, counterpartyId, currency, filledText, limitOr, object, record, size } from "../http/fields.ts";
 import { page, paging } from "../http/paging.ts";
 import { found } from "../http/problem.ts";
 import { pageOf } from "../http/shapes.ts";
@@ -32,12 +32,12 @@ export function counterpartyRoutes(api: Api, { postgres }: Stores): void {
       idempotencyKey: "required",
       params,
       body: object({
-        name: filledText().optional().openapi({ description: "Required for a new one.", example: "Acme Metals" }),
-        creditLimits: record(currency, size, MAX_CURRENCIES)
-          .nullable()
-          .optional()
-          .openapi({ example: { USD: "250000" } }),
-        suspended: z.boolean().optional(),
+        name: changeable(filledText()).openapi({ description: "Required for a new one.", example: "Acme Metals" }),
+        creditLimits: limitOr(record(currency, size, MAX_CURRENCIES)).openapi({
+          description: "Required for a new one. By currency, or `unlimited` for no check.",
+          example: { USD: "250000" },
+        }),
+        suspended: changeable(z.boolean()),
       }),
       answers: { 200: CounterpartySchema },
     },

@@ -1,26 +1,27 @@
 import type { Api } from "../http/api.ts";
-import { decimal, filledText, instrument, object, size } from "../http/fields.ts";
+import { decimal, filledText, instrument, limitOr, object, size } from "../http/fields.ts";
 import { page, paging } from "../http/paging.ts";
 import { pageOf } from "../http/shapes.ts";
 import type { Stores } from "../stores.ts";
 import { adjustPosition, findInstrument, InstrumentSchema, listInstruments, setPositionLimit } from "./instruments.ts";
 
 const tag = "Instruments";
-const params = object({ symbol: instrument.openapi({ description: "Percent-encoded: `EUR%2FUSD`." }) });
+const params = object({ symbol: instrument.openapi({ description: "A `/` in it may be bare or percent-encoded." }) });
 
 export function instrumentRoutes(api: Api, { postgres }: Stores): void {
   api.change(
     {
       name: "putInstrument",
       tag,
-      summary: "Set a position limit",
+      summary: "Create an instrument, or set its position limit",
       method: "put",
       path: "/v1/instruments/{symbol}",
       roles: ["desk"],
       idempotencyKey: "required",
       params,
+      slashesIn: "symbol",
       body: object({
-        positionLimit: size.nullable().optional().openapi({ description: "Null for none.", example: "5000000" }),
+        positionLimit: limitOr(size).openapi({ description: "`unlimited` for none.", example: "5000000" }),
       }),
       answers: { 200: InstrumentSchema },
     },
@@ -41,6 +42,7 @@ export function instrumentRoutes(api: Api, { postgres }: Stores): void {
       roles: ["desk"],
       idempotencyKey: "required",
       params,
+      slashesIn: "symbol",
       body: object({
         quantity: decimal
           .refine((value) => value !== "0", "must not be zero")
@@ -62,6 +64,7 @@ export function instrumentRoutes(api: Api, { postgres }: Stores): void {
       path: "/v1/instruments/{symbol}",
       roles: ["desk", "ops"],
       params,
+      slashesIn: "symbol",
       answers: { 200: InstrumentSchema },
     },
     async ({ params: { symbol } }) =>

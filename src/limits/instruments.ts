@@ -1,6 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { appendEvents } from "../events/append.ts";
+import { UNLIMITED } from "../http/fields.ts";
 import type { PageQuery } from "../http/paging.ts";
+import { invalid } from "../http/problem.ts";
 import * as shape from "../http/shapes.ts";
 import type { Decimal } from "../lib/decimal.ts";
 import { certain } from "../lib/errors.ts";
@@ -30,6 +32,28 @@ export function registerInstruments(symbols: string[]): Sql {
     order by symbol collate "C" on conflict do nothing`;
 }
 
+/**
+ * Refuses a new symbol that differs from a known one, or from an earlier one of these, only by spaces or separators.
+ * `XAUUSD` beside `XAU/USD` would be a second instrument, with no limit on it.
+ */
+export async function refuseLookalikes(db: Queryable, symbols: string[], pathOf = (_index: number) => "instrument") {
+  const unknown = await db.query<{ symbol: string; spelling: string; known: string | null }>(sql`
+    select symbol, spelling_of(symbol) as spelling,
+      (select symbol from instruments where spelling_of(symbol) = spelling_of(new.symbol collate "C") limit 1) as known
+    from unnest(${array("text", [...new Set(symbols)])}) with ordinality as new (symbol, n)
+    where not exists (select from instruments where symbol = new.symbol) order by n`);
+  const earlier = new Map<string, string>();
+  for (const { symbol, spelling, known } of unknown) {
+    const other = known ?? earlier.get(spelling);
+    earlier.set(spelling, symbol);
+    if (!other) continue;
+    throw invalid({
+      path: pathOf(symbols.indexOf(symbol)),
+      message: `is new, and looks like ${other}: write that, or have the desk create ${symbol} with PUT /v1/instruments/{symbol}`,
+    });
+  }
+}
+
 export async function findInstrument(db: Queryable, symbol: string): Promise<Instrument | undefined> {
   return (await db.query<Instrument>(sql`select ${COLUMNS} from instruments where symbol = ${symbol}`))[0];
 }
@@ -39,8 +63,20 @@ export function listInstruments(db: Queryable, { after, limit }: PageQuery): Pro
     select ${COLUMNS} from instruments ${where(after && sql`symbol > ${after}`)} order by symbol limit ${limit + 1}`);
 }
 
-export function setPositionLimit(tx: Transaction, symbol: string, limit: Decimal | null | undefined, actor: string) {
-  return change(tx, symbol, sql`position_limit = ${limit === undefined ? sql`position_limit` : limit}`, actor);
+/** Creates the instrument if it is new, however it is spelt. */
+export async function setPositionLimit(
+  tx: Transaction,
+  symbol: string,
+  limit: Decimal | null | undefined,
+  actor: string,
+): Promise<Instrument> {
+  const value = limit === UNLIMITED ? null : (limit ?? sql`position_limit`);
+  const instrument = await change(tx, symbol, sql`position_limit = ${value}`, actor);
+  if (limit === null && instrument.positionLimit !== null) {
+    const message = `is null, which could mean two things: leave it out to keep the limit, or send "${UNLIMITED}" to remove it`;
+    throw invalid({ path: "positionLimit", message });
+  }
+  return instrument;
 }
 
 /** It records what has already happened elsewhere, so no limit can refuse it. */
@@ -50,6 +86,7 @@ export async function adjustPosition(
   { quantity, reason }: { quantity: Decimal; reason: string },
   actor: string,
 ): Promise<Instrument> {
+  await refuseLookalikes(tx, [symbol], () => "symbol");
   const instrument = await change(tx, symbol, sql`position = trim_scale(position + ${quantity})`, actor);
   const now = await tx.now();
   await tx.query(sql`

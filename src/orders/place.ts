@@ -5,7 +5,7 @@ import { idAt } from "../lib/ids.ts";
 import type { Transaction } from "../lib/postgres.ts";
 import { addSeconds } from "../lib/time.ts";
 import { findCounterparties, suspension } from "../limits/counterparties.ts";
-import { registerInstruments } from "../limits/instruments.ts";
+import { refuseLookalikes, registerInstruments } from "../limits/instruments.ts";
 import type { Order } from "./order.ts";
 import { insertOrder } from "./store.ts";
 
@@ -15,7 +15,11 @@ export type NewOrder = Terms & Lifetime & Pick<Order, "reference" | "metadata">;
 
 export async function placeOrder(tx: Transaction, request: NewOrder, actor: string): Promise<Order> {
   const { counterpartyId, instrument, side, quantity, price, currency, reference, metadata } = request;
-  const [[counterparty], now] = await Promise.all([findCounterparties(tx, [counterpartyId]), tx.now()]);
+  const [[counterparty], now] = await Promise.all([
+    findCounterparties(tx, [counterpartyId]),
+    tx.now(),
+    refuseLookalikes(tx, [instrument]),
+  ]);
   const expiresAt =
     (request.ttlSeconds ?? request.expiresAt) ? expiryOf(request, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
   if (counterparty?.suspended) throw suspension(counterpartyId, { counterparty });

@@ -7,7 +7,7 @@ import { idsAt } from "../lib/ids.ts";
 import type { Transaction } from "../lib/postgres.ts";
 import { addSeconds } from "../lib/time.ts";
 import { findCounterparties, suspension } from "../limits/counterparties.ts";
-import { registerInstruments } from "../limits/instruments.ts";
+import { refuseLookalikes, registerInstruments } from "../limits/instruments.ts";
 import type { Quote } from "./quote.ts";
 import { insertQuotes } from "./store.ts";
 
@@ -21,7 +21,12 @@ export async function issueQuotes(
   pathOf = (_index: number) => "",
 ): Promise<Quote[]> {
   const ownerIds = [...new Set(requests.map((request) => request.counterpartyId))];
-  const [owners, now] = await Promise.all([findCounterparties(tx, ownerIds), tx.now()]);
+  const symbols = requests.map((request) => request.instrument);
+  const [owners, now] = await Promise.all([
+    findCounterparties(tx, ownerIds),
+    tx.now(),
+    refuseLookalikes(tx, symbols, (i) => `${pathOf(i)}instrument`),
+  ]);
   const known = new Set(owners.map(({ id }) => id));
   const nextId = idsAt(now, requests.length);
 
@@ -55,7 +60,6 @@ export async function issueQuotes(
   if (counterparty) throw suspension(counterparty.id, { counterparty });
 
   const events = quotes.map((quote) => eventOf("quote.issued", quote, actor));
-  const symbols = quotes.map((quote) => quote.instrument);
   await tx.write(registerInstruments(symbols), insertQuotes(quotes, now), ...appendEvents(now, events));
   return quotes;
 }

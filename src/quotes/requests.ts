@@ -23,7 +23,7 @@ export const NewQuoteRequest = field
   .object({
     ...terms,
     ...lifetime,
-    graceSeconds: graceSeconds.nullish().transform((seconds) => seconds ?? DEFAULT_GRACE_SECONDS),
+    graceSeconds: field.defaulted(graceSeconds, DEFAULT_GRACE_SECONDS),
     unit: field.optional(unit),
     reference: field.optional(field.reference),
     description: field.optional(description),
@@ -42,9 +42,15 @@ export const NewQuoteRequest = field
 
 export const ReplacementRequest = field
   .object({
-    ...z.object(terms).partial().shape,
+    counterpartyId: field.changeable(terms.counterpartyId),
+    instrument: field.changeable(terms.instrument),
+    side: field.changeable(terms.side),
+    quantity: field.changeable(terms.quantity),
+    price: field.changeable(terms.price),
+    currency: field.changeable(terms.currency),
     ...lifetime,
-    graceSeconds: graceSeconds.nullish().transform((seconds) => seconds ?? undefined),
+    graceSeconds: field.changeable(graceSeconds),
+    // Null clears these.
     unit: unit.nullish(),
     reference: field.reference.nullish(),
     description: description.nullish(),
@@ -53,9 +59,9 @@ export const ReplacementRequest = field
 
 export const MassCancelRequest = field
   .object({
-    counterpartyId: field.counterpartyId.optional(),
-    instrument: field.instrument.optional(),
-    all: z.literal(true).optional(),
+    counterpartyId: field.changeable(field.counterpartyId),
+    instrument: field.changeable(field.instrument),
+    all: field.changeable(z.boolean().transform((all) => all || undefined)),
   })
   .refine(
     ({ counterpartyId, instrument, all }) => Boolean(counterpartyId ?? instrument) !== Boolean(all),

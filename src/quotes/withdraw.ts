@@ -1,4 +1,5 @@
 import { appendEvents, eventOf } from "../events/append.ts";
+import { withChanges } from "../http/fields.ts";
 import type { Lifetime } from "../http/lifetime.ts";
 import { found, invalid, Problem } from "../http/problem.ts";
 import { certain } from "../lib/errors.ts";
@@ -6,6 +7,7 @@ import type { Postgres, Transaction } from "../lib/postgres.ts";
 import { sql } from "../lib/sql.ts";
 import type { Instant } from "../lib/time.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
+import { refuseLookalikes } from "../limits/instruments.ts";
 import { issueQuotes, type NewQuote } from "./issue.ts";
 import { isLive, type Quote } from "./quote.ts";
 import { endQuotes, lockLapsedQuotes, lockLiveQuotes, lockQuote, type QuoteFilter } from "./store.ts";
@@ -36,11 +38,8 @@ export async function replaceQuote(tx: Transaction, id: string, changes: Partial
     throw invalid({ path: "counterpartyId", message: `must stay ${quote.counterpartyId}` });
   }
   requireLive(quote);
-  const successor = certain(
-    (
-      await issueQuotes(tx, [{ ...quote, ...changes, graceSeconds: changes.graceSeconds ?? quote.graceSeconds }], actor)
-    )[0],
-  );
+  const terms = withChanges<NewQuote>({ ...quote, ttlSeconds: null }, changes);
+  const successor = certain((await issueQuotes(tx, [terms], actor))[0]);
   await withdraw(tx, [{ ...quote, status: "replaced", replacedBy: successor.id }], now, actor);
   return successor;
 }
@@ -55,6 +54,7 @@ export async function cancelQuotes(
   if (filter.counterpartyId && (await findCounterparties(tx, [filter.counterpartyId])).length === 0) {
     throw invalid({ path: "counterpartyId", message: "names no counterparty" });
   }
+  if (filter.instrument) await refuseLookalikes(tx, [filter.instrument]);
   await tx.query(sql`select pg_advisory_xact_lock(${MASS_CANCEL_LOCK})`);
   let cancelled = 0;
   for (let after: string | undefined; ; ) {

@@ -7,6 +7,7 @@ import { refusal } from "../accepts/routes.ts";
 import type { Api } from "../http/api.ts";
 import { decodeJson, readBytes } from "../http/body.ts";
 import { object, reference, uuid } from "../http/fields.ts";
+import { withoutCopies } from "../http/headers.ts";
 import { found, Problem } from "../http/problem.ts";
 import { respond } from "../http/respond.ts";
 import { hungUp } from "../http/route.ts";
@@ -21,7 +22,7 @@ const WAIT_MS = 4000;
 export function relayAcceptRoute(api: Api, relays: Mirror<LiveRelay>, intake: Intake): void {
   /** Gives the relay, and the credential under which this delivery counts. */
   async function authenticate(c: Context, id: string, body: Uint8Array) {
-    const signed = ({ secret }: LiveRelay) => isSigned(secret, (name) => c.req.header(name), body);
+    const signed = ({ secret }: LiveRelay) => isSigned(secret, (name) => withoutCopies(c.req.header(name) ?? ""), body);
     const relay = found(await relays.get(id), "relay");
     if (signed(relay)) return { relay, credentialId: relay.credentialId };
 
@@ -52,6 +53,7 @@ export function relayAcceptRoute(api: Api, relays: Mirror<LiveRelay>, intake: In
       method: "post",
       path: "/v1/relays/{id}/accepts",
       roles: [],
+      retryAfter: false,
       params: object({ id: uuid }),
       documentedBody: z
         .looseObject({
@@ -60,7 +62,15 @@ export function relayAcceptRoute(api: Api, relays: Mirror<LiveRelay>, intake: In
         })
         .openapi("RelayEnvelope", { description: "The default layout. A relay's paths can name another." }),
       answers: { 200: z.union([OutcomeSchema, z.object({ status: z.literal("ignored") }).openapi("Ignored")]) },
-      problems: ["invalid_request", "unauthorized", "forbidden", "unknown_token", "too_large", "unavailable"],
+      problems: [
+        "invalid_request",
+        "unauthorized",
+        "forbidden",
+        "unknown_token",
+        "too_large",
+        "unsupported_encoding",
+        "unavailable",
+      ],
     },
     async ({ c, params }) => {
       const bytes = await readBytes(c);

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { counterpartyId, object, optional, text } from "../http/fields.ts";
+import { changeable, counterpartyId, defaulted, object, optional, text } from "../http/fields.ts";
 import * as shape from "../http/shapes.ts";
 
 /** 128 bits. It keeps out a password, which would pass for base64. */
@@ -27,18 +27,18 @@ const typePath = pointer.nullable().openapi({ description: "Null for a relay tha
 export const NewRelayRequest = object({
   counterpartyId,
   secret,
-  eventType: eventType.default("quote.accepted"),
+  eventType: defaulted(eventType, "quote.accepted").openapi({ default: "quote.accepted" }),
   typePath: typePath.default("/type"),
-  tokenPath: pointer.default("/data/token"),
+  tokenPath: defaulted(pointer, "/data/token").openapi({ default: "/data/token" }),
   referencePath: pointer.nullable().default("/data/reference"),
 }).openapi("NewRelay", { example: { counterpartyId: "acme" } });
 
 export const RelayChangeRequest = object({
-  counterpartyId: counterpartyId.optional().openapi({ description: "It cannot change." }),
+  counterpartyId: changeable(counterpartyId).openapi({ description: "It cannot change." }),
   secret,
-  eventType: eventType.optional(),
+  eventType: changeable(eventType),
   typePath: typePath.optional(),
-  tokenPath: pointer.optional(),
+  tokenPath: changeable(pointer),
   referencePath: pointer.nullable().optional(),
 }).openapi("RelayChange", { example: {} });
 

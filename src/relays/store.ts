@@ -1,4 +1,5 @@
 import { v7 } from "uuid";
+import { withChanges } from "../http/fields.ts";
 import type { PageQuery } from "../http/paging.ts";
 import { found, invalid } from "../http/problem.ts";
 import { revoke } from "../keys/revocations.ts";
@@ -30,7 +31,7 @@ export async function changeRelay(tx: Transaction, id: string, change: RelayChan
   const [row] = await tx.query<LiveRelay>(sql`
     select ${COLUMNS}, secret from relays where id = ${id} and deleted_at is null for no key update`);
   const old = found(row, "relay");
-  const next = { ...old, ...change, secret: change.secret ?? newSecret() };
+  const next = withChanges(old, { ...change, secret: change.secret ?? newSecret() });
   if (next.counterpartyId !== old.counterpartyId) {
     throw invalid({ path: "counterpartyId", message: "cannot change: create another relay" });
   }

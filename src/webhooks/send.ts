@@ -1,8 +1,10 @@
 import { promises as dns, type LookupAddress } from "node:dns";
+import http from "node:http";
+import https from "node:https";
 import type { LookupFunction } from "node:net";
-import { Agent, request } from "undici";
 import { certain, messageOf } from "../lib/errors.ts";
 import type { Running } from "../lib/every.ts";
+import { postJson } from "../lib/post.ts";
 import { isPublicAddress, privateReason } from "./address.ts";
 import { retryAfterSeconds, TIMEOUT_SECONDS } from "./policy.ts";
 import { signatureHeaders } from "./signature.ts";
@@ -10,6 +12,9 @@ import { signatureHeaders } from "./signature.ts";
 /** The answer's body is only read to its end, so a longer one is a receiver gone wrong. */
 const MAX_ANSWER_BYTES = 1024 * 1024;
 const MAX_ERROR_LENGTH = 300;
+/** We close an idle connection before common servers do, so that no attempt meets one that is closing. */
+const KEEP_ALIVE = { keepAlive: true, timeout: 4000 };
+const STOPPED = "The worker stopped before the answer came";
 
 export interface Target {
   url: string;
@@ -29,24 +34,27 @@ export interface Reply {
 /** Makes attempts over HTTP. It follows no redirect. Closing it cuts off those that are under way. */
 export class Sender implements Running {
   readonly #lookups = new Map<string, Promise<LookupAddress[]>>();
-  // Two pools, so that a connection that skipped the check is never reused by a webhook that needs it.
-  readonly #anywhere = new Agent({ connect: { lookup: this.#lookup(() => true) } });
-  readonly #publicOnly = new Agent({ connect: { lookup: this.#lookup(isPublicAddress) } });
+  // Pools of their own, so that a connection that skipped the check is never reused by a webhook that needs it.
+  readonly #plain = new http.Agent({ ...KEEP_ALIVE, lookup: this.#lookup(() => true) });
+  readonly #anywhere = new https.Agent({ ...KEEP_ALIVE, lookup: this.#lookup(() => true) });
+  readonly #publicOnly = new https.Agent({ ...KEEP_ALIVE, lookup: this.#lookup(isPublicAddress) });
+  #closed = false;
 
   async send(target: Target, id: string, body: string): Promise<Reply> {
     const reply: Reply = { responseStatus: null, error: null, retryAfterSeconds: 0 };
     const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
     try {
       const answer = await this.#post(target, id, body, signal);
-      const status = answer.statusCode;
+      const status = certain(answer.statusCode);
       reply.responseStatus = status;
       if (status === 429 || status === 503) {
         reply.retryAfterSeconds = retryAfterSeconds(String(answer.headers["retry-after"]), Date.now());
       }
-      await drain(answer.body);
+      await drain(answer);
       if (status >= 300) reply.error = `HTTP ${status}${status < 400 ? ": redirects are not followed" : ""}`;
     } catch (error) {
-      const cause = signal.aborted ? `No full answer within ${TIMEOUT_SECONDS} s` : messageOf(error);
+      const ended = signal.aborted ? `No full answer within ${TIMEOUT_SECONDS} s` : messageOf(error);
+      const cause = this.#closed ? STOPPED : ended;
       // A TLS error can quote the receiver's certificate, and Postgres stores no NUL.
       reply.error = cause.replace(/\p{Cc}/gu, " ").slice(0, MAX_ERROR_LENGTH);
     }
@@ -57,12 +65,11 @@ export class Sender implements Running {
     // An address in the URL is connected to without a look-up, so it is judged here.
     const reason = !allowPrivate && privateReason(new URL(url));
     if (reason) throw new Error(`The URL ${reason}, which needs allowPrivate`);
-    return request(url, {
-      dispatcher: allowPrivate ? this.#anywhere : this.#publicOnly,
-      method: "POST",
+    if (this.#closed) throw new Error(STOPPED);
+    const anywhere = url.startsWith("https:") ? this.#anywhere : this.#plain;
+    return postJson(url, {
+      agent: allowPrivate ? anywhere : this.#publicOnly,
       headers: {
-        "content-type": "application/json",
-        "user-agent": "firmquote",
         ...(basicAuth && { authorization: `Basic ${basicAuth}` }),
         ...signatureHeaders(secret, id, body, new Date()),
       },
@@ -96,8 +103,8 @@ export class Sender implements Running {
   }
 
   async close(): Promise<void> {
-    const reason = new Error("The worker stopped before the answer came");
-    await Promise.all([this.#anywhere.destroy(reason), this.#publicOnly.destroy(reason)]);
+    this.#closed = true;
+    for (const agent of [this.#plain, this.#anywhere, this.#publicOnly]) agent.destroy();
   }
 }
 

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { EVENT_TYPES } from "../events/event.ts";
-import { counterpartyId, list, object, optional, text, word } from "../http/fields.ts";
+import { counterpartyId, defaulted, list, object, optional, text, word } from "../http/fields.ts";
 import * as shape from "../http/shapes.ts";
 import { privateReason } from "./address.ts";
 
@@ -18,11 +18,9 @@ export const NewWebhookRequest = object({
     description: "Sends this counterparty's events only, as it sees them: with the token in `quote.issued`.",
   }),
   types: optional(list(word(EVENT_TYPES), 100).transform((types) => [...new Set(types)].sort())),
-  allowPrivate: z
-    .boolean()
-    .nullish()
-    .transform((allowed) => allowed ?? false)
-    .openapi({ description: "Allows plain http, and addresses that are not public." }),
+  allowPrivate: defaulted(z.boolean(), false).openapi({
+    description: "Allows plain http, and addresses that are not public.",
+  }),
 })
   .superRefine(({ url, allowPrivate }, context) => {
     if (allowPrivate || !URL.canParse(url)) return;

@@ -44,3 +44,10 @@ test("a stored outcome is the answer, whatever else is true by now", () => {
     }),
   );
 });
+
+test.each(["accepted", "rejected", "closing", "a status of a later version"])(
+  "a quote that is %s and has no outcome is not decided at all",
+  (status) => {
+    expect(() => decide({ ...inTime, quote: { ...quote, status } })).toThrow(`The quote is ${status}`);
+  },
+);

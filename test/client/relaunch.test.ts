@@ -107,7 +107,7 @@ test("an order or a quote that is resumed after its lifetime places nothing", as
 test("changes are resumed in the order in which they were made", async () => {
   const desk = clientOf(deployment.desk);
   const names = ["one", "two", "three", "four", "five"];
-  for (const name of names) await strand((options) => desk.putCounterparty(name, { name }, options));
+  for (const name of names) await strand((options) => desk.putCounterparty(name, { name, creditLimits: {} }, options));
 
   const { changes } = await clientOf(deployment.desk).resume();
 

@@ -61,7 +61,7 @@ describe("a 400 that names the field and the cause", () => {
   test.each([
     ["price", '"1,000.50"', /separators/],
     ["price", '"1,5"', /point/],
-    ["price", '"1e3"', /exponent/],
+    ["price", '"1e"', /plain decimal/],
     ["price", '"$5"', /plain decimal/],
     ["price", '""', /decimal/],
     ["price", "0.30000000000000004", /as a string/],

@@ -180,8 +180,8 @@ describe("decimals", () => {
   });
 
   forAll(
-    "a separator, an exponent or a unit between digits is refused",
-    [digits(1, 5), fc.constantFrom(",", " ", "_", "'", "e", "E-", "x", "k", "..", "-", "\u00a0"), digits(1, 5)],
+    "a separator or a unit between digits is refused",
+    [digits(1, 5), fc.constantFrom(",", " ", "_", "'", "x", "k", "..", "-", "\u00a0"), digits(1, 5)],
     (...parts) => {
       expect(decimal.safeParse(parts.join("")).success).toBe(false);
     },

@@ -101,3 +101,18 @@ test.each([
     notes.map(({ id, note }) => ({ id, note, body: JSON.stringify(note), at })),
   );
 });
+
+// Behind a pooler, a name that one client prepared is met by another.
+test("a statement's name means the same SQL on every connection", async () => {
+  const url = await newDatabase("template0");
+  const statements = [sql`select 'one'`, sql`select 'two'`];
+  const prepared = [];
+  for (const order of [statements, statements.toReversed()]) {
+    const pool = new Postgres(url, { connections: 1 });
+    for (const statement of order) await pool.query(statement, "prepared");
+    prepared.push(await pool.query(sql`select name, statement from pg_prepared_statements order by name`));
+    await pool.close();
+  }
+  expect(prepared[0].length).toBeGreaterThanOrEqual(2);
+  expect(prepared[1]).toEqual(prepared[0]);
+});

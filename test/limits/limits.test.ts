@@ -19,11 +19,11 @@ const limit = (symbol, positionLimit) => ok(desk.put(`/v1/instruments/${symbol}`
 const adjust = (symbol, quantity) => desk.post(`/v1/instruments/${symbol}/adjustments`, { quantity, reason: "Hedge" });
 
 describe("counterparties", () => {
-  test("a new one needs a name, and has no limits and no exposure", async () => {
+  test("a new one needs a name, and has no exposure", async () => {
     await expectInvalid(put({ id: "acme" }, { suspended: true }), "name");
     await expectInvalid(put({ id: "-acme" }, { name: "Acme" }), "id");
     const acme = { id: "acme", name: "Acme", creditLimits: null, suspended: false, exposure: {} };
-    expect(await ok(put(acme, { name: "Acme" }))).toEqual(acme);
+    expect(await ok(put(acme, { name: "Acme", creditLimits: "unlimited" }))).toEqual(acme);
     expect(await ok(desk.get("/v1/counterparties/acme"))).toEqual(acme);
   });
 
@@ -32,7 +32,7 @@ describe("counterparties", () => {
     const owner = await app.counterparty(fields);
     expect(await ok(put(owner, {}))).toMatchObject(fields);
     expect(await ok(put(owner, { name: "After" }))).toMatchObject({ ...fields, name: "After" });
-    expect(await ok(put(owner, { creditLimits: null }))).toMatchObject({
+    expect(await ok(put(owner, { creditLimits: "unlimited" }))).toMatchObject({
       name: "After",
       creditLimits: null,
       suspended: true,
@@ -126,7 +126,7 @@ describe("positions", () => {
     for (const [side, quantity, ...expected] of steps) {
       expect([await deal(owner, { instrument, side, quantity }), await positionOf(app, instrument)]).toEqual(expected);
     }
-    await limit(instrument, null);
+    await limit(instrument, "unlimited");
     expect(await deal(owner, { instrument })).toBe("accepted");
   });
 

@@ -43,7 +43,7 @@ const COMMANDS = {
     },
     (h, { owner, creditLimits }) =>
       h.expect(h.books.setOwner(owner, { creditLimits }), h.desk, `PUT /v1/counterparties/${h.owners[owner].id}`, {
-        creditLimits,
+        creditLimits: creditLimits ?? "unlimited",
       }),
   ],
   suspend: [
@@ -62,7 +62,7 @@ const COMMANDS = {
         h.books.setLimit(instrument, positionLimit),
         h.desk,
         `PUT /v1/instruments/${h.instruments[instrument]}`,
-        { positionLimit },
+        { positionLimit: positionLimit ?? "unlimited" },
       ),
   ],
   adjust: [

@@ -31,7 +31,9 @@ test("with no outcome yet, or a full backlog, a relay gets 503; what was recorde
   postgres.cut();
   for (const quote of [recorded, refused]) {
     const answer = await relay.deliverOnce(envelope(quote), { edge });
-    expect(answer).toMatchObject({ status: 503, headers: { "retry-after": "1" }, body: { code: "unavailable" } });
+    expect(answer).toMatchObject({ status: 503, body: { code: "unavailable" } });
+    // It would override the relay's own rule for retries.
+    expect(answer.headers).not.toHaveProperty("retry-after");
   }
   expect((await relay.owner.poll(recorded)).status).toBe(202);
   expect((await relay.owner.poll(refused)).status).toBe(404);

@@ -93,7 +93,7 @@ export class Deployment {
 
   /** A new counterparty, as a caller with an `id` and a `keyId`. */
   async counterparty({ id = `partner-${++this.#counterparties}`, ...fields } = {}) {
-    await ok(this.desk.put(`/v1/counterparties/${id}`, { name: id, ...fields }));
+    await ok(this.desk.put(`/v1/counterparties/${id}`, { name: id, creditLimits: "unlimited", ...fields }));
     return this.newKey(id);
   }
 

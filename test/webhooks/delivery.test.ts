@@ -45,6 +45,16 @@ const failing = async ({ id }) =>
 
 // Each test has a counterparty and a receiver of its own, so they wait side by side.
 describe.concurrent("webhooks", () => {
+  test("a receiver that sends 100 Continue and 103 Early Hints before its 200 has its event once", async (t) => {
+    const hook = await subscribe(deployment, t, (response) => {
+      response.writeContinue();
+      response.writeEarlyHints({ link: "</style.css>; rel=preload" });
+      response.end();
+    });
+    await deployment.quote(hook.owner);
+    t.expect(await attempted(t, hook, 1)).toMatchObject({ status: "delivered", attempts: 1, responseStatus: 200 });
+  });
+
   test("a receiver that hangs gets 32 at once, times out, and delays no other", async (t) => {
     const [slow, quick] = await Promise.all([subscribe(deployment, t, hang), subscribe(deployment, t)]);
     await deployment.quotes(slow.owner, 1000);

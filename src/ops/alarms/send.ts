@@ -1,5 +1,5 @@
 import { unescape as decode } from "node:querystring";
-import { request } from "undici";
+import { postJson } from "../../lib/post.ts";
 import type { Notice } from "./journal.ts";
 
 const SEND_MS = 5000;
@@ -8,13 +8,13 @@ const SEND_MS = 5000;
 export async function sendNotice(alarmUrl: string, notice: Notice): Promise<void> {
   const { username, password, origin, pathname, search } = new URL(alarmUrl);
   const login = (username || password) && Buffer.from(decode(`${username}:${password}`)).toString("base64");
-  const { statusCode, body } = await request(origin + pathname + search, {
-    method: "POST",
-    headers: { "content-type": "application/json", ...(login && { authorization: `Basic ${login}` }) },
+  const answer = await postJson(origin + pathname + search, {
+    headers: login ? { authorization: `Basic ${login}` } : {},
     body: JSON.stringify(notice),
     signal: AbortSignal.timeout(SEND_MS),
   });
   // The status is the whole answer.
-  body.on("error", () => {}).destroy();
+  answer.on("error", () => {}).destroy();
+  const { statusCode = 500 } = answer;
   if (statusCode >= 300) throw new Error(`FIRMQUOTE_ALARM_URL answered ${statusCode}`);
 }
