@@ -1,13 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
 import { meterCpu } from "./processes.ts";
 import { median } from "./report.ts";
 
-// Closed-loop load: a connection sends its next call when the one before has been answered.
+// A shape with `connections` is closed-loop: each sends its next call when the one before has been answered. One with
+// a `rate` is open-loop: calls arrive on a schedule, whatever the answers do.
 
 export const SHAPES = {
   hot: { connections: 128, counterparties: 1 },
   spread: { connections: 128, counterparties: 100 },
   lone: { connections: 1, counterparties: 1 },
+  open: { rate: 600, counterparties: 1 },
   batch: { connections: 4, counterparties: 1, batch: 500 },
 };
 
@@ -32,29 +35,42 @@ export function callsFor(contender, quotes, batch = 0, extraHeaders = {}) {
 export async function drive(
   contender,
   calls,
-  { connections, seconds = Number.POSITIVE_INFINITY, expected = "accepted" },
+  { connections = null, rate, seconds = Number.POSITIVE_INFINITY, expected = "accepted" },
 ) {
   const pools = contender.origins.map((origin) => new Pool(origin, { connections }));
   const latencies = [];
   const readCpu = meterCpu(contender.pids);
   const began = performance.now();
+  const goesOn = (at) => next < calls.length && at - began < seconds * 1000;
   let [next, accepts] = [0, 0];
 
-  async function connection(pool) {
-    for (let at = began; next < calls.length && at - began < seconds * 1000; ) {
-      const { size, request } = calls[next++];
-      const text = await send(pool, request);
-      const answer = JSON.parse(text);
-      const good = (answer.results ?? [answer]).filter(({ status }) => status === expected).length;
-      if (good !== size)
-        throw new Error(`${size - good} of ${size} accepts were not ${expected}: ${text.slice(0, 300)}`);
-      accepts += size;
-      const now = performance.now();
-      latencies.push(now - at);
-      at = now;
-    }
+  /** Its latency counts from when it was due, so a sender that falls behind hides nothing. */
+  async function sendNext(pool, dueAt) {
+    const { size, request } = calls[next++];
+    const text = await send(pool, request);
+    const answer = JSON.parse(text);
+    const good = (answer.results ?? [answer]).filter(({ status }) => status === expected).length;
+    if (good !== size) throw new Error(`${size - good} of ${size} accepts were not ${expected}: ${text.slice(0, 300)}`);
+    accepts += size;
+    latencies.push(performance.now() - dueAt);
   }
-  await Promise.all(Array.from({ length: connections }, (_, i) => connection(pools[i % pools.length])));
+
+  async function inTurn(pool) {
+    while (goesOn(performance.now())) await sendNext(pool, performance.now());
+  }
+
+  async function onSchedule() {
+    const sent = [];
+    for (let dueAt = began; goesOn(dueAt); dueAt += 1000 / rate) {
+      if (dueAt > performance.now()) await sleep(dueAt - performance.now());
+      sent.push(sendNext(pools[next % pools.length], Math.min(dueAt, performance.now())));
+    }
+    await Promise.all(sent);
+  }
+
+  await (rate
+    ? onSchedule()
+    : Promise.all(Array.from({ length: connections }, (_, i) => inTurn(pools[i % pools.length]))));
   const elapsed = (performance.now() - began) / 1000;
   const cpu = Object.fromEntries(Object.entries(readCpu()).map(([name, micros]) => [name, micros / accepts]));
   await Promise.all(pools.map((pool) => pool.destroy()));
@@ -106,14 +122,18 @@ export async function compare(entries, { seconds, warmupSeconds }) {
 }
 
 /** The warm-up also finds the rate, and so how many calls to prepare. */
-async function warmUp(contender, { connections, counterparties, batch }, seconds, warmupSeconds) {
+async function warmUp(contender, { connections = 1, counterparties, batch, rate: fixedRate }, seconds, warmupSeconds) {
   const prepare = async (count) => callsFor(contender, await contender.issue(Math.ceil(count), counterparties), batch);
   const least = Math.max(200, 2 * connections * (batch ?? 1));
   let rate = 0;
   await checked(contender, async () => {
     let [spent, tokens] = [0, 0];
     do {
-      const round = await drive(contender, await prepare(Math.max(least, rate / 2)), { connections });
+      const round = await drive(
+        contender,
+        await prepare(Math.max(least, rate / 2)),
+        fixedRate ? { rate: fixedRate } : { connections },
+      );
       [rate, spent, tokens] = [Math.max(rate, round.perSecond), spent + round.elapsed, tokens + round.accepts];
     } while (spent < warmupSeconds);
     return tokens;

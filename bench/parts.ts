@@ -25,6 +25,9 @@ export const PARTS = {
         record("firmquote repeats", await repeat(firmquote, hot[0].sent));
         await race("spread", seconds / 4);
         await race("lone", seconds / 4);
+        const paced = [firmquote, textbook].map((contender) => [contender, SHAPES.open]);
+        const open = await compare(paced, { seconds, warmupSeconds: seconds / 4 });
+        for (const [i, figures] of open.entries()) record(`${NAMES[i]} open`, figures);
         // Last, so that all contenders meet the other shapes after the same kinds of load.
         const pair = [
           [firmquote, SHAPES.batch],

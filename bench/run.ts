@@ -55,9 +55,10 @@ printTable(
 );
 
 printTable(
-  ["measure", "reached", "target", ""],
+  ["measure", "reached", "floor", ""],
   TARGETS.filter(({ value }) => value(runs[0]) !== undefined).map(({ name, value, least, most }) => {
     const reached = median(runs.map(value));
+    if (!least && !most) return [name, cell(runs.map(value)), "", ""];
     const met = least ? reached >= least : reached <= most;
     return [name, cell(runs.map(value)), least ? `≥ ${least}` : `≤ ${most}`, met ? "met" : "MISSED"];
   }),
