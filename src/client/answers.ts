@@ -169,6 +169,8 @@ export interface Problem {
   code: ProblemCode;
   detail: string;
   errors?: { path: string; message: string }[];
+  /** In a 404 whose path is no route of the API. */
+  missing?: "route";
   /** A conflict holds the present state of its subject. */
   quote?: Quote;
   trade?: Trade;

@@ -98,8 +98,11 @@ export class BaseClient {
     }
   }
 
-  protected read<Answer>(path: string, { signal }: CallOptions = {}): Promise<Answer> {
-    return this.#connection.read(path, this.#patience({ signal: signal ?? AbortSignal.timeout(READ_MS) }));
+  protected async read<Answer>(path: string, { signal }: CallOptions = {}): Promise<Answer> {
+    if (signal) return this.#connection.read(path, this.#patience({ signal }));
+    const limit = new AbortController();
+    const timer = setTimeout(() => limit.abort(new DOMException("The read timed out.", "TimeoutError")), READ_MS);
+    return this.read<Answer>(path, { signal: limit.signal }).finally(() => clearTimeout(timer));
   }
 
   protected async *list<Item>(path: string, filter: object = {}, options?: CallOptions): AsyncGenerator<Item, void> {

@@ -1,4 +1,5 @@
 import { messageOf, RefusedError } from "./errors.ts";
+import { hedge } from "./hedge.ts";
 import { Again, type Allowance, type Patience, persist } from "./retry.ts";
 
 export interface ApiRequest {
@@ -10,8 +11,15 @@ export interface ApiRequest {
   waitSeconds?: number;
 }
 
-/** Every success of the API has one of these fields. A gateway's own `{"ok": true}` has none. */
-const MARKS = ["id", "quoteId", "results", "data", "quotes", "cancelled", "symbol", "url", "role"];
+/** The header on every answer of the API. A gateway's or a captive portal's own answer lacks it. */
+const MARK = "firmquote-api";
+/** Short, because a lost request must be sent again while its quote still lives. */
+const SILENCE_MS = 3000;
+/** A longer body may be silent because it is still being sent, and a second copy would only slow it down. */
+const MAX_SMALL_BODY_LENGTH = 4096;
+const MAX_RETRY_AFTER_MS = 300_000;
+/** A proxy knows nothing of how long a quote lives, and its Retry-After can name next week. */
+const MAX_FOREIGN_RETRY_AFTER_MS = 2000;
 
 /** One credential at one deployment. */
 export class Connection {
@@ -49,32 +57,52 @@ export class Connection {
     return answer;
   }
 
-  /** Sends a request once. Only a whole answer in the API's own form counts: a proxy's says nothing of the outcome. */
-  async attempt<Answer>(request: ApiRequest, { timeoutMs, signal }: Allowance): Promise<Answer | RefusedError | Again> {
-    const { method, path, body, idempotencyKey, waitSeconds = 0 } = request;
-    const ending = new AbortController();
-    const end = () => ending.abort();
-    const timer = setTimeout(end, timeoutMs + waitSeconds * 1000);
-    signal?.addEventListener("abort", end);
+  /** Makes one attempt, which may send the request more than once. `onSend` is called before each copy. */
+  attempt<Answer>(
+    request: ApiRequest,
+    { timeoutMs, signal }: Allowance,
+    onSend?: () => void,
+  ): Promise<Answer | RefusedError | Again> {
+    const json = request.body ? JSON.stringify(request.body) : null;
+    const waitMs = (request.waitSeconds ?? 0) * 1000;
+    const silenceMs = json && json.length > MAX_SMALL_BODY_LENGTH ? null : Math.max(SILENCE_MS, waitMs + 1000);
+    return hedge(
+      (copy, onProgress) => {
+        onSend?.();
+        return this.#send<Answer>(request, json, copy, onProgress);
+      },
+      { timeoutMs: timeoutMs + waitMs, silenceMs, signal },
+    );
+  }
+
+  /** Only a whole answer with the API's own mark counts: a proxy's says nothing of the outcome. */
+  async #send<Answer>(
+    { method, path, idempotencyKey, waitSeconds = 0 }: ApiRequest,
+    json: string | null,
+    signal: AbortSignal,
+    onProgress: () => void,
+  ): Promise<Answer | RefusedError | Again> {
     try {
       const sentAt = Date.now();
       const response = await fetch(this.#url + path, {
         method,
         headers: {
           authorization: `Bearer ${this.#key}`,
-          ...(body && { "content-type": "application/json" }),
+          ...(json && { "content-type": "application/json" }),
           ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
           ...(waitSeconds > 0 && { prefer: `wait=${waitSeconds}` }),
         },
-        body: body ? JSON.stringify(body) : null,
+        body: json,
         // Following one can turn a POST into a GET, whose answer would pass for a success.
         redirect: "manual",
-        signal: ending.signal,
+        // A browser's cache holds a GET back while another for the same URL is unanswered.
+        cache: "no-store",
+        signal,
       });
       const { status, headers } = response;
-      const answer = parseObject(await response.text());
-      const isProblem = status >= 400 && answer.type === `urn:firmquote:problem:${answer.code}`;
-      const isSuccess = status === 202 ? answer.status === "pending" : response.ok && MARKS.some((m) => m in answer);
+      const answer = parseObject(await readText(response, onProgress));
+      const isProblem = status >= 400 && answer?.type === `urn:firmquote:problem:${answer?.code}`;
+      const isSuccess = response.ok && headers.has(MARK) && answer !== undefined;
       if (isProblem || isSuccess) {
         this.#setClock(headers.get("date"), sentAt);
         this.#knowsClock ||= waitSeconds === 0;
@@ -82,14 +110,12 @@ export class Connection {
 
       if (isSuccess) return answer;
       if (isProblem && status < 500 && status !== 429) return new RefusedError(answer);
-      const reason = isProblem ? `${status} ${answer.code}` : `a ${status} that is not from firmquote`;
-      return new Again(reason, "failed", this.#retryAfterMs(headers.get("retry-after") ?? ""));
+      const askedMs = this.#retryAfterMs(headers.get("retry-after") ?? "");
+      if (isProblem) return new Again(`${status} ${answer.code}`, "failed", Math.min(askedMs, MAX_RETRY_AFTER_MS));
+      const reason = `a ${status} that ${headers.has(MARK) ? "cannot be read" : "is not from firmquote"}`;
+      return new Again(reason, "failed", Math.min(askedMs, MAX_FOREIGN_RETRY_AFTER_MS));
     } catch (error) {
-      if (ending.signal.aborted) return new Again("no answer in time", "timed_out");
       return new Again(messageOf((error instanceof Error && error.cause) || error) || "no connection");
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", end);
     }
   }
 
@@ -104,10 +130,25 @@ export class Connection {
   }
 }
 
+/** Tells of each chunk, so that a long answer on a slow line is not taken for silence. */
+async function readText({ body }: Response, onProgress: () => void): Promise<string> {
+  if (!body) return "";
+  const reader = body.getReader();
+  const utf8 = new TextDecoder();
+  let text = "";
+  while (true) {
+    onProgress();
+    const { done, value } = await reader.read();
+    if (done) return text + utf8.decode();
+    text += utf8.decode(value, { stream: true });
+  }
+}
+
+/** Gives nothing for text that is not a JSON object. */
 function parseObject(text: string) {
   try {
-    return Object(JSON.parse(text));
+    return text.trimStart().startsWith("{") ? JSON.parse(text) : undefined;
   } catch {
-    return {};
+    return undefined;
   }
 }

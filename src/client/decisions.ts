@@ -114,7 +114,7 @@ function batchesOf(accepts: Accept[]): Accept[][] {
   let bytes = 0;
   for (const accept of accepts) {
     const size = utf8.encode(JSON.stringify(accept)).length + 1;
-    const last = batches.at(-1);
+    const last = batches[batches.length - 1];
     bytes += size;
     if (last && last.length < MAX_BATCH_ITEMS && bytes <= MAX_BATCH_BYTES) last.push(accept);
     else {

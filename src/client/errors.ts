@@ -16,8 +16,8 @@ export class OutcomeUnknownError extends Error {
   override readonly name = "OutcomeUnknownError";
   readonly code = "outcome_unknown";
 
-  constructor(cause: unknown) {
-    super(`The outcome is not known: the request may have taken effect, or may yet. ${messageOf(cause)}`, { cause });
+  constructor(override readonly cause: unknown) {
+    super(`The outcome is not known: the request may have taken effect, or may yet. ${messageOf(cause)}`);
   }
 }
 
@@ -26,9 +26,12 @@ export class NoAnswerError extends Error {
   override readonly name = "NoAnswerError";
   readonly code = "no_answer";
 
-  constructor(cause: unknown, lastAttempt: string | undefined) {
-    super(`The waiting ended with no answer${lastAttempt ? ` (last attempt: ${lastAttempt})` : ""}.`, { cause });
+  constructor(
+    override readonly cause: unknown,
+    lastAttempt: string | undefined,
+  ) {
+    super(`The waiting ended with no answer${lastAttempt ? ` (last attempt: ${lastAttempt})` : ""}.`);
   }
 }
 
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error ?? ""));

@@ -1,16 +1,14 @@
 import { NoAnswerError } from "./errors.ts";
+import { onAbort, onWake } from "./listen.ts";
 
 // The one retry policy, of the library and of the accept page.
 
-/** Short, because a lost request must be sent again while its quote still lives. */
 const FIRST_TIMEOUT_MS = 5000;
-/** Each time-out doubles the next up to this, so that a large body gets through a slow line in the end. */
+/** Each time-out doubles the next up to this, so that a request gets through a slow line in the end. */
 const MAX_TIMEOUT_MS = 60_000;
 const FIRST_PAUSE_MS = 200;
 /** So that the end of an outage is noticed soon. */
-const MAX_PAUSE_MS = 5000;
-/** A proxy's Retry-After can name next week. */
-const MAX_RETRY_AFTER_MS = 300_000;
+const MAX_PAUSE_MS = 3000;
 
 /** What an attempt gives when it has no final answer. */
 export class Again {
@@ -47,8 +45,7 @@ export async function persist<Answer>(
   attempt: (allowance: Allowance) => Promise<Answer | Again>,
   patience: Patience,
 ): Promise<Answer> {
-  // A signal of our own, since Node warns of a leak when many calls listen to one.
-  const signal = patience.signal && AbortSignal.any([patience.signal]);
+  const { signal } = patience;
   let timeoutMs = FIRST_TIMEOUT_MS;
   let ceilingMs = FIRST_PAUSE_MS;
   let reason: string | undefined;
@@ -60,8 +57,9 @@ export async function persist<Answer>(
 
     const pending = result.kind === "pending";
     if (result.kind === "timed_out") timeoutMs = Math.min(2 * timeoutMs, MAX_TIMEOUT_MS);
-    if (pending) ceilingMs = FIRST_PAUSE_MS;
-    const pauseMs = Math.min(result.retryAfterMs, MAX_RETRY_AFTER_MS) + Math.random() * ceilingMs;
+    // Waiting for the server, or for a time-out, has spaced the attempts already.
+    if (result.kind !== "failed") ceilingMs = FIRST_PAUSE_MS;
+    const pauseMs = result.retryAfterMs + Math.random() * ceilingMs;
     ceilingMs = Math.min(2 * ceilingMs, MAX_PAUSE_MS);
     reason = result.reason;
     patience.onRetry?.({ attempts, reason, pending, pauseMs });
@@ -70,16 +68,14 @@ export async function persist<Answer>(
   throw new NoAnswerError(signal?.reason, reason);
 }
 
-/** In a browser it also ends when the network comes back. */
-export function pause(ms: number, signal?: AbortSignal): Promise<void> {
+/** In a browser it also ends when the network comes back, or the page is shown again. */
+function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(end, signal?.aborted ? 0 : ms);
-    signal?.addEventListener("abort", end);
-    globalThis.addEventListener?.("online", end);
+    const stops = [onAbort(signal, end), onWake(end)];
     function end() {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", end);
-      globalThis.removeEventListener?.("online", end);
+      for (const stop of stops) stop();
       resolve();
     }
   });

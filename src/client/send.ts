@@ -10,9 +10,9 @@ import type { Change } from "./store.ts";
 // every earlier copy: a 401 says nothing of the copy that arrived before the key was revoked.
 
 export interface Sending extends Patience {
-  /** Called before each attempt. */
+  /** Called before each copy of the request is sent. */
   onAttempt(): void;
-  /** Whether any copy but the latest attempt may have reached the server. */
+  /** Whether any copy but the one that was answered may have reached the server. */
   inDoubt(): Promise<boolean>;
 }
 
@@ -24,18 +24,17 @@ export async function sendChange<Answer>(
   request: Change,
   sending: Sending,
 ): Promise<ChangeResult<Answer>> {
-  const answer = await persist((allowance) => {
-    sending.onAttempt();
-    return connection.attempt<Answer>(request, allowance);
-  }, sending);
+  const answer = await persist(
+    (allowance) => connection.attempt<Answer>(request, allowance, sending.onAttempt),
+    sending,
+  );
   if (!(answer instanceof RefusedError)) return { status: "done", request, answer };
   return isBlind(answer) && (await sending.inDoubt()) ? unknown(request, answer) : refused(request, answer);
 }
 
 /** Whether it came before the server looked for an earlier copy, which may have had a better key or URL. */
-function isBlind({ code, message }: RefusedError): boolean {
-  if (code === "not_found") return !/^There is no such |in the path is malformed/.test(message);
-  return code === "unauthorized" || code === "forbidden";
+function isBlind({ code, problem }: RefusedError): boolean {
+  return problem.missing === "route" || code === "unauthorized" || code === "forbidden";
 }
 
 /** At most one batch. Each round sends only those that have no final answer yet. */
@@ -47,11 +46,11 @@ export async function sendAccepts(
   const items = accepts.map((accept) => ({ accept, answer: null as Outcome | RefusedError | null }));
   await persist(async (allowance) => {
     const open = items.filter(({ answer }) => !answer);
-    sending.onAttempt();
     const answers = await attemptAccepts(
       connection,
       open.map(({ accept }) => accept),
       allowance,
+      sending.onAttempt,
     );
     let again: Again | undefined;
     for (const [i, item] of open.entries()) {
@@ -76,7 +75,7 @@ export async function sendAccepts(
 
 type Item = Outcome | Pending | ({ status: "error" } & Problem);
 
-async function attemptAccepts(connection: Connection, accepts: Accept[], allowance: Allowance) {
+async function attemptAccepts(connection: Connection, accepts: Accept[], allowance: Allowance, onSend: () => void) {
   const [only] = accepts.length === 1 ? accepts : [];
   const request: ApiRequest = only
     ? { method: "POST", path: "/v1/accepts", body: only }
@@ -84,6 +83,7 @@ async function attemptAccepts(connection: Connection, accepts: Accept[], allowan
   const answer = await connection.attempt<Item & { results?: Item[] }>(
     { ...request, waitSeconds: WAIT_SECONDS },
     allowance,
+    onSend,
   );
   if (answer instanceof Again || answer instanceof RefusedError) return accepts.map(() => answer);
   const items = only ? [answer] : answer.results;
@@ -109,7 +109,7 @@ async function holdsForEveryCopy(connection: Connection, { token }: Accept, refu
     const { status } = await connection.read<Quote>(`/v1/quotes/${quoteId}`, patience);
     return status !== "open" && status !== "closing" && status !== "accepted";
   } catch (error) {
-    if (error instanceof RefusedError) return error.code === "not_found";
+    if (error instanceof RefusedError) return error.code === "not_found" && !isBlind(error);
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { Firmquote, verifyWebhook } from "../../src/client/index.ts";
 import { ok } from "../support/caller.ts";
 import { TERMS } from "../support/deployment.ts";
 import { deploy } from "../support/shared.ts";
-import { hold, loseAnswer, loseRequest, refuseWith, startHttpProxy } from "./http-proxy.ts";
+import { hold, loseAnswer, loseRequest, MARK, refuseWith, startHttpProxy } from "./http-proxy.ts";
 
 let deployment, proxy, partner, client, desk, retries;
 
@@ -35,6 +35,9 @@ describe("an answer that is not the API's own settles nothing", () => {
     ["a proxy's 401", mask({ status: 401, body: "Log in" })],
     ["a captive portal", mask({ body: "<h1>Welcome</h1>" })],
     ["a gateway's own success", mask({ body: '{"ok":true}' })],
+    ["a gateway's success with an id", mask({ body: '{"id":"request-7","data":[],"url":"/login"}' })],
+    ["a marked answer that is cut short", mask({ headers: MARK, body: '{"id":"0' })],
+    ["a marked answer that is no object", mask({ headers: MARK, body: "null" })],
     ["an empty 200", mask({ body: "" })],
     ["a redirect", mask({ status: 302, headers: { location: "/v1/orders" } })],
     ["a 500", refuseWith(500, "internal")],
@@ -55,9 +58,33 @@ describe("an answer that is not the API's own settles nothing", () => {
   });
 });
 
+test("a marked answer counts, whatever its fields are", async () => {
+  proxy.handle = ({ reply }) => reply({ headers: MARK, body: '{"halted":true}' });
+  expect(await client.getMe({ signal: AbortSignal.timeout(5000) })).toEqual({ halted: true });
+});
+
+test("after a lost attempt, a 404 is final unless it is marked as having met no route, whatever its words", async () => {
+  const notFound =
+    (fields) =>
+    ({ reply }) =>
+      reply({
+        status: 404,
+        body: JSON.stringify({ type: "urn:firmquote:problem:not_found", code: "not_found", ...fields }),
+      });
+  const noRoute = notFound({ detail: "There is no such route.", missing: "route" });
+  proxy.script(loseRequest, notFound({ detail: "Gone." }));
+  await expect(client.cancelOrder(randomUUID())).rejects.toMatchObject({ code: "not_found" });
+  proxy.script(loseRequest, noRoute);
+  await expect(client.cancelOrder(randomUUID())).rejects.toMatchObject({ code: "outcome_unknown" });
+  const { token } = await deployment.quote(partner);
+  proxy.script(loseAnswer, refuseWith(404, "unknown_token"), noRoute);
+  await expect(client.accept(token)).rejects.toMatchObject({ code: "outcome_unknown" });
+});
+
 test("it goes on through a 202, and waits as long as Retry-After says", async () => {
   const { id, token } = await deployment.quote(partner);
-  const pending = ({ reply }) => reply({ status: 202, body: JSON.stringify({ quoteId: id, status: "pending" }) });
+  const pending = ({ reply }) =>
+    reply({ status: 202, headers: MARK, body: JSON.stringify({ quoteId: id, status: "pending" }) });
   proxy.script(pending, refuseWith(429, "backlog_full", { "retry-after": "1" }), refuseWith(503, "unavailable"));
 
   const started = performance.now();
@@ -129,7 +156,7 @@ test("a batch sends again only what is open, and a bad item spoils no other", as
     const { results } = JSON.parse((await forward()).body);
     results[1] = { status: "error", code: "unavailable", detail: "" };
     results[2] = { quoteId: three.id, status: "pending" };
-    reply({ body: JSON.stringify({ results }) });
+    reply({ headers: MARK, body: JSON.stringify({ results }) });
   });
 
   const results = await client.acceptBatch([one.token, two.token, three.token, "nonsense", { token: "" }]);

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Connection } from "../../src/client/connection.ts";
+import { MARK } from "./http-proxy.ts";
 
 // This machine's clock is 20 s fast, and a long poll is held for all of its 25 s.
 const FAST_MS = 20_000;
@@ -10,7 +11,7 @@ beforeEach(() => {
   vi.stubGlobal("fetch", async (_, { headers }) => {
     if (headers.prefer) vi.setSystemTime(Date.now() + 25_000);
     const date = new Date(Date.now() - FAST_MS).toUTCString();
-    return Response.json({ data: [] }, { headers: sendsDate ? { date } : {} });
+    return Response.json({ data: [] }, { headers: sendsDate ? { ...MARK, date } : MARK });
   });
   [connection, sendsDate] = [new Connection("http://127.0.0.1", "key"), true];
 });

@@ -5,7 +5,8 @@ import { request as send } from "undici";
 
 /**
  * An HTTP proxy in front of an edge. Its `handle` may be set to a function of an exchange:
- * `{method, path, headers, text, forward(), reply(answer), reset(), response}`. By default it passes each request on.
+ * `{method, path, headers, text, forward(), reply(answer), reset(), response, socket}`.
+ * By default it passes each request on.
  */
 export async function startHttpProxy(target) {
   const server = createServer(async (request, response) => {
@@ -16,6 +17,7 @@ export async function startHttpProxy(target) {
       path,
       headers,
       response,
+      socket: request.socket,
       async forward() {
         const answer = await send(target + path, { method, headers, body: exchange.text || undefined });
         const { "transfer-encoding": _, ...kept } = answer.headers;
@@ -56,6 +58,9 @@ export const pass = async ({ forward, reply }) => reply(await forward());
 export const loseRequest = ({ reset }) => reset();
 export const loseAnswer = ({ forward, reset }) => forward().then(reset);
 export const hold = () => {};
+
+/** The header by which the client knows an answer of the API. */
+export const MARK = { "firmquote-api": "1" };
 
 /** Answers as the API refuses. */
 export const refuseWith =

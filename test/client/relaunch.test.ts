@@ -11,7 +11,7 @@ import { Firmquote } from "../../src/client/index.ts";
 import { ok } from "../support/caller.ts";
 import { TERMS } from "../support/deployment.ts";
 import { deploy } from "../support/shared.ts";
-import { loseAnswer, startHttpProxy } from "./http-proxy.ts";
+import { loseAnswer, MARK, startHttpProxy } from "./http-proxy.ts";
 
 const root = mkdtempSync(join(tmpdir(), "firmquote-intents-"));
 let deployment, proxy, partner, folder, store;
@@ -91,7 +91,7 @@ test("an order or a quote that is resumed after its lifetime places nothing", as
   const terms = { ...TERMS, counterpartyId: partner.id, ttlSeconds: 30 };
   const desk = clientOf(deployment.desk);
   proxy.script(({ reply }) =>
-    reply({ headers: { date: new Date(Date.now()).toUTCString() }, body: '{"role":"desk"}' }),
+    reply({ headers: { ...MARK, date: new Date(Date.now()).toUTCString() }, body: '{"role":"desk"}' }),
   );
   await desk.getMe();
   await strand((options) => desk.issueQuote(terms, options));
