@@ -29,7 +29,8 @@ export function pageRoutes({ app }: Api, { settings }: Edge): void {
     "referrer-policy": "no-referrer",
     "cache-control": "no-cache",
   };
-  app.get("/accept/:id{[^/]*}", compress(), etag(), (c) => c.html(page, 200, headers));
+  // A person who opens a mangled link gets the page too, which reads the link or says what to do.
+  app.on("GET", ["/accept/*", "//accept/*", "///accept/*"], compress(), etag(), (c) => c.html(page, 200, headers));
 }
 
 const bundled = (name: string) => readFileSync(new URL(`bundle/${name}`, import.meta.url), "utf8");

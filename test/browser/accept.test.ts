@@ -1,18 +1,15 @@
-import { mkdirSync } from "node:fs";
-import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { request } from "undici";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { loseAnswer, pass, refuseWith, startHttpProxy } from "../client/http-proxy.ts";
+import { loseAnswer, loseRequest, pass, refuseWith, startHttpProxy } from "../client/http-proxy.ts";
 import { ok } from "../support/caller.ts";
 import { TERMS } from "../support/deployment.ts";
 import { deploy } from "../support/shared.ts";
 import { launchChromium } from "./chromium.ts";
+import { button, inspect, PHONE, SCREENSHOTS, text } from "./phone.ts";
 
-const AXE = createRequire(import.meta.url)("axe-core").source;
-const PHONE = { viewport: { width: 360, height: 640 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
 const COPPER = {
   instrument: "Copper scrap",
   side: "sell",
@@ -24,8 +21,6 @@ const COPPER = {
   reference: "Q-2041",
   ttlSeconds: 600,
 };
-/** Set it to a folder to get a picture of each state. */
-const { SCREENSHOTS } = process.env;
 
 let deployment, proxy, browser, phone, partner, quote, link, errors;
 
@@ -35,7 +30,6 @@ beforeAll(async () => {
     launchChromium(),
   ]);
   proxy = await startHttpProxy(deployment.url);
-  if (SCREENSHOTS) mkdirSync(SCREENSHOTS, { recursive: true });
 });
 beforeEach(async () => {
   errors = [];
@@ -66,8 +60,6 @@ async function open(url = link, context = phone) {
   return page;
 }
 
-const button = (page) => page.getByRole("button", { name: "Accept" });
-const text = async (page) => (await page.innerText("main")).replace(/\s+/g, " ");
 const says = (page, words) => expect.poll(() => text(page)).toContain(words);
 const trades = () => deployment.sql("select id from trades where counterparty_id = $1", partner.id);
 const accepts = () => proxy.seen.filter(({ method }) => method === "POST");
@@ -75,16 +67,6 @@ const accepts = () => proxy.seen.filter(({ method }) => method === "POST");
 /** Gives accepts to `handle`, and passes on all else. */
 function onAccept(handle) {
   proxy.handle = (exchange) => (exchange.method === "POST" ? handle : pass)(exchange);
-}
-
-/** No violation for axe-core, and nothing wider than the screen. */
-async function inspect(page, name) {
-  if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/${name}.png` });
-  await page.evaluate(AXE);
-  const { violations, passes } = await page.evaluate("axe.run()");
-  expect(violations).toEqual([]);
-  expect(passes.map(({ id }) => id)).toContain("color-contrast");
-  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(PHONE.viewport.width);
 }
 
 async function expectOneTradeAndReceipt(...pages) {
@@ -133,6 +115,7 @@ describe("one trade and a receipt", () => {
     await button(page).tap();
     expect(await text(page)).toContain("Not confirmed yet");
     await says(page, "keeps trying");
+    await says(page, "Leaving does not withdraw your accept");
     await inspect(page, "offline");
     expect(await trades()).toEqual([]);
     await phone.setOffline(false);
@@ -213,8 +196,123 @@ test("another phone shows the trade as it is now", async () => {
 
   await ok(deployment.desk.post(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" }));
   await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
-  await says(page, "Trade cancelled");
+  await says(page, "Trade cancelled You accepted 12.5 t at 8,420.50 EUR");
+  await says(page, "The cancelled trade was for you to sell 12.1 t");
+  await inspect(page, "amended-cancelled");
   expect(accepts()).toEqual([]);
+});
+
+describe("a receipt says since when it could not be checked", () => {
+  test.each([
+    ["with no connection", loseRequest, "It keeps trying"],
+    ["with a link that has stopped working", refuseWith(401, "unauthorized"), "ask Acme Metals for a new one"],
+  ])("%s", async (name, fault, advice) => {
+    await phone.clock.install();
+    const { trade } = await ok(partner.accept(quote));
+    const page = await open();
+    await says(page, "Trade confirmed");
+    proxy.handle = fault;
+    await ok(deployment.desk.post(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" }));
+    await phone.clock.fastForward(15_000);
+    await says(page, advice);
+    expect(await text(page)).toMatch(/not been able to check the trade since \d+ \w+ \d{4}, \d\d:\d\d:\d\d/);
+    expect(await text(page)).not.toContain("Trade confirmed");
+    await inspect(page, `stale ${name}`);
+    if (fault !== loseRequest) return;
+    proxy.script();
+    await says(page, "Trade cancelled");
+  });
+});
+
+describe("a stored tap is not sent", () => {
+  async function expectOfferThenOneTrade(page) {
+    await says(page, "An earlier tap on Accept is not confirmed");
+    await says(page, "Your account");
+    expect(accepts()).toEqual([]);
+    await inspect(page, "earlier-tap");
+    await button(page).tap();
+    await expectOneTradeAndReceipt(page);
+    expect(await page.evaluate("localStorage.length")).toBe(0);
+  }
+
+  test("under a new link to the same quote, whether that is open already or is opened later", async () => {
+    // The proxy stands for an edge that honours a link made under a secret that is then retired.
+    const oldLink = link.replace(/_[\w-]{22}_(?=partner)/, `_${"A".repeat(22)}_`);
+    proxy.handle = (exchange) => {
+      if (exchange.method === "POST") return refuseWith(401, "unauthorized")(exchange);
+      exchange.headers.authorization = `Bearer ${link.split("#")[1]}`;
+      return pass(exchange);
+    };
+    const [page, old] = [await open(), await open(oldLink)];
+    await button(page).waitFor();
+    await button(old).tap();
+    await says(old, "Leaving this page does not withdraw it");
+    await inspect(old, "refused-tap");
+    expect(await button(page).count()).toBe(1);
+    expect(await old.evaluate("JSON.stringify(localStorage)")).not.toContain("A".repeat(22));
+    proxy.script();
+    await page.reload();
+    await expectOfferThenOneTrade(page);
+  });
+
+  test("if it names no link", async () => {
+    const page = await open();
+    await page.evaluate(`localStorage.setItem("firmquote:tapped:${quote.id}", "1")`);
+    await page.reload();
+    await expectOfferThenOneTrade(page);
+  });
+});
+
+test("the end of a quote comes into view on a page that is scrolled to its button", async () => {
+  await issue({ description: "A line of the small print\n".repeat(18) });
+  const page = await open();
+  await says(page, "Your account");
+  await button(page).scrollIntoViewIfNeeded();
+  const top = async () => (await page.locator("h1").boundingBox()).y;
+  expect(await top()).toBeLessThan(0);
+  await ok(deployment.desk.post(`/v1/quotes/${quote.id}/cancel`));
+  await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
+  await says(page, "This offer was cancelled");
+  expect(await top()).toBeGreaterThan(0);
+});
+
+describe("a link with stray slashes", () => {
+  test.each(["", "/fq", "/accept/fq"])('shows the offer, or says what to do, under the prefix "%s"', async (prefix) => {
+    proxy.handle = async ({ path, headers, reply }) => {
+      if (!path.startsWith(`${prefix}/`)) return reply({ status: 404 });
+      const answer = await request(deployment.url + path.slice(prefix.length), { headers });
+      reply({ status: answer.statusCode, headers: answer.headers, body: await answer.body.bytes() });
+    };
+    const page = await phone.newPage();
+    const visit = (path) => page.goto(`${proxy.url}${prefix}${path}#${link.split("#")[1]}`);
+    for (const path of ["/accept/ID/", "/accept/ID//", "/accept//ID", "//accept/ID", "///accept/ID/accept/more"]) {
+      await visit(path.replace("ID", quote.id));
+      await says(page, "You sell 12.5 t");
+    }
+    for (const path of ["/accept", "/accept/", "/accept//", "/accept/a/b"]) {
+      await visit(path);
+      await says(page, "This link does not work");
+    }
+  });
+});
+
+test("it names the counterparty, and rounds a total beside the exact one", async () => {
+  partner = await deployment.counterparty({ id: "small", name: "Small & Sons Ltd" });
+  const page = await phone.newPage();
+  for (const [price, currency, words] of [
+    ["99.995", "EUR", "99.995 EUR Rounded 100.00 EUR Expires"],
+    ["1234.5", "JPY", "1,234.50 JPY Rounded 1,235 JPY Expires"],
+    ["0.01249", "KWD", "0.01249 KWD Rounded 0.012 KWD Expires"],
+    ["0.001", "USD", "receive 0.001 USD Expires"],
+    ["0.12345", "BTC", "receive 0.12345 BTC Expires"],
+    ["5807.25765", "USD", "Total you receive 5,807.25765 USD Rounded 5,807.26 USD Expires"],
+  ]) {
+    await issue({ quantity: "1", price, currency });
+    await page.goto(link);
+    await says(page, words);
+  }
+  await says(page, "Your account Small & Sons Ltd");
+  await inspect(page, "rounded");
 });
 
 test("the countdown goes by the server's clock, and ends the offer", async () => {
@@ -328,20 +426,49 @@ test("the API reference shows examples and tries a request, with nothing fetched
   expect([...origins]).toEqual([proxy.url]);
 });
 
+/** A script that makes this call on a client of the library. */
+async function withClient(call) {
+  const stdin = {
+    contents: 'export { Firmquote, localStorageStore } from "./index.ts";',
+    resolveDir: fileURLToPath(new URL("../../src/client", import.meta.url)),
+  };
+  const { outputFiles } = await build({ stdin, bundle: true, globalName: "library", write: false });
+  return `${outputFiles[0].text}
+    new library.Firmquote({ url: location.origin, key: "${partner.secret}", store: library.localStorageStore() }).${call}`;
+}
+
+test("the page and the library need nothing that the oldest browsers lack", async () => {
+  await phone.addInitScript(`
+    for (const [owner, names] of [
+      [AbortSignal, "any timeout abort"],
+      [AbortSignal.prototype, "reason throwIfAborted"],
+      [Array.prototype, "at findLast findLastIndex toSorted toReversed toSpliced with"],
+      [String.prototype, "at"],
+      [Object, "hasOwn groupBy"],
+      [Promise, "any withResolvers"],
+      [Intl, "supportedValuesOf DisplayNames"],
+      [Crypto.prototype, "randomUUID"],
+      [ReadableStream.prototype, "values"],
+      [globalThis, "structuredClone TextDecoderStream"],
+    ]) for (const name of names.split(" ")) delete owner[name];`);
+  const page = await open();
+  await button(page).tap();
+  await expectOneTradeAndReceipt(page);
+  expect(await page.evaluate(await withClient("getMe()"))).toMatchObject({ role: "counterparty" });
+  const accept = await withClient(`accept("${quote.token}", { signal: new AbortController().signal })`);
+  expect(await page.evaluate(accept)).toMatchObject({ status: "accepted" });
+});
+
 test("the library resumes an order from localStorage after a reload", async () => {
-  const entryPoints = [fileURLToPath(new URL("../../src/client/index.ts", import.meta.url))];
-  const { outputFiles } = await build({ entryPoints, bundle: true, globalName: "library", write: false });
-  const withClient = (code) => `${outputFiles[0].text}
-    new library.Firmquote({ url: location.origin, key: "${partner.secret}", store: library.localStorageStore() }).${code}`;
   const orders = () => deployment.sql("select id from orders where counterparty_id = $1", partner.id);
   const page = await open();
   onAccept(({ forward }) => forward());
-  await page.evaluate(withClient(`order(${JSON.stringify(TERMS)}).submit(), null`));
+  await page.evaluate(await withClient(`order(${JSON.stringify(TERMS)}).submit(), null`));
   await expect.poll(orders).toHaveLength(1);
 
   await page.reload();
   proxy.script();
-  const resumed = await page.evaluate(withClient("resume()"));
+  const resumed = await page.evaluate(await withClient("resume()"));
 
   expect(resumed.orders.map(({ answer: { id } }) => ({ id }))).toEqual(await orders());
   expect(await page.evaluate("localStorage.length")).toBe(0);

@@ -7,7 +7,11 @@ export function render({ title, message = "", tone, deal, offer, details }: View
   const status = element("status");
   if (tone) status.dataset.tone = tone;
   else delete status.dataset.tone;
-  if (document.title !== title) document.title = title;
+  if (document.title !== title) {
+    document.title = title;
+    // News is at the top, and the reader may have scrolled down to the button.
+    if (tone) scrollTo(0, 0);
+  }
   setText("title", title);
   setText("message", message);
 
