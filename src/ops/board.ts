@@ -36,8 +36,23 @@ export function boardRoutes({ app }: Api, queues: Queue[]): void {
   app.route(BOARD_PATH, serverAdapter.registerPlugin());
 }
 
+/**
+ * Bull Board obliterates only a paused queue, and BullMQ then deletes the pause with the jobs, so waiting accepts would
+ * trade. Here the action removes the jobs that are not running, and leaves the queue's settings alone.
+ */
+class PauseKeepingAdapter extends BullMQAdapter {
+  constructor(private readonly jobs: Queue) {
+    super(jobs);
+  }
+
+  override async obliterate(): Promise<void> {
+    await this.jobs.drain(true);
+    for (const state of ["completed", "failed"] as const) await this.jobs.clean(0, 0, state);
+  }
+}
+
 function adapt(queue: Queue): BullMQAdapter {
-  const adapter = new BullMQAdapter(queue);
+  const adapter = new PauseKeepingAdapter(queue);
   // Bull Board folds a job's data away.
   if (queue.name === ACCEPT_QUEUE) adapter.setFormatter("name", titleOf);
   return adapter;

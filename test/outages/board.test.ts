@@ -58,6 +58,20 @@ test("a job that is added by hand books nothing, and a malformed one fails with 
   expect(await tradesOf(deployment, quote)).toBe(0);
 });
 
+test("obliterating a paused queue removes its jobs and leaves it paused", async () => {
+  const quote = await deployment.quote(partner);
+  await board("PUT", "/accepts/pause");
+  await partner.accept(quote, { wait: 0 });
+  await expect.poll(waitingJobs).toHaveLength(1);
+  await board("PUT", "/accepts/obliterate", { force: true });
+
+  const { isPaused, counts } = (await board("GET", "")).queues.find(({ name }) => name === "accepts");
+  expect({ isPaused, ...counts }).toMatchObject({ isPaused: true, waiting: 0, failed: 0 });
+  expect((await partner.poll(quote, { wait: 1 })).status).toBe(202);
+  await board("PUT", "/accepts/resume");
+  await untilDecided(deployment, [quote]);
+});
+
 test("while the queue is paused accepts get 202 and accepts_stalled rises, and resuming loses nothing", async () => {
   const quotes = await deployment.quotes(partner, 3);
   await board("PUT", "/accepts/pause");
