@@ -50,7 +50,7 @@ groups:
         annotations:
           summary: Accepts that arrived in time were rejected because they were not decided in time.
       - alert: FirmquoteAcceptsRefused
-        expr: sum by (kind) (increase(firmquote_attempts_total{kind=~"backlog_full|memory_full"}[5m])) > 0
+        expr: sum by (kind) (increase(firmquote_attempts_total{kind=~"backlog_full|memory_full|redis_down|internal_error"}[5m])) > 0
         labels:
           severity: warning
         annotations:

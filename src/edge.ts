@@ -41,7 +41,7 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
   const lookups = new Postgres(settings.DATABASE_URL, { connections: 3, timeoutMs: READ_MS });
   const keyring = new Keyring(lookups, log, await liveKeys(stores.postgres));
   const results = new Results(settings.REDIS_URL, stores.prefix);
-  const pending = new Pending(stores.redis, stores.prefix);
+  const pending = new Pending(stores.redis, stores.prefix, log);
   const acceptQueue = openAcceptQueue(stores);
   const signals: Edge["signals"] = new EventEmitter();
   const intake = new Intake({

@@ -17,7 +17,7 @@ import type { Work } from "./worker-parts.ts";
 
 export async function startWorker(settings: WorkerSettings, log: Log): Promise<Running> {
   const stores = await openStores(settings, log);
-  const pending = new Pending(stores.redis, stores.prefix);
+  const pending = new Pending(stores.redis, stores.prefix, log);
   const acceptQueue = openAcceptQueue(stores);
   const signals: Work["signals"] = new EventEmitter();
   const processor = new Processor({

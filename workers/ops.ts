@@ -4,6 +4,7 @@ import type { HttpEnv } from "../src/http/route.ts";
 import { listen } from "../src/http/server.ts";
 import { closeAll, every, type Running } from "../src/lib/every.ts";
 import { rollUpActivity } from "../src/ops/activity.ts";
+import { shareInternalError } from "../src/ops/alarms/recent-error.ts";
 import { healthRoutes } from "../src/ops/health.ts";
 import { BEAT_MS, beat } from "../src/ops/heartbeat.ts";
 import { DecisionMetrics } from "../src/ops/metrics/decisions.ts";
@@ -22,6 +23,7 @@ export async function workOps(work: Work): Promise<Running> {
   const workerId = randomUUID();
   const loops = [
     every(BEAT_MS, "the heartbeat", log, () => Promise.all([beat(stores, workerId), metrics.share(stores)])),
+    every(BEAT_MS, "sharing internal errors", log, () => shareInternalError(stores)),
     every(ROLL_UP_REST_MS, "summing up activity", log, () => rollUpActivity(stores.postgres)),
   ];
   return {

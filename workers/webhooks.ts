@@ -2,6 +2,7 @@ import { type Job, UnrecoverableError, Worker } from "bullmq";
 import { z } from "zod";
 import { Outage } from "../src/lib/errors.ts";
 import { closeAll, every, type Running } from "../src/lib/every.ts";
+import { noteUnlessOutage } from "../src/lib/internal-errors.ts";
 import { Postgres } from "../src/lib/postgres.ts";
 import { workerOptions } from "../src/lib/redis.ts";
 import { within } from "../src/lib/time.ts";
@@ -36,6 +37,7 @@ export function workWebhooks({ settings, stores, signals, log }: Work): Running 
     if (!parsed.success) throw new UnrecoverableError(`This job is malformed. ${z.prettifyError(parsed.error)}`);
     const report = await courier.run(parsed.data).catch((error) => {
       if (error instanceof Outage) return null;
+      noteUnlessOutage("a webhook job failed", error);
       throw error;
     });
     // A failed attempt is no failed job: Postgres has its next one. Only giving up calls for a person.

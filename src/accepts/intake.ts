@@ -1,4 +1,5 @@
 import { Outage } from "../lib/errors.ts";
+import { reportUnlessOutage } from "../lib/internal-errors.ts";
 import type { Log } from "../lib/log.ts";
 import { pack } from "../lib/pack.ts";
 import type { Postgres } from "../lib/postgres.ts";
@@ -48,7 +49,7 @@ export class Intake {
   readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals), ADMISSION);
   readonly #peek = pack(
     (lookups: { quoteId: string; owner: string | null }[]) =>
-      this.parts.pending.peek(lookups).catch(unavailable(lookups)),
+      this.parts.pending.peek(lookups).catch(failed(lookups, this.parts.log)),
     { maxItems: MAX_PACK },
   );
   readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
@@ -111,8 +112,9 @@ export class Intake {
         if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
         if (isRecorded(standing)) return { kind: "pending", quoteId };
         if (standing === "backlog_full") return { kind: standing };
-        // That nothing was received takes the word of both stores.
-        return standing !== "unavailable" && postgresAnswered ? UNKNOWN : { kind: "unavailable" };
+        // We say that nothing was received only after checking both Redis and Postgres.
+        const redisAnswered = standing === "absent" || typeof standing === "object";
+        return redisAnswered && postgresAnswered ? UNKNOWN : { kind: "unavailable" };
       });
     } finally {
       results.unwatch(watch);
@@ -128,7 +130,7 @@ export class Intake {
     const { pending, jobs, maxBacklog, log, onAdmitted } = this.parts;
     const guessed = arrivals.length <= this.#guesses;
     if (guessed) this.#guesses -= arrivals.length;
-    const admitted = pending.admit(arrivals, maxBacklog).catch(unavailable(arrivals));
+    const admitted = pending.admit(arrivals, maxBacklog).catch(failed(arrivals, log));
     if (guessed) jobs.add(arrivals, lastIsNew(admitted));
     const standings = await admitted;
 
@@ -151,8 +153,8 @@ export class Intake {
       }
       return watches.map(() => true);
     } catch (error) {
-      if (error instanceof Outage) return watches.map(() => false);
-      throw error;
+      reportUnlessOutage(this.parts.log, "outcomes cannot be read", error);
+      return watches.map(() => false);
     }
   }
 }
@@ -165,7 +167,8 @@ const isRecorded = (standing?: Standing) => standing === "new" || isJoined(stand
 const lastIsNew = (admitted: Promise<Standing[]>) =>
   admitted.then((standings) => standings.at(-1) === "new").catch(() => false);
 
-const unavailable = (items: unknown[]) => (error: unknown) => {
-  if (error instanceof Outage) return items.map((): Standing => "unavailable");
-  throw error;
+/** Whatever went wrong in Redis, Postgres can still answer for the accepts that are decided. */
+const failed = (items: unknown[], log: Log) => (error: unknown) => {
+  reportUnlessOutage(log, "accepts cannot be recorded or looked up", error);
+  return items.map((): Standing => (error instanceof Outage ? "unavailable" : "internal_error"));
 };

@@ -1,8 +1,12 @@
 import type { Redis, Result as Reply } from "ioredis";
 import { corkThisTurn } from "../lib/cork.ts";
+import { messageOf } from "../lib/errors.ts";
+import { reportUnlessOutage } from "../lib/internal-errors.ts";
+import type { Log } from "../lib/log.ts";
 import { redisOutage } from "../lib/redis.ts";
 import type { Attempt, Details, Intent, Sender } from "./intent.ts";
 import type { Result } from "./outcome.ts";
+import type { LateRepeat } from "./repeats.ts";
 import { ADMIT, ADMITTED, BACKLOG, OVERDUE, POSTPONE, SETTLE } from "./scripts.ts";
 
 declare module "ioredis" {
@@ -29,16 +33,26 @@ export interface Arrival extends Details {
 
 /**
  * What Redis knows of an accept: its result, why it has no record, or that it is `new`, was `waiting` already, or has
- * now been `seconded` by an attempt under another credential.
+ * now been `seconded` by an attempt under another credential. `unavailable` is an outage, and `internal_error` any
+ * other failure.
  */
-export type Standing = Result | "new" | "seconded" | "waiting" | "absent" | "backlog_full" | "unavailable";
+export type Standing =
+  | Result
+  | "new"
+  | "seconded"
+  | "waiting"
+  | "absent"
+  | "backlog_full"
+  | "memory_full"
+  | "unavailable"
+  | "internal_error";
 
 const STANDINGS: Record<number, Standing> = {
   [ADMITTED.new]: "new",
   [ADMITTED.seconded]: "seconded",
   [ADMITTED.joined]: "waiting",
   [ADMITTED.backlogFull]: "backlog_full",
-  [ADMITTED.memoryFull]: "unavailable",
+  [ADMITTED.memoryFull]: "memory_full",
 };
 
 /**
@@ -51,6 +65,7 @@ export class Pending {
   constructor(
     private readonly redis: Redis,
     private readonly prefix: string,
+    private readonly log: Log,
   ) {
     const scripts = { admit: ADMIT, settle: SETTLE, overdue: OVERDUE, postpone: POSTPONE, backlog: BACKLOG };
     for (const [name, lua] of Object.entries(scripts)) redis.defineCommand(name, { numberOfKeys: 1, lua });
@@ -66,7 +81,9 @@ export class Pending {
     const replies = await this.redis.admit(this.prefix, args).catch(redisOutage);
     return arrivals.map(({ quoteId }, i) => {
       const reply = replies[i];
-      return typeof reply === "string" ? parseCopy(quoteId, reply) : (STANDINGS[Number(reply)] ?? "unavailable");
+      return typeof reply === "string"
+        ? this.#readCopy(quoteId, reply)
+        : (STANDINGS[Number(reply)] ?? "internal_error");
     });
   }
 
@@ -80,18 +97,24 @@ export class Pending {
     ]);
     return lookups.map(({ quoteId, owner }, i) => {
       const [record, copy] = [records[i], copies[i]];
-      if (copy) return parseCopy(quoteId, copy);
+      if (copy) return this.#readCopy(quoteId, copy);
       return record && (owner === null || record.split("\t", 2)[1] === owner) ? "waiting" : "absent";
     });
   }
 
-  /** The intents of those of these quotes that have one. */
-  async read(quoteIds: string[]): Promise<Intent[]> {
+  /** The intents of those of these quotes that have one. A record that cannot be read goes to `onUnreadable`. */
+  async read(quoteIds: string[], onUnreadable: (quoteId: string, error: Error) => void): Promise<Intent[]> {
     const ahead = quoteIds.length === 1 && quoteIds[0] === this.#ahead?.quoteId ? this.#ahead : undefined;
     const records = ahead ? [ahead.record] : await this.#records(quoteIds);
     return quoteIds.flatMap((quoteId, i) => {
-      const attempts = records[i]?.split("\n").map(parseAttempt);
-      return attempts?.[0] ? { quoteId, counterpartyId: attempts[0].counterpartyId, attempts } : [];
+      try {
+        const attempts = records[i]?.split("\n").map(parseAttempt);
+        return attempts?.[0] ? { quoteId, counterpartyId: attempts[0].counterpartyId, attempts } : [];
+      } catch (cause) {
+        const where = `field ${quoteId} of ${this.prefix}:pending`;
+        onUnreadable(quoteId, new Error(`The record in ${where} cannot be read: ${messageOf(cause)}`, { cause }));
+        return [];
+      }
     });
   }
 
@@ -111,8 +134,11 @@ export class Pending {
     redis.hrandfield(`${this.prefix}:pending`, 1, "WITHVALUES").then(keep, () => {});
   }
 
-  /** Publishes the results of intents that are done with, and clears their records. Call it only after the commit. */
-  async settle(results: Result[], dropped: Intent[]): Promise<void> {
+  /**
+   * Publishes the results of intents that are done with, and clears their records. Call it only after the commit.
+   * `late` are those that arrived after their quote was decided, and are counted as repeats.
+   */
+  async settle(results: Result[], dropped: Intent[], late: LateRepeat[] = []): Promise<void> {
     const message = results.map((result) => lineOf(result, result.body)).join("\n");
     const cleared = results.length > MAX_COPIED ? results.map((result) => lineOf(result, null)).join("\n") : message;
     const drops = dropped.flatMap(({ quoteId, counterpartyId, attempts }) => [
@@ -123,14 +149,14 @@ export class Pending {
     ]);
     // One after the other: a message that reaches Redis together with a write waits for its fsync.
     if (message) await this.redis.publish(`${this.prefix}:results`, message).catch(redisOutage);
-    await this.redis.settle(this.prefix, [COPY_MS, cleared, ...drops]).catch(redisOutage);
+    await this.redis.settle(this.prefix, [COPY_MS, cleared, JSON.stringify(late), ...drops]).catch(redisOutage);
   }
 
   overdue(ageMs: number): Promise<string[]> {
     return this.redis.overdue(this.prefix, ageMs, MAX_PACK).catch(redisOutage);
   }
 
-  async postpone({ quoteId, counterpartyId }: Intent): Promise<void> {
+  async postpone(quoteId: string, counterpartyId = ""): Promise<void> {
     await this.redis.postpone(this.prefix, quoteId, counterpartyId).catch(redisOutage);
   }
 
@@ -138,6 +164,21 @@ export class Pending {
   async backlog(): Promise<{ counterpartyId: string; count: number; oldestMs: number }[]> {
     const rows = await this.redis.backlog(this.prefix).catch(redisOutage);
     return rows.map(([counterpartyId, count, oldestMs]) => ({ counterpartyId, count, oldestMs }));
+  }
+
+  /** A damaged copy is deleted and never shown. Postgres has the outcome. */
+  #readCopy(quoteId: string, copy: string): Standing {
+    try {
+      if (!/^[^\t]+\t(\{|$)/.test(copy)) throw new Error("It is not a counterparty and an outcome.");
+      const result = parseCopy(quoteId, copy);
+      if (result.body !== null) JSON.parse(result.body);
+      return result;
+    } catch (error) {
+      reportUnlessOutage(this.log, "the copy of a result cannot be read", error, { quoteId });
+      // If this fails, whoever meets the copy next tries again.
+      this.redis.del(`${this.prefix}:result:${quoteId}`).catch(() => {});
+      return "internal_error";
+    }
   }
 
   #records(quoteIds: string[]) {
@@ -155,6 +196,7 @@ export function parseCopy(quoteId: string, copy: string): Result {
 
 function parseAttempt(line: string): Attempt {
   const [time, counterpartyId = "", credentialId = "", json = ""] = line.split("\t");
+  if (!/^\d+$/.test(time ?? "")) throw new Error("An attempt has no time.");
   const [via, reference, metadata] = JSON.parse(json);
   return { counterpartyId, credentialId, via, reference, metadata, receivedAt: Number(time) };
 }

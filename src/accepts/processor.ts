@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, Outage } from "../lib/errors.ts";
+import { noteUnlessOutage, reportUnlessOutage } from "../lib/internal-errors.ts";
 import type { Log } from "../lib/log.ts";
 import { pack } from "../lib/pack.ts";
 import { isUniqueViolation, type Postgres } from "../lib/postgres.ts";
@@ -7,7 +8,8 @@ import { Standby } from "../lib/standby.ts";
 import { type Applied, applyIntents } from "./apply.ts";
 import type { Intent } from "./intent.ts";
 import { MAX_PACK, type Pending } from "./pending.ts";
-import { type AcceptQueue, STUCK } from "./queue.ts";
+import { type AcceptQueue, STUCK, stuckJobId } from "./queue.ts";
+import { lateRepeats } from "./repeats.ts";
 
 const FIRST_BACKOFF_MS = 50;
 const MAX_BACKOFF_MS = 1000;
@@ -43,9 +45,17 @@ export class Processor {
   }
 
   async #process(quoteIds: string[]): Promise<(string | undefined)[]> {
-    const intents = await this.#outlast(() => this.parts.pending.read([...new Set(quoteIds)]));
+    const unreadable = new Map<string, Error>();
+    const intents = await this.#outlast(() =>
+      this.parts.pending.read([...new Set(quoteIds)], (quoteId, error) => unreadable.set(quoteId, error)),
+    );
     const causes = new Map<string, string>();
     if (intents.length > 0) await this.#isolate(intents, causes);
+    for (const [quoteId, error] of unreadable) {
+      causes.set(quoteId, error.message);
+      noteUnlessOutage("an accept cannot be applied", error);
+      await this.#setAside({ quoteId }, error);
+    }
     return quoteIds.map((id) => causes.get(id));
   }
 
@@ -74,9 +84,9 @@ export class Processor {
     // Only the one before is waited for. If this process dies before it is done, the sweep publishes these results.
     await this.#settled;
     this.#settled = this.#outlast(async () => {
-      await pending.settle([...decided, ...repeated, ...unknown], dropped);
+      await pending.settle([...decided, ...repeated, ...unknown], dropped, lateRepeats(intents, repeated));
       if (intents.length === 1) this.#standby.open(STANDBY_MS);
-    });
+    }).catch((error) => reportUnlessOutage(log, "decided accepts cannot be cleared", error));
 
     const quoteIds: Record<string, string[]> = {};
     function note(what: string, quoteId: string) {
@@ -91,14 +101,16 @@ export class Processor {
     onApplied(applied);
   }
 
-  /** Its record stays, so the sweep keeps trying it, and at `finalAt` it times out. Ops get one failed job to look at. */
-  async #setAside(intent: Intent, err: unknown): Promise<void> {
+  /** Its record stays, so the sweep keeps trying it. Ops get one failed job to look at. */
+  async #setAside(
+    { quoteId, counterpartyId }: { quoteId: string; counterpartyId?: string },
+    err: unknown,
+  ): Promise<void> {
     const { pending, queue, log } = this.parts;
-    const { quoteId, counterpartyId } = intent;
     log.error({ err, quoteId }, "an accept cannot be applied");
     await Promise.allSettled([
-      pending.postpone(intent),
-      queue.add(STUCK, { accepts: [{ quoteId, counterpartyId }] }, { jobId: `stuck-${quoteId}` }),
+      pending.postpone(quoteId, counterpartyId),
+      queue.add(STUCK, { accepts: [{ quoteId, counterpartyId }] }, { jobId: stuckJobId(quoteId) }),
     ]);
   }
 

@@ -21,6 +21,8 @@ export type AcceptQueue = Queue<AcceptJob>;
 /** The name of the job that stands in the failed list for one intent that cannot be applied. */
 export const STUCK = "stuck accept";
 
+export const stuckJobId = (quoteId: string) => `stuck-${quoteId}`;
+
 export const openAcceptQueue = ({ redis, prefix }: Stores): AcceptQueue =>
   openQueue<AcceptJob>(ACCEPT_QUEUE, redis, prefix, { removeOnComplete: 100, removeOnFail: 1000, stackTraceLimit: 1 });
 

@@ -1,16 +1,19 @@
 // The Lua that keeps the pending records. Under the deployment's prefix:
 //
 //   pending           hash    quote id -> record: a line for each attempt, "time \t counterparty \t credential \t JSON"
-//   waiting:{owner}   zset    a counterparty's undecided quote ids, by time of arrival
+//   waiting:{owner}   zset    a counterparty's undecided quote ids, by time of arrival or of the last failed try
+//   stuck:{owner}     zset    those of them that could not be applied, by time of arrival
 //   waiting           set     the counterparties that have any, or had since the last sweep
 //   result:{quote}    string  "counterparty \t outcome", for a few seconds
 //   results           channel a line for each outcome of a pack, "quote \t counterparty \t outcome"
+//   repeats           hash    quote id -> how often its accept was repeated, for the quotes repeated most recently
+//   repeats:last      zset    those quote ids, by the time of the last repeat
 //
 // Every script takes the prefix as its one key.
 
 const PRELUDE = `
   local prefix = KEYS[1]
-  local pending, waiting = prefix .. ':pending', prefix .. ':waiting'
+  local pending, waiting, stuck = prefix .. ':pending', prefix .. ':waiting', prefix .. ':stuck:'
   local function now()
     local time = redis.call('TIME')
     return string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000))
@@ -20,9 +23,41 @@ const PRELUDE = `
     local most = tonumber(string.match(info, 'maxmemory:(%d+)'))
     return most > 0 and tonumber(string.match(info, 'used_memory:(%d+)')) > most * share
   end
+  local function forget(owner, ...)
+    redis.call('ZREM', waiting .. ':' .. owner, ...)
+    if redis.call('EXISTS', stuck .. owner) == 1 then redis.call('ZREM', stuck .. owner, ...) end
+  end
   local function listOf(lists, name)
     if not lists[name] then lists[name] = {} end
     return lists[name]
+  end
+`;
+
+/** Repeats are counted for this many quotes, and for this long after the last. */
+export const REPEATS_KEPT = { quotes: 10_000, ms: 24 * 3_600_000 };
+
+/**
+ * Counts a repeat for each {quote id, time}. The counts only inform ops, so they are not logged or replicated, which
+ * spares a repeat the wait for an fsync, and they are skipped while Redis refuses writes.
+ */
+const COUNT_REPEATS = `
+  local function countRepeats(repeats)
+    if #repeats == 0 then return end
+    local counts, last = prefix .. ':repeats', prefix .. ':repeats:last'
+    redis.set_repl(redis.REPL_NONE)
+    local refused = type(redis.pcall('PEXPIRE', last, ${REPEATS_KEPT.ms})) == 'table'
+    if not refused then
+      for _, one in ipairs(repeats) do
+        redis.call('HINCRBY', counts, one[1], 1)
+        redis.call('ZADD', last, 'GT', one[2], one[1])
+      end
+      local old = redis.call('ZCOUNT', last, '-inf', now() - ${REPEATS_KEPT.ms})
+      local excess = math.max(old, redis.call('ZCARD', last) - ${REPEATS_KEPT.quotes})
+      for _ = 1, math.min(excess, #repeats + 100) do redis.call('HDEL', counts, redis.call('ZPOPMIN', last)[1]) end
+      redis.call('PEXPIRE', counts, ${REPEATS_KEPT.ms})
+      redis.call('PEXPIRE', last, ${REPEATS_KEPT.ms})
+    end
+    redis.set_repl(redis.REPL_ALL)
   end
 `;
 
@@ -35,7 +70,7 @@ export const ADMITTED = { new: 1, seconded: 2, joined: 3, backlogFull: 4, memory
  * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON. It gives for each a
  * code of ADMITTED, or the copy of its result.
  */
-export const ADMIT = `${PRELUDE}
+export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
   local limit, time, full = tonumber(ARGV[1]), now(), fullerThan(${MEMORY_SHARE})
   local ids, resultKeys = {}, {}
   for i = 2, #ARGV, 4 do
@@ -44,8 +79,9 @@ export const ADMIT = `${PRELUDE}
   end
   local replies, records = redis.call('MGET', unpack(resultKeys)), redis.call('HMGET', pending, unpack(ids))
 
-  local written, writes, arrivals, backlogs = {}, {}, {}, {}
+  local written, writes, arrivals, backlogs, repeats = {}, {}, {}, {}, {}
   for n, id in ipairs(ids) do
+    if replies[n] or written[id] or records[n] then repeats[#repeats + 1] = {id, time} end
     if not replies[n] then
       local owner, credential, json = ARGV[4 * n - 1], '\\t' .. ARGV[4 * n] .. '\\t', ARGV[4 * n + 1]
       local record = written[id] or records[n]
@@ -78,16 +114,17 @@ export const ADMIT = `${PRELUDE}
     redis.call('ZADD', waiting .. ':' .. owner, unpack(members))
   end
   if #owners > 0 then redis.call('SADD', waiting, unpack(owners)) end
+  countRepeats(repeats)
   return replies
 `;
 
 /**
- * ARGV: how long copies live, the results as lines (with their outcomes if those are to be copied), then for each
- * dropped intent its quote, counterparty, time and number of attempts. If its record has changed since it was read, it
- * is kept. The deletes come first, because a full Redis runs a script that starts with one. Copies are a convenience,
- * so they get only half of the memory.
+ * ARGV: how long copies live, the results as lines (with their outcomes if those are to be copied), the late
+ * repeats as JSON, then for each dropped intent its quote, counterparty, time and number of attempts. If its record has
+ * changed since it was read, it is kept. The deletes come first, because a full Redis runs a script that starts with
+ * one. Copies are a convenience, so they get only half of the memory.
  */
-export const SETTLE = `${PRELUDE}
+export const SETTLE = `${PRELUDE}${COUNT_REPEATS}
   local ids, byOwner, copies = {}, {}, {}
   local function clear(id, owner)
     local members = listOf(byOwner, owner)
@@ -98,25 +135,35 @@ export const SETTLE = `${PRELUDE}
     clear(id, owner)
     if body ~= '' then copies[id] = owner .. '\\t' .. body end
   end
-  for i = 3, #ARGV, 4 do
+  for i = 4, #ARGV, 4 do
     local record = redis.call('HGET', pending, ARGV[i]) or ''
     local _, later = string.gsub(record, '\\n', '')
     if string.match(record, '^%d+') == ARGV[i + 2] and later + 1 == tonumber(ARGV[i + 3]) then clear(ARGV[i], ARGV[i + 1]) end
   end
   if #ids == 0 then return end
+  -- Two workers may have read the same record. Only the one that clears it counts it.
+  local repeats = {}
+  for _, late in ipairs(cjson.decode(ARGV[3])) do
+    if redis.call('HEXISTS', pending, late[1]) == 1 then repeats[#repeats + 1] = late end
+  end
 
   redis.call('HDEL', pending, unpack(ids))
-  for owner, members in pairs(byOwner) do redis.call('ZREM', waiting .. ':' .. owner, unpack(members)) end
+  for owner, members in pairs(byOwner) do forget(owner, unpack(members)) end
+  countRepeats(repeats)
   if not next(copies) or fullerThan(0.5) then return end
   for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
 `;
 
-/** ARGV: an age and a count. It gives that many quote ids of that age, the oldest of each counterparty. */
+/**
+ * ARGV: an age and a count. It gives that many quote ids of that age, the oldest of each counterparty. An id whose
+ * record is gone stops waiting.
+ */
 export const OVERDUE = `${PRELUDE}
   local cutoff, most, late = string.format('%d', now() - ARGV[1]), tonumber(ARGV[2]), {}
   for _, owner in ipairs(redis.call('SMEMBERS', waiting)) do
     if redis.call('EXISTS', waiting .. ':' .. owner) == 0 then
       redis.call('SREM', waiting, owner)
+      redis.call('DEL', stuck .. owner)
     elseif redis.call('ZCOUNT', waiting .. ':' .. owner, '-inf', cutoff) > 0 then
       late[#late + 1] = owner
     end
@@ -125,15 +172,24 @@ export const OVERDUE = `${PRELUDE}
   for n, owner in ipairs(late) do
     local share = math.floor((most - #ids) / (#late - n + 1))
     for _, id in ipairs(redis.call('ZRANGE', waiting .. ':' .. owner, '-inf', cutoff, 'BYSCORE', 'LIMIT', 0, share)) do
-      ids[#ids + 1] = id
+      if redis.call('HEXISTS', pending, id) == 1 then ids[#ids + 1] = id else forget(owner, id) end
     end
   end
   return ids
 `;
 
-/** ARGV: a quote and its counterparty. It sends the intent to the back of the sweep's line; its record is unchanged. */
+/**
+ * ARGV: a quote and its counterparty, which is empty if not known. It sends the intent to the back of the sweep's line,
+ * and notes when it arrived. Its record is unchanged.
+ */
 export const POSTPONE = `${PRELUDE}
-  redis.call('ZADD', waiting .. ':' .. ARGV[2], 'XX', now(), ARGV[1])
+  for _, owner in ipairs(ARGV[2] ~= '' and {ARGV[2]} or redis.call('SMEMBERS', waiting)) do
+    local since = redis.call('ZSCORE', waiting .. ':' .. owner, ARGV[1])
+    if since then
+      redis.call('ZADD', stuck .. owner, 'NX', since, ARGV[1])
+      redis.call('ZADD', waiting .. ':' .. owner, now(), ARGV[1])
+    end
+  end
 `;
 
 /** It gives, for each counterparty that is waiting, its id, how many accepts wait, and the age of the oldest. */
@@ -142,7 +198,8 @@ export const BACKLOG = `${PRELUDE}
   for _, owner in ipairs(redis.call('SMEMBERS', waiting)) do
     local key = waiting .. ':' .. owner
     local oldest = redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]
-    if oldest then rows[#rows + 1] = {owner, redis.call('ZCARD', key), time - oldest} end
+    local oldestStuck = redis.call('ZRANGE', stuck .. owner, 0, 0, 'WITHSCORES')[2] or oldest
+    if oldest then rows[#rows + 1] = {owner, redis.call('ZCARD', key), time - math.min(oldest, oldestStuck)} end
   end
   return rows
 `;

@@ -75,6 +75,7 @@ export interface Alarm {
     | "failed_jobs"
     | "webhook_failing"
     | "clock_skew"
+    | "internal_errors"
     | "redis_down"
     | "postgres_down";
   since: Time;

@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { getPath } from "hono/utils/url";
 import { Outage } from "../lib/errors.ts";
+import { reportUnlessOutage } from "../lib/internal-errors.ts";
 import type { Log } from "../lib/log.ts";
 import type { Postgres } from "../lib/postgres.ts";
 import { decodeJson, readBytes } from "./body.ts";
@@ -45,7 +46,7 @@ export class Api {
     if (err instanceof Outage) {
       return refuse(new Problem("unavailable", `${err.store} did not answer. Send the same request again.`));
     }
-    this.log.error({ err, route: `${c.req.method} ${c.req.routePath}` }, "a request failed");
+    reportUnlessOutage(this.log, "a request failed", err, { route: `${c.req.method} ${c.req.routePath}` });
     return refuse(new Problem("internal", "Something went wrong here. It is safe to send the same request again."));
   }
 

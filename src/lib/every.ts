@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "./errors.ts";
+import { noteUnlessOutage } from "./internal-errors.ts";
 import type { Log } from "./log.ts";
 
 /** Something that runs until it is closed. Closing waits for the work in hand. */
@@ -9,7 +10,7 @@ export interface Running {
 
 /**
  * Runs a task over and over, resting between runs unless it returns `true` to say that there is more to do.
- * A failure is logged once, however long it lasts, and the task goes on.
+ * A failure is logged once, however long it lasts, and the task goes on. Any but an `Outage` raises an alarm.
  */
 export function every(restMs: number, name: string, log: Log, task: () => Promise<unknown>): Running {
   const closing = new AbortController();
@@ -23,6 +24,7 @@ export function every(restMs: number, name: string, log: Log, task: () => Promis
         if (more === true) continue;
       } catch (err) {
         if (failure !== messageOf(err) && !closing.signal.aborted) log.error({ err }, `${name} failed`);
+        if (!closing.signal.aborted) noteUnlessOutage(`${name} failed`, err);
         failure = messageOf(err);
       }
       await sleep(restMs, undefined, { signal: closing.signal }).catch(() => {});

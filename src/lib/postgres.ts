@@ -1,5 +1,5 @@
 import pg from "pg";
-import { certain, Outage } from "./errors.ts";
+import { certain, isNetworkError, Outage } from "./errors.ts";
 import { fly, type Statement } from "./flight.ts";
 import { type Sql, sql, together } from "./sql.ts";
 import type { Instant } from "./time.ts";
@@ -31,6 +31,8 @@ const CONNECT_MS = 3000;
 
 /** Lost connections, deadlocks, time-outs, exhausted resources, shutdowns, and a server that is now a standby. */
 const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25006)/;
+/** pg gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
+const LOST_CONNECTION = /^(Connection terminated|Query read timeout|Client (has encountered a connection|was closed))/;
 
 const KEYED_PLANS = {
   plan_cache_mode: "force_generic_plan",
@@ -175,9 +177,18 @@ export class Transaction implements Queryable {
   }
 }
 
+/** Throws an `Outage` for a fault of the server or the connection, and anything else, such as a bug, as it is. */
 function classify(error: unknown): never {
-  const refused = error instanceof pg.DatabaseError && !PASSING_FAULT.test(error.code ?? "");
-  throw refused ? error : new Outage("Postgres", error);
+  throw isOutage(error) ? new Outage("Postgres", error) : error;
+}
+
+function isOutage(error: unknown): boolean {
+  if (error instanceof pg.DatabaseError) {
+    // Postgres uses this connection code for a wrong number of parameters too. A pooler's errors name no routine.
+    if (error.code === "08P01" && error.routine === "exec_bind_message") return false;
+    return PASSING_FAULT.test(error.code ?? "");
+  }
+  return isNetworkError(error) || (error instanceof Error && LOST_CONNECTION.test(error.message));
 }
 
 /** Opens a pool for the length of one command. Its statements may take as long as they need. */

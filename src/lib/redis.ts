@@ -1,6 +1,6 @@
 import { type JobsOptions, Queue, type WorkerOptions } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
-import { Outage } from "./errors.ts";
+import { isNetworkError, Outage } from "./errors.ts";
 import type { Log } from "./log.ts";
 
 /** Twice this is the longest that a caller waits to hear that Redis is unavailable. */
@@ -8,6 +8,13 @@ const TIMEOUT_MS = 1500;
 const RECONNECT_MS = 200;
 /** Nothing reads BullMQ's event stream, and it cannot be turned off. */
 const QUEUE_EVENTS_KEPT = 100;
+
+/** How Redis says that it cannot serve just now. Any other error reply is about the command or its data. */
+const PASSING_REPLY =
+  /^(READONLY|LOADING|BUSY|MASTERDOWN|MISCONF|NOREPLICAS|OOM|CLUSTERDOWN|TRYAGAIN|NOAUTH|WRONGPASS|ERR max number of clients)\b/;
+/** ioredis gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
+const LOST_CONNECTION =
+  /^(Connection is closed|Stream isn't writeable|Socket timeout|Command (timed out|aborted)|Reached the max retries)/;
 
 const isReadOnly = (error: Error) => error.message.includes("READONLY");
 
@@ -31,8 +38,16 @@ export function createRedis(url: string, options: RedisOptions = {}): Redis {
   return redis.on("error", () => {});
 }
 
+/** Throws an `Outage` for a fault of the server or the connection, and anything else, such as a Lua error, as it is. */
 export function redisOutage(error: unknown): never {
-  throw new Outage("Redis", error);
+  throw isOutage(error) ? new Outage("Redis", error) : error;
+}
+
+function isOutage(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  // A transaction that Redis refused carries the errors of its commands.
+  if ("previousErrors" in error && Array.isArray(error.previousErrors)) return error.previousErrors.some(isOutage);
+  return isNetworkError(error) || PASSING_REPLY.test(error.message) || LOST_CONNECTION.test(error.message);
 }
 
 /** A queue on a fail-fast client. BullMQ's own defaults would hang in an outage. */

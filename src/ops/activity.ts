@@ -1,3 +1,4 @@
+import type { Reason } from "../accepts/outcome.ts";
 import { certain } from "../lib/errors.ts";
 import { firstIdAt } from "../lib/ids.ts";
 import type { Postgres, Queryable, Transaction } from "../lib/postgres.ts";
@@ -47,8 +48,13 @@ async function sumUp(tx: Transaction, from: Instant, to: Instant): Promise<void>
     const end = addSeconds(start, TICK_SECONDS);
     // A quote's id carries the time at which it was issued.
     await tx.query(sql`
-      insert into activity_ticks (starts_at, quotes, accepted, rejected, median_ms, p99_ms)
-      select ${start}::timestamptz, quotes, decided - rejected, rejected, waits[1], waits[2]
+      insert into activity_ticks (starts_at, quotes, accepted, rejected, median_ms, p99_ms, rejections)
+      select ${start}::timestamptz, quotes, decided - rejected, rejected, waits[1], waits[2], (
+        select jsonb_object_agg(reason, count) from (
+          select reason, count(*) from outcomes
+          where reason is not null and decided_at >= ${start} and decided_at < ${end} group by reason
+        ) reasons
+      )
       from (select count(*) as quotes from quotes where id >= ${firstIdAt(start)} and id < ${firstIdAt(end)}) issued, (
         select count(*) as decided, count(reason) as rejected,
           percentile_disc('{0.5, 0.99}'::float8[])
@@ -56,8 +62,9 @@ async function sumUp(tx: Transaction, from: Instant, to: Instant): Promise<void>
         from outcomes where decided_at >= ${start} and decided_at < ${end}
       ) outcomes
       where quotes + decided > 0
-      on conflict (starts_at) do update set (quotes, accepted, rejected, median_ms, p99_ms)
-        = (excluded.quotes, excluded.accepted, excluded.rejected, excluded.median_ms, excluded.p99_ms)`);
+      on conflict (starts_at) do update set (quotes, accepted, rejected, median_ms, p99_ms, rejections)
+        = (excluded.quotes, excluded.accepted, excluded.rejected, excluded.median_ms, excluded.p99_ms,
+          excluded.rejections)`);
   }
   await tx.query(sql`
     insert into activity_minutes (starts_at, quotes, accepted)
@@ -81,6 +88,13 @@ export async function summedUntil(db: Queryable): Promise<{ until: Instant; now:
     sql`select done_until as until, now() from activity_passes where name = 'draft'`,
   );
   return certain(row);
+}
+
+/** The rejections from a time on, by reason, the most frequent first. */
+export function readRejections(db: Queryable, from: Instant): Promise<{ reason: Reason; count: number }[]> {
+  return db.query(sql`
+    select key as reason, sum(value::int)::float8 as count from activity_ticks, jsonb_each_text(rejections)
+    where starts_at >= ${from} group by 1 order by 2 desc, 1`);
 }
 
 export interface Bar {

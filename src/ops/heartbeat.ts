@@ -1,3 +1,4 @@
+import { redisOutage } from "../lib/redis.ts";
 import type { Stores } from "../stores.ts";
 
 export const BEAT_MS = 1000;
@@ -8,13 +9,15 @@ type Where = Pick<Stores, "redis" | "prefix">;
 
 /** By Redis's clock, so that no host's own matters. */
 export async function redisTime({ redis }: Pick<Stores, "redis">): Promise<number> {
-  const [seconds, micros] = await redis.time();
+  const [seconds, micros] = await redis.time().catch(redisOutage);
   return Number(seconds) * 1000 + Number(micros) / 1000;
 }
 
 export async function beat({ redis, prefix }: Where, workerId: string): Promise<void> {
   const [key, now] = [`${prefix}:workers`, await redisTime({ redis })];
-  await Promise.all([redis.zremrangebyscore(key, "-inf", now - ALIVE_MS), redis.zadd(key, now, workerId)]);
+  await Promise.all([redis.zremrangebyscore(key, "-inf", now - ALIVE_MS), redis.zadd(key, now, workerId)]).catch(
+    redisOutage,
+  );
 }
 
 export function countWorkers({ redis, prefix }: Where, now: number): Promise<number> {

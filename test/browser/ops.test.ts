@@ -55,9 +55,26 @@ test("tells of a rejection, a replacement and an order, and says when nothing ma
   expect(await search("PO-7")).toContain("Trade booked by order");
   await deployment.quotes(acme, 11, { reference: "shared" });
   expect(await search("shared")).toContain("the newest 10");
-  expect(await search("%")).toContain("No quote or trade");
+  expect(await search("%")).toContain("No quote, accept, order or trade");
   await page.goto(`${url}/ops?q=a%00b&span=constructor`);
   expect(await page.innerText("#found")).toContain("No id or reference is like that");
+});
+
+test("a token that is pasted in finds its quote, and gets into no URL and no page", async () => {
+  const urls = [];
+  page.on("request", (request) => urls.push(request.url()));
+  expect(await search(quote.token)).toContain(trade.id);
+  expect(await page.getByRole("searchbox").inputValue()).toBe(quote.id);
+  await page.goBack();
+  const typed = await page.getByRole("searchbox").inputValue();
+  expect([...urls, page.url(), typed, await page.content()].join()).not.toContain(quote.token);
+});
+
+test("a search result that is left open is refreshed", async () => {
+  const open = await deployment.quote(acme);
+  expect(await search(open.id)).toContain("No accept has been received.");
+  await ok(acme.accept(open));
+  await expect.poll(() => page.innerText("#found")).toContain("Trade booked by api");
 });
 
 test("draws the accepts, and shows an alarm and who is waiting without being reloaded", async () => {

@@ -16,7 +16,7 @@ const minutes = () => run(`select starts_at as start, quotes, accepted from acti
 /** Outcomes that took 1, 2, 3… milliseconds. */
 const decide = (count, at, reason = "null") =>
   run(`insert into outcomes select gen_random_uuid(), '${at}'::timestamptz - n * interval '1 ms', '${at}', ${reason},
-    'acme', '' from generate_series(1, ${count}) n`);
+    'acme', '{}' from generate_series(1, ${count}) n`);
 
 const issue = (at) =>
   run(`insert into quotes (id, created_at, expires_at, final_at, side, counterparty_id, instrument, quantity, price, currency)

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { metricsOf, raised } from "../ops/support.ts";
 import { deployBehindProxies, RECOVERY, tradesOf, untilDecided } from "./proxied.ts";
 
 let rig;
@@ -43,6 +44,8 @@ test.for(Object.keys(FAULTS))(
     const [decided, fresh, unwanted] = await deployment.quotes(partner, 3);
     const first = await partner.accept(decided);
 
+    const kind = `firmquote_attempts_total{kind="${fault === "full" ? "memory_full" : "redis_down"}"}`;
+    const refusedBefore = (await metricsOf(deployment))[kind];
     await begin();
     const refused = await partner.accept(fresh, { signal: AbortSignal.timeout(3000) });
     expect(refused).toMatchObject({ status: 503, headers: { "retry-after": "1" }, body: { code: "unavailable" } });
@@ -54,6 +57,8 @@ test.for(Object.keys(FAULTS))(
     await untilAccepted(fresh);
     await untilAccepted(await deployment.quote(partner));
     expect(await tradesOf(deployment, fresh)).toBe(1);
+    expect((await metricsOf(deployment))[kind]).toBeGreaterThan(refusedBefore);
+    expect(await raised(deployment)).not.toContain("internal_errors");
     expect([...deployment.edges, ...deployment.workers].filter((running) => running.alive())).toHaveLength(2);
   },
 );

@@ -5,6 +5,7 @@ import * as shape from "../../http/shapes.ts";
 export const ALARM_NAMES = [
   "postgres_down",
   "redis_down",
+  "internal_errors",
   "no_workers",
   "accepts_stalled",
   "failed_jobs",
@@ -32,6 +33,8 @@ export type Verdicts = Partial<Record<AlarmName, string | null>>;
 export const ACTIONS: Record<AlarmName, string> = {
   postgres_down: "Bring Postgres back, or fail over to a synchronous standby. Accepts queue until then.",
   redis_down: "Bring Redis back, or give it more memory. New accepts get 503 until then.",
+  internal_errors:
+    "Find this error in the logs of the edges and workers. Repair the data that it names, or roll back a new release.",
   no_workers: "Start a worker, or restart those that hang. Waiting accepts time out at their quote's finalAt.",
   accepts_stalled: "Resume the queue if it is paused. Otherwise read the workers' logs, and restart or add workers.",
   failed_jobs: "Read the cause in Bull Board's failed list and put it right, then retry or remove the job.",

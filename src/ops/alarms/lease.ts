@@ -1,5 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
+import { noteUnlessOutage } from "../../lib/internal-errors.ts";
 import type { Queryable } from "../../lib/postgres.ts";
+import { redisOutage } from "../../lib/redis.ts";
 import { sql } from "../../lib/sql.ts";
 import type { Stores } from "../../stores.ts";
 import { type Journal, latest } from "./journal.ts";
@@ -46,9 +48,9 @@ export class Lease {
 
   /** Takes or renews the lease, stores the journal where it is held, and gives the latest journal there is. */
   async exchange(ours: Journal, leaseMs = LEASE_MS): Promise<{ role: Role; journal: Journal }> {
-    const first = await this.#inPostgres(ours, leaseMs).catch(() => undefined);
+    const first = await this.#inPostgres(ours, leaseMs).catch(goWithout);
     // Of two edges that have one lease each, the one without that of Postgres gives way.
-    const second = await this.#inRedis(ours, first?.held === false ? 0 : leaseMs).catch(() => undefined);
+    const second = await this.#inRedis(ours, first?.held === false ? 0 : leaseMs).catch(goWithout);
     const copies = [first, second].filter((copy) => copy !== undefined);
     const journal = latest([ours, ...copies.flatMap((copy) => (copy.journal ? JSON.parse(copy.journal) : []))]);
     if (copies.length === 0) return { role: "alone", journal };
@@ -78,7 +80,15 @@ export class Lease {
     const { redis, prefix } = this.stores;
     const keys = ["lease", "journal"].map((name) => `${prefix}:alarms:${this.#channel}:${name}`);
     const args = [this.#edgeId, leaseMs, journal.revision, JSON.stringify(journal)];
-    const [held, stored] = (await redis.eval(EXCHANGE, keys.length, ...keys, ...args)) as [number, string | null];
+    const [held, stored] = (await redis.eval(EXCHANGE, keys.length, ...keys, ...args).catch(redisOutage)) as [
+      number,
+      string | null,
+    ];
     return { held: held === 1, journal: stored };
   }
+}
+
+/** One store's copy is enough. The alarm that a bug raises is logged with its cause. */
+function goWithout(error: unknown): undefined {
+  noteUnlessOutage("the alarm journal cannot be stored", error);
 }

@@ -1,4 +1,5 @@
 import type { Edge } from "../../edge-parts.ts";
+import { Outage } from "../../lib/errors.ts";
 import { closeAll, every, type Running } from "../../lib/every.ts";
 import { Postgres } from "../../lib/postgres.ts";
 import { instant, within } from "../../lib/time.ts";
@@ -7,6 +8,7 @@ import type { Alarm, Verdicts } from "./alarm.ts";
 import { readCadence } from "./history.ts";
 import { enqueue, type Journal, noticesOf, revise, standing } from "./journal.ts";
 import { Lease } from "./lease.ts";
+import { readRecentError } from "./recent-error.ts";
 import { findFaults, Patience, type Readings } from "./rules.ts";
 import { sendNotice } from "./send.ts";
 import { Sensors } from "./sensors.ts";
@@ -64,8 +66,13 @@ export class Monitor implements Running {
 
   async #judge(): Promise<void> {
     const { sensors } = this;
-    const [postgres, redis, queue] = await Promise.all([sensors.postgres(), sensors.redis(), sensors.queue()]);
-    const faults = findFaults({ now: Date.now(), postgres, redis, queue, ...this.#slow });
+    const [postgres, redis, queue, recentError] = await Promise.all([
+      sensors.postgres(),
+      sensors.redis(),
+      sensors.queue(),
+      readRecentError(this.edge.stores),
+    ]);
+    const faults = findFaults({ now: Date.now(), postgres, redis, queue, recentError, ...this.#slow });
     this.#verdicts = this.#patience.judge(faults, performance.now());
 
     const alarms = this.#standing();
@@ -108,7 +115,9 @@ export class Monitor implements Running {
     }
     const [notice, ...unsent] = journal.unsent;
     if (!url || !notice) return false;
-    await sendNotice(url, notice);
+    await sendNotice(url, notice).catch((error) => {
+      throw new Outage("The alarm receiver", error);
+    });
     this.#journal = revise(journal, { unsent }, now());
     return true;
   }

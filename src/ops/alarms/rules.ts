@@ -26,16 +26,20 @@ export interface Readings {
   now: number;
   postgres: StoreReading;
   redis: StoreReading;
+  /** The latest internal error of any process, or null if none is recent. */
+  recentError?: string | null;
   queue?: QueueReading;
   webhooks?: WebhookHealth;
   cadence?: Cadence;
 }
 
 /** What is wrong at this moment. */
-export function findFaults({ now, postgres, redis, queue, webhooks, cadence }: Readings): Verdicts {
+export function findFaults({ now, postgres, redis, recentError, queue, webhooks, cadence }: Readings): Verdicts {
   return {
     postgres_down: postgres.fault && `Postgres cannot be used: ${postgres.fault}.`,
     redis_down: redis.fault && `Redis cannot be used: ${redis.fault}.`,
+    internal_errors:
+      recentError && `Something failed that is no outage. The latest: ${recentError.replace(/\.$/, "")}.`,
     // Workers cannot beat on a Redis that takes no writes.
     no_workers: queue && redis.offset && noWorkers(queue),
     accepts_stalled: queue && stalled(queue),

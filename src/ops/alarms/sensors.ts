@@ -2,8 +2,9 @@ import type { Pending } from "../../accepts/pending.ts";
 import { MEMORY_SHARE } from "../../accepts/scripts.ts";
 import type { Edge } from "../../edge-parts.ts";
 import { certain, messageOf, Outage } from "../../lib/errors.ts";
+import { reportUnlessOutage } from "../../lib/internal-errors.ts";
 import type { Queryable } from "../../lib/postgres.ts";
-import { infoField } from "../../lib/redis.ts";
+import { infoField, redisOutage } from "../../lib/redis.ts";
 import { sql } from "../../lib/sql.ts";
 import { countWorkers, redisTime } from "../heartbeat.ts";
 
@@ -36,7 +37,7 @@ export class Sensors {
   #nextJob: { id: string | undefined; since: number; fromStart: boolean } | undefined;
 
   constructor(
-    private readonly edge: Pick<Edge, "stores" | "pending" | "acceptQueue">,
+    private readonly edge: Pick<Edge, "stores" | "pending" | "acceptQueue" | "log">,
     private readonly db: Queryable,
   ) {}
 
@@ -75,16 +76,18 @@ export class Sensors {
     }
   }
 
-  /** Undefined if Redis does not answer. */
+  /** Undefined if it cannot be read. */
   async queue(): Promise<QueueReading | undefined> {
-    const { stores, pending, acceptQueue } = this.edge;
+    const { stores, pending, acceptQueue, log } = this.edge;
     const read = await Promise.all([
       redisTime(stores).then((now) => countWorkers(stores, now)),
       acceptQueue.isPaused(),
       acceptQueue.getJobCounts("active", "failed"),
       acceptQueue.getRanges(["waiting"], 0, 0, true),
       pending.backlog(),
-    ]).catch(() => undefined);
+    ])
+      .catch(redisOutage)
+      .catch((error) => reportUnlessOutage(log, "the queue cannot be read", error));
     if (!read) return undefined;
     const [workers, paused, { active = 0, failed = 0 }, [id], backlog] = read;
     // Not the job's own time stamp, which is by another host's clock and is old in a job that was retried.

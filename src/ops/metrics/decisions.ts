@@ -1,6 +1,7 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
 import type { Applied } from "../../accepts/apply.ts";
 import { REASONS, type Reason } from "../../accepts/outcome.ts";
+import { redisOutage } from "../../lib/redis.ts";
 import type { Stores } from "../../stores.ts";
 import { PACK_SIZES } from "./registry.ts";
 
@@ -60,14 +61,14 @@ export class DecisionMetrics {
     const adding = redis.multi();
     for (const [field, value] of news)
       adding.hincrbyfloat(`${prefix}:totals`, field, value - (this.#shared.get(field) ?? 0));
-    await adding.exec();
+    await adding.exec().catch(redisOutage);
     for (const [field, value] of news) this.#shared.set(field, value);
   }
 }
 
 /** What all workers decided. */
 export async function decisionTotals({ redis, prefix }: Stores): Promise<Registry> {
-  const totals = await redis.hgetall(`${prefix}:totals`);
+  const totals = await redis.hgetall(`${prefix}:totals`).catch(redisOutage);
   const metrics = (await declare(DEPLOYMENT).registry.getMetricsAsJSON()).map((metric) => ({
     ...metric,
     values: metric.values.map((series) => ({

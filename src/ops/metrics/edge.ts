@@ -2,13 +2,14 @@ import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Standing } from "../../accepts/pending.ts";
 import type { Edge } from "../../edge-parts.ts";
 import type { Api } from "../../http/api.ts";
+import { reportUnlessOutage } from "../../lib/internal-errors.ts";
 import { ALARM_NAMES } from "../alarms/alarm.ts";
 import type { Monitor } from "../alarms/monitor.ts";
 import { oldestMs, type QueueReading, waiting } from "../alarms/sensors.ts";
 import { decisionTotals } from "./decisions.ts";
 import { exposition, PACK_SIZES, processRegistry } from "./registry.ts";
 
-export function metricsRoute(api: Api, { signals, stores }: Edge, monitor: Monitor): void {
+export function metricsRoute(api: Api, { signals, stores, log }: Edge, monitor: Monitor): void {
   const registry = processRegistry();
   signals.on("admitted", attemptRecorder(registry));
   api.app.get("/metrics", async (c) => {
@@ -16,10 +17,24 @@ export function metricsRoute(api: Api, { signals, stores }: Edge, monitor: Monit
     // What cannot be read in an outage is left out: a zero would be a lie.
     const [queue, totals] = await Promise.all([
       monitor.sensors.queue(),
-      decisionTotals(stores).catch(() => new Registry()),
+      decisionTotals(stores).catch((error) => reportUnlessOutage(log, "the totals cannot be read", error)),
     ]);
-    return exposition(totals, gauges(monitor, queue), registry);
+    return exposition(totals ?? new Registry(), gauges(monitor, queue), registry);
   });
+}
+
+function kindOf(standing: Standing) {
+  switch (standing) {
+    case "new":
+    case "backlog_full":
+    case "memory_full":
+    case "internal_error":
+      return standing;
+    case "unavailable":
+      return "redis_down";
+    default:
+      return "repeat";
+  }
 }
 
 function attemptRecorder(registry: Registry): (standings: Standing[]) => void {
@@ -35,15 +50,12 @@ function attemptRecorder(registry: Registry): (standings: Standing[]) => void {
     buckets: PACK_SIZES,
     registers: [registry],
   });
-  const none = () => ({ new: 0, repeat: 0, backlog_full: 0, memory_full: 0 });
+  const none = () => ({ new: 0, repeat: 0, backlog_full: 0, memory_full: 0, redis_down: 0, internal_error: 0 });
   for (const kind of Object.keys(none())) attempts.inc({ kind }, 0);
 
   return (standings) => {
     const counts = none();
-    for (const standing of standings) {
-      if (standing === "new" || standing === "backlog_full") counts[standing]++;
-      else counts[standing === "unavailable" ? "memory_full" : "repeat"]++;
-    }
+    for (const standing of standings) counts[kindOf(standing)]++;
     for (const [kind, count] of Object.entries(counts)) if (count > 0) attempts.inc({ kind }, count);
     packs.observe(standings.length);
   };

@@ -41,9 +41,11 @@ export function rateChart(activity: Activity): Html {
 }
 
 export function latencyChart(activity: Activity): Html {
+  // The percentiles of ticks cannot be combined, so a bar of several shows the highest.
+  const of = activity.barSeconds > TICK_SECONDS ? ` of the worst ${TICK_SECONDS} s` : "";
   return chart("Time from receipt to decision", activity, duration, [
-    { name: "99th percentile", colour: "pale", top: ({ p99Ms }) => p99Ms ?? 0 },
-    { name: "median", colour: "strong", top: ({ medianMs }) => medianMs ?? 0 },
+    { name: `99th percentile${of}`, colour: "pale", top: ({ p99Ms }) => p99Ms ?? 0 },
+    { name: `median${of}`, colour: "strong", top: ({ medianMs }) => medianMs ?? 0 },
   ]);
 }
 

@@ -3,7 +3,7 @@ import type { Alarm } from "../alarms/alarm.ts";
 import { oldestMs, waiting } from "../alarms/sensors.ts";
 import { counted, duration, figure } from "../words.ts";
 import { latencyChart, rateChart } from "./charts.ts";
-import { type Overview, SPANS, type Span } from "./overview.ts";
+import { type Overview, REJECTED_RUN, SPANS, type Span } from "./overview.ts";
 import { type Html, note, timeOf } from "./parts.ts";
 
 export function overviewView(overview: Overview, span: Span): Html {
@@ -14,7 +14,7 @@ export function overviewView(overview: Overview, span: Span): Html {
   const charts = books
     ? [rateChart(books.activity), latencyChart(books.activity)]
     : note("Postgres did not answer, so there are no charts.");
-  return html`${statusView(overview)}${figuresView(overview)}
+  return html`${statusView(overview)}${figuresView(overview)}${outcomesView(overview, span)}
     <div class="charts">${charts}</div>
     <nav class="spans" aria-label="Span of the charts">Times are in UTC. Show the last ${spans}</nav>
     ${waitersView(overview)}
@@ -37,8 +37,9 @@ function statusView({ alarms, now, queue, books }: Overview): Html {
     (!queue && "Redis did not answer") ||
     (!books && "Postgres did not answer") ||
     (!queue?.workers && "no worker is running");
-  return doubt
-    ? html`<section class="status doubtful"><h2>No alarms yet, but ${doubt}</h2></section>`
+  if (doubt) return html`<section class="status doubtful"><h2>No alarms yet, but ${doubt}</h2></section>`;
+  return books?.onlyRejections
+    ? html`<section class="status doubtful"><h2>No alarms, but the last ${REJECTED_RUN} accepts were rejected</h2></section>`
     : html`<section class="status good"><h2>No alarms</h2></section>`;
 }
 
@@ -55,6 +56,20 @@ function figuresView({ queue, books, webhooks }: Overview): Html {
     ([name, value]) => html`<div class="card"><dt>${name}</dt><dd>${value ?? "not known"}</dd></div>`,
   );
   return html`<dl class="figures">${tiles}</dl>`;
+}
+
+function outcomesView({ books }: Overview, span: Span): Html | undefined {
+  if (!books) return undefined;
+  const { activity, rejections, lastTradeAt, sinceTradeMs } = books;
+  const total = (kind: "accepted" | "rejected") => activity.bars.reduce((sum, bar) => sum + bar[kind], 0);
+  const tally = (name: Html | string, count: number) => html`<div><dt>${name}</dt><dd>${figure(count)}</dd></div>`;
+  return html`<section class="card"><h2>Accepts in the last ${span}</h2>
+    <dl class="tallies">
+      ${tally("Traded", total("accepted"))}${tally("Rejected", total("rejected"))}
+      ${rejections.map(({ reason, count }) => tally(html`as <code>${reason}</code>`, count))}
+    </dl>
+    ${lastTradeAt && html`<p class="note">The last trade was booked at ${timeOf(lastTradeAt)}, ${duration(sinceTradeMs ?? 0)} ago.</p>`}
+  </section>`;
 }
 
 function waitersView({ queue, waiters }: Overview): Html {

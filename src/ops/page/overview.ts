@@ -1,14 +1,16 @@
+import type { Reason } from "../../accepts/outcome.ts";
 import type { Edge } from "../../edge-parts.ts";
-import { certain, Outage } from "../../lib/errors.ts";
+import { certain } from "../../lib/errors.ts";
 import type { Queryable } from "../../lib/postgres.ts";
 import { array, sql } from "../../lib/sql.ts";
-import { type Instant, instant, within } from "../../lib/time.ts";
+import { type Instant, instant } from "../../lib/time.ts";
 import type { WebhookHealth } from "../../webhooks/health.ts";
-import { readBars, summedUntil } from "../activity.ts";
+import { readBars, readRejections, summedUntil } from "../activity.ts";
 import type { Alarm } from "../alarms/alarm.ts";
 import type { Monitor } from "../alarms/monitor.ts";
 import type { QueueReading } from "../alarms/sensors.ts";
 import { type Activity, BARS } from "./charts.ts";
+import { unlessFailing } from "./unless-failing.ts";
 
 /** The spans that the charts offer, and the seconds in a bar of each. */
 export const SPANS = { "15m": 10, "3h": 120, "24h": 960 };
@@ -16,8 +18,8 @@ export type Span = keyof typeof SPANS;
 
 /** Those who have waited longest are listed. */
 const MAX_WAITERS = 20;
-/** The page matters most in an outage, so it goes without what takes longer than this. */
-const PATIENCE_MS = 3000;
+/** So many rejections in a row, all within the span of the charts, are pointed out. */
+export const REJECTED_RUN = 10;
 
 /** What is missing could not be read. */
 export interface Overview {
@@ -26,22 +28,27 @@ export interface Overview {
   queue?: QueueReading;
   webhooks?: WebhookHealth;
   waiters: (QueueReading["backlog"][number] & { name?: string })[];
-  books?: { activity: Activity; sinceDecisionMs: number | null };
+  books?: {
+    activity: Activity;
+    /** In the span of the charts, the most frequent first. */
+    rejections: { reason: Reason; count: number }[];
+    sinceDecisionMs: number | null;
+    sinceTradeMs: number | null;
+    lastTradeAt: Instant | null;
+    onlyRejections: boolean;
+  };
 }
 
-export function unlessOutage<T>(work: Promise<T>): Promise<T | undefined> {
-  return within(PATIENCE_MS, work).catch((error) => (error instanceof Outage ? undefined : Promise.reject(error)));
-}
-
-export async function readOverview({ stores: { postgres } }: Edge, monitor: Monitor, span: Span): Promise<Overview> {
+export async function readOverview(edge: Edge, monitor: Monitor, span: Span): Promise<Overview> {
+  const { postgres } = edge.stores;
   async function readQueue() {
     const queue = await monitor.sensors.queue();
     const longest = queue?.backlog.toSorted((a, b) => b.oldestMs - a.oldestMs).slice(0, MAX_WAITERS) ?? [];
     const ids = longest.map(({ counterpartyId }) => counterpartyId);
-    const names = ids.length > 0 ? await unlessOutage(readNames(postgres, ids)) : undefined;
+    const names = ids.length > 0 ? await unlessFailing(edge, readNames(postgres, ids)) : undefined;
     return { queue, waiters: longest.map((waiter) => ({ ...waiter, name: names?.get(waiter.counterpartyId) })) };
   }
-  const [queue, books] = await Promise.all([readQueue(), unlessOutage(readBooks(postgres, SPANS[span]))]);
+  const [queue, books] = await Promise.all([readQueue(), unlessFailing(edge, readBooks(postgres, SPANS[span]))]);
   return { now: instant(Date.now()), alarms: monitor.alarms, webhooks: monitor.webhooks, books, ...queue };
 }
 
@@ -56,8 +63,13 @@ async function readBooks(db: Queryable, barSeconds: number): Promise<Overview["b
   const { now, until } = await summedUntil(db);
   const from = instant((Math.floor(Date.parse(now) / 1000 / barSeconds) + 1 - BARS) * barSeconds * 1000);
   const bars = await readBars(db, from, barSeconds);
-  const [last] = await db.query<{ ms: number | null }>(
-    sql`select 1000 * date_part('epoch', clock_timestamp() - (select max(decided_at) from outcomes)) as ms`,
-  );
-  return { activity: { from, until, barSeconds, bars }, sinceDecisionMs: certain(last).ms };
+  const rejections = await readRejections(db, from);
+  const [latest] = await db.query<Omit<NonNullable<Overview["books"]>, "activity" | "rejections">>(sql`
+    select 1000 * date_part('epoch', clock_timestamp() - (select max(decided_at) from outcomes)) as "sinceDecisionMs",
+      1000 * date_part('epoch', clock_timestamp() - booked_at) as "sinceTradeMs", booked_at as "lastTradeAt",
+      (select count(reason) = ${REJECTED_RUN} from (
+        select reason from outcomes where decided_at >= ${from} order by decided_at desc limit ${REJECTED_RUN}
+      ) latest) as "onlyRejections"
+    from (select (select booked_at from trades order by id desc limit 1)) last_trade`);
+  return { activity: { from, until, barSeconds, bars }, rejections, ...certain(latest) };
 }

@@ -1,39 +1,54 @@
-import { html, raw } from "hono/html";
+import { html } from "hono/html";
 import type { Edge } from "../../edge-parts.ts";
 import type { Api } from "../../http/api.ts";
+import { assetRoute } from "../../http/asset.ts";
+import { readBytes } from "../../http/body.ts";
 import { reference } from "../../http/fields.ts";
 import type { Monitor } from "../alarms/monitor.ts";
 import { BOARD_PATH } from "../board.ts";
 import { counted } from "../words.ts";
-import { SCRIPT, STYLE } from "./assets.ts";
-import { readOverview, SPANS, type Span, unlessOutage } from "./overview.ts";
+import { readOverview, SPANS, type Span } from "./overview.ts";
 import { overviewView } from "./overview-view.ts";
 import { type Html, note } from "./parts.ts";
-import { findStories, MAX_STORIES } from "./story.ts";
+import { MAX_STORIES, search } from "./search.ts";
+import { searchText } from "./search-text.ts";
 import { storyView } from "./story-view.ts";
 
 const isSpan = (name: string): name is Span => Object.hasOwn(SPANS, name);
+const bundled = (name: string) => new URL(`bundle/${name}`, import.meta.url);
+const searchUrl = (typed: string) => `ops?${new URLSearchParams({ q: searchText(typed) })}`;
 
 export function overviewRoutes({ app }: Api, edge: Edge, monitor: Monitor): void {
   app.get("/ops/", (c) => c.redirect(`/ops${new URL(c.req.url).search}`));
-  app.get("/ops/refresh.js", (c) => c.body(SCRIPT, 200, { "content-type": "text/javascript" }));
+  assetRoute(app, "/ops/refresh.js", bundled("refresh.js"), "text/javascript");
+  assetRoute(app, "/ops/style.css", bundled("style.css"), "text/css");
+  // The form posts, so that a token that is pasted into it never gets into a URL or a proxy's log.
+  app.post("/ops", async (c) => {
+    const form = new URLSearchParams(new TextDecoder().decode(await readBytes(c)));
+    return c.redirect(searchUrl(form.get("q") ?? ""), 303);
+  });
   app.get("/ops", async (c) => {
-    const { q = "", span: asked } = c.req.query();
-    const span = asked && isSpan(asked) ? asked : "15m";
-    const [overview, found] = await Promise.all([readOverview(edge, monitor, span), q.trim() && search(edge, q)]);
-    const title = overview.alarms.length > 0 ? counted(overview.alarms.length, "alarm") : "No alarms";
     c.header("cache-control", "no-store");
+    const { q = "", span: asked } = c.req.query();
+    if (searchText(q) !== q) return c.redirect(searchUrl(q), 303);
+    const span = asked && isSpan(asked) ? asked : "15m";
+    const [overview, found] = await Promise.all([readOverview(edge, monitor, span), q.trim() && results(edge, q)]);
+    const title = overview.alarms.length > 0 ? counted(overview.alarms.length, "alarm") : "No alarms";
     return c.html(page(title, q, found, overviewView(overview, span)));
   });
 }
 
-async function search({ stores, pending }: Edge, q: string): Promise<Html> {
+async function results(edge: Edge, q: string): Promise<Html> {
   const problem = reference.safeParse(q.trim()).error;
   if (problem) return note("No id or reference is like that: one has at most 255 characters, and no NUL.");
-  const found = await unlessOutage(findStories(stores.postgres, pending, q));
-  if (!found) return note("Postgres did not answer. Search again in a moment.");
-  if (found.stories.length === 0) return note("No quote or trade has exactly this id or reference.");
-  return html`${found.more && note(`These are the newest ${MAX_STORIES} that match.`)}${found.stories.map(storyView)}`;
+  const found = await search(edge, q);
+  if (!found) return note("Postgres could not be read. Search again in a moment.");
+  const notes = [
+    found.stories.length === 0 && "No quote, accept, order or trade was found with exactly this id or reference.",
+    found.more && `These are the newest ${MAX_STORIES} that match.`,
+    !found.complete && "Not every waiting accept could be searched by its reference. A quote's id or token finds any.",
+  ];
+  return html`${notes.map((text) => text && note(text))}${found.stories.map(storyView)}`;
 }
 
 const page = (title: string, q: string, found: Html | string, overview: Html) => html`<!doctype html>
@@ -41,14 +56,14 @@ const page = (title: string, q: string, found: Html | string, overview: Html) =>
 <head>
   <meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
   <title>${title} · firmquote</title><link rel="icon" href="data:,">
-  <style>${raw(STYLE)}</style><script type="module" src="/ops/refresh.js"></script>
+  <link rel="stylesheet" href="ops/style.css"><script type="module" src="ops/refresh.js"></script>
 </head>
 <body>
   <header>
     <h1><a href="/ops">firmquote</a></h1>
-    <form action="/ops" role="search">
-      <input type="search" name="q" value="${q}" aria-label="Quote id, trade id or reference"
-        placeholder="Quote id, trade id or reference" spellcheck="false"><button>Search</button>
+    <form action="ops" method="post" autocomplete="off" role="search">
+      <input type="search" name="q" value="${q}" aria-label="Id, reference or token"
+        placeholder="Id, reference or token" spellcheck="false"><button>Search</button>
     </form>
     <a href="${BOARD_PATH}">Bull Board</a>
   </header>

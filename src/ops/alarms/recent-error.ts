@@ -1,0 +1,28 @@
+import { markShared, unsharedError } from "../../lib/internal-errors.ts";
+import { redisOutage } from "../../lib/redis.ts";
+import type { Stores } from "../../stores.ts";
+
+// The latest internal error of any edge or worker is kept in Redis for a while, so that every edge raises the alarm.
+
+/** `internal_errors` clears after this long without another. */
+const RECENT_MS = 60_000;
+
+type Where = Pick<Stores, "redis" | "prefix">;
+
+export async function shareInternalError({ redis, prefix }: Where): Promise<void> {
+  const error = unsharedError();
+  if (!error) return;
+  await redis.set(`${prefix}:internal-error`, error.summary, "PX", RECENT_MS).catch(redisOutage);
+  markShared(error);
+}
+
+/** Null if there is none. If Redis cannot be used, it is this process's own, or else undefined for not known. */
+export async function readRecentError(where: Where): Promise<string | null | undefined> {
+  try {
+    await shareInternalError(where);
+    return await where.redis.get(`${where.prefix}:internal-error`);
+  } catch {
+    const own = unsharedError();
+    return own && Date.now() - own.at < RECENT_MS ? own.summary : undefined;
+  }
+}
