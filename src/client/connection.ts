@@ -89,7 +89,7 @@ export class Connection {
         headers: {
           authorization: `Bearer ${this.#key}`,
           ...(json && { "content-type": "application/json" }),
-          ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
+          ...(idempotencyKey && { "idempotency-key": quotedIfList(idempotencyKey) }),
           ...(waitSeconds > 0 && { prefer: `wait=${waitSeconds}` }),
         },
         body: json,
@@ -129,6 +129,9 @@ export class Connection {
     return /^\d+$/.test(header) ? Number(header) * 1000 : Math.max(0, Date.parse(header) - this.serverTime() || 0);
   }
 }
+
+/** The server reads a bare `7,7` as two copies of the key `7`. */
+const quotedIfList = (key: string) => (/^[^"].*,/.test(key.trim()) ? JSON.stringify(key.trim()) : key);
 
 /** Tells of each chunk, so that a long answer on a slow line is not taken for silence. */
 async function readText({ body }: Response, onProgress: () => void): Promise<string> {

@@ -15,9 +15,9 @@ const RETRY_AFTER = { "Retry-After": header("Seconds to wait before sending the 
 const REPLAYED = { "Idempotent-Replayed": header("`true` in the answer to a repeat.") };
 
 /** The headers that come with a status. */
-function answerHeadersOf({ idempotencyKey }: Route, status: number) {
+function answerHeadersOf({ idempotencyKey, retryAfter }: Route, status: number) {
   if (status === 202) return { Location: header("Where to poll for the outcome.") };
-  if (status === 429 || status === 503) return RETRY_AFTER;
+  if (status === 429 || status === 503) return retryAfter === false ? undefined : RETRY_AFTER;
   return idempotencyKey && (status < 300 || status === 409) ? REPLAYED : undefined;
 }
 
@@ -71,7 +71,7 @@ function successesOf(route: Route) {
 function refusalsOf(route: Route) {
   const codes = new Set<ProblemCode>(route.problems).add("internal");
   if (route.body || route.query) codes.add("invalid_request");
-  if (route.body) codes.add("too_large");
+  if (route.body) codes.add("too_large").add("unsupported_encoding");
   if (route.params) codes.add("not_found");
   if (route.roles.length > 0) codes.add("unauthorized").add("forbidden").add("unavailable");
   if (route.idempotencyKey) codes.add("idempotency_key_reused");
