@@ -1,4 +1,4 @@
-import { encodeCursor } from "../src/events/cursor.ts";
+import { encodeCursor } from "../src/delivery/feed/cursor.ts";
 import { ok } from "../test/support/caller.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { residentMb, until } from "./processes.ts";

@@ -7,8 +7,8 @@ const root = new URL("..", import.meta.url);
 
 await build({
   absWorkingDir: fileURLToPath(root),
-  entryPoints: ["src/page/browser/main.ts", "src/page/browser/style.css"],
-  outdir: "dist/src/page/bundle",
+  entryPoints: ["src/web/accept/browser/main.ts", "src/web/accept/browser/style.css"],
+  outdir: "dist/src/web/accept/bundle",
   bundle: true,
   minify: true,
   // Phones in the field are kept for years.
@@ -18,14 +18,17 @@ await build({
 
 await build({
   absWorkingDir: fileURLToPath(root),
-  entryPoints: ["src/ops/page/browser/refresh.ts", "src/ops/page/browser/style.css"],
-  outdir: "dist/src/ops/page/bundle",
+  entryPoints: ["src/web/ops/browser/refresh.ts", "src/web/ops/browser/style.css"],
+  outdir: "dist/src/web/ops/bundle",
   bundle: true,
   minify: true,
   logLevel: "warning",
 });
 
-await cp(new URL("src/reference/browser/index.html", root), new URL("dist/src/reference/bundle/index.html", root));
+await cp(
+  new URL("src/web/reference/browser/index.html", root),
+  new URL("dist/src/web/reference/bundle/index.html", root),
+);
 for (const name of ["rapidoc-min.js", "rapidoc-min.js.LICENSE.txt"]) {
-  await cp(new URL(name, import.meta.resolve("rapidoc")), new URL(`dist/src/reference/bundle/${name}`, root));
+  await cp(new URL(name, import.meta.resolve("rapidoc")), new URL(`dist/src/web/reference/bundle/${name}`, root));
 }

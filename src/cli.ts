@@ -1,18 +1,20 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { DatabaseSettings, EdgeSettings, loadEnv, readSettings, WorkerSettings } from "./config.ts";
-import type { CreateOptions } from "./keys/commands.ts";
-import { Outage, SetupError } from "./lib/errors.ts";
-import { tuneHeap } from "./lib/heap.ts";
-import { createLog } from "./lib/log.ts";
-import type { Postgres } from "./lib/postgres.ts";
-import { closeOnSignal } from "./lib/shutdown.ts";
+import type { CreateOptions } from "./app/key-commands.ts";
+import { DatabaseSettings, dataFolder, EdgeSettings, loadEnv, readSettings, WorkerSettings } from "./app/settings.ts";
+import { Outage, SetupError } from "./platform/errors.ts";
+import { createLog } from "./platform/log.ts";
+import type { Postgres } from "./platform/postgres/pool.ts";
+import { closeOnSignal } from "./platform/shutdown.ts";
 
 // Each command loads only what it needs, so that the short ones start quickly.
 
 async function withLocalBooks(work: (postgres: Postgres) => Promise<void>): Promise<void> {
-  const [{ withDatabase }, { withBooks }] = await Promise.all([import("./dev/local.ts"), import("./migrate.ts")]);
+  const [{ withDatabase }, { withBooks }] = await Promise.all([
+    import("./app/local-database.ts"),
+    import("./app/migrate.ts"),
+  ]);
   await withDatabase(loadEnv(), (url) => withBooks(url, work));
 }
 
@@ -24,19 +26,19 @@ const program = new Command("firmquote")
 program
   .command("dev")
   .description("run everything in one process, on a private Postgres and Redis unless their URLs are set")
-  .action(async () => (await import("./dev/dev.ts")).dev(loadEnv()));
+  .action(async () => (await import("./app/dev.ts")).dev(loadEnv()));
 
 program
   .command("demo")
   .description("against a running `dev`: send one accept 50 times at once, and show the one trade")
-  .action(async () => (await import("./dev/demo.ts")).demo(loadEnv()));
+  .action(async () => (await import("./dev/demo.ts")).demo(dataFolder(loadEnv())));
 
 program
   .command("migrate")
   .description("bring the schema at DATABASE_URL up to date; safe to run again")
   .action(async () => {
     const { DATABASE_URL } = readSettings(loadEnv(), DatabaseSettings);
-    const ran = await (await import("./migrate.ts")).migrate(DATABASE_URL);
+    const ran = await (await import("./app/migrate.ts")).migrate(DATABASE_URL);
     console.log(ran.length > 0 ? `Ran ${ran.join(", ")}.` : "The schema is up to date.");
   });
 
@@ -46,8 +48,7 @@ program
   .action(async () => {
     const settings = readSettings(loadEnv(), EdgeSettings);
     const log = createLog(settings.LOG_LEVEL).child({ name: "edge" });
-    tuneHeap();
-    closeOnSignal((await (await import("./edge.ts")).startEdge(settings, log)).close, log);
+    closeOnSignal((await (await import("./app/edge.ts")).startEdge(settings, log)).close, log);
   });
 
 program
@@ -56,12 +57,11 @@ program
   .action(async () => {
     const settings = readSettings(loadEnv(), WorkerSettings);
     const log = createLog(settings.LOG_LEVEL).child({ name: "worker" });
-    tuneHeap();
-    closeOnSignal((await (await import("./worker.ts")).startWorker(settings, log)).close, log);
+    closeOnSignal((await (await import("./app/worker.ts")).startWorker(settings, log)).close, log);
   });
 
 const keys = program.command("keys").description("create, list and revoke API keys");
-const keyCommands = () => import("./keys/commands.ts");
+const keyCommands = () => import("./app/key-commands.ts");
 
 keys
   .command("create")
@@ -101,7 +101,7 @@ program
 program
   .command("restored")
   .description("make a database that was restored from an older backup safe to serve; stop every process first")
-  .action(async () => (await import("./ops/restored.ts")).restored(loadEnv()));
+  .action(async () => withLocalBooks((await import("./ops/restored.ts")).restored));
 
 await program.parseAsync().catch((error) => {
   if (!(error instanceof SetupError || error instanceof Outage)) throw error;

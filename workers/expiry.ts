@@ -1,12 +1,13 @@
-import { every, type Running } from "../src/lib/every.ts";
-import { expireLapsedOrders } from "../src/orders/resolve.ts";
-import { expireLapsedQuotes } from "../src/quotes/withdraw.ts";
-import type { Work } from "../src/worker-parts.ts";
+import { expireLapsedOrders } from "../src/books/orders/resolve.ts";
+import { expireLapsedQuotes } from "../src/books/quotes/withdraw.ts";
+import { every, type Running } from "../src/platform/every.ts";
+import type { Log } from "../src/platform/log.ts";
+import type { Postgres } from "../src/platform/postgres/pool.ts";
 
 const REST_MS = 500;
 
 /** Gives quotes and orders whose time is up their final status. */
-export function workExpiry({ stores: { postgres }, log }: Work): Running {
+export function workExpiry({ postgres, log }: { postgres: Postgres; log: Log }): Running {
   return every(REST_MS, "expiring quotes and orders", log, async () => {
     const moreQuotes = await expireLapsedQuotes(postgres);
     return (await expireLapsedOrders(postgres)) || moreQuotes;

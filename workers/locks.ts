@@ -1,9 +1,9 @@
-import { every, type Running } from "../src/lib/every.ts";
-import { endAbandonedSessions } from "../src/lib/postgres.ts";
-import type { Work } from "../src/worker-parts.ts";
+import { every, type Running } from "../src/platform/every.ts";
+import type { Log } from "../src/platform/log.ts";
+import { endAbandonedSessions, type Postgres } from "../src/platform/postgres/pool.ts";
 
 const REST_MS = 1000;
 
 /** Frees the locks of processes that stopped in the middle of a statement. */
-export const workLocks = ({ stores, log }: Work): Running =>
-  every(REST_MS, "freeing abandoned locks", log, () => endAbandonedSessions(stores.postgres));
+export const workLocks = ({ postgres, log }: { postgres: Postgres; log: Log }): Running =>
+  every(REST_MS, "freeing abandoned locks", log, () => endAbandonedSessions(postgres));

@@ -1,45 +1,57 @@
 import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
-import type { HttpEnv } from "../src/http/route.ts";
-import { listen } from "../src/http/server.ts";
-import { closeAll, every, type Running } from "../src/lib/every.ts";
 import { rollUpActivity } from "../src/ops/activity.ts";
 import { shareInternalError } from "../src/ops/alarms/recent-error.ts";
 import { healthRoutes } from "../src/ops/health.ts";
 import { BEAT_MS, beat } from "../src/ops/heartbeat.ts";
-import { DecisionMetrics } from "../src/ops/metrics/decisions.ts";
+import type { DecisionMetrics } from "../src/ops/metrics/decisions.ts";
 import { exposition, processRegistry } from "../src/ops/metrics/registry.ts";
-import type { Work } from "../src/worker-parts.ts";
+import { closeAll, every, type Running } from "../src/platform/every.ts";
+import type { HttpEnv } from "../src/platform/http/route.ts";
+import { listen } from "../src/platform/http/server.ts";
+import type { Log } from "../src/platform/log.ts";
+import type { Postgres } from "../src/platform/postgres/pool.ts";
+import type { Keyspace } from "../src/platform/redis.ts";
 
 const ROLL_UP_REST_MS = 1000;
 
+interface Needs {
+  postgres: Postgres;
+  keyspace: Keyspace;
+  metrics: DecisionMetrics;
+  /** Where to serve probes and metrics, if anywhere. */
+  host: string;
+  port: number | undefined;
+  log: Log;
+}
+
 /** Shows that this worker lives and what it has decided, and sums the books up for charts and alarms. */
-export async function workOps(work: Work): Promise<Running> {
-  const { settings, stores, signals, log } = work;
-  const metrics = new DecisionMetrics();
-  signals.on("applied", (applied) => metrics.record(applied));
-  const servers = settings.WORKER_PORT === undefined ? [] : [await serve(work, settings.WORKER_PORT, metrics)];
+export async function workOps(needs: Needs): Promise<Running> {
+  const { postgres, keyspace, metrics, port, log } = needs;
+  const servers = port === undefined ? [] : [await serve(needs, port)];
 
   const workerId = randomUUID();
   const loops = [
-    every(BEAT_MS, "the heartbeat", log, () => Promise.all([beat(stores, workerId), metrics.share(stores)])),
-    every(BEAT_MS, "sharing internal errors", log, () => shareInternalError(stores)),
-    every(ROLL_UP_REST_MS, "summing up activity", log, () => rollUpActivity(stores.postgres)),
+    every(BEAT_MS, "the heartbeat", log, () => Promise.all([beat(keyspace, workerId), metrics.share(keyspace)])),
+    every(BEAT_MS, "sharing internal errors", log, () => shareInternalError(keyspace)),
+    every(ROLL_UP_REST_MS, "summing up activity", log, () => rollUpActivity(postgres)),
   ];
   return {
     async close() {
       await closeAll([...servers, ...loops]);
-      await metrics.share(stores).catch((err) => log.warn({ err }, "the last decisions are missing from the metrics"));
+      await metrics
+        .share(keyspace)
+        .catch((err) => log.warn({ err }, "the last decisions are missing from the metrics"));
     },
   };
 }
 
-async function serve({ settings, stores, log }: Work, port: number, metrics: DecisionMetrics): Promise<Running> {
+async function serve({ postgres, keyspace, metrics, host, log }: Needs, port: number): Promise<Running> {
   const app = new Hono<HttpEnv>();
   const registry = processRegistry();
-  healthRoutes(app, stores.postgres, stores.redis, ({ postgres, redis }) => postgres && redis);
+  healthRoutes(app, postgres, keyspace.redis, ({ postgres, redis }) => postgres && redis);
   app.get("/metrics", () => exposition(metrics.registry, registry));
-  const server = await listen(app.fetch, settings.HOST, port, "WORKER_PORT");
+  const server = await listen(app.fetch, host, port, "WORKER_PORT");
   log.info({ url: server.url }, "worker is listening");
   return server;
 }

@@ -1,18 +1,19 @@
 import { type Job, UnrecoverableError, Worker } from "bullmq";
 import { z } from "zod";
-import { Outage } from "../src/lib/errors.ts";
-import { closeAll, every, type Running } from "../src/lib/every.ts";
-import { noteUnlessOutage } from "../src/lib/internal-errors.ts";
-import { Postgres } from "../src/lib/postgres.ts";
-import { workerOptions } from "../src/lib/redis.ts";
-import { within } from "../src/lib/time.ts";
-import { tokenOf } from "../src/quotes/token.ts";
-import { Courier } from "../src/webhooks/courier.ts";
-import { Dispatcher } from "../src/webhooks/dispatcher.ts";
-import { pruneDeliveries } from "../src/webhooks/prune.ts";
-import { openWebhookQueue, WEBHOOK_QUEUE, WebhookJob } from "../src/webhooks/queue.ts";
-import { Sender } from "../src/webhooks/send.ts";
-import type { Work } from "../src/worker-parts.ts";
+import { Dispatcher } from "../src/delivery/webhooks/dispatcher.ts";
+import { pruneDeliveries } from "../src/delivery/webhooks/prune.ts";
+import { openWebhookQueue, WEBHOOK_QUEUE, WebhookJob } from "../src/delivery/webhooks/queue.ts";
+import { DeliveryRunner } from "../src/delivery/webhooks/runner.ts";
+import { WebhookSender } from "../src/delivery/webhooks/send.ts";
+import { Outage } from "../src/platform/errors.ts";
+import { closeAll, every, type Running } from "../src/platform/every.ts";
+import { noteUnlessOutage } from "../src/platform/internal-errors.ts";
+import type { Log } from "../src/platform/log.ts";
+import { Postgres } from "../src/platform/postgres/pool.ts";
+import type { Keyspace } from "../src/platform/redis.ts";
+import { workerOptions } from "../src/platform/redis.ts";
+import type { Signer } from "../src/platform/signer.ts";
+import { within } from "../src/platform/time.ts";
 
 /** The bound that matters is each webhook's. This one is high so that hanging receivers cannot take every place. */
 const CONCURRENCY = 10_000;
@@ -22,20 +23,33 @@ const PRUNE_REST_MS = 60_000;
 /** How long attempts that are under way get to finish when the worker stops. */
 const CLOSE_MS = 3000;
 
+interface Needs {
+  databaseUrl: string;
+  redisUrl: string;
+  keyspace: Keyspace;
+  signer: Signer;
+  log: Log;
+}
+
 /** Turns events into webhook jobs, and runs those. */
-export function workWebhooks({ settings, stores, signals, log }: Work): Running {
-  const postgres = new Postgres(settings.DATABASE_URL, { connections: CONNECTIONS });
-  const queue = openWebhookQueue(stores);
-  const sender = new Sender();
-  const courier = new Courier({ postgres, sender, log, tokenOf: (quote) => tokenOf(stores.signer, quote) });
+export function workWebhooks({
+  databaseUrl,
+  redisUrl,
+  keyspace,
+  signer,
+  log,
+}: Needs): Running & Pick<Dispatcher, "giveWayTo"> {
+  const postgres = new Postgres(databaseUrl, { connections: CONNECTIONS });
+  const queue = openWebhookQueue(keyspace);
+  const sender = new WebhookSender();
+  const runner = new DeliveryRunner({ postgres, sender, log, signer });
   const dispatcher = new Dispatcher(postgres, queue, log);
-  signals.on("applied", ({ decided }) => dispatcher.giveWayTo(decided.length));
 
   async function run(job: Job) {
     // Anyone with an ops key can add or edit a job.
     const parsed = WebhookJob.safeParse(job.data);
     if (!parsed.success) throw new UnrecoverableError(`This job is malformed. ${z.prettifyError(parsed.error)}`);
-    const report = await courier.run(parsed.data).catch((error) => {
+    const report = await runner.run(parsed.data).catch((error) => {
       if (error instanceof Outage) return null;
       noteUnlessOutage("a webhook job failed", error);
       throw error;
@@ -49,7 +63,7 @@ export function workWebhooks({ settings, stores, signals, log }: Work): Running 
   }
 
   const worker = new Worker(WEBHOOK_QUEUE, run, {
-    ...workerOptions(settings.REDIS_URL, stores.prefix),
+    ...workerOptions(redisUrl, keyspace.prefix),
     concurrency: CONCURRENCY,
   });
   worker.on("error", (err) => log.debug({ err }, "the webhook queue is unavailable"));
@@ -57,6 +71,7 @@ export function workWebhooks({ settings, stores, signals, log }: Work): Running 
   const pruning = every(PRUNE_REST_MS, "pruning webhook deliveries", log, () => pruneDeliveries(postgres));
 
   return {
+    giveWayTo: (accepts) => dispatcher.giveWayTo(accepts),
     async close() {
       const closed = closeAll([dispatcher, pruning, worker]);
       await within(CLOSE_MS, closed);

@@ -1,18 +1,19 @@
-import type { Breach } from "../limits/check.ts";
-import type { Offer } from "../quotes/store.ts";
+import type { Obstacle } from "../books/limits/check.ts";
+import type { QuoteToDecide } from "../books/quotes/store.ts";
 import type { Reason } from "./outcome.ts";
+
+// Step 5 of an accept: the rule.
 
 export interface Situation {
   /** The outcome that is already stored for this quote, if any. */
   stored: string | undefined;
-  quote: Pick<Offer, "status" | "expiresAt" | "finalAt">;
+  quote: Pick<QuoteToDecide, "status" | "expiresAt" | "finalAt">;
   /** When the first attempt was recorded. */
   receivedAt: number;
   /** Read once every lock is held. */
   now: number;
-  suspended: boolean;
-  /** The limit that the trade would pass, after all that were decided before it. */
-  breach: Breach | null;
+  /** What the pre-trade check found, after all the accepts that were decided before this one. */
+  obstacle: Obstacle | null;
 }
 
 export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; reason: Reason } | { kind: "accept" };
@@ -20,7 +21,7 @@ export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; r
 const reject = (reason: Reason): Decision => ({ kind: "reject", reason });
 
 /** The rule of the whole product. */
-export function decide({ stored, quote, receivedAt, now, suspended, breach }: Situation): Decision {
+export function decide({ stored, quote, receivedAt, now, obstacle }: Situation): Decision {
   // Before any look at the present, so that nothing that has happened since can change the answer.
   if (stored !== undefined) return { kind: "repeat", outcome: stored };
 
@@ -43,7 +44,5 @@ export function decide({ stored, quote, receivedAt, now, suspended, breach }: Si
   if (receivedAt >= quote.expiresAt) return reject("expired");
   if (now >= quote.finalAt) return reject("timed_out");
 
-  if (suspended) return reject("counterparty_suspended");
-  if (breach) return reject(breach);
-  return { kind: "accept" };
+  return obstacle ? reject(obstacle) : { kind: "accept" };
 }

@@ -1,119 +1,122 @@
-import { Outage } from "../lib/errors.ts";
-import { reportUnlessOutage } from "../lib/internal-errors.ts";
-import type { Log } from "../lib/log.ts";
-import { pack } from "../lib/pack.ts";
-import type { Postgres } from "../lib/postgres.ts";
-import type { Signer } from "../lib/signer.ts";
-import { readToken } from "../quotes/token.ts";
-import type { Details, Sender } from "./intent.ts";
-import type { Jobs } from "./jobs.ts";
-import { findOutcomes } from "./outcomes.ts";
-import { type Arrival, MAX_PACK, type Pending, type Standing } from "./pending.ts";
-import type { Results, Watch } from "./results.ts";
+import { readToken } from "../books/quotes/token.ts";
+import { batched } from "../platform/batch.ts";
+import { Outage } from "../platform/errors.ts";
+import { noteUnlessOutage, reportUnlessOutage } from "../platform/internal-errors.ts";
+import type { Log } from "../platform/log.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { redisOutage } from "../platform/redis.ts";
+import type { Signer } from "../platform/signer.ts";
+import { within } from "../platform/time.ts";
+import { findOutcomes } from "./outcome-store.ts";
+import type { Arrival, Lookup, RecordStatus } from "./pending.ts";
+import { MAX_BATCH, type Pending } from "./pending.ts";
+import type { AcceptQueue } from "./queue.ts";
+import { jobName } from "./queue.ts";
+import type { Details, Sender } from "./record.ts";
+import type { ResultChannel, Watch } from "./result-channel.ts";
 
-/** How long a read of outcomes may take, and how often one who waits makes one in case a message was lost. */
-export const READ_MS = 1000;
-/** A record outlives its published result by a moment. So one who finds a record makes the first read this soon. */
-const FIRST_READ_MS = 50;
+// Step 2 of an accept: the edge checks its token, records it, puts a job on the queue, and waits for the outcome.
 
-/** Packs are kept small, so that a crowd that arrives at once makes jobs that can take turns. A batch stays whole. */
-const ADMISSION = { maxItems: 64, lanes: 16 };
+/** How long a read of outcomes from Postgres may take. */
+export const LOOKUP_MS = 1000;
+/** A message on the result channel can be lost, so a caller who waits also has Postgres asked this often. */
+const RECHECK_MS = 1000;
+/** A job that is not decided by then no longer holds the next one back. */
+const JOB_MS = 50;
 
 export type Answer =
   | { kind: "decided"; outcome: string }
   | { kind: "pending"; quoteId: string }
   | { kind: "unknown" | "backlog_full" | "unavailable" };
 
-export interface Patience {
+/** How long a caller will wait for an outcome. */
+export interface Wait {
   waitMs: number;
-  /** Whether the caller has gone. */
+  /** Whether the caller has hung up. */
   gone(): boolean;
 }
 
 export interface IntakeParts {
   signer: Signer;
   pending: Pending;
-  results: Results;
-  jobs: Jobs;
-  /** For reading outcomes. It should give up after READ_MS. */
+  results: ResultChannel;
+  queue: AcceptQueue;
+  /** For reading outcomes. It should give up after LOOKUP_MS. */
   postgres: Postgres;
   maxBacklog: number;
   stopping: AbortSignal;
   log: Log;
-  /** Hears what Redis made of each pack of attempts. */
-  onAdmitted(standings: Standing[]): void;
+  /** Hears what Redis made of each batch of attempts. */
+  onRecorded(statuses: RecordStatus[]): void;
 }
 
-/** The edge's half of an accept: check the token, record the intent, enqueue it, and wait for the outcome. */
 export class Intake {
-  readonly #admit = pack((arrivals: Arrival[]) => this.#record(arrivals), ADMISSION);
-  readonly #peek = pack(
-    (lookups: { quoteId: string; owner: string | null }[]) =>
-      this.parts.pending.peek(lookups).catch(failed(lookups, this.parts.log)),
-    { maxItems: MAX_PACK },
+  // Requests that are in flight together share their trips to Redis and Postgres.
+  readonly #record = batched((arrivals: Arrival[]) => this.#recordInRedis(arrivals), MAX_BATCH);
+  readonly #enqueue = batched((arrivals: Arrival[]) => this.#sendJob(arrivals), MAX_BATCH);
+  readonly #peek = batched(
+    (lookups: Lookup[]) => this.parts.pending.peek(lookups).catch(this.#failed(lookups)),
+    MAX_BATCH,
   );
-  readonly #read = pack((watches: Watch[]) => this.#readOutcomes(watches), { maxItems: Number.POSITIVE_INFINITY });
-  /** How many accepts may be guessed to be new. Each new one earns two guesses, and any other forfeits them all. */
-  #guesses = 0;
+  readonly #readOutcomes = batched((watches: Watch[]) => this.#offerStoredOutcomes(watches));
 
   constructor(private readonly parts: IntakeParts) {}
 
-  /** Gives an answer for each accept, in order. At most MAX_PACK at a time. */
-  async accept(sender: Sender, accepts: (Details & { token: string })[], patience: Patience): Promise<Answer[]> {
+  /** Gives an answer for each accept, in order. At most MAX_BATCH at a time. */
+  async accept(sender: Sender, accepts: (Details & { token: string })[], wait: Wait): Promise<Answer[]> {
     const owner = sender.counterpartyId;
     const arrivals: Arrival[] = [];
-    // A token that does not check out records nothing. But it may be its owner's, from under a secret since retired.
-    const doubtful: { quoteId: string; owner: string }[] = [];
-    const places = accepts.map(({ token, reference, metadata }) => {
+    // A token that does not check out records nothing. But it may be its owner's, from under a secret since retired,
+    // so it gets the answer of any accept that its quote has had.
+    const doubtful: Lookup[] = [];
+    const places = accepts.map(({ token, ...details }) => {
       const read = readToken(this.parts.signer, token, owner);
       if (!read) return null;
       const { quoteId, genuine } = read;
-      const index =
-        (genuine ? arrivals.push({ quoteId, sender, reference, metadata }) : doubtful.push({ quoteId, owner })) - 1;
-      return { genuine, index };
+      const length = genuine ? arrivals.push({ quoteId, sender, ...details }) : doubtful.push({ quoteId, owner });
+      return { genuine, index: length - 1 };
     });
 
     const quoteIds = [...arrivals, ...doubtful].map(({ quoteId }) => quoteId);
-    const answers = await this.#answer(quoteIds, owner, patience, async () =>
-      doubtful.length === 0
-        ? this.#admit(arrivals)
-        : (await Promise.all([this.#admit(arrivals), this.#peek(doubtful)])).flat(),
-    );
+    const askRedis = async () => (await Promise.all([this.#record(arrivals), this.#peek(doubtful)])).flat();
+    const answers = await this.#answer(quoteIds, owner, wait, askRedis);
     return places.map((place) => (place && answers[place.index + (place.genuine ? 0 : arrivals.length)]) ?? UNKNOWN);
   }
 
   /** What is known of an accept, without sending one. A null owner may see anyone's. */
-  async poll(quoteId: string, owner: string | null, patience: Patience): Promise<Answer> {
-    const [answer] = await this.#answer([quoteId], owner, patience, () => this.#peek([{ quoteId, owner }]));
+  async poll(quoteId: string, owner: string | null, wait: Wait): Promise<Answer> {
+    const [answer] = await this.#answer([quoteId], owner, wait, () => this.#peek([{ quoteId, owner }]));
     return answer ?? UNKNOWN;
   }
 
   /** Asks Redis, waits on the result channel, and reads Postgres before it gives any answer but an outcome. */
-  async #answer(quoteIds: string[], owner: string | null, patience: Patience, ask: () => Promise<Standing[]>) {
+  async #answer(quoteIds: string[], owner: string | null, wait: Wait, askRedis: () => Promise<RecordStatus[]>) {
     const { results, stopping } = this.parts;
-    const deadline = Date.now() + patience.waitMs;
+    const deadline = Date.now() + wait.waitMs;
+    const timeLeft = () => (stopping.aborted || wait.gone() ? 0 : deadline - Date.now());
     const watch = results.watch(quoteIds, owner);
     try {
-      const standings = await ask();
-      for (const standing of standings) if (typeof standing === "object") watch.offer(standing);
-      const recorded = quoteIds.filter((_, i) => isRecorded(standings[i]));
+      const statuses = await askRedis();
+      for (const status of statuses) if (typeof status === "object") watch.offer(status);
+      const recorded = quoteIds.filter((_, i) => isRecorded(statuses[i]));
 
+      // The result of a new record is sure to come after we began to watch. That of an older one may have come before.
+      let pauseMs = statuses.some((status) => status === "waiting" || status === "attempt_added") ? 0 : RECHECK_MS;
       let postgresAnswered = false;
-      let readInMs = standings.some(isJoined) ? FIRST_READ_MS : READ_MS;
       do {
-        await watch.until(recorded, stopping.aborted ? 0 : Math.min(deadline - Date.now(), readInMs));
-        readInMs = READ_MS;
+        await watch.until(recorded, Math.min(timeLeft(), pauseMs));
+        pauseMs = RECHECK_MS;
         if (watch.missing().length === 0) break;
-        if ((await watch.during(this.#read([watch]), READ_MS))?.[0]) postgresAnswered = true;
-      } while (watch.missing(recorded).length > 0 && Date.now() < deadline && !stopping.aborted && !patience.gone());
+        if ((await within(LOOKUP_MS, this.#readOutcomes([watch])))?.[0]) postgresAnswered = true;
+      } while (watch.missing(recorded).length > 0 && timeLeft() > 0);
 
       return quoteIds.map((quoteId, i): Answer => {
-        const [result, standing] = [watch.found.get(quoteId), standings[i]];
+        const [result, status] = [watch.found.get(quoteId), statuses[i]];
         if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
-        if (isRecorded(standing)) return { kind: "pending", quoteId };
-        if (standing === "backlog_full") return { kind: standing };
+        if (isRecorded(status)) return { kind: "pending", quoteId };
+        if (status === "backlog_full") return { kind: status };
         // We say that nothing was received only after checking both Redis and Postgres.
-        const redisAnswered = standing === "absent" || typeof standing === "object";
+        const redisAnswered = status === "absent" || typeof status === "object";
         return redisAnswered && postgresAnswered ? UNKNOWN : { kind: "unavailable" };
       });
     } finally {
@@ -121,32 +124,43 @@ export class Intake {
     }
   }
 
-  /**
-   * Only new intents need a job, and Redis says which those are. But after a run of new accepts, the next are guessed
-   * to be new too, and their job can go right behind their records, in the same write and the same fsync. A wrong guess
-   * costs a needless job. Guesses must be earned, so a flood of repeats does not fill the queue.
-   */
-  async #record(arrivals: Arrival[]): Promise<Standing[]> {
-    const { pending, jobs, maxBacklog, log, onAdmitted } = this.parts;
-    const guessed = arrivals.length <= this.#guesses;
-    if (guessed) this.#guesses -= arrivals.length;
-    const admitted = pending.admit(arrivals, maxBacklog).catch(failed(arrivals, log));
-    if (guessed) jobs.add(arrivals, lastIsNew(admitted));
-    const standings = await admitted;
-
-    const fresh = arrivals.filter((_, i) => standings[i] === "new" || standings[i] === "seconded");
-    this.#guesses = fresh.length === arrivals.length ? this.#guesses + 2 * fresh.length : 0;
-    if (!guessed) jobs.add(fresh);
+  /** From here on an accept is safe, whatever becomes of its job. A repeat joins the record, and needs no job. */
+  async #recordInRedis(arrivals: Arrival[]): Promise<RecordStatus[]> {
+    const { pending, maxBacklog, log, onRecorded } = this.parts;
+    const statuses = await pending.admit(arrivals, maxBacklog).catch(this.#failed(arrivals));
+    const fresh = arrivals.filter((_, i) => statuses[i] === "new" || statuses[i] === "attempt_added");
+    void this.#enqueue(fresh);
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
-    onAdmitted(standings);
-    return standings;
+    onRecorded(statuses);
+    return statuses;
+  }
+
+  /**
+   * An edge has one job out at a time, and the next names all that was recorded meanwhile. So under load a job and its
+   * transaction are shared by many accepts, and an idle edge sends one at once.
+   */
+  async #sendJob(arrivals: Arrival[]): Promise<never[]> {
+    const { queue, results, log } = this.parts;
+    const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
+    // A job is decided as a whole, so one of its results stands for all.
+    const last = accepts.slice(-1).map(({ quoteId }) => quoteId);
+    const watch = results.watch(last, null);
+    try {
+      await queue.add(jobName({ accepts }), { accepts }).catch(redisOutage);
+      await watch.until(last, JOB_MS);
+    } catch (err) {
+      log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
+      noteUnlessOutage("a job cannot be added", err);
+    }
+    results.unwatch(watch);
+    return [];
   }
 
   /** Says for each watch whether Postgres answered. */
-  async #readOutcomes(watches: Watch[]): Promise<boolean[]> {
+  async #offerStoredOutcomes(watches: Watch[]): Promise<boolean[]> {
     const quoteIds = new Set(watches.flatMap((watch) => watch.missing()));
     try {
-      const outcomes = await findOutcomes(this.parts.postgres, [...quoteIds]);
+      const outcomes = await this.parts.postgres.run(findOutcomes([...quoteIds]), "prepared");
       const byQuote = new Map(outcomes.map((outcome) => [outcome.quoteId, outcome]));
       for (const watch of watches) {
         for (const outcome of watch.missing().map((id) => byQuote.get(id))) if (outcome) watch.offer(outcome);
@@ -157,18 +171,16 @@ export class Intake {
       return watches.map(() => false);
     }
   }
+
+  /** Whatever went wrong in Redis, Postgres can still answer for the accepts that are decided. */
+  #failed(items: unknown[]) {
+    return (error: unknown) => {
+      reportUnlessOutage(this.parts.log, "accepts cannot be recorded or looked up", error);
+      return items.map((): RecordStatus => (error instanceof Outage ? "unavailable" : "internal_error"));
+    };
+  }
 }
 
 const UNKNOWN: Answer = { kind: "unknown" };
 
-const isJoined = (standing?: Standing) => standing === "waiting" || standing === "seconded";
-const isRecorded = (standing?: Standing) => standing === "new" || isJoined(standing);
-
-const lastIsNew = (admitted: Promise<Standing[]>) =>
-  admitted.then((standings) => standings.at(-1) === "new").catch(() => false);
-
-/** Whatever went wrong in Redis, Postgres can still answer for the accepts that are decided. */
-const failed = (items: unknown[], log: Log) => (error: unknown) => {
-  reportUnlessOutage(log, "accepts cannot be recorded or looked up", error);
-  return items.map((): Standing => (error instanceof Outage ? "unavailable" : "internal_error"));
-};
+const isRecorded = (status?: RecordStatus) => status === "new" || status === "waiting" || status === "attempt_added";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Log } from "../lib/log.ts";
-import { type Arrival, MAX_PACK } from "./pending.ts";
+import type { Log } from "../platform/log.ts";
+import { type Arrival, MAX_BATCH } from "./pending.ts";
 import { type AcceptQueue, jobName } from "./queue.ts";
-import type { Results } from "./results.ts";
+import type { ResultChannel } from "./result-channel.ts";
 
 /** The longest that a job waits for its answer, should that be slow or never come. */
 const PATIENCE_MS = 50;
@@ -12,7 +12,7 @@ const CROWD = 32;
 const RETURN_MS = 5;
 
 /**
- * Enqueues an edge's intents. A job leaves at once if no other is out. Else it gathers what arrives, until those are
+ * Enqueues an edge's accepts. A job leaves at once if no other is out. Else it gathers what arrives, until those are
  * answered or it is nearly as large as they are. So jobs grow with the load, and in a crowd they take turns: the edge
  * answers the callers of one while a worker decides the other.
  */
@@ -24,7 +24,7 @@ export class Jobs {
 
   constructor(
     private readonly queue: AcceptQueue,
-    private readonly results: Results,
+    private readonly results: ResultChannel,
     private readonly log: Log,
   ) {}
 
@@ -37,11 +37,11 @@ export class Jobs {
   }
 
   #sendDue(): void {
-    while (this.#gathered.length >= this.#dueAt()) void this.#send(this.#gathered.splice(0, MAX_PACK));
+    while (this.#gathered.length >= this.#dueAt()) void this.#send(this.#gathered.splice(0, MAX_BATCH));
   }
 
   #dueAt(): number {
-    return this.#out === 0 ? 1 : Math.min(Math.max(CROWD, 0.75 * this.#out), MAX_PACK);
+    return this.#out === 0 ? 1 : Math.min(Math.max(CROWD, 0.75 * this.#out), MAX_BATCH);
   }
 
   async #send(arrivals: Arrival[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import * as shape from "../http/shapes.ts";
-import { TradeSchema } from "../trades/trade.ts";
+import { TradeSchema } from "../books/trades/trade.ts";
+import * as shape from "../platform/schema/shapes.ts";
 
 export const REASONS = [
   "expired",

@@ -1,92 +1,79 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, Outage } from "../lib/errors.ts";
-import { noteUnlessOutage, reportUnlessOutage } from "../lib/internal-errors.ts";
-import type { Log } from "../lib/log.ts";
-import { pack } from "../lib/pack.ts";
-import { isUniqueViolation, type Postgres } from "../lib/postgres.ts";
-import { Standby } from "../lib/standby.ts";
-import { type Applied, applyIntents } from "./apply.ts";
-import type { Intent } from "./intent.ts";
-import { MAX_PACK, type Pending } from "./pending.ts";
+import { batched } from "../platform/batch.ts";
+import { messageOf, Outage } from "../platform/errors.ts";
+import { noteUnlessOutage, reportUnlessOutage } from "../platform/internal-errors.ts";
+import type { Log } from "../platform/log.ts";
+import { isUniqueViolation } from "../platform/postgres/errors.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { type Applied, applyAccepts } from "./apply.ts";
+import { MAX_BATCH, type Pending } from "./pending.ts";
 import { type AcceptQueue, STUCK, stuckJobId } from "./queue.ts";
+import type { PendingAccept } from "./record.ts";
 import { lateRepeats } from "./repeats.ts";
 
-const FIRST_BACKOFF_MS = 50;
-const MAX_BACKOFF_MS = 1000;
-/** While one full pack commits, the next is read and its quotes are locked. */
-const LANES = 2;
-/** After a lone accept there is time to spare, so the next one's transaction is opened ahead, for this long. */
-const STANDBY_MS = 50;
+// Step 3 of an accept: a worker reads its record, has it applied, and publishes the result.
+
+/** The pause between tries while a store is down starts at the first, and doubles up to the second. */
+const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [50, 1000];
 
 export interface ProcessorParts {
   postgres: Postgres;
   pending: Pending;
   queue: AcceptQueue;
   log: Log;
-  /** Hears of each pack once it is committed. */
+  /** Hears of each batch once it is committed. */
   onApplied(applied: Applied): void;
 }
 
 /** The worker's half of an accept: whatever jobs and the sweep name is applied in shared transactions. */
 export class Processor {
   /** Resolves when these accepts are done with, and gives for each the cause if it cannot be applied. */
-  readonly process = pack((quoteIds: string[]) => this.#process(quoteIds), { maxItems: MAX_PACK, lanes: LANES });
+  readonly process = batched((quoteIds: string[]) => this.#process(quoteIds), MAX_BATCH);
 
-  readonly #standby: Standby;
-  #settled = Promise.resolve();
-
-  constructor(private readonly parts: ProcessorParts) {
-    this.#standby = new Standby(parts.postgres);
-  }
-
-  /** Waits for the last results to be published. */
-  close(): Promise<void> {
-    return this.#settled;
-  }
+  constructor(private readonly parts: ProcessorParts) {}
 
   async #process(quoteIds: string[]): Promise<(string | undefined)[]> {
     const unreadable = new Map<string, Error>();
-    const intents = await this.#outlast(() =>
+    const accepts = await this.#retryDuringOutage(() =>
       this.parts.pending.read([...new Set(quoteIds)], (quoteId, error) => unreadable.set(quoteId, error)),
     );
     const causes = new Map<string, string>();
-    if (intents.length > 0) await this.#isolate(intents, causes);
+    if (accepts.length > 0) await this.#isolate(accepts, causes);
     for (const [quoteId, error] of unreadable) {
       causes.set(quoteId, error.message);
       noteUnlessOutage("an accept cannot be applied", error);
-      await this.#setAside({ quoteId }, error);
+      await this.#markStuck({ quoteId }, error);
     }
     return quoteIds.map((id) => causes.get(id));
   }
 
-  /** When a pack fails for a reason other than an outage, it is halved until the culprit is alone. */
-  async #isolate(intents: Intent[], causes: Map<string, string>): Promise<void> {
+  /** When a batch fails for a reason other than an outage, it is halved until the culprit is alone. */
+  async #isolate(accepts: PendingAccept[], causes: Map<string, string>): Promise<void> {
     try {
-      await this.#apply(intents);
+      await this.#apply(accepts);
     } catch (error) {
-      const [culprit, other] = intents;
+      const [culprit, other] = accepts;
       if (other) {
-        await this.#isolate(intents.slice(0, intents.length >> 1), causes);
-        await this.#isolate(intents.slice(intents.length >> 1), causes);
+        await this.#isolate(accepts.slice(0, accepts.length >> 1), causes);
+        await this.#isolate(accepts.slice(accepts.length >> 1), causes);
       } else if (culprit) {
         causes.set(culprit.quoteId, messageOf(error));
-        await this.#setAside(culprit, error);
+        await this.#markStuck(culprit, error);
       }
     }
   }
 
-  async #apply(intents: Intent[]): Promise<void> {
+  async #apply(accepts: PendingAccept[]): Promise<void> {
     const { pending, log, onApplied } = this.parts;
-    const attempt = () => this.#outlast(() => applyIntents(this.#standby, intents));
+    const attempt = () => this.#retryDuringOutage(() => applyAccepts(this.parts.postgres, accepts));
     // If someone else stored an outcome first, a second try reads it.
     const applied = await attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
     const { decided, repeated, unknown, dropped } = applied;
-    // Only the one before is waited for. If this process dies before it is done, the sweep publishes these results.
-    await this.#settled;
-    this.#settled = this.#outlast(async () => {
-      await pending.settle([...decided, ...repeated, ...unknown], dropped, lateRepeats(intents, repeated));
-      if (intents.length === 1) this.#standby.open(STANDBY_MS);
-    }).catch((error) => reportUnlessOutage(log, "decided accepts cannot be cleared", error));
+    const results = [...decided, ...repeated, ...unknown];
+    // If this process dies first, the records stay, and the sweep publishes these results.
+    await this.#retryDuringOutage(() =>
+      pending.publishAndClear(results, dropped, lateRepeats(accepts, repeated)),
+    ).catch((error) => reportUnlessOutage(log, "decided accepts cannot be cleared", error));
 
     const quoteIds: Record<string, string[]> = {};
     function note(what: string, quoteId: string) {
@@ -94,15 +81,15 @@ export class Processor {
       quoteIds[what].push(quoteId);
     }
     for (const { reason, quoteId } of decided) note(reason ?? "accepted", quoteId);
-    for (const [what, intents] of Object.entries({ repeated, unknown, dropped })) {
-      for (const { quoteId } of intents) note(what, quoteId);
+    for (const [what, accepts] of Object.entries({ repeated, unknown, dropped })) {
+      for (const { quoteId } of accepts) note(what, quoteId);
     }
     log.info(quoteIds, "accepts decided");
     onApplied(applied);
   }
 
   /** Its record stays, so the sweep keeps trying it. Ops get one failed job to look at. */
-  async #setAside(
+  async #markStuck(
     { quoteId, counterpartyId }: { quoteId: string; counterpartyId?: string },
     err: unknown,
   ): Promise<void> {
@@ -115,7 +102,7 @@ export class Processor {
   }
 
   /** An outage is waited out here, however long it lasts, so that no job fails for one. */
-  async #outlast<T>(work: () => Promise<T>): Promise<T> {
+  async #retryDuringOutage<T>(work: () => Promise<T>): Promise<T> {
     for (let backoff = FIRST_BACKOFF_MS; ; backoff = Math.min(2 * backoff, MAX_BACKOFF_MS)) {
       try {
         return await work();

@@ -1,9 +1,9 @@
 import type { Queue } from "bullmq";
 import { z } from "zod";
-import { UUID } from "../lib/ids.ts";
-import { openQueue } from "../lib/redis.ts";
-import type { Stores } from "../stores.ts";
-import { MAX_PACK } from "./pending.ts";
+import { UUID } from "../platform/ids.ts";
+import type { Keyspace } from "../platform/redis.ts";
+import { openQueue } from "../platform/redis.ts";
+import { MAX_BATCH } from "./pending.ts";
 
 export const ACCEPT_QUEUE = "accepts";
 
@@ -12,19 +12,19 @@ export const AcceptJob = z.object({
   accepts: z
     .array(z.object({ quoteId: z.string().regex(UUID, "must be a quote's id"), counterpartyId: z.string().optional() }))
     .min(1)
-    .max(MAX_PACK),
+    .max(MAX_BATCH),
 });
 
 export type AcceptJob = z.output<typeof AcceptJob>;
 export type AcceptQueue = Queue<AcceptJob>;
 
-/** The name of the job that stands in the failed list for one intent that cannot be applied. */
+/** The name of the job that stands in the failed list for one accept that cannot be applied. */
 export const STUCK = "stuck accept";
 
 export const stuckJobId = (quoteId: string) => `stuck-${quoteId}`;
 
-export const openAcceptQueue = ({ redis, prefix }: Stores): AcceptQueue =>
-  openQueue<AcceptJob>(ACCEPT_QUEUE, redis, prefix, { removeOnComplete: 100, removeOnFail: 1000, stackTraceLimit: 1 });
+export const openAcceptQueue = (keyspace: Keyspace): AcceptQueue =>
+  openQueue<AcceptJob>(ACCEPT_QUEUE, keyspace, { removeOnComplete: 100, removeOnFail: 1000, stackTraceLimit: 1 });
 
 export function jobName({ accepts }: AcceptJob): string {
   const owners = new Set(accepts.map((accept) => accept.counterpartyId));

@@ -1,8 +1,8 @@
-import { redisOutage } from "../lib/redis.ts";
-import { type Instant, instant } from "../lib/time.ts";
-import type { Stores } from "../stores.ts";
-import type { Intent } from "./intent.ts";
+import type { Keyspace } from "../platform/redis.ts";
+import { redisOutage } from "../platform/redis.ts";
+import { type Instant, instant } from "../platform/time.ts";
 import type { Outcome, Result } from "./outcome.ts";
+import type { PendingAccept } from "./record.ts";
 
 // Redis counts a repeat on arrival if it finds a record or a copy of the result. Any other repeat looks new until a
 // worker finds the stored outcome, and is counted when its record is cleared.
@@ -15,25 +15,25 @@ export interface Repeats {
   lastAt: Instant;
 }
 
-/** When this intent arrived, if that was after the attempt that was decided. Else it is that attempt, read again. */
-export function lateArrival({ attempts }: Intent, outcome: Pick<Outcome, "receivedAt">): number | undefined {
+/** When this accept arrived, if that was after the attempt that was decided. Else it is that attempt, read again. */
+export function lateArrival({ attempts }: PendingAccept, outcome: Pick<Outcome, "receivedAt">): number | undefined {
   const receivedAt = attempts[0]?.receivedAt ?? 0;
   return receivedAt > Date.parse(outcome.receivedAt) ? receivedAt : undefined;
 }
 
-/** The late repeats among intents, given the outcomes that were already stored for them. */
-export function lateRepeats(intents: Intent[], stored: Result[]): LateRepeat[] {
+/** The late repeats among accepts, given the outcomes that were already stored for them. */
+export function lateRepeats(accepts: PendingAccept[], stored: Result[]): LateRepeat[] {
   if (stored.length === 0) return [];
   const bodies = new Map(stored.map(({ quoteId, body }) => [quoteId, body]));
-  return intents.flatMap((intent): LateRepeat[] => {
-    const body = bodies.get(intent.quoteId);
-    const receivedAt = body && lateArrival(intent, JSON.parse(body));
-    return receivedAt ? [[intent.quoteId, receivedAt]] : [];
+  return accepts.flatMap((accept): LateRepeat[] => {
+    const body = bodies.get(accept.quoteId);
+    const receivedAt = body && lateArrival(accept, JSON.parse(body));
+    return receivedAt ? [[accept.quoteId, receivedAt]] : [];
   });
 }
 
 /** Undefined if none was counted, or the count is no longer kept. */
-export async function readRepeats({ redis, prefix }: Stores, quoteId: string): Promise<Repeats | undefined> {
+export async function readRepeats({ redis, prefix }: Keyspace, quoteId: string): Promise<Repeats | undefined> {
   const [count, last] = await Promise.all([
     redis.hget(`${prefix}:repeats`, quoteId),
     redis.zscore(`${prefix}:repeats:last`, quoteId),

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { metadata, object, optional, reference, text } from "../http/fields.ts";
+import { metadata, object, optional, reference, text } from "../platform/schema/fields.ts";
 
 export const token = text().trim().min(1).openapi({
   description: "The quote's token. It is the accept's idempotency key.",

@@ -1,27 +1,29 @@
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import type { Api } from "../http/api.ts";
-import { scoped } from "../http/caller.ts";
-import { counterpartyId, list, object, time, uuid, word } from "../http/fields.ts";
-import { page, paging } from "../http/paging.ts";
-import { preferredWaitMs } from "../http/prefer.ts";
-import { Problem } from "../http/problem.ts";
-import { refuse, respond } from "../http/respond.ts";
-import { type HttpEnv, hungUp } from "../http/route.ts";
-import { pageOf } from "../http/shapes.ts";
-import { validate } from "../http/validate.ts";
-import type { Stores } from "../stores.ts";
-import type { Answer, Intake, Patience } from "./intake.ts";
+import { scoped } from "../access/visibility.ts";
+import type { Api } from "../platform/http/api.ts";
+import { preferredWaitMs } from "../platform/http/prefer.ts";
+import { refuse, respond } from "../platform/http/respond.ts";
+import { type HttpEnv, hungUp } from "../platform/http/route.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { counterpartyId, list, object, time, uuid, word } from "../platform/schema/fields.ts";
+import { page, paging } from "../platform/schema/paging.ts";
+import { pageOf } from "../platform/schema/shapes.ts";
+import { validate } from "../platform/schema/validate.ts";
+import type { Answer, Intake, Wait } from "./intake.ts";
 import { OutcomeSchema, PendingSchema, REASONS } from "./outcome.ts";
-import { listOutcomes } from "./outcomes.ts";
-import { MAX_PACK } from "./pending.ts";
+import { listOutcomes } from "./outcome-store.ts";
+import { MAX_BATCH } from "./pending.ts";
 import { AcceptRequest, BatchItemError } from "./requests.ts";
+
+// Step 1 of an accept: the routes by which it comes, and its answers as HTTP.
 
 const tag = "Accepts";
 const DEFAULT_WAIT_MS = 2000;
 const prefer = "`wait=N` waits up to N seconds for the outcome (default 2, at most 30). `respond-async` does not wait.";
 
-export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): void {
+export function acceptRoutes(api: Api, { postgres, intake }: { postgres: Postgres; intake: Intake }): void {
   api.route(
     {
       name: "accept",
@@ -38,10 +40,10 @@ export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): vo
       problems: ["unknown_token", "backlog_full"],
     },
     async ({ c, caller, body }) => {
-      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusal("unknown");
+      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusalFor("unknown");
       const { counterpartyId, credentialId } = caller;
       const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
-      const [answer] = await intake.accept(sender, [body], patienceOf(c, DEFAULT_WAIT_MS));
+      const [answer] = await intake.accept(sender, [body], waitOf(c, DEFAULT_WAIT_MS));
       return respondWith(answer);
     },
   );
@@ -56,17 +58,17 @@ export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): vo
       path: "/v1/accepts/batch",
       roles: ["counterparty"],
       body: object({
-        accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), MAX_PACK),
+        accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), MAX_BATCH),
       }),
       prefer,
       answers: { 200: z.object({ results: z.array(z.union([OutcomeSchema, PendingSchema, BatchItemError])) }) },
     },
     async ({ c, caller: { counterpartyId, credentialId }, body }) => {
       const items = body.accepts.map(readItem);
-      const valid = items.flatMap((item) => (item instanceof Problem ? [] : item));
+      const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
       const sender = { counterpartyId, credentialId, via: "api" } as const;
-      const answers = (await intake.accept(sender, valid, patienceOf(c, DEFAULT_WAIT_MS))).values();
-      const results = items.map((item) => (item instanceof Problem ? itemError(item) : itemOf(answers.next().value)));
+      const answers = (await intake.accept(sender, valid, waitOf(c, DEFAULT_WAIT_MS))).values();
+      const results = items.map((item) => (item instanceof Refusal ? itemError(item) : itemOf(answers.next().value)));
       return respond(200, `{"results":[${results.join(",")}]}`);
     },
   );
@@ -87,9 +89,9 @@ export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): vo
     },
     async ({ c, caller, params: { quoteId } }) => {
       const foreign = caller.role === "link" && caller.quoteId !== quoteId;
-      const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, patienceOf(c, 0));
+      const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, waitOf(c, 0));
       if (answer && answer.kind !== "unknown") return respondWith(answer);
-      return refuse(new Problem("not_received", "No accept of this quote has arrived. Sending it again is safe."));
+      return refuse(new Refusal("not_received", "No accept of this quote has arrived. Sending it again is safe."));
     },
   );
 
@@ -119,27 +121,27 @@ export function acceptRoutes(api: Api, { postgres }: Stores, intake: Intake): vo
   );
 }
 
-const patienceOf = (c: Context<HttpEnv>, defaultMs: number): Patience => ({
+const waitOf = (c: Context<HttpEnv>, defaultMs: number): Wait => ({
   waitMs: preferredWaitMs(c.req.header("prefer"), defaultMs),
   gone: () => hungUp(c),
 });
 
 const pendingJson = (quoteId: string) => JSON.stringify({ quoteId, status: "pending" });
 
-export function refusal(kind: Exclude<Answer["kind"], "decided" | "pending">): Problem {
+export function refusalFor(kind: Exclude<Answer["kind"], "decided" | "pending">): Refusal {
   switch (kind) {
     case "unknown":
-      return new Problem("unknown_token", "This token is made up, damaged, or another counterparty's.");
+      return new Refusal("unknown_token", "This token is made up, damaged, or another counterparty's.");
     case "backlog_full":
-      return new Problem("backlog_full", "Too many of your accepts are undecided. Send this one again shortly.");
+      return new Refusal("backlog_full", "Too many of your accepts are undecided. Send this one again shortly.");
     case "unavailable":
-      return new Problem("unavailable", "The outcome is not known. Send the same request again.");
+      return new Refusal("unavailable", "The outcome is not known. Send the same request again.");
   }
 }
 
 function respondWith(answer: Answer = { kind: "unavailable" }): Response {
   if (answer.kind === "decided") return respond(200, answer.outcome);
-  if (answer.kind !== "pending") return refuse(refusal(answer.kind));
+  if (answer.kind !== "pending") return refuse(refusalFor(answer.kind));
   return respond(202, pendingJson(answer.quoteId), { location: `/v1/accepts/${answer.quoteId}` });
 }
 
@@ -147,15 +149,15 @@ function readItem(item: unknown) {
   try {
     return validate(AcceptRequest, item);
   } catch (error) {
-    if (error instanceof Problem) return error;
+    if (error instanceof Refusal) return error;
     throw error;
   }
 }
 
 function itemOf(answer: Answer = { kind: "unavailable" }): string {
   if (answer.kind === "decided") return answer.outcome;
-  return answer.kind === "pending" ? pendingJson(answer.quoteId) : itemError(refusal(answer.kind));
+  return answer.kind === "pending" ? pendingJson(answer.quoteId) : itemError(refusalFor(answer.kind));
 }
 
-const itemError = ({ code, message, extra }: Problem) =>
+const itemError = ({ code, message, extra }: Refusal) =>
   JSON.stringify({ status: "error", code, detail: message, ...extra });

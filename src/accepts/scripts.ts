@@ -1,11 +1,11 @@
 // The Lua that keeps the pending records. Under the deployment's prefix:
 //
-//   pending           hash    quote id -> record: a line for each attempt, "time \t counterparty \t credential \t JSON"
+//   pending           hash    quote id -> record: a line of JSON for each attempt (see record.ts)
 //   waiting:{owner}   zset    a counterparty's undecided quote ids, by time of arrival or of the last failed try
 //   stuck:{owner}     zset    those of them that could not be applied, by time of arrival
 //   waiting           set     the counterparties that have any, or had since the last sweep
 //   result:{quote}    string  "counterparty \t outcome", for a few seconds
-//   results           channel a line for each outcome of a pack, "quote \t counterparty \t outcome"
+//   results           channel a line for each outcome of a batch, "quote \t counterparty \t outcome"
 //   repeats           hash    quote id -> how often its accept was repeated, for the quotes repeated most recently
 //   repeats:last      zset    those quote ids, by the time of the last repeat
 //
@@ -61,16 +61,21 @@ const COUNT_REPEATS = `
   end
 `;
 
-/** New intents are refused at this share of Redis's memory, so that workers can still drain it. */
+/** New accepts are refused at this share of Redis's memory, so that workers can still drain it. */
 export const MEMORY_SHARE = 0.8;
 
-export const ADMITTED = { new: 1, seconded: 2, joined: 3, backlogFull: 4, memoryFull: 5 } as const;
+export const ADMITTED = { new: 1, attemptAdded: 2, waiting: 3, backlogFull: 4, memoryFull: 5 } as const;
 
 /**
- * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON. It gives for each a
- * code of ADMITTED, or the copy of its result.
+ * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON, to which this adds the
+ * time. It gives for each a code of ADMITTED, or the copy of its result.
  */
 export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
+  local function hasAttemptBy(record, credential)
+    for line in string.gmatch(record, '[^\\n]+') do
+      if string.match(line, '"credentialId":"(.-)"') == credential then return true end
+    end
+  end
   local limit, time, full = tonumber(ARGV[1]), now(), fullerThan(${MEMORY_SHARE})
   local ids, resultKeys = {}, {}
   for i = 2, #ARGV, 4 do
@@ -83,11 +88,11 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
   for n, id in ipairs(ids) do
     if replies[n] or written[id] or records[n] then repeats[#repeats + 1] = {id, time} end
     if not replies[n] then
-      local owner, credential, json = ARGV[4 * n - 1], '\\t' .. ARGV[4 * n] .. '\\t', ARGV[4 * n + 1]
+      local owner, credential, json = ARGV[4 * n - 1], ARGV[4 * n], ARGV[4 * n + 1]
       local record = written[id] or records[n]
       backlogs[owner] = backlogs[owner] or redis.call('ZCARD', waiting .. ':' .. owner)
-      if record and string.find(record, '\\t' .. owner .. credential, 1, true) then
-        replies[n] = ${ADMITTED.joined}
+      if record and hasAttemptBy(record, credential) then
+        replies[n] = ${ADMITTED.waiting}
       elseif not record and full then
         replies[n] = ${ADMITTED.memoryFull}
       elseif not record and backlogs[owner] >= limit then
@@ -99,10 +104,10 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
           members[#members + 1] = time
           members[#members + 1] = id
         end
-        written[id] = (record and record .. '\\n' or '') .. time .. '\\t' .. owner .. credential .. json
+        written[id] = (record and record .. '\\n' or '') .. '{"receivedAt":' .. time .. ',' .. string.sub(json, 2)
         writes[#writes + 1] = id
         writes[#writes + 1] = written[id]
-        replies[n] = record and ${ADMITTED.seconded} or ${ADMITTED.new}
+        replies[n] = record and ${ADMITTED.attemptAdded} or ${ADMITTED.new}
       end
     end
   end
@@ -120,11 +125,11 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
 
 /**
  * ARGV: how long copies live, the results as lines (with their outcomes if those are to be copied), the late
- * repeats as JSON, then for each dropped intent its quote, counterparty, time and number of attempts. If its record has
+ * repeats as JSON, then for each dropped accept its quote, counterparty and record. If that record has
  * changed since it was read, it is kept. The deletes come first, because a full Redis runs a script that starts with
  * one. Copies are a convenience, so they get only half of the memory.
  */
-export const SETTLE = `${PRELUDE}${COUNT_REPEATS}
+export const CLEAR = `${PRELUDE}${COUNT_REPEATS}
   local ids, byOwner, copies = {}, {}, {}
   local function clear(id, owner)
     local members = listOf(byOwner, owner)
@@ -135,10 +140,8 @@ export const SETTLE = `${PRELUDE}${COUNT_REPEATS}
     clear(id, owner)
     if body ~= '' then copies[id] = owner .. '\\t' .. body end
   end
-  for i = 4, #ARGV, 4 do
-    local record = redis.call('HGET', pending, ARGV[i]) or ''
-    local _, later = string.gsub(record, '\\n', '')
-    if string.match(record, '^%d+') == ARGV[i + 2] and later + 1 == tonumber(ARGV[i + 3]) then clear(ARGV[i], ARGV[i + 1]) end
+  for i = 4, #ARGV, 3 do
+    if redis.call('HGET', pending, ARGV[i]) == ARGV[i + 2] then clear(ARGV[i], ARGV[i + 1]) end
   end
   if #ids == 0 then return end
   -- Two workers may have read the same record. Only the one that clears it counts it.
@@ -179,7 +182,7 @@ export const OVERDUE = `${PRELUDE}
 `;
 
 /**
- * ARGV: a quote and its counterparty, which is empty if not known. It sends the intent to the back of the sweep's line,
+ * ARGV: a quote and its counterparty, which is empty if not known. It sends the accept to the back of the sweep's line,
  * and notes when it arrived. Its record is unchanged.
  */
 export const POSTPONE = `${PRELUDE}

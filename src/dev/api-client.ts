@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { messageOf, SetupError } from "../lib/errors.ts";
+import { messageOf, SetupError } from "../platform/errors.ts";
 
 const TIMEOUT_MS = 35_000;
 

@@ -15,7 +15,7 @@ import {
 } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 import { postgresProgram } from "./programs.ts";
 import type { Account } from "./server.ts";
 

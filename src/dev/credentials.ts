@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 
 const FILE = "credentials.json";
 

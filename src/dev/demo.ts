@@ -1,17 +1,14 @@
 import { existsSync } from "node:fs";
-import type { Env } from "../config.ts";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 import { ApiClient } from "./api-client.ts";
 import { readCredentials } from "./credentials.ts";
-import { dataFolder } from "./folder.ts";
 import { Lock, lockOrFind } from "./lock.ts";
 import { SAMPLE_QUOTE } from "./sample.ts";
 
 const COPIES = 50;
 
 /** Sends one accept many times at once to a running `dev`, and shows what came of it. */
-export async function demo(env: Env): Promise<void> {
-  const dir = dataFolder(env);
+export async function demo(dir: string): Promise<void> {
   const url = await findDev(dir);
   const keys = await readCredentials(dir);
   const desk = new ApiClient(url, keys.desk);

@@ -1,13 +1,7 @@
 import { existsSync } from "node:fs";
 import { chmod, mkdir, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import { DataSettings, type Env, readSettings } from "../config.ts";
-import { messageOf, SetupError } from "../lib/errors.ts";
-
-/** Where a local deployment lives. */
-export function dataFolder(env: Env): string {
-  return resolve(readSettings(env, DataSettings).FIRMQUOTE_DATA);
-}
+import { join } from "node:path";
+import { messageOf, SetupError } from "../platform/errors.ts";
 
 /** A folder that is already there is somebody's choice, and is left as it is. */
 export async function makeDataFolder(dir: string): Promise<void> {

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 import { findPostgres, findProgram } from "./programs.ts";
 
 /** A program, and the packages that bring it. */

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { messageOf, SetupError } from "../lib/errors.ts";
+import { messageOf, SetupError } from "../platform/errors.ts";
 import { commandLineOf } from "./processes.ts";
 
 /** Long enough for another command to start or stop the servers. */

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 
 /**
  * A mark made from a server's data directory, which each of its processes shows in its title. Nothing simpler finds

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 
 /** Debian and Homebrew keep Postgres off the PATH, in one folder per major version. */
 const POSTGRES_HOMES = [

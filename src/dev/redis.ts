@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { chmod, mkdir, realpath, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Redis } from "ioredis";
-import { SetupError } from "../lib/errors.ts";
+import { SetupError } from "../platform/errors.ts";
 import { freePort } from "./ports.ts";
 import { markOf } from "./processes.ts";
 import { type Server, type ServerOptions, startServer } from "./server.ts";

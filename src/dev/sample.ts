@@ -1,5 +1,5 @@
-import { createKey } from "../keys/store.ts";
-import { withPostgres } from "../lib/postgres.ts";
+import { createKey } from "../access/keys.ts";
+import { withPostgres } from "../platform/postgres/pool.ts";
 import { ApiClient } from "./api-client.ts";
 import type { Credentials } from "./credentials.ts";
 

@@ -1,9 +1,11 @@
 import type { Reason } from "../accepts/outcome.ts";
-import { certain } from "../lib/errors.ts";
-import { firstIdAt } from "../lib/ids.ts";
-import type { Postgres, Queryable, Transaction } from "../lib/postgres.ts";
-import { sql } from "../lib/sql.ts";
-import { addSeconds, type Instant, instant } from "../lib/time.ts";
+import { assertDefined } from "../platform/errors.ts";
+import { firstIdAt } from "../platform/ids.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { sql } from "../platform/postgres/sql.ts";
+import type { Queryable } from "../platform/postgres/statement.ts";
+import type { Transaction } from "../platform/postgres/transaction.ts";
+import { addSeconds, type Instant, instant } from "../platform/time.ts";
 
 export const TICK_SECONDS = 10;
 /** A step reads at most this much of the books, so that catching up never runs into the statement time-out. */
@@ -26,10 +28,10 @@ export function rollUpActivity(postgres: Postgres): Promise<boolean> {
 
     const due = tickOf(pass.dueUntil);
     const from = tickOf((await nextActivity(tx, tickOf(pass.doneUntil))) ?? due);
-    const to = certain([addSeconds(from, STEP_SECONDS), due].sort()[0]);
+    const to = assertDefined([addSeconds(from, STEP_SECONDS), due].sort()[0]);
     if (from < to) await sumUp(tx, from, to);
     await tx.query(sql`update activity_passes set done_until = ${to} where name = ${pass.name}`);
-    if (pass.name === "final") await prune(tx, to);
+    if (pass.name === "final") prune(tx);
     return true;
   }, "prepared");
 }
@@ -40,7 +42,7 @@ async function nextActivity(tx: Transaction, from: Instant): Promise<Instant | n
       (select min(decided_at) from outcomes where decided_at >= ${from}),
       (select created_at from quotes where id >= ${firstIdAt(from)} order by id limit 1)
     ) as time`);
-  return certain(row).time;
+  return assertDefined(row).time;
 }
 
 async function sumUp(tx: Transaction, from: Instant, to: Instant): Promise<void> {
@@ -75,9 +77,10 @@ async function sumUp(tx: Transaction, from: Instant, to: Instant): Promise<void>
     on conflict (starts_at) do update set (quotes, accepted) = (excluded.quotes, excluded.accepted)`);
 }
 
-function prune(tx: Transaction, finalUntil: Instant): Promise<void> {
-  return tx.write(
-    sql`delete from activity_ticks where starts_at < ${finalUntil}::timestamptz - ${TICKS_KEPT}::interval`,
+/** A minute is summed from its ticks, so those must stay until both passes are well past them. */
+function prune(tx: Transaction): void {
+  tx.write(
+    sql`delete from activity_ticks where starts_at < (select min(done_until) from activity_passes) - ${TICKS_KEPT}::interval`,
     sql`delete from activity_minutes where starts_at < now() - ${MINUTES_KEPT}::interval`,
   );
 }
@@ -87,7 +90,7 @@ export async function summedUntil(db: Queryable): Promise<{ until: Instant; now:
   const [row] = await db.query<{ until: Instant; now: Instant }>(
     sql`select done_until as until, now() from activity_passes where name = 'draft'`,
   );
-  return certain(row);
+  return assertDefined(row);
 }
 
 /** The rejections from a time on, by reason, the most frequent first. */

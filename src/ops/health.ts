@@ -1,10 +1,10 @@
 import type { Hono } from "hono";
 import type { Redis } from "ioredis";
-import type { HttpEnv } from "../http/route.ts";
-import { pack } from "../lib/pack.ts";
-import type { Queryable } from "../lib/postgres.ts";
-import { sql } from "../lib/sql.ts";
-import { within } from "../lib/time.ts";
+import { batched } from "../platform/batch.ts";
+import type { HttpEnv } from "../platform/http/route.ts";
+import { sql } from "../platform/postgres/sql.ts";
+import type { Queryable } from "../platform/postgres/statement.ts";
+import { within } from "../platform/time.ts";
 
 /** A probe must be answered before the one who sent it gives up. */
 const PROBE_MS = 2000;
@@ -21,9 +21,7 @@ async function works(probe: Promise<unknown>): Promise<boolean> {
 /** Neither route asks for a key. `isUseful` says whether the process can do any good with the stores that work. */
 export function healthRoutes(app: Hono<HttpEnv>, db: Queryable, client: Redis, isUseful: (has: Readiness) => boolean) {
   // Anyone can ask, and accepts need the connections, so all who ask share one probe at a time.
-  const probePostgres = pack((asks: null[]) => db.query(sql`select`).then(() => asks), {
-    maxItems: Number.POSITIVE_INFINITY,
-  });
+  const probePostgres = batched((asks: null[]) => db.query(sql`select`).then(() => asks));
   app.get("/healthz", (c) => c.json({ status: "ok" }));
   app.get("/readyz", async (c) => {
     const [postgres, redis] = await Promise.all([works(probePostgres([null])), works(client.ping())]);

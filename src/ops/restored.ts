@@ -1,21 +1,16 @@
-import type { Env } from "../config.ts";
-import { withDatabase } from "../dev/local.ts";
-import { describeKey } from "../keys/commands.ts";
-import { listKeys } from "../keys/store.ts";
-import { certain, SetupError } from "../lib/errors.ts";
-import type { Transaction } from "../lib/postgres.ts";
-import { sql } from "../lib/sql.ts";
-import { withBooks } from "../migrate.ts";
-import { cancelPendingOrders } from "../orders/resolve.ts";
-import { cancelQuotes } from "../quotes/withdraw.ts";
-import { liveRelays } from "../relays/store.ts";
+import { describeKey, listKeys } from "../access/keys.ts";
+import { cancelPendingOrders } from "../books/orders/resolve.ts";
+import { cancelQuotes } from "../books/quotes/withdraw.ts";
+import { liveRelays } from "../delivery/relays/store.ts";
+import { assertDefined, SetupError } from "../platform/errors.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { sql } from "../platform/postgres/sql.ts";
+import type { Transaction } from "../platform/postgres/transaction.ts";
 import { counted, hostOf } from "./words.ts";
 
 /** Makes a database that has forgotten some of its past safe to serve. It does all of it or none, and is safe to repeat. */
-export async function restored(env: Env): Promise<void> {
-  const { oldId, quotes, orders, keys, relays, webhooks } = await withDatabase(env, (url) =>
-    withBooks(url, (postgres) => postgres.transaction(startAfresh)),
-  );
+export async function restored(postgres: Postgres): Promise<void> {
+  const { oldId, quotes, orders, keys, relays, webhooks } = await postgres.transaction(startAfresh);
   const list = (heading: string, items: string[]) => (items.length > 0 ? [`\n${heading}`, ...items].join("\n  ") : []);
   const lines = [
     `Cancelled ${counted(quotes, "open quote")} and ${counted(orders, "pending order")}. Some may have traded after the backup.`,
@@ -34,24 +29,22 @@ async function startAfresh(tx: Transaction) {
   await refuseIfServed(tx);
   const quotes = await cancelQuotes(tx, {}, null);
   const orders = await cancelPendingOrders(tx);
-  await tx.write(
+  tx.write(
     // Events are numbered at far fewer than one a microsecond, so this floor is above every number ever handed out.
     sql`update deployment set id = gen_random_uuid(), secret_fingerprints = '{}',
       feed_floor = greatest(feed_floor, (extract(epoch from clock_timestamp()) * 1e6)::bigint)`,
     // Its notices were sent long ago.
     sql`delete from alarm_journals`,
   );
-  return { oldId: certain(deployment).id, quotes, orders, ...(await whatWorks(tx)) };
+  return { oldId: assertDefined(deployment).id, quotes, orders, ...(await whatWorks(tx)) };
 }
 
 /** Any of these may have been withdrawn after the backup. */
 async function whatWorks(tx: Transaction) {
-  const [keys, relays, webhooks] = await Promise.all([
-    listKeys(tx),
-    liveRelays(tx),
-    tx.query<{ id: string; owner: string; url: string }>(sql`
-      select id, coalesce(counterparty_id, 'the desk') as owner, url from webhooks where deleted_at is null order by id`),
-  ]);
+  const keys = await listKeys(tx);
+  const relays = await liveRelays(tx);
+  const webhooks = await tx.query<{ id: string; owner: string; url: string }>(sql`
+    select id, coalesce(counterparty_id, 'the desk') as owner, url from webhooks where deleted_at is null order by id`);
   return {
     keys: keys.filter(({ revokedAt }) => revokedAt === null).map(describeKey),
     relays: [...relays.values()].map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),

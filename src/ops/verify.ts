@@ -1,5 +1,6 @@
-import type { Postgres } from "../lib/postgres.ts";
-import { type Sql, sql } from "../lib/sql.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { type Sql, sql } from "../platform/postgres/sql.ts";
+import { allRows } from "../platform/postgres/statement.ts";
 
 /** Each query gives one line of text for each row that is wrong. */
 const CHECKS: Sql[] = [
@@ -100,8 +101,8 @@ const CHECKS: Sql[] = [
 /** Checks the books, and names each mismatch. It reads one snapshot and locks nothing, so it is safe under load. */
 export function verifyBooks(postgres: Postgres): Promise<{ mismatches: string[]; trades: number }> {
   return postgres.transaction(async (tx) => {
-    const found = await Promise.all(
-      CHECKS.map((check) => tx.query<{ line: string }>(sql`select line from (${check}) c (line)`)),
+    const found = await tx.pipeline(
+      ...CHECKS.map((check) => allRows<{ line: string }>(sql`select line from (${check}) c (line)`)),
     );
     const [count] = await tx.query<{ trades: string }>(sql`select count(*) as trades from trades`);
     return { mismatches: found.flat().map(({ line }) => line), trades: Number(count?.trades) };

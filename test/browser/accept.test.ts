@@ -3,7 +3,7 @@ import { gunzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { request } from "undici";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { loseAnswer, loseRequest, pass, refuseWith, startHttpProxy } from "../client/http-proxy.ts";
+import { loseAnswer, loseRequest, pass, refuseWith, startHttpProxy } from "../integration/client/http-proxy.ts";
 import { ok } from "../support/caller.ts";
 import { TERMS } from "../support/deployment.ts";
 import { deploy } from "../support/shared.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, test, vi } from "vitest";
-import { pass, startHttpProxy } from "../client/http-proxy.ts";
+import { pass, startHttpProxy } from "../integration/client/http-proxy.ts";
 import { ok } from "../support/caller.ts";
 import { deploy } from "../support/shared.ts";
 import { launchChromium } from "./chromium.ts";

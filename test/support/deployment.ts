@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import pg from "pg";
-import { createKey } from "../../src/keys/store.ts";
-import { withPostgres } from "../../src/lib/postgres.ts";
+import { createKey } from "../../src/access/keys.ts";
+import { withPostgres } from "../../src/platform/postgres/pool.ts";
 import { Caller, ok } from "./caller.ts";
 import { runCli, startProcess } from "./processes.ts";
 

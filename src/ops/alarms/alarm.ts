@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import * as shape from "../../http/shapes.ts";
+import * as shape from "../../platform/schema/shapes.ts";
 
 /** Causes come before their effects, so the first that is raised is the one to start with. */
 export const ALARM_NAMES = [

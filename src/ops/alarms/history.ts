@@ -1,6 +1,6 @@
-import type { Queryable } from "../../lib/postgres.ts";
-import { sql } from "../../lib/sql.ts";
-import { secondsBetween } from "../../lib/time.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import { secondsBetween } from "../../platform/time.ts";
 import { summedUntil } from "../activity.ts";
 import { type Cadence, countOver, DAY, DROPPED_SHARE, HOUR, judgeCadence, WEEK, WEEKS_COMPARED } from "./cadence.ts";
 

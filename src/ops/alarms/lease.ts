@@ -1,15 +1,15 @@
 import { createHash, randomUUID } from "node:crypto";
-import { noteUnlessOutage } from "../../lib/internal-errors.ts";
-import type { Queryable } from "../../lib/postgres.ts";
-import { redisOutage } from "../../lib/redis.ts";
-import { sql } from "../../lib/sql.ts";
-import type { Stores } from "../../stores.ts";
-import { type Journal, latest } from "./journal.ts";
+import { noteUnlessOutage } from "../../platform/internal-errors.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Keyspace } from "../../platform/redis.ts";
+import { redisOutage } from "../../platform/redis.ts";
+import { type AlarmState, latest } from "./state.ts";
 
 /** Longer than one notice can take to send, with a time-out of each store beside it. */
 const LEASE_MS = 12_000;
 
-/** KEYS: the lease and the journal. ARGV: the edge, the lease's length, a revision and its journal. */
+/** KEYS: the lease and the state. ARGV: the edge, the lease's length, a revision and its state. */
 const EXCHANGE = `
   local held = (redis.call('GET', KEYS[1]) or ARGV[1]) == ARGV[1]
   if held then
@@ -27,27 +27,27 @@ interface Copy {
 }
 
 /** `alone`: neither store answered. */
-export type Role = "keeper" | "reader" | "alone";
+export type LeaseRole = "keeper" | "reader" | "alone";
 
 /**
- * Chooses the one edge that keeps the journal: the one that holds the lease in every store that it can reach. So
- * either store can fail, and the same edge goes on from the same journal.
+ * Chooses the one edge that keeps the state: the one that holds the lease in every store that it can reach. So
+ * either store can fail, and the same edge goes on from the same state.
  */
 export class Lease {
   readonly #edgeId = randomUUID();
   readonly #channel: string;
 
-  /** Edges that send their notices to different places have a journal each. */
+  /** Edges that send their notices to different places have a state each. */
   constructor(
     private readonly db: Queryable,
-    private readonly stores: Pick<Stores, "redis" | "prefix">,
+    private readonly keyspace: Keyspace,
     alarmUrl = "",
   ) {
     this.#channel = createHash("sha256").update(alarmUrl).digest("hex").slice(0, 16);
   }
 
-  /** Takes or renews the lease, stores the journal where it is held, and gives the latest journal there is. */
-  async exchange(ours: Journal, leaseMs = LEASE_MS): Promise<{ role: Role; journal: Journal }> {
+  /** Takes or renews the lease, stores the state where it is held, and gives the latest state there is. */
+  async exchange(ours: AlarmState, leaseMs = LEASE_MS): Promise<{ role: LeaseRole; journal: AlarmState }> {
     const first = await this.#inPostgres(ours, leaseMs).catch(goWithout);
     // Of two edges that have one lease each, the one without that of Postgres gives way.
     const second = await this.#inRedis(ours, first?.held === false ? 0 : leaseMs).catch(goWithout);
@@ -57,7 +57,7 @@ export class Lease {
     return { role: copies.every(({ held }) => held) ? "keeper" : "reader", journal };
   }
 
-  async #inPostgres(journal: Journal, leaseMs: number): Promise<Copy> {
+  async #inPostgres(journal: AlarmState, leaseMs: number): Promise<Copy> {
     const [row] = await this.db.query<Copy>(sql`
       with taken as (
         insert into alarm_journals as stored (channel, keeper, lease_ends_at, revision, journal)
@@ -76,8 +76,8 @@ export class Lease {
     return row ?? { held: false, journal: null };
   }
 
-  async #inRedis(journal: Journal, leaseMs: number): Promise<Copy> {
-    const { redis, prefix } = this.stores;
+  async #inRedis(journal: AlarmState, leaseMs: number): Promise<Copy> {
+    const { redis, prefix } = this.keyspace;
     const keys = ["lease", "journal"].map((name) => `${prefix}:alarms:${this.#channel}:${name}`);
     const args = [this.#edgeId, leaseMs, journal.revision, JSON.stringify(journal)];
     const [held, stored] = (await redis.eval(EXCHANGE, keys.length, ...keys, ...args).catch(redisOutage)) as [

@@ -1,27 +1,33 @@
-import type { Edge } from "../../edge-parts.ts";
-import { Outage } from "../../lib/errors.ts";
-import { closeAll, every, type Running } from "../../lib/every.ts";
-import { Postgres } from "../../lib/postgres.ts";
-import { instant, within } from "../../lib/time.ts";
-import { webhookHealth } from "../../webhooks/health.ts";
+import { webhookHealth } from "../../delivery/webhooks/health.ts";
+import { Outage } from "../../platform/errors.ts";
+import { closeAll, every, type Running } from "../../platform/every.ts";
+import { Postgres } from "../../platform/postgres/pool.ts";
+import { instant, within } from "../../platform/time.ts";
 import type { Alarm, Verdicts } from "./alarm.ts";
 import { readCadence } from "./history.ts";
-import { enqueue, type Journal, noticesOf, revise, standing } from "./journal.ts";
 import { Lease } from "./lease.ts";
 import { readRecentError } from "./recent-error.ts";
-import { findFaults, Patience, type Readings } from "./rules.ts";
+import { Debouncer, findFaults, type Readings } from "./rules.ts";
 import { sendNotice } from "./send.ts";
+import type { SensorNeeds } from "./sensors.ts";
 import { Sensors } from "./sensors.ts";
+import { type AlarmState, enqueue, noticesOf, raisedAfter, revise } from "./state.ts";
 
 const REST_MS = 1000;
 /** Webhooks and the cadence cost more to read, and change slowly. */
 const SLOW_REST_MS = 5000;
 /** A Postgres that takes longer than this over a trivial statement counts as down. */
 const POSTGRES_MS = 3000;
-/** A notice that is cut short by a shutdown stays in the journal, for another edge to send. */
+/** A notice that is cut short by a shutdown stays in the state, for another edge to send. */
 const CLOSE_MS = 1000;
 
 const now = () => instant(Date.now());
+
+interface MonitorNeeds extends SensorNeeds {
+  databaseUrl: string;
+  postgres: Postgres;
+  alarmUrl: string | undefined;
+}
 
 /** Judges the alarms on an edge, since a dead worker cannot report itself. No loop here waits for another. */
 export class Monitor implements Running {
@@ -30,21 +36,21 @@ export class Monitor implements Running {
   readonly #db: Postgres;
   readonly #lease: Lease;
   readonly #loops: Running[];
-  readonly #patience = new Patience();
+  readonly #debouncer = new Debouncer();
   #slow: Pick<Readings, "webhooks" | "cadence"> = {};
   #verdicts: Verdicts = {};
   #alarms: Alarm[] = [];
-  #journal: Journal = { revision: 0, raised: [], unsent: [] };
+  #state: AlarmState = { revision: 0, raised: [], unsent: [] };
 
-  constructor(private readonly edge: Edge) {
-    const { settings, stores, log } = edge;
-    this.#db = new Postgres(settings.DATABASE_URL, { connections: 2, timeoutMs: POSTGRES_MS });
-    this.#lease = new Lease(this.#db, stores, settings.FIRMQUOTE_ALARM_URL);
-    this.sensors = new Sensors(edge, this.#db);
+  constructor(private readonly needs: MonitorNeeds) {
+    const { databaseUrl, alarmUrl, keyspace, log } = needs;
+    this.#db = new Postgres(databaseUrl, { connections: 2, timeoutMs: POSTGRES_MS });
+    this.#lease = new Lease(this.#db, keyspace, alarmUrl);
+    this.sensors = new Sensors(needs, this.#db);
     this.#loops = [
       every(REST_MS, "judging alarms", log, () => this.#judge()),
       every(SLOW_REST_MS, "reading webhooks and the cadence", log, () => this.#readSlow()),
-      every(REST_MS, "sending alarm notices", log, () => this.#keepJournal()),
+      every(REST_MS, "sending alarm notices", log, () => this.#keepState()),
     ];
   }
 
@@ -59,7 +65,7 @@ export class Monitor implements Running {
   }
 
   async close(): Promise<void> {
-    const handedOver = closeAll(this.#loops).then(() => this.#lease.exchange(this.#journal, 0));
+    const handedOver = closeAll(this.#loops).then(() => this.#lease.exchange(this.#state, 0));
     await within(CLOSE_MS, handedOver);
     await this.#db.close();
   }
@@ -70,26 +76,26 @@ export class Monitor implements Running {
       sensors.postgres(),
       sensors.redis(),
       sensors.queue(),
-      readRecentError(this.edge.stores),
+      readRecentError(this.needs.keyspace),
     ]);
     const faults = findFaults({ now: Date.now(), postgres, redis, queue, recentError, ...this.#slow });
-    this.#verdicts = this.#patience.judge(faults, performance.now());
+    this.#verdicts = this.#debouncer.judge(faults, performance.now());
 
-    const alarms = this.#standing();
+    const alarms = this.#raisedAfter();
     for (const { name, state, detail } of noticesOf(this.#alarms, alarms)) {
-      this.edge.log[state === "raised" ? "error" : "info"]({ alarm: name, detail }, `alarm ${state}`);
+      this.needs.log[state === "raised" ? "error" : "info"]({ alarm: name, detail }, `alarm ${state}`);
     }
     this.#alarms = alarms;
   }
 
-  /** The journal has the last word on what this edge cannot judge, and on when an alarm rose. */
-  #standing(): Alarm[] {
+  /** The state has the last word on what this edge cannot judge, and on when an alarm rose. */
+  #raisedAfter(): Alarm[] {
     const seenHere = this.#alarms.filter(({ name }) => this.#verdicts[name]);
-    return standing([...this.#journal.raised, ...seenHere], this.#verdicts, now());
+    return raisedAfter([...this.#state.raised, ...seenHere], this.#verdicts, now());
   }
 
   async #readSlow(): Promise<void> {
-    const { postgres } = this.edge.stores;
+    const { postgres } = this.needs;
     try {
       this.#slow = { webhooks: await webhookHealth(postgres), cadence: await readCadence(postgres) };
     } catch (error) {
@@ -99,18 +105,18 @@ export class Monitor implements Running {
   }
 
   /** Takes one step: records what rose or cleared, or else sends one notice. Each step is stored before the next. */
-  async #keepJournal(): Promise<boolean> {
-    const { role, journal } = await this.#lease.exchange(this.#journal);
-    this.#journal = journal;
+  async #keepState(): Promise<boolean> {
+    const { role, journal } = await this.#lease.exchange(this.#state);
+    this.#state = journal;
     // With both stores gone nothing can be agreed, and several notices are better than none.
     const cutOff = role === "alone" && this.#verdicts.postgres_down && this.#verdicts.redis_down;
     if (role !== "keeper" && !cutOff) return false;
 
-    const url = this.edge.settings.FIRMQUOTE_ALARM_URL;
-    const raised = this.#standing();
+    const url = this.needs.alarmUrl;
+    const raised = this.#raisedAfter();
     const notices = noticesOf(journal.raised, raised);
     if (notices.length > 0) {
-      this.#journal = revise(journal, { raised, unsent: url ? enqueue(journal, notices) : [] }, now());
+      this.#state = revise(journal, { raised, unsent: url ? enqueue(journal, notices) : [] }, now());
       return true;
     }
     const [notice, ...unsent] = journal.unsent;
@@ -118,7 +124,7 @@ export class Monitor implements Running {
     await sendNotice(url, notice).catch((error) => {
       throw new Outage("The alarm receiver", error);
     });
-    this.#journal = revise(journal, { unsent }, now());
+    this.#state = revise(journal, { unsent }, now());
     return true;
   }
 }

@@ -1,4 +1,4 @@
-import type { WebhookHealth } from "../../webhooks/health.ts";
+import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
 import { counted, duration, figure, hostOf } from "../words.ts";
 import { ALARM_NAMES, type AlarmName, type Verdicts } from "./alarm.ts";
 import type { Cadence } from "./cadence.ts";
@@ -103,7 +103,7 @@ function lagging({ lagSeconds }: WebhookHealth): string | null {
 }
 
 /** Withholds the verdict on a fault until it has lasted, so that a blip raises nothing. */
-export class Patience {
+export class Debouncer {
   readonly #firstSeen = new Map<AlarmName, number>();
 
   judge(faults: Verdicts, nowMs: number): Verdicts {

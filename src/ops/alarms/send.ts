@@ -1,6 +1,6 @@
 import { unescape as decode } from "node:querystring";
-import { postJson } from "../../lib/post.ts";
-import type { Notice } from "./journal.ts";
+import { postJson } from "../../platform/post.ts";
+import type { Notice } from "./state.ts";
 
 const SEND_MS = 5000;
 

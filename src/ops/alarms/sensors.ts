@@ -1,11 +1,13 @@
 import type { Pending } from "../../accepts/pending.ts";
+import type { AcceptQueue } from "../../accepts/queue.ts";
 import { MEMORY_SHARE } from "../../accepts/scripts.ts";
-import type { Edge } from "../../edge-parts.ts";
-import { certain, messageOf, Outage } from "../../lib/errors.ts";
-import { reportUnlessOutage } from "../../lib/internal-errors.ts";
-import type { Queryable } from "../../lib/postgres.ts";
-import { infoField, redisOutage } from "../../lib/redis.ts";
-import { sql } from "../../lib/sql.ts";
+import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
+import { reportUnlessOutage } from "../../platform/internal-errors.ts";
+import type { Log } from "../../platform/log.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Keyspace } from "../../platform/redis.ts";
+import { infoField, redisOutage } from "../../platform/redis.ts";
 import { countWorkers, redisTime } from "../heartbeat.ts";
 
 /** How far a clock is ahead of this edge's, in milliseconds: somewhere in this range, given the round trip. */
@@ -32,12 +34,19 @@ export interface QueueReading {
 export const oldestMs = ({ backlog }: QueueReading) => backlog.reduce((ms, row) => Math.max(ms, row.oldestMs), 0);
 export const waiting = ({ backlog }: QueueReading) => backlog.reduce((sum, row) => sum + row.count, 0);
 
+export interface SensorNeeds {
+  keyspace: Keyspace;
+  pending: Pending;
+  acceptQueue: AcceptQueue;
+  log: Log;
+}
+
 /** Reads the state of the stores and the queue. No reading throws. */
 export class Sensors {
   #nextJob: { id: string | undefined; since: number; fromStart: boolean } | undefined;
 
   constructor(
-    private readonly edge: Pick<Edge, "stores" | "pending" | "acceptQueue" | "log">,
+    private readonly needs: SensorNeeds,
     private readonly db: Queryable,
   ) {}
 
@@ -47,7 +56,7 @@ export class Sensors {
       const [row] = await this.db.query<{ time: number; readOnly: boolean }>(sql`
         select 1000 * date_part('epoch', clock_timestamp()) as time,
           current_setting('transaction_read_only')::boolean as "readOnly"`);
-      const { time, readOnly } = certain(row);
+      const { time, readOnly } = assertDefined(row);
       return { fault: readOnly ? "it is read-only" : null, offset: [time - Date.now(), time - sent] };
     } catch (error) {
       return failed(error);
@@ -55,7 +64,7 @@ export class Sensors {
   }
 
   async redis(): Promise<StoreReading> {
-    const { redis, prefix } = this.edge.stores;
+    const { redis, prefix } = this.needs.keyspace;
     if (redis.status !== "ready") return { fault: "there is no connection" };
     const sent = Date.now();
     try {
@@ -78,9 +87,9 @@ export class Sensors {
 
   /** Undefined if it cannot be read. */
   async queue(): Promise<QueueReading | undefined> {
-    const { stores, pending, acceptQueue, log } = this.edge;
+    const { keyspace, pending, acceptQueue, log } = this.needs;
     const read = await Promise.all([
-      redisTime(stores).then((now) => countWorkers(stores, now)),
+      redisTime(keyspace).then((now) => countWorkers(keyspace, now)),
       acceptQueue.isPaused(),
       acceptQueue.getJobCounts("active", "failed"),
       acceptQueue.getRanges(["waiting"], 0, 0, true),

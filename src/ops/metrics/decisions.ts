@@ -1,9 +1,9 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
 import type { Applied } from "../../accepts/apply.ts";
 import { REASONS, type Reason } from "../../accepts/outcome.ts";
-import { redisOutage } from "../../lib/redis.ts";
-import type { Stores } from "../../stores.ts";
-import { PACK_SIZES } from "./registry.ts";
+import type { Keyspace } from "../../platform/redis.ts";
+import { redisOutage } from "../../platform/redis.ts";
+import { BATCH_SIZES } from "./registry.ts";
 
 const WAIT_SECONDS = [0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60];
 
@@ -19,7 +19,7 @@ function declare(prefix: string) {
     accepts,
     lateRepeats: new Counter(named("late_repeats_total", "Queued accepts that turned out to be decided already.")),
     waits: new Histogram({ ...named("decision_seconds", "Time from receipt to decision."), buckets: WAIT_SECONDS }),
-    packs: new Histogram({ ...named("transaction_pack_size", "Accepts in one transaction."), buckets: PACK_SIZES }),
+    batches: new Histogram({ ...named("transaction_pack_size", "Accepts in one transaction."), buckets: BATCH_SIZES }),
   };
 }
 
@@ -37,23 +37,18 @@ export class DecisionMetrics {
   readonly registry = this.#metrics.registry;
 
   record({ decided, repeated, unknown, dropped, decidedAt }: Applied): void {
-    const { accepts, lateRepeats, waits, packs } = this.#metrics;
+    const { accepts, lateRepeats, waits, batches } = this.#metrics;
     const decidedMs = Date.parse(decidedAt);
-    const counts = new Map<Reason | null, number>();
-    // Neighbours in a pack mostly arrived together.
-    let last = { receivedAt: "", seconds: 0 };
-    for (const { reason, receivedAt } of decided) {
-      counts.set(reason, (counts.get(reason) ?? 0) + 1);
-      if (receivedAt !== last.receivedAt) last = { receivedAt, seconds: (decidedMs - Date.parse(receivedAt)) / 1000 };
-      waits.observe(Math.max(0, last.seconds));
+    for (const { receivedAt } of decided) waits.observe(Math.max(0, decidedMs - Date.parse(receivedAt)) / 1000);
+    for (const reason of [null, ...REASONS]) {
+      accepts.inc(labelsOf(reason), decided.filter((outcome) => outcome.reason === reason).length);
     }
-    for (const [reason, count] of counts) accepts.inc(labelsOf(reason), count);
     lateRepeats.inc(repeated.length);
-    packs.observe(decided.length + repeated.length + unknown.length + dropped.length);
+    batches.observe(decided.length + repeated.length + unknown.length + dropped.length);
   }
 
   /** Adds what is new since the last time. */
-  async share({ redis, prefix }: Stores): Promise<void> {
+  async share({ redis, prefix }: Keyspace): Promise<void> {
     const news = (await this.registry.getMetricsAsJSON())
       .flatMap(({ name, values }) => values.map((series) => [fieldOf(WORKER, name, series), series.value] as const))
       .filter(([field, value]) => value > (this.#shared.get(field) ?? 0));
@@ -67,7 +62,7 @@ export class DecisionMetrics {
 }
 
 /** What all workers decided. */
-export async function decisionTotals({ redis, prefix }: Stores): Promise<Registry> {
+export async function decisionTotals({ redis, prefix }: Keyspace): Promise<Registry> {
   const totals = await redis.hgetall(`${prefix}:totals`).catch(redisOutage);
   const metrics = (await declare(DEPLOYMENT).registry.getMetricsAsJSON()).map((metric) => ({
     ...metric,

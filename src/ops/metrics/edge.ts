@@ -1,35 +1,42 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Standing } from "../../accepts/pending.ts";
-import type { Edge } from "../../edge-parts.ts";
-import type { Api } from "../../http/api.ts";
-import { reportUnlessOutage } from "../../lib/internal-errors.ts";
+import type { RecordStatus } from "../../accepts/pending.ts";
+import type { Api } from "../../platform/http/api.ts";
+import { reportUnlessOutage } from "../../platform/internal-errors.ts";
+import type { Log } from "../../platform/log.ts";
+import type { Keyspace } from "../../platform/redis.ts";
 import { ALARM_NAMES } from "../alarms/alarm.ts";
 import type { Monitor } from "../alarms/monitor.ts";
 import { oldestMs, type QueueReading, waiting } from "../alarms/sensors.ts";
 import { decisionTotals } from "./decisions.ts";
-import { exposition, PACK_SIZES, processRegistry } from "./registry.ts";
+import { BATCH_SIZES, exposition } from "./registry.ts";
 
-export function metricsRoute(api: Api, { signals, stores, log }: Edge, monitor: Monitor): void {
-  const registry = processRegistry();
-  signals.on("admitted", attemptRecorder(registry));
+interface Needs {
+  keyspace: Keyspace;
+  monitor: Monitor;
+  /** This process's own metrics. */
+  registry: Registry;
+  log: Log;
+}
+
+export function metricsRoute(api: Api, { keyspace, monitor, registry, log }: Needs): void {
   api.app.get("/metrics", async (c) => {
     await api.authorize(c, ["ops"]);
     // What cannot be read in an outage is left out: a zero would be a lie.
     const [queue, totals] = await Promise.all([
       monitor.sensors.queue(),
-      decisionTotals(stores).catch((error) => reportUnlessOutage(log, "the totals cannot be read", error)),
+      decisionTotals(keyspace).catch((error) => reportUnlessOutage(log, "the totals cannot be read", error)),
     ]);
     return exposition(totals ?? new Registry(), gauges(monitor, queue), registry);
   });
 }
 
-function kindOf(standing: Standing) {
-  switch (standing) {
+function kindOf(status: RecordStatus) {
+  switch (status) {
     case "new":
     case "backlog_full":
     case "memory_full":
     case "internal_error":
-      return standing;
+      return status;
     case "unavailable":
       return "redis_down";
     default:
@@ -37,27 +44,27 @@ function kindOf(standing: Standing) {
   }
 }
 
-function attemptRecorder(registry: Registry): (standings: Standing[]) => void {
+export function attemptRecorder(registry: Registry): (statuses: RecordStatus[]) => void {
   const attempts = new Counter({
     name: "firmquote_attempts_total",
     help: "Accepts with a valid token that this edge put to Redis, by what Redis made of them.",
     labelNames: ["kind"],
     registers: [registry],
   });
-  const packs = new Histogram({
+  const batches = new Histogram({
     name: "firmquote_intake_pack_size",
     help: "Attempts in one call to Redis.",
-    buckets: PACK_SIZES,
+    buckets: BATCH_SIZES,
     registers: [registry],
   });
   const none = () => ({ new: 0, repeat: 0, backlog_full: 0, memory_full: 0, redis_down: 0, internal_error: 0 });
   for (const kind of Object.keys(none())) attempts.inc({ kind }, 0);
 
-  return (standings) => {
+  return (statuses) => {
     const counts = none();
-    for (const standing of standings) counts[kindOf(standing)]++;
+    for (const status of statuses) counts[kindOf(status)]++;
     for (const [kind, count] of Object.entries(counts)) if (count > 0) attempts.inc({ kind }, count);
-    packs.observe(standings.length);
+    batches.observe(statuses.length);
   };
 }
 

@@ -14,5 +14,5 @@ export async function exposition(...registries: Registry[]): Promise<Response> {
   return new Response(await merged.metrics(), { headers: { "content-type": merged.contentType } });
 }
 
-/** From a lone accept up to a full pack. */
-export const PACK_SIZES = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000];
+/** From a lone accept up to a full batch. */
+export const BATCH_SIZES = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000];

@@ -1,0 +1,54 @@
+import { array, equals, indexed, insert, sql, where } from "../platform/postgres/sql.ts";
+import type { Queryable } from "../platform/postgres/statement.ts";
+import { allRows } from "../platform/postgres/statement.ts";
+import type { PageQuery } from "../platform/schema/paging.ts";
+import type { Instant } from "../platform/time.ts";
+import type { Outcome, Reason, Result } from "./outcome.ts";
+
+export type StoredOutcome = Result & { body: string };
+
+export interface NewOutcome extends StoredOutcome {
+  receivedAt: Instant;
+  reason: Reason | null;
+}
+
+/**
+ * A plain insert: a second outcome for a quote fails the whole transaction. Skipping that one row would falsify the
+ * limit checks of those after it.
+ */
+export const insertOutcomes = insert<NewOutcome>("outcomes", ["decided_at"], {
+  quote_id: ["uuid", (outcome) => outcome.quoteId],
+  counterparty_id: ["text", (outcome) => outcome.counterpartyId],
+  received_at: ["timestamptz", (outcome) => outcome.receivedAt],
+  reason: ["rejection_reason", (outcome) => outcome.reason],
+  body: ["document", (outcome) => outcome.body],
+});
+
+export const findOutcomes = (quoteIds: string[]) =>
+  allRows<StoredOutcome>(sql`
+    select quote_id as "quoteId", counterparty_id as "counterpartyId", body
+    from outcomes where quote_id = any(${array("uuid", quoteIds)})`);
+
+export interface OutcomeFilter extends PageQuery<[decidedAt: Instant, quoteId: string]> {
+  status?: Outcome["status"];
+  reason?: Reason;
+  counterpartyId?: string;
+  from?: Instant;
+  to?: Instant;
+}
+
+export function listOutcomes(db: Queryable, filter: OutcomeFilter) {
+  const { status, from, to, after, limit } = filter;
+  const { matches, lead } = indexed({ counterparty_id: filter.counterpartyId });
+  return db.query<{ quoteId: string; decidedAt: Instant; body: string }>(sql`
+    select quote_id as "quoteId", decided_at as "decidedAt", body from outcomes
+    ${where(
+      ...matches,
+      equals("reason", filter.reason),
+      status && (status === "accepted" ? sql`reason is null` : sql`reason is not null`),
+      from && sql`decided_at >= ${from}`,
+      to && sql`decided_at < ${to}`,
+      after && sql`(decided_at, quote_id) > (${after[0]}, ${after[1]})`,
+    )}
+    order by ${lead} decided_at, quote_id limit ${limit + 1}`);
+}

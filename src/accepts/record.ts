@@ -1,0 +1,47 @@
+import { assertDefined } from "../platform/errors.ts";
+import type { Metadata } from "../platform/schema/fields.ts";
+
+/** Who sends an accept, and by which route. */
+export interface Sender {
+  counterpartyId: string;
+  credentialId: string;
+  via: "api" | "relay" | "link";
+}
+
+/** What an accept says beside its token. It is no part of the key: the attempt that is decided supplies it. */
+export interface Details {
+  reference: string | null;
+  metadata: Metadata | null;
+}
+
+/** One arrival of an accept. */
+export interface Attempt extends Sender, Details {
+  /** When Redis recorded it, in milliseconds since the epoch. */
+  receivedAt: number;
+}
+
+/** An undecided accept, as its record in Redis has it. */
+export interface PendingAccept {
+  quoteId: string;
+  counterpartyId: string;
+  /** Oldest first, and one for each credential: a later one counts only if the earlier ones were revoked. */
+  attempts: Attempt[];
+  /** The record itself, by which Redis can tell whether it has changed since it was read. */
+  record: string;
+}
+
+/** A record has a line of JSON for each attempt. It throws if one cannot be read. */
+export function parseRecord(quoteId: string, record: string): PendingAccept {
+  const attempts = record
+    .split("\n")
+    .map((line): Attempt => (line.startsWith("{") ? JSON.parse(line) : parseFormat1(line)));
+  if (!attempts.every(({ receivedAt }) => receivedAt > 0)) throw new Error("An attempt has no time.");
+  return { quoteId, counterpartyId: assertDefined(attempts[0]?.counterpartyId, "counterparty"), attempts, record };
+}
+
+/** Records of format 1 can be waiting when a deployment is upgraded. */
+function parseFormat1(line: string): Attempt {
+  const [time, counterpartyId = "", credentialId = "", json = ""] = line.split("\t");
+  const [via, reference, metadata] = JSON.parse(json);
+  return { receivedAt: Number(time), counterpartyId, credentialId, via, reference, metadata };
+}

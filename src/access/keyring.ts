@@ -1,0 +1,26 @@
+import type { Caller } from "../platform/caller.ts";
+import type { Running } from "../platform/every.ts";
+import type { Log } from "../platform/log.ts";
+import type { Queryable } from "../platform/postgres/statement.ts";
+import { RefreshingCache } from "../platform/refreshing-cache.ts";
+import { hashKey, liveKeys } from "./keys.ts";
+
+const KEY = /^fqk_[\w-]{43}$/;
+
+/** Checks API keys against a copy in memory. */
+export class Keyring implements Running {
+  readonly #keys: RefreshingCache<Caller>;
+
+  /** `first` is a copy to go on with, should Postgres be gone before the first refresh. */
+  constructor(db: Queryable, log: Log, first: Map<string, Caller>) {
+    this.#keys = new RefreshingCache("the API keys", log, () => liveKeys(db), first);
+  }
+
+  async holderOf(secret: string): Promise<Caller | undefined> {
+    return KEY.test(secret) ? this.#keys.get(hashKey(secret)) : undefined;
+  }
+
+  close(): Promise<void> {
+    return this.#keys.close();
+  }
+}

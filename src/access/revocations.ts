@@ -1,0 +1,17 @@
+import { array, sql } from "../platform/postgres/sql.ts";
+import { reading } from "../platform/postgres/statement.ts";
+import type { Instant } from "../platform/time.ts";
+
+/** Edges hear of a revocation within this time, unless they are cut off from Postgres. */
+const NOTICE_SECONDS = 5;
+
+export const revoke = (credentialId: string) =>
+  sql`insert into revocations (credential_id) values (${credentialId}) on conflict do nothing`;
+
+/** For each of these credentials that is revoked, the last time (in ms) at which an accept under it counts. */
+export const goodUntil = (credentialIds: string[]) =>
+  reading(
+    sql`select credential_id as id, revoked_at + make_interval(secs => ${NOTICE_SECONDS}) as until
+      from revocations where credential_id = any(${array("text", [...new Set(credentialIds)])})`,
+    (rows: { id: string; until: Instant }[]) => new Map(rows.map(({ id, until }) => [id, Date.parse(until)])),
+  );

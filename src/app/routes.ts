@@ -1,0 +1,89 @@
+import type { Registry } from "prom-client";
+import type { Intake } from "../accepts/intake.ts";
+import type { Pending } from "../accepts/pending.ts";
+import type { AcceptQueue } from "../accepts/queue.ts";
+import { acceptRoutes } from "../accepts/routes.ts";
+import { keyRoutes } from "../access/routes.ts";
+import { counterpartyRoutes } from "../books/limits/counterparty-routes.ts";
+import { instrumentRoutes } from "../books/limits/instrument-routes.ts";
+import { orderRoutes } from "../books/orders/routes.ts";
+import { quoteChangeRoutes } from "../books/quotes/change-routes.ts";
+import { quoteReadRoutes } from "../books/quotes/read-routes.ts";
+import { tradeChangeRoutes } from "../books/trades/change-routes.ts";
+import { tradeReadRoutes } from "../books/trades/read-routes.ts";
+import { feedRoutes } from "../delivery/feed/routes.ts";
+import { linkRoutes } from "../delivery/links/routes.ts";
+import { relayAcceptRoute } from "../delivery/relays/accept-route.ts";
+import type { LiveRelay } from "../delivery/relays/relay.ts";
+import { relayRoutes } from "../delivery/relays/routes.ts";
+import type { WebhookQueue } from "../delivery/webhooks/queue.ts";
+import { webhookRoutes } from "../delivery/webhooks/routes.ts";
+import type { Monitor } from "../ops/alarms/monitor.ts";
+import { alarmRoutes } from "../ops/alarms/routes.ts";
+import { healthRoutes } from "../ops/health.ts";
+import { metricsRoute } from "../ops/metrics/edge.ts";
+import type { Api } from "../platform/http/api.ts";
+import type { Log } from "../platform/log.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import type { Keyspace } from "../platform/redis.ts";
+import type { RefreshingCache } from "../platform/refreshing-cache.ts";
+import type { Signer } from "../platform/signer.ts";
+import { acceptPageRoutes } from "../web/accept/routes.ts";
+import { boardRoutes } from "../web/ops/board.ts";
+import { guardOps } from "../web/ops/guard.ts";
+import { opsPageRoutes } from "../web/ops/routes.ts";
+import { referenceRoutes } from "../web/reference/routes.ts";
+
+/** All that an edge's routes are made from. Each subject is handed only its own share. */
+export interface RouteParts {
+  postgres: Postgres;
+  /** Connections for the quick reads that accepts depend on. */
+  lookups: Postgres;
+  keyspace: Keyspace;
+  signer: Signer;
+  cursorKey: Buffer;
+  intake: Intake;
+  pending: Pending;
+  acceptQueue: AcceptQueue;
+  webhookQueue: WebhookQueue;
+  relays: RefreshingCache<LiveRelay>;
+  monitor: Monitor;
+  registry: Registry;
+  deskName: string;
+  publicUrl(): string;
+  stopping: AbortSignal;
+  log: Log;
+}
+
+/** The routes that the OpenAPI document describes. Declaring them uses none of the parts. */
+export function apiRoutes(api: Api, parts: RouteParts): void {
+  const { postgres, signer, cursorKey, intake, relays, monitor, publicUrl, stopping } = parts;
+  acceptRoutes(api, { postgres, intake });
+  quoteChangeRoutes(api, { signer });
+  quoteReadRoutes(api, { postgres, signer });
+  linkRoutes(api, { signer, publicUrl });
+  tradeReadRoutes(api, { postgres });
+  tradeChangeRoutes(api);
+  orderRoutes(api, { postgres });
+  counterpartyRoutes(api, { postgres });
+  instrumentRoutes(api, { postgres });
+  keyRoutes(api, { postgres });
+  feedRoutes(api, { postgres, signer, cursorKey, stopping });
+  relayRoutes(api, { postgres, publicUrl });
+  relayAcceptRoute(api, { relays, intake });
+  webhookRoutes(api, { postgres });
+  alarmRoutes(api, { monitor });
+}
+
+/** Probes, metrics and the pages that people open. */
+export function siteRoutes(api: Api, parts: RouteParts): void {
+  const { postgres, lookups, keyspace, pending, acceptQueue, webhookQueue, monitor, registry, publicUrl, log } = parts;
+  // With Redis alone an edge queues accepts, and with Postgres alone it does all the rest.
+  healthRoutes(api.app, lookups, keyspace.redis, ({ postgres, redis }) => postgres || redis);
+  metricsRoute(api, { keyspace, monitor, registry, log });
+  guardOps(api, { publicUrl });
+  opsPageRoutes(api, { postgres, keyspace, pending, acceptQueue, monitor, log });
+  boardRoutes(api, { queues: [acceptQueue, webhookQueue] });
+  acceptPageRoutes(api, { deskName: parts.deskName });
+  referenceRoutes(api, { publicUrl });
+}

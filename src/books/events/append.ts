@@ -1,0 +1,61 @@
+import { idsAt } from "../../platform/ids.ts";
+import { array, insert, type Sql, sql } from "../../platform/postgres/sql.ts";
+import type { Instant } from "../../platform/time.ts";
+import type { EventType } from "./event.ts";
+
+export interface NewEvent {
+  type: EventType;
+  subjectId: string;
+  /** Who may see it, beside the desk and ops. */
+  counterpartyId: string | null;
+  /** The credential that caused it. */
+  actor: string | null;
+  /** The subject as JSON, with no token. Null for a quote, whose row says all that there is to say. */
+  data: string | null;
+}
+
+const insertEvents = insert<{ id: string; event: NewEvent }>("events", ["occurred_at"], {
+  id: ["uuid", ({ id }) => id],
+  counterparty_id: ["text", ({ event }) => event.counterpartyId],
+  type: ["text", ({ event }) => event.type],
+  subject_id: ["text", ({ event }) => event.subjectId],
+  actor: ["text", ({ event }) => event.actor],
+  data: ["document", ({ event }) => event.data],
+});
+
+/**
+ * The writes that add events. Run them while their subjects are locked: the serial that they draw then puts each
+ * subject's events in order, which neither ids nor clocks would.
+ */
+export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
+  if (events.length === 0) return [];
+  const nextId = idsAt(now, events.length);
+  const rows = events.map((event) => ({ id: nextId(), event }));
+  const ids = rows.map(({ id }) => id);
+  const owners = events.map((event) => event.counterpartyId);
+  return [
+    insertEvents(rows, now),
+    sql`insert into unsequenced_events (event_ids, counterparty_ids)
+      values (${array("uuid", ids)}, ${array("text", owners)})`,
+  ];
+}
+
+/** An event about a trade or an order. */
+export const eventOf = (
+  type: EventType,
+  subject: { id: string; counterpartyId: string },
+  actor: string | null,
+): NewEvent => ({
+  type,
+  subjectId: subject.id,
+  counterpartyId: subject.counterpartyId,
+  actor,
+  data: JSON.stringify(subject),
+});
+
+/** A quote's terms never change and it ends only once, so its events need no copy of it. */
+export const quoteEvent = (
+  type: Extract<EventType, `quote.${string}`>,
+  { id, counterpartyId }: { id: string; counterpartyId: string },
+  actor: string | null,
+): NewEvent => ({ type, subjectId: id, counterpartyId, actor, data: null });

@@ -1,0 +1,33 @@
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+
+/** Each is what one statement appended, so up to a few thousand events. */
+const APPENDS_PER_RUN = 50;
+const LOCK = 7_146_835_202_602;
+
+/**
+ * Gives committed events their places in the feed, and says whether more are waiting. Places are handed out after
+ * the commit and by one sequencer at a time, so a slow transaction can neither be skipped nor hold others up.
+ */
+export function sequenceEvents(postgres: Postgres): Promise<boolean> {
+  return postgres.transaction(async (tx) => {
+    const [, taken] = await tx.commit(
+      sql`select pg_advisory_xact_lock(${LOCK})`,
+      // A statement of its own, so that it sees what the sequencer before it committed.
+      sql`
+        with taken as (
+          delete from unsequenced_events
+          where serial = any(array(select serial from unsequenced_events order by serial limit ${APPENDS_PER_RUN}))
+          returning *
+        ), placed as (
+          insert into feed (position, event_id, counterparty_id)
+          select (select greatest(feed_floor, (select max(position) from feed)) from deployment)
+              + row_number() over (order by taken.serial, event.n),
+            event.id, event.counterparty_id
+          from taken, unnest(event_ids, counterparty_ids) with ordinality as event (id, counterparty_id, n)
+        )
+        select from taken`,
+    );
+    return taken.length === APPENDS_PER_RUN;
+  }, "prepared");
+}

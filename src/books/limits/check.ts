@@ -1,0 +1,50 @@
+import type Big from "big.js";
+import { Refusal } from "../../platform/refusal.ts";
+import type { Terms } from "../../platform/schema/shapes.ts";
+
+/** What can stand in the way of a deal. */
+export type Obstacle = "counterparty_suspended" | "credit_limit" | "position_limit";
+
+/** An amount, what a deal would add to it, and the bound on its size. */
+export interface Line {
+  used: Big;
+  change: Big;
+  limit: Big | null;
+}
+
+/** What is left out does not apply: a quote uses no credit until it trades, and a suspension stops no amendment. */
+export interface Checks {
+  suspended?: boolean;
+  credit?: Line;
+  position?: Line;
+}
+
+/** The one check before any quote, order, accept, match or amendment. It gives the first obstacle, if there is one. */
+export function preTradeCheck({ suspended, credit, position }: Checks): Obstacle | null {
+  if (suspended) return "counterparty_suspended";
+  if (credit && exceeds(credit)) return "credit_limit";
+  if (position && exceeds(position)) return "position_limit";
+  return null;
+}
+
+/** Reaching a limit is allowed. So is lowering a size that is already over it, or leaving that alone. */
+function exceeds({ used, change, limit }: Line): boolean {
+  if (limit === null) return false;
+  const size = used.plus(change).abs();
+  return size.gt(limit) && size.gte(used.abs()) && !change.eq(0);
+}
+
+/** Turns an obstacle into a refusal, which shows the caller `state`. */
+export function refuseIf(obstacle: Obstacle | null, { counterpartyId }: Pick<Terms, "counterpartyId">, state: object) {
+  switch (obstacle) {
+    case null:
+      return;
+    case "counterparty_suspended":
+      throw new Refusal("wrong_state", `The counterparty ${counterpartyId} is suspended.`, state);
+    case "credit_limit":
+    case "position_limit":
+      throw new Refusal(obstacle, `This would exceed the ${obstacle.replace("_", " ")}.`, state);
+    default:
+      obstacle satisfies never;
+  }
+}

@@ -1,0 +1,87 @@
+import type { Api } from "../../platform/http/api.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { decimal, filledText, instrument, limitOr, object, size } from "../../platform/schema/fields.ts";
+import { page, paging } from "../../platform/schema/paging.ts";
+import { pageOf } from "../../platform/schema/shapes.ts";
+import { adjustPosition, findInstrument, InstrumentSchema, listInstruments, setPositionLimit } from "./instruments.ts";
+
+const tag = "Instruments";
+const params = object({ symbol: instrument.openapi({ description: "A `/` in it may be bare or percent-encoded." }) });
+
+export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
+  api.change(
+    {
+      name: "putInstrument",
+      tag,
+      summary: "Create an instrument, or set its position limit",
+      method: "put",
+      path: "/v1/instruments/{symbol}",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      params,
+      slashesIn: "symbol",
+      body: object({
+        positionLimit: limitOr(size).openapi({ description: "`unlimited` for none.", example: "5000000" }),
+      }),
+      answers: { 200: InstrumentSchema },
+    },
+    {
+      apply: (tx, { params, body, caller }) =>
+        setPositionLimit(tx, params.symbol, body.positionLimit, caller.credentialId),
+    },
+  );
+
+  api.change(
+    {
+      name: "adjustPosition",
+      tag,
+      summary: "Record what the desk bought or sold elsewhere",
+      description: "It records a fact, so the position limit does not refuse it.",
+      method: "post",
+      path: "/v1/instruments/{symbol}/adjustments",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      params,
+      slashesIn: "symbol",
+      body: object({
+        quantity: decimal
+          .refine((value) => value !== "0", "must not be zero")
+          .openapi({ description: "Above zero for a purchase, below for a sale.", example: "-500" }),
+        reason: filledText().openapi({ example: "Hedged on the exchange" }),
+      }),
+      answers: { 200: InstrumentSchema },
+    },
+    { apply: (tx, { params, body, caller }) => adjustPosition(tx, params.symbol, body, caller.credentialId) },
+  );
+
+  api.read(
+    {
+      name: "getInstrument",
+      tag,
+      summary: "Read a position",
+      description: "Instruments need no registering: one that was never used has no limit and a position of zero.",
+      method: "get",
+      path: "/v1/instruments/{symbol}",
+      roles: ["desk", "ops"],
+      params,
+      slashesIn: "symbol",
+      answers: { 200: InstrumentSchema },
+    },
+    async ({ params: { symbol } }) =>
+      (await findInstrument(postgres, symbol)) ?? { symbol, positionLimit: null, position: "0" },
+  );
+
+  api.read(
+    {
+      name: "listInstruments",
+      tag,
+      summary: "List positions",
+      method: "get",
+      path: "/v1/instruments",
+      roles: ["desk", "ops"],
+      query: object(paging(instrument)),
+      answers: { 200: pageOf(InstrumentSchema) },
+    },
+    async ({ query }) => page(await listInstruments(postgres, query), query.limit, ({ symbol }) => symbol),
+  );
+}

@@ -1,0 +1,114 @@
+import { z } from "@hono/zod-openapi";
+import type { Decimal } from "../../platform/decimal.ts";
+import { assertDefined } from "../../platform/errors.ts";
+import { idAt } from "../../platform/ids.ts";
+import { array, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import type { Queryable, Statement } from "../../platform/postgres/statement.ts";
+import { firstRow, NOW, reading } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { invalid } from "../../platform/refusal.ts";
+import { UNLIMITED } from "../../platform/schema/fields.ts";
+import type { PageQuery } from "../../platform/schema/paging.ts";
+import * as shape from "../../platform/schema/shapes.ts";
+import { appendEvents } from "../events/append.ts";
+
+export const InstrumentSchema = z
+  .object({
+    symbol: shape.terms.instrument,
+    positionLimit: shape.decimal("5000000").nullable().openapi({ description: "Bounds the position's size." }),
+    position: shape.decimal("-1000").openapi({ description: "The desk's net quantity. A `sell` to it raises this." }),
+  })
+  .openapi("Instrument");
+
+export type Instrument = z.output<typeof InstrumentSchema>;
+
+const COLUMNS = sql`symbol, position_limit as "positionLimit", position`;
+
+/** An instrument's row is made before it can trade, so that booking always has a row to lock. */
+export function registerInstruments(symbols: string[]): Sql {
+  // `on conflict` alone would wait for every transaction that is moving one of these positions.
+  return sql`
+    insert into instruments (symbol)
+    select symbol from unnest(${array("text", [...new Set(symbols)])}) as new (symbol)
+    where not exists (select from instruments where symbol = new.symbol)
+    order by symbol collate "C" on conflict do nothing`;
+}
+
+/**
+ * Refuses a new symbol that differs from a known one, or from an earlier one of these, only by spaces or separators.
+ * `XAUUSD` beside `XAU/USD` would be a second instrument, with no limit on it.
+ */
+export function refuseLookalikes(symbols: string[], pathOf = (_index: number) => "instrument"): Statement<void> {
+  const unknown = sql`
+    select symbol, spelling_of(symbol) as spelling,
+      (select symbol from instruments where spelling_of(symbol) = spelling_of(new.symbol collate "C") limit 1) as known
+    from unnest(${array("text", [...new Set(symbols)])}) with ordinality as new (symbol, n)
+    where not exists (select from instruments where symbol = new.symbol) order by n`;
+  return reading(unknown, (rows: { symbol: string; spelling: string; known: string | null }[]) => {
+    const earlier = new Map<string, string>();
+    for (const { symbol, spelling, known } of rows) {
+      const other = known ?? earlier.get(spelling);
+      earlier.set(spelling, symbol);
+      if (!other) continue;
+      throw invalid({
+        path: pathOf(symbols.indexOf(symbol)),
+        message: `is new, and looks like ${other}: write that, or have the desk create ${symbol} with PUT /v1/instruments/{symbol}`,
+      });
+    }
+  });
+}
+
+export async function findInstrument(db: Queryable, symbol: string): Promise<Instrument | undefined> {
+  return (await db.query<Instrument>(sql`select ${COLUMNS} from instruments where symbol = ${symbol}`))[0];
+}
+
+export function listInstruments(db: Queryable, { after, limit }: PageQuery): Promise<Instrument[]> {
+  return db.query(sql`
+    select ${COLUMNS} from instruments ${where(after && sql`symbol > ${after}`)} order by symbol limit ${limit + 1}`);
+}
+
+/** Creates the instrument if it is new, however it is spelt. */
+export async function setPositionLimit(
+  tx: Transaction,
+  symbol: string,
+  limit: Decimal | null | undefined,
+  actor: string,
+): Promise<Instrument> {
+  const value = limit === UNLIMITED ? null : (limit ?? sql`position_limit`);
+  const instrument = await change(tx, symbol, sql`position_limit = ${value}`, actor);
+  if (limit === null && instrument.positionLimit !== null) {
+    const message = `is null, which could mean two things: leave it out to keep the limit, or send "${UNLIMITED}" to remove it`;
+    throw invalid({ path: "positionLimit", message });
+  }
+  return instrument;
+}
+
+/** It records what has already happened elsewhere, so no limit can refuse it. */
+export async function adjustPosition(
+  tx: Transaction,
+  symbol: string,
+  { quantity, reason }: { quantity: Decimal; reason: string },
+  actor: string,
+): Promise<Instrument> {
+  await tx.run(refuseLookalikes([symbol], () => "symbol"));
+  const instrument = await change(tx, symbol, sql`position = trim_scale(position + ${quantity})`, actor);
+  const now = await tx.run(NOW);
+  await tx.query(sql`
+    insert into adjustments (id, symbol, quantity, reason, created_at)
+    values (${idAt(now)}, ${symbol}, ${quantity}, ${reason}, ${now})`);
+  return instrument;
+}
+
+async function change(tx: Transaction, symbol: string, assignment: Sql, actor: string): Promise<Instrument> {
+  const [, row, now] = await tx.pipeline(
+    registerInstruments([symbol]),
+    firstRow<Instrument>(sql`
+      update instruments set ${assignment}, revision = revision + 1 where symbol = ${symbol} returning ${COLUMNS}`),
+    NOW,
+  );
+  const data = JSON.stringify(row);
+  tx.write(
+    ...appendEvents(now, [{ type: "instrument.changed", subjectId: symbol, counterpartyId: null, actor, data }]),
+  );
+  return assertDefined(row);
+}

@@ -1,0 +1,132 @@
+import Big from "big.js";
+import { type Decimal, format } from "../../platform/decimal.ts";
+import { assertDefined } from "../../platform/errors.ts";
+import { array, type Sql, sql, table } from "../../platform/postgres/sql.ts";
+import { allRows, NOW } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import type { Terms } from "../../platform/schema/shapes.ts";
+import type { Checks } from "./check.ts";
+import type { Counterparty } from "./counterparties.ts";
+import type { Instrument } from "./instruments.ts";
+
+/** What a deal adds to a counterparty's exposure and to the desk's position. */
+export interface Delta {
+  counterpartyId: string;
+  currency: string;
+  instrument: string;
+  exposure: Big;
+  position: Big;
+}
+
+type CreditRow = Omit<Counterparty, "name">;
+
+interface Balance {
+  used: Big;
+  limit: Big | null;
+}
+
+const exposureTable = table<Pick<Counterparty, "id" | "exposure">>("moved", {
+  id: ["text", ({ id }) => id],
+  exposure: ["document", ({ exposure }) => JSON.stringify(exposure)],
+});
+
+const positionTable = table<{ symbol: string; position: Big }>("moved", {
+  symbol: ["text", ({ symbol }) => symbol],
+  position: ["numeric", ({ position }) => format(position)],
+});
+
+export const lockCounterparties = (ids: string[]) =>
+  allRows<CreditRow>(sql`
+    select id, suspended, credit_limits as "creditLimits", exposure from counterparties
+    where id = any(${array("text", [...new Set(ids)])}) order by id for no key update`);
+
+/** Lock these after the counterparties. `symbols` is SQL for an array. */
+export const lockInstruments = (symbols: Sql) =>
+  allRows<Instrument>(sql`
+    select symbol, position_limit as "positionLimit", position from instruments
+    where symbol = any(${symbols}) order by symbol for no key update`);
+
+/** Credit lines and positions, locked for one transaction, with the running totals of what it has booked. */
+export class Ledger {
+  readonly #counterparties: Map<string, CreditRow & { lines: Map<string, Balance> }>;
+  readonly #positions: Map<string, Balance>;
+  readonly #movedCounterparties = new Set<string>();
+  readonly #movedInstruments = new Set<string>();
+
+  /** For one deal. It also gives the time, as of when the locks were held. */
+  static async lockFor(tx: Transaction, { counterpartyId, instrument }: Pick<Terms, "counterpartyId" | "instrument">) {
+    const [counterparties, instruments, now] = await tx.pipeline(
+      lockCounterparties([counterpartyId]),
+      lockInstruments(array("text", [instrument])),
+      NOW,
+    );
+    return { ledger: new Ledger(counterparties, instruments), now };
+  }
+
+  constructor(counterparties: CreditRow[], instruments: Instrument[]) {
+    this.#counterparties = new Map(counterparties.map((row) => [row.id, { ...row, lines: new Map() }]));
+    this.#positions = new Map(instruments.map((row) => [row.symbol, balance(row.position, row.positionLimit)]));
+  }
+
+  /** What the pre-trade check needs to know of a deal. */
+  checksFor(delta: Delta): Checks {
+    const [credit, position] = [this.#credit(delta), this.#position(delta.instrument)];
+    return {
+      suspended: this.#counterparty(delta.counterpartyId).suspended,
+      credit: { used: credit.used, limit: credit.limit, change: delta.exposure },
+      position: { used: position.used, limit: position.limit, change: delta.position },
+    };
+  }
+
+  /** It does not check the limits: a cancel must go through whatever it does to the position. */
+  post(delta: Delta): void {
+    const credit = this.#credit(delta);
+    const position = this.#position(delta.instrument);
+    credit.used = credit.used.plus(delta.exposure);
+    position.used = position.used.plus(delta.position);
+    this.#movedCounterparties.add(delta.counterpartyId);
+    this.#movedInstruments.add(delta.instrument);
+  }
+
+  /** The writes that store all that was posted. */
+  writes(): Sql[] {
+    if (this.#movedCounterparties.size === 0) return [];
+    const exposures = [...this.#movedCounterparties].map((id) => ({ id, exposure: this.#exposure(id) }));
+    const positions = [...this.#movedInstruments].map((symbol) => ({ symbol, position: this.#position(symbol).used }));
+    return [
+      sql`update counterparties set exposure = moved.exposure::jsonb
+        from ${exposureTable(exposures)} where counterparties.id = moved.id`,
+      sql`update instruments set position = moved.position
+        from ${positionTable(positions)} where instruments.symbol = moved.symbol`,
+    ];
+  }
+
+  #counterparty(id: string) {
+    return assertDefined(this.#counterparties.get(id), "counterparty");
+  }
+
+  #position(symbol: string): Balance {
+    return assertDefined(this.#positions.get(symbol), "instrument");
+  }
+
+  #credit({ counterpartyId, currency }: Delta): Balance {
+    const { lines, exposure, creditLimits } = this.#counterparty(counterpartyId);
+    // Where there are limits, a currency that is not listed has no credit.
+    const line =
+      lines.get(currency) ?? balance(exposure[currency] ?? "0", creditLimits && (creditLimits[currency] ?? "0"));
+    lines.set(currency, line);
+    return line;
+  }
+
+  #exposure(counterpartyId: string): Record<string, Decimal> {
+    const { lines, exposure } = this.#counterparty(counterpartyId);
+    // A currency that was only checked, and never used, is not listed.
+    const used = [...lines].filter(([currency, line]) => currency in exposure || !line.used.eq(0));
+    return { ...exposure, ...Object.fromEntries(used.map(([currency, line]) => [currency, format(line.used)])) };
+  }
+}
+
+const balance = (used: Decimal, limit: Decimal | null): Balance => ({
+  used: Big(used),
+  limit: limit === null ? null : Big(limit),
+});

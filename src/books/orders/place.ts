@@ -1,0 +1,47 @@
+import { idAt } from "../../platform/ids.ts";
+import { NOW } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { expiryOf, type Lifetime } from "../../platform/schema/lifetime.ts";
+import type { Terms } from "../../platform/schema/shapes.ts";
+import { addSeconds } from "../../platform/time.ts";
+import { appendEvents, eventOf } from "../events/append.ts";
+import { preTradeCheck, refuseIf } from "../limits/check.ts";
+import { findCounterparties } from "../limits/counterparties.ts";
+import { refuseLookalikes, registerInstruments } from "../limits/instruments.ts";
+import type { Order } from "./order.ts";
+import { insertOrder } from "./store.ts";
+
+const DEFAULT_TTL_SECONDS = 86_400;
+
+export type NewOrder = Terms & Lifetime & Pick<Order, "reference" | "metadata">;
+
+export async function placeOrder(tx: Transaction, request: NewOrder, actor: string): Promise<Order> {
+  const { counterpartyId, instrument, side, quantity, price, currency, reference, metadata } = request;
+  const [[counterparty], now] = await tx.pipeline(
+    findCounterparties([counterpartyId]),
+    NOW,
+    refuseLookalikes([instrument]),
+  );
+  const expiresAt =
+    (request.ttlSeconds ?? request.expiresAt) ? expiryOf(request, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
+  refuseIf(preTradeCheck({ suspended: counterparty?.suspended }), request, { counterparty });
+
+  const order: Order = {
+    id: idAt(now),
+    status: "pending",
+    counterpartyId,
+    instrument,
+    side,
+    quantity,
+    price,
+    currency,
+    reference,
+    metadata,
+    createdAt: now,
+    expiresAt,
+    trade: null,
+  };
+  const events = [eventOf("order.placed", order, actor)];
+  tx.write(registerInstruments([instrument]), insertOrder(order), ...appendEvents(now, events));
+  return order;
+}

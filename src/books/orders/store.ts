@@ -1,0 +1,57 @@
+import { array, indexed, jsonOrNull, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import { allRows } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import type { PageQuery } from "../../platform/schema/paging.ts";
+import { findTrades } from "../trades/store.ts";
+import type { Order } from "./order.ts";
+
+const COLUMNS = sql`
+  id, status, counterparty_id as "counterpartyId", instrument, side, quantity, price, currency, reference, metadata,
+  created_at as "createdAt", expires_at as "expiresAt"`;
+
+export function insertOrder(order: Order): Sql {
+  return sql`
+    insert into orders
+      (id, counterparty_id, instrument, side, quantity, price, currency, reference, metadata, created_at, expires_at)
+    values (${order.id}, ${order.counterpartyId}, ${order.instrument}, ${order.side}, ${order.quantity}, ${order.price},
+      ${order.currency}, ${order.reference}, ${jsonOrNull(order.metadata)}, ${order.createdAt}, ${order.expiresAt})`;
+}
+
+/** The write that gives locked orders their final status. */
+export const endOrders = (ids: string[], status: Order["status"], tradeId: string | null = null) =>
+  sql`update orders set status = ${status}, trade_id = ${tradeId} where id = any(${array("uuid", ids)})`;
+
+export async function findOrder(db: Queryable, id: string): Promise<Order | undefined> {
+  return (await select(db, sql`where id = ${id}`))[0];
+}
+
+export async function lockOrder(tx: Transaction, id: string): Promise<Order | undefined> {
+  return (await select(tx, sql`where id = ${id} for no key update`))[0];
+}
+
+/** Some pending orders that expire by the given time. It skips those that others have locked. */
+export const lockPendingOrders = (expiringBy: Sql, limit: number) =>
+  allRows<Order>(sql`
+    select ${COLUMNS}, null as trade from orders where status = 'pending' and expires_at <= ${expiringBy}
+    order by expires_at limit ${limit} for no key update skip locked`);
+
+export interface OrderFilter extends PageQuery {
+  status?: Order["status"];
+  counterpartyId?: string;
+}
+
+export function listOrders(db: Queryable, { counterpartyId, status, after, limit }: OrderFilter): Promise<Order[]> {
+  const { matches, lead } = indexed({ counterparty_id: counterpartyId, status });
+  return select(db, sql`${where(...matches, after && sql`id > ${after}`)} order by ${lead} id limit ${limit + 1}`);
+}
+
+async function select(db: Queryable, clauses: Sql): Promise<Order[]> {
+  const rows = await db.query<Omit<Order, "trade"> & { tradeId: string | null }>(
+    sql`select ${COLUMNS}, trade_id as "tradeId" from orders ${clauses}`,
+  );
+  const tradeIds = rows.flatMap((row) => row.tradeId ?? []);
+  const trades = tradeIds.length > 0 ? await findTrades(db, tradeIds) : [];
+  const byOrder = new Map(trades.map((trade) => [trade.orderId, trade]));
+  return rows.map(({ tradeId: _, ...order }) => ({ ...order, trade: byOrder.get(order.id) ?? null }));
+}

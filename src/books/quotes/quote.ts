@@ -1,0 +1,98 @@
+import { z } from "@hono/zod-openapi";
+import * as field from "../../platform/schema/fields.ts";
+import { lifetime } from "../../platform/schema/lifetime.ts";
+import * as shape from "../../platform/schema/shapes.ts";
+
+// A quote's fields: as they are shown, and as the desk sends them.
+
+export const QUOTE_STATUSES = ["open", "closing", "accepted", "rejected", "cancelled", "replaced", "expired"] as const;
+
+export const QuoteSchema = z
+  .object({
+    id: shape.id,
+    status: z.enum(QUOTE_STATUSES).openapi({
+      description: "`closing`: past `expiresAt`, but an accept that came in time may still be in the queue.",
+    }),
+    ...shape.terms,
+    notional: shape.decimal("1082.5"),
+    unit: z.string().nullable(),
+    reference: z.string().nullable(),
+    description: z.string().nullable(),
+    graceSeconds: z.int().openapi({ example: 60 }),
+    createdAt: shape.time,
+    expiresAt: shape.time.openapi({ description: "An accept must arrive before this." }),
+    finalAt: shape.time.openapi({ description: "And be decided before this." }),
+    tradeId: shape.id.nullable(),
+    replacedBy: shape.id.nullable(),
+    token: z.string().optional().openapi({ description: "What an accept sends. Not shown to ops, or in a 409." }),
+  })
+  .openapi("Quote");
+
+/** A quote as it is stored and passed around: with no token. */
+export type Quote = Omit<z.output<typeof QuoteSchema>, "token">;
+
+/** Whether it can still be accepted, cancelled or replaced. Every other status is final. */
+export const isLive = ({ status }: Pick<Quote, "status">) => status === "open" || status === "closing";
+
+const SHOWN = Object.keys(QuoteSchema.shape).filter((name) => name !== "token") as (keyof Quote)[];
+
+/** Only a quote's own fields, in the order in which every answer has them. */
+export const asQuote = (fields: Quote) => Object.fromEntries(SHOWN.map((name) => [name, fields[name]])) as Quote;
+
+const DEFAULT_GRACE_SECONDS = 60;
+
+const terms = {
+  counterpartyId: field.counterpartyId,
+  instrument: field.instrument,
+  side: field.side,
+  quantity: field.quantity,
+  price: field.decimal,
+  currency: field.currency,
+};
+
+const graceSeconds = field.wholeNumber(1, 86_400).openapi({
+  description: `How long after its expiry an accept that came in time may still be decided. Default ${DEFAULT_GRACE_SECONDS}.`,
+});
+const unit = field.text().openapi({ description: "What the quantity counts, for the accept page.", example: "EUR" });
+const description = field.text().openapi({ example: "Spot, value in two days" });
+
+export const NewQuoteRequest = field
+  .object({
+    ...terms,
+    ...lifetime,
+    graceSeconds: field.defaulted(graceSeconds, DEFAULT_GRACE_SECONDS),
+    unit: field.optional(unit),
+    reference: field.optional(field.reference),
+    description: field.optional(description),
+  })
+  .openapi("NewQuote", {
+    example: {
+      counterpartyId: "acme",
+      instrument: "EUR/USD",
+      side: "buy",
+      quantity: "1000",
+      price: "1.0825",
+      currency: "USD",
+      ttlSeconds: 30,
+    },
+  });
+
+export const ReplacementRequest = field
+  .object({
+    counterpartyId: field.changeable(terms.counterpartyId),
+    instrument: field.changeable(terms.instrument),
+    side: field.changeable(terms.side),
+    quantity: field.changeable(terms.quantity),
+    price: field.changeable(terms.price),
+    currency: field.changeable(terms.currency),
+    ...lifetime,
+    graceSeconds: field.changeable(graceSeconds),
+    // Null clears these.
+    unit: unit.nullish(),
+    reference: field.reference.nullish(),
+    description: description.nullish(),
+  })
+  .openapi({ example: { price: "1.083", ttlSeconds: 30 } });
+
+export type NewQuote = z.output<typeof NewQuoteRequest>;
+export type Replacement = z.output<typeof ReplacementRequest>;

@@ -1,0 +1,62 @@
+import { scoped, sees } from "../../access/visibility.ts";
+import type { Caller } from "../../platform/caller.ts";
+import type { Api } from "../../platform/http/api.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { found } from "../../platform/refusal.ts";
+import { counterpartyId, instrument, object, reference, uuid, word } from "../../platform/schema/fields.ts";
+import { page, pagingById } from "../../platform/schema/paging.ts";
+import { pageOf } from "../../platform/schema/shapes.ts";
+import type { Signer } from "../../platform/signer.ts";
+import { QUOTE_STATUSES, type Quote, QuoteSchema } from "./quote.ts";
+import { findQuotes, listQuotes } from "./store.ts";
+import { withToken } from "./token.ts";
+
+const tag = "Quotes";
+
+export function quoteReadRoutes(api: Api, { postgres, signer }: { postgres: Postgres; signer: Signer }): void {
+  const show = (caller: Caller, quote: Quote) => (caller.role === "ops" ? quote : withToken(signer, quote));
+
+  api.read(
+    {
+      name: "listQuotes",
+      tag,
+      summary: "List quotes, oldest first",
+      method: "get",
+      path: "/v1/quotes",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        status: word(QUOTE_STATUSES).optional(),
+        counterpartyId: counterpartyId.optional(),
+        instrument: instrument.optional(),
+        reference: reference.optional(),
+        ...pagingById,
+      }),
+      answers: { 200: pageOf(QuoteSchema) },
+    },
+    async ({ query, caller }) => {
+      const quotes = await listQuotes(postgres, scoped(caller, query));
+      return page(
+        quotes.map((quote) => show(caller, quote)),
+        query.limit,
+        ({ id }) => id,
+      );
+    },
+  );
+
+  api.read(
+    {
+      name: "getQuote",
+      tag,
+      summary: "Read a quote",
+      method: "get",
+      path: "/v1/quotes/{id}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params: object({ id: uuid }),
+      answers: { 200: QuoteSchema },
+    },
+    async ({ params, caller }) => {
+      const [quote] = await postgres.run(findQuotes([params.id]));
+      return show(caller, found(quote && sees(caller, quote.counterpartyId, quote.id) && quote, "quote"));
+    },
+  );
+}

@@ -1,0 +1,23 @@
+import { UUID } from "../../platform/ids.ts";
+import type { Signer } from "../../platform/signer.ts";
+import type { Quote } from "./quote.ts";
+
+// A token is a quote's id and a MAC over that id and its counterparty's. It is computed when a quote is shown and is
+// stored nowhere, and an edge can check it without Postgres.
+
+type Owned = Pick<Quote, "id" | "counterpartyId">;
+
+const TOKEN = /^fqt_(.{36})_([\w-]{22})$/;
+
+const signed = (quoteId: string, counterpartyId: string) => `token ${quoteId} ${counterpartyId}`;
+
+export const tokenOf = (signer: Signer, { id, counterpartyId }: Owned) =>
+  `fqt_${id}_${signer.sign(signed(id, counterpartyId))}`;
+
+export const withToken = <Q extends Owned>(signer: Signer, quote: Q) => ({ ...quote, token: tokenOf(signer, quote) });
+
+/** The quote that a token names, and whether we made that token for this counterparty under a present secret. */
+export function readToken(signer: Signer, token: string, counterpartyId: string) {
+  const [, quoteId = "", mac = ""] = TOKEN.exec(token) ?? [];
+  return UUID.test(quoteId) ? { quoteId, genuine: signer.verify(signed(quoteId, counterpartyId), mac) } : null;
+}

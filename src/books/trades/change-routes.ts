@@ -1,0 +1,93 @@
+import type { Api } from "../../platform/http/api.ts";
+import {
+  decimal,
+  filledText,
+  list,
+  object,
+  optional,
+  quantity,
+  uuid,
+  wholeNumber,
+} from "../../platform/schema/fields.ts";
+import { allocateTrade, amendTrade, closeTrade } from "./change.ts";
+import { TradeSchema } from "./trade.ts";
+
+const version = wholeNumber(1, 2 ** 31 - 1).openapi({ description: "The version that you last saw.", example: 1 });
+const reason = filledText().openapi({ example: "Agreed by phone" });
+const allocations = list(object({ account: filledText().openapi({ example: "fund-a" }), quantity }), 1000);
+
+const common = {
+  tag: "Trades",
+  method: "post",
+  roles: ["desk"],
+  params: object({ id: uuid }),
+  answers: { 200: TradeSchema },
+} as const;
+
+export function tradeChangeRoutes(api: Api): void {
+  api.change(
+    {
+      ...common,
+      name: "amendTrade",
+      summary: "Amend a trade",
+      description: "Limits are checked again. A new quantity for an allocated trade needs new `allocations`.",
+      path: "/v1/trades/{id}/amend",
+      idempotencyKey: "required",
+      body: object({
+        version,
+        quantity: optional(quantity),
+        price: optional(decimal),
+        allocations: optional(allocations),
+        reason,
+      }).refine(
+        (body) => body.quantity ?? body.price ?? body.allocations,
+        "must have a quantity, price or allocations",
+      ),
+      problems: ["wrong_state", "version_conflict", "credit_limit", "position_limit"],
+    },
+    { apply: (tx, { params, body, caller }) => amendTrade(tx, params.id, body, caller.credentialId) },
+  );
+
+  api.change(
+    {
+      ...common,
+      name: "allocateTrade",
+      summary: "Split a trade over accounts",
+      description: "It replaces any earlier split, and must sum to the quantity.",
+      path: "/v1/trades/{id}/allocate",
+      idempotencyKey: "required",
+      body: object({ version, allocations }),
+      problems: ["wrong_state", "version_conflict"],
+    },
+    { apply: (tx, { params, body, caller }) => allocateTrade(tx, params.id, body, caller.credentialId) },
+  );
+
+  api.change(
+    {
+      ...common,
+      name: "cancelTrade",
+      summary: "Cancel a trade",
+      description: "It frees credit and position. Cancelling it again is no error.",
+      path: "/v1/trades/{id}/cancel",
+      idempotencyKey: "honoured",
+      body: object({ reason }),
+      problems: ["wrong_state"],
+    },
+    {
+      apply: (tx, { params, body, caller }) => closeTrade(tx, params.id, "cancelled", body.reason, caller.credentialId),
+    },
+  );
+
+  api.change(
+    {
+      ...common,
+      name: "settleTrade",
+      summary: "Settle a trade",
+      description: "It frees credit. Settling it again is no error.",
+      path: "/v1/trades/{id}/settle",
+      idempotencyKey: "honoured",
+      problems: ["wrong_state"],
+    },
+    { apply: (tx, { params, caller }) => closeTrade(tx, params.id, "settled", null, caller.credentialId) },
+  );
+}

@@ -1,0 +1,90 @@
+import { z } from "@hono/zod-openapi";
+import { scoped, sees } from "../../access/visibility.ts";
+import type { Caller } from "../../platform/caller.ts";
+import type { Api } from "../../platform/http/api.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { found } from "../../platform/refusal.ts";
+import {
+  counterpartyId,
+  instrument,
+  object,
+  reference,
+  time,
+  uuid,
+  wholeNumber,
+  word,
+} from "../../platform/schema/fields.ts";
+import { page, paging, pagingById } from "../../platform/schema/paging.ts";
+import { pageOf } from "../../platform/schema/shapes.ts";
+import { findTrades, listTrades, listVersions } from "./store.ts";
+import { TRADE_STATUSES, TradeSchema, TradeSummarySchema } from "./trade.ts";
+
+const tag = "Trades";
+const params = object({ id: uuid });
+
+export function tradeReadRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
+  async function visibleTrade(caller: Caller, id: string) {
+    const [trade] = await findTrades(postgres, [id]);
+    return found(trade && sees(caller, trade.counterpartyId, trade.quoteId) && trade, "trade");
+  }
+
+  api.read(
+    {
+      name: "listTrades",
+      tag,
+      summary: "List trades, oldest first",
+      method: "get",
+      path: "/v1/trades",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        counterpartyId: counterpartyId.optional(),
+        quoteId: uuid.optional(),
+        instrument: instrument.optional(),
+        status: word(TRADE_STATUSES).optional(),
+        counterpartyReference: reference.optional(),
+        from: time.optional().openapi({ description: "Booked at or after this." }),
+        to: time.optional().openapi({ description: "Booked before this." }),
+        updatedFrom: time.optional().openapi({ description: "Booked or changed at or after this." }),
+        ...pagingById,
+      }),
+      answers: { 200: pageOf(TradeSchema) },
+    },
+    async ({ query, caller }) => page(await listTrades(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
+  );
+
+  api.read(
+    {
+      name: "getTrade",
+      tag,
+      summary: "Read a trade as it is now",
+      description: "An accept link gets the summary.",
+      method: "get",
+      path: "/v1/trades/{id}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params,
+      answers: { 200: z.union([TradeSchema, TradeSummarySchema]) },
+    },
+    async ({ params, caller }) => {
+      const trade = await visibleTrade(caller, params.id);
+      return caller.role === "link" ? TradeSummarySchema.parse(trade) : trade;
+    },
+  );
+
+  api.read(
+    {
+      name: "listTradeVersions",
+      tag,
+      summary: "List every version of a trade, oldest first",
+      method: "get",
+      path: "/v1/trades/{id}/versions",
+      roles: ["desk", "ops", "counterparty"],
+      params,
+      query: object(paging(wholeNumber(1, 2 ** 31 - 1))),
+      answers: { 200: pageOf(TradeSchema) },
+    },
+    async ({ params, query, caller }) => {
+      const versions = await listVersions(postgres, await visibleTrade(caller, params.id), query);
+      return page(versions, query.limit, ({ version }) => String(version));
+    },
+  );
+}

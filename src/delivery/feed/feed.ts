@@ -1,0 +1,83 @@
+import type { Event, EventType } from "../../books/events/event.ts";
+import { findQuotes } from "../../books/quotes/store.ts";
+import { withToken } from "../../books/quotes/token.ts";
+import { assertDefined } from "../../platform/errors.ts";
+import { indexed, sql, table, where } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Signer } from "../../platform/signer.ts";
+import type { Instant } from "../../platform/time.ts";
+
+export interface StoredEvent {
+  id: string;
+  type: EventType;
+  timestamp: Instant;
+  counterpartyId: string | null;
+  actor: string | null;
+  subjectId: string;
+  /** Null in a quote's events, until `withData` has filled it in. */
+  data: string | null;
+}
+
+/** A reader, and the last place that it has seen. With no counterparty, it sees every event. */
+export interface Reader {
+  counterpartyId: string | null;
+  after: number;
+}
+
+export const EVENT_COLUMNS = sql`
+  events.id, events.type, events.occurred_at as timestamp, events.counterparty_id as "counterpartyId", events.actor,
+  events.subject_id as "subjectId", events.data`;
+
+export async function readFeed(db: Queryable, { counterpartyId, after }: Reader, limit: number) {
+  const { matches, lead } = indexed({ counterparty_id: counterpartyId });
+  const events = await db.query<StoredEvent & { position: number }>(sql`
+    select position::float8, ${EVENT_COLUMNS}
+    from (
+      select position, event_id from feed ${where(...matches, sql`position > ${after}`)}
+      order by ${lead} position limit ${limit}
+    ) page join events on events.id = event_id
+    order by page.position`);
+  return withData(db, events);
+}
+
+/** Fills in the data of quotes' events from the quotes. */
+export async function withData<E extends StoredEvent>(db: Queryable, events: E[]): Promise<E[]> {
+  const ids = events.flatMap(({ data, subjectId }) => (data === null ? subjectId : []));
+  if (ids.length === 0) return events;
+  const quotes = new Map((await db.run(findQuotes(ids))).map((quote) => [quote.id, quote]));
+  return events.map((event) => {
+    if (event.data !== null) return event;
+    const quote = assertDefined(quotes.get(event.subjectId), "quote");
+    const then = event.type === "quote.issued" ? { ...quote, status: "open", tradeId: null, replacedBy: null } : quote;
+    return { ...event, data: JSON.stringify(then) };
+  });
+}
+
+const readerTable = table<[n: number, reader: Reader]>("reader", {
+  n: ["int", ([n]) => String(n)],
+  counterparty_id: ["text", ([, reader]) => reader.counterpartyId],
+  after: ["bigint", ([, reader]) => String(reader.after)],
+});
+
+/** For each reader, whether the feed has gone on. */
+export async function haveNews(db: Queryable, readers: Reader[]): Promise<boolean[]> {
+  const rows = await db.query<{ news: boolean }>(sql`
+    select case when reader.counterparty_id is null
+        then (select max(position) > reader.after from feed)
+        else (
+          select true from feed where counterparty_id = any(array[reader.counterparty_id]) and position > reader.after
+          order by counterparty_id, position limit 1
+        )
+      end as news
+    from ${readerTable([...readers.entries()])}
+    order by reader.n`);
+  return rows.map(({ news }) => news === true);
+}
+
+/** An event as its reader may see it: the desk and ops learn the actor, and an owner gets its new quote's token. */
+export function presentEvent(event: StoredEvent, readerId: string | null, signer: Signer): Event {
+  const { id, type, timestamp, actor } = event;
+  const data = JSON.parse(assertDefined(event.data));
+  if (readerId === null) return { id, type, timestamp, data, actor };
+  return { id, type, timestamp, data: type === "quote.issued" ? withToken(signer, data) : data };
+}

@@ -1,0 +1,67 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "@hono/zod-openapi";
+import { EventSchema } from "../../books/events/event.ts";
+import { batched } from "../../platform/batch.ts";
+import type { Api } from "../../platform/http/api.ts";
+import { preferredWaitMs } from "../../platform/http/prefer.ts";
+import { hungUp } from "../../platform/http/route.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { invalid } from "../../platform/refusal.ts";
+import { object } from "../../platform/schema/fields.ts";
+import { limit } from "../../platform/schema/paging.ts";
+import type { Signer } from "../../platform/signer.ts";
+import { decodeCursor, encodeCursor } from "./cursor.ts";
+import { haveNews, presentEvent, type Reader, readFeed } from "./feed.ts";
+
+/** Long polls look for news on the same beat, so that however many there are, they share a query or two. */
+const BEAT_MS = 200;
+
+interface Needs {
+  postgres: Postgres;
+  signer: Signer;
+  cursorKey: Buffer;
+  /** Aborted when the edge starts to shut down. */
+  stopping: AbortSignal;
+}
+
+export function feedRoutes(api: Api, { postgres, signer, cursorKey, stopping }: Needs): void {
+  const lookForNews = batched((readers: Reader[]) => haveNews(postgres, readers), 10_000);
+
+  api.read(
+    {
+      name: "listEvents",
+      tag: "Events",
+      summary: "Follow the event feed",
+      description: "Oldest first. Following `next` gives every event once. A counterparty gets its own only.",
+      method: "get",
+      path: "/v1/events",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        after: z.string().optional().openapi({ description: "The last `next`. Leave it out to start at the start." }),
+        limit,
+      }),
+      prefer: "`wait=N` waits up to N seconds (at most 30) for an event.",
+      answers: { 200: z.object({ data: z.array(EventSchema), next: z.string() }) },
+    },
+    async ({ c, caller: { role, counterpartyId }, query }) => {
+      const after = query.after ? decodeCursor(cursorKey, query.after) : 0;
+      if (after === null) throw invalid({ path: "after", message: "is not a cursor of this feed" });
+      const reader = { counterpartyId, after };
+      const deadline = Date.now() + preferredWaitMs(c.req.header("prefer"), 0);
+
+      let events = await readFeed(postgres, reader, query.limit);
+      while (events.length === 0 && Date.now() < deadline && !stopping.aborted && !hungUp(c)) {
+        await sleep(BEAT_MS - (Date.now() % BEAT_MS));
+        const [news] = await lookForNews([reader]);
+        if (!news) continue;
+        // The key may have been revoked during the wait.
+        await api.authorize(c, [role]);
+        events = await readFeed(postgres, reader, query.limit);
+      }
+      return {
+        data: events.map((event) => presentEvent(event, counterpartyId, signer)),
+        next: encodeCursor(cursorKey, events.at(-1)?.position ?? after),
+      };
+    },
+  );
+}

@@ -1,0 +1,102 @@
+import type { Api } from "../../platform/http/api.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { found } from "../../platform/refusal.ts";
+import { object, uuid } from "../../platform/schema/fields.ts";
+import { page, pagingById } from "../../platform/schema/paging.ts";
+import { pageOf } from "../../platform/schema/shapes.ts";
+import { NewRelayRequest, type Relay, RelayChangeRequest, RelaySchema, RelayWithSecretSchema } from "./relay.ts";
+import { changeRelay, createRelay, deleteRelay, findRelay, listRelays, replayRelay } from "./store.ts";
+
+const tag = "Relays";
+const params = object({ id: uuid });
+
+export function relayRoutes(api: Api, { postgres, publicUrl }: { postgres: Postgres; publicUrl(): string }): void {
+  const withUrl = <R extends Relay>(relay: R) => ({ ...relay, url: `${publicUrl()}/v1/relays/${relay.id}/accepts` });
+
+  api.change(
+    {
+      name: "createRelay",
+      tag,
+      summary: "Create a relay",
+      description: "An address at which a service such as Svix or Hookdeck delivers one counterparty's accepts.",
+      method: "post",
+      path: "/v1/relays",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      body: NewRelayRequest,
+      answers: { 201: RelayWithSecretSchema },
+    },
+    {
+      apply: async (tx, { body }) => withUrl(await createRelay(tx, body)),
+      toStored: ({ id, credentialId }) => ({ id, credentialId }),
+      replay: async (tx, stored) => withUrl(await replayRelay(tx, stored)),
+    },
+  );
+
+  api.read(
+    {
+      name: "listRelays",
+      tag,
+      summary: "List relays",
+      method: "get",
+      path: "/v1/relays",
+      roles: ["desk", "ops"],
+      query: object(pagingById),
+      answers: { 200: pageOf(RelaySchema) },
+    },
+    async ({ query }) => page((await listRelays(postgres, query)).map(withUrl), query.limit, ({ id }) => id),
+  );
+
+  api.read(
+    {
+      name: "getRelay",
+      tag,
+      summary: "Read a relay, without its secret",
+      method: "get",
+      path: "/v1/relays/{id}",
+      roles: ["desk", "ops"],
+      params,
+      answers: { 200: RelaySchema },
+    },
+    async ({ params }) => withUrl(found(await findRelay(postgres, params.id), "relay")),
+  );
+
+  api.change(
+    {
+      name: "putRelay",
+      tag,
+      summary: "Give a relay a new secret",
+      description:
+        "The URL stays, and the old secret stops working within 5 seconds. Any other field that is left out keeps " +
+        "its value. To change those alone, send the present secret with them.",
+      method: "put",
+      path: "/v1/relays/{id}",
+      roles: ["desk"],
+      idempotencyKey: "required",
+      params,
+      body: RelayChangeRequest,
+      answers: { 200: RelayWithSecretSchema },
+    },
+    {
+      apply: async (tx, { params, body }) => withUrl(await changeRelay(tx, params.id, body)),
+      toStored: (relay) => ({ ...relay, secret: null }),
+      replay: async (tx, first) => ({ ...first, secret: (await replayRelay(tx, first)).secret }),
+    },
+  );
+
+  api.change(
+    {
+      name: "deleteRelay",
+      tag,
+      summary: "Delete a relay",
+      description: "It stops working within 5 seconds.",
+      method: "delete",
+      path: "/v1/relays/{id}",
+      roles: ["desk"],
+      idempotencyKey: "honoured",
+      params,
+      answers: { 200: RelaySchema },
+    },
+    { apply: async (tx, { params }) => withUrl(found(await deleteRelay(tx, params.id), "relay")) },
+  );
+}

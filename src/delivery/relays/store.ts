@@ -1,0 +1,77 @@
+import { v7 } from "uuid";
+import { revoke } from "../../access/revocations.ts";
+import { assertDefined } from "../../platform/errors.ts";
+import { sql, where } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { found, invalid } from "../../platform/refusal.ts";
+import { withChanges } from "../../platform/schema/fields.ts";
+import type { PageQuery } from "../../platform/schema/paging.ts";
+import { newSecret } from "../webhooks/signature.ts";
+import type { LiveRelay, NewRelay, Relay, RelayChange } from "./relay.ts";
+
+const COLUMNS = sql`
+  id, counterparty_id as "counterpartyId", credential_id as "credentialId", event_type as "eventType",
+  type_path as "typePath", token_path as "tokenPath", reference_path as "referencePath", created_at as "createdAt",
+  deleted_at as "deletedAt"`;
+
+export async function createRelay(db: Queryable, request: NewRelay): Promise<LiveRelay> {
+  const { counterpartyId, secret, eventType, typePath, tokenPath, referencePath } = request;
+  const [relay] = await db.query<LiveRelay>(sql`
+    insert into relays (id, counterparty_id, secret, credential_id, event_type, type_path, token_path, reference_path)
+    select ${v7()}::uuid, id, ${secret ?? newSecret()}, ${v7()}::uuid, ${eventType}, ${typePath}, ${tokenPath},
+      ${referencePath}
+    from counterparties where id = ${counterpartyId}
+    returning ${COLUMNS}, secret`);
+  if (relay) return relay;
+  throw invalid({ path: "counterpartyId", message: "names no counterparty" });
+}
+
+/** Sets the secret, and whatever else is given. A secret that is replaced is revoked, as a key would be. */
+export async function changeRelay(tx: Transaction, id: string, change: RelayChange): Promise<LiveRelay> {
+  const [row] = await tx.query<LiveRelay>(sql`
+    select ${COLUMNS}, secret from relays where id = ${id} and deleted_at is null for no key update`);
+  const old = found(row, "relay");
+  const next = withChanges(old, { ...change, secret: change.secret ?? newSecret() });
+  if (next.counterpartyId !== old.counterpartyId) {
+    throw invalid({ path: "counterpartyId", message: "cannot change: create another relay" });
+  }
+  if (next.secret !== old.secret) {
+    await tx.query(revoke(old.credentialId));
+    next.credentialId = v7();
+  }
+  const [relay] = await tx.query<LiveRelay>(sql`
+    update relays set secret = ${next.secret}, credential_id = ${next.credentialId}, event_type = ${next.eventType},
+      type_path = ${next.typePath}, token_path = ${next.tokenPath}, reference_path = ${next.referencePath}
+    where id = ${id} returning ${COLUMNS}, secret`);
+  return assertDefined(relay);
+}
+
+export async function deleteRelay(tx: Transaction, id: string): Promise<Relay | undefined> {
+  const [relay] = await tx.query<Relay>(sql`
+    update relays set deleted_at = coalesce(deleted_at, now()), secret = null where id = ${id} returning ${COLUMNS}`);
+  if (relay) await tx.query(revoke(relay.credentialId));
+  return relay;
+}
+
+/** A relay as it is now, deleted or not, with its secret only if that is still the given credential. */
+export async function replayRelay(db: Queryable, { id, credentialId }: Pick<Relay, "id" | "credentialId">) {
+  const [relay] = await db.query<Relay & { secret: string | null }>(sql`
+    select ${COLUMNS}, case when credential_id = ${credentialId} then secret end as secret from relays where id = ${id}`);
+  return assertDefined(relay, "relay");
+}
+
+export async function findRelay(db: Queryable, id: string): Promise<Relay | undefined> {
+  return (await db.query<Relay>(sql`select ${COLUMNS} from relays where id = ${id} and deleted_at is null`))[0];
+}
+
+export function listRelays(db: Queryable, { after, limit }: PageQuery): Promise<Relay[]> {
+  return db.query(sql`
+    select ${COLUMNS} from relays ${where(sql`deleted_at is null`, after && sql`id > ${after}`)}
+    order by id limit ${limit + 1}`);
+}
+
+export async function liveRelays(db: Queryable): Promise<Map<string, LiveRelay>> {
+  const relays = await db.query<LiveRelay>(sql`select ${COLUMNS}, secret from relays where deleted_at is null`);
+  return new Map(relays.map((relay) => [relay.id, relay]));
+}

@@ -1,0 +1,58 @@
+import { batched } from "../../platform/batch.ts";
+import type { Log } from "../../platform/log.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import type { Signer } from "../../platform/signer.ts";
+import { presentEvent } from "../feed/feed.ts";
+import { type DeliveryAttempt, recordReplies, type Taken, takeDeliveries } from "./attempts.ts";
+import type { WebhookJob } from "./queue.ts";
+import type { Reply, WebhookSender } from "./send.ts";
+
+const REPLIES_PER_TRANSACTION = 1000;
+
+export interface RunnerParts {
+  postgres: Postgres;
+  sender: WebhookSender;
+  signer: Signer;
+  log: Log;
+}
+
+/** What a job did, for the people who read Bull Board. */
+export interface Report {
+  delivered: number;
+  toRetry: number;
+  givenUp: number;
+  errors: string[];
+}
+
+/** Runs jobs. Each reply is recorded as it comes, so a delivery that hangs holds up no other. */
+export class DeliveryRunner {
+  readonly #record = batched(
+    (replies: (DeliveryAttempt & Reply)[]) => recordReplies(this.parts.postgres, replies),
+    REPLIES_PER_TRANSACTION,
+  );
+
+  constructor(private readonly parts: RunnerParts) {}
+
+  async run(job: WebhookJob): Promise<Report> {
+    const taken = await takeDeliveries(this.parts.postgres, job);
+    const results = await Promise.all(taken.map((delivery) => this.#deliver(delivery)));
+    const errors = results.flatMap(({ error }) => error ?? []);
+    const givenUp = results.filter((result) => result.givenUp).length;
+    const report = {
+      delivered: results.length - errors.length,
+      toRetry: errors.length - givenUp,
+      givenUp,
+      errors: [...new Set(errors)],
+    };
+    if (errors.length > 0) this.parts.log.warn({ webhookId: job.webhookId, ...report }, "webhook deliveries failed");
+    return report;
+  }
+
+  async #deliver(delivery: Taken) {
+    const { sender, signer } = this.parts;
+    const { id, readerId, webhookId, position, number } = delivery;
+    const reply = await sender.send(delivery, id, JSON.stringify(presentEvent(delivery, readerId, signer)));
+    const [givenUp] = await this.#record([{ webhookId, position, number, ...reply }]);
+    return { error: reply.error, givenUp };
+  }
+}

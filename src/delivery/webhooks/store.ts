@@ -1,0 +1,78 @@
+import { unescape as percentDecode } from "node:querystring";
+import { v7 } from "uuid";
+import { equals, sql, where } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { invalid } from "../../platform/refusal.ts";
+import type { PageQuery } from "../../platform/schema/paging.ts";
+import { newSecret } from "./signature.ts";
+import type { Delivery, NewWebhook, Webhook } from "./webhook.ts";
+
+const COLUMNS = sql`
+  id, url, counterparty_id as "counterpartyId", types, allow_private as "allowPrivate",
+  case when disabled_at is null and deleted_at is null then 'active' else 'disabled' end as status,
+  failing_since as "failingSince", created_at as "createdAt", deleted_at as "deletedAt"`;
+
+/** Its secret is null once it is deleted. */
+type WithSecret = Webhook & { secret: string | null };
+
+/** It gets the events that happen from now on. */
+export async function createWebhook(db: Queryable, request: NewWebhook): Promise<WithSecret> {
+  const { counterpartyId, types, allowPrivate } = request;
+  const url = new URL(request.url);
+  const basicAuth = url.username || url.password ? percentDecode(`${url.username}:${url.password}`) : null;
+  Object.assign(url, { username: "", password: "", hash: "" });
+  const [webhook] = await db.query<WithSecret>(sql`
+    insert into webhooks (id, url, basic_auth, secret, counterparty_id, types, allow_private, position)
+    select ${v7()}::uuid, ${url.href}, ${basicAuth && Buffer.from(basicAuth).toString("base64")}, ${newSecret()},
+      ${counterpartyId}, ${types}::text[], ${allowPrivate}::boolean, (select coalesce(max(position), 0) from feed)
+    where ${counterpartyId}::text is null or exists (select from counterparties where id = ${counterpartyId})
+    returning ${COLUMNS}, secret`);
+  if (webhook) return webhook;
+  throw invalid({ path: "counterpartyId", message: "names no counterparty" });
+}
+
+export async function replayWebhook(db: Queryable, id: string): Promise<WithSecret | undefined> {
+  return (await db.query<WithSecret>(sql`select ${COLUMNS}, secret from webhooks where id = ${id}`))[0];
+}
+
+export async function findWebhook(db: Queryable, id: string): Promise<Webhook | undefined> {
+  return (await db.query<Webhook>(sql`select ${COLUMNS} from webhooks where id = ${id} and deleted_at is null`))[0];
+}
+
+export function listWebhooks(db: Queryable, { after, limit }: PageQuery): Promise<Webhook[]> {
+  return db.query(sql`
+    select ${COLUMNS} from webhooks ${where(sql`deleted_at is null`, after && sql`id > ${after}`)}
+    order by id limit ${limit + 1}`);
+}
+
+/** Its deliveries are left for `pruneDeliveries`. */
+export async function deleteWebhook(db: Queryable, id: string): Promise<Webhook | undefined> {
+  const [webhook] = await db.query<Webhook>(sql`
+    update webhooks set deleted_at = coalesce(deleted_at, now()), secret = null, basic_auth = null
+    where id = ${id} returning ${COLUMNS}`);
+  return webhook;
+}
+
+/** Enables a webhook, and gives each delivery that is waiting or was given up a fresh three days, starting now. */
+export async function retryWebhook(tx: Transaction, id: string): Promise<Webhook | undefined> {
+  const [webhook] = await tx.query<Webhook>(sql`
+    update webhooks set disabled_at = null, resting_until = null, failures = 0, failing_since = null
+    where id = ${id} and deleted_at is null returning ${COLUMNS}`);
+  if (!webhook) return undefined;
+  await tx.query(sql`
+    update webhook_deliveries set status = 'pending', stage = null, due_at = now(), first_attempt_at = null
+    where webhook_id = ${id} and status in ('pending', 'failed') and (stage is null or due_at <= now())`);
+  return webhook;
+}
+
+export function listDeliveries(db: Queryable, id: string, query: PageQuery & { status?: string | undefined }) {
+  const { after, limit, status } = query;
+  return db.query<Delivery & { position: string }>(sql`
+    select position, event_id as "eventId", (select type from events where id = event_id), status, attempts,
+      last_attempt_at as "lastAttemptAt", case when stage is null then due_at end as "nextAttemptAt",
+      response_status as "responseStatus", error
+    from webhook_deliveries
+    ${where(sql`webhook_id = ${id}`, equals("status", status), after && sql`position > ${after}`)}
+    order by position limit ${limit + 1}`);
+}

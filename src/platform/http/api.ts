@@ -1,0 +1,143 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { HTTPException } from "hono/http-exception";
+import { getPath } from "hono/utils/url";
+import type { Caller } from "../caller.ts";
+import { Outage } from "../errors.ts";
+import { reportUnlessOutage } from "../internal-errors.ts";
+import type { Log } from "../log.ts";
+import type { Postgres } from "../postgres/pool.ts";
+import { invalid, Refusal } from "../refusal.ts";
+import { object } from "../schema/fields.ts";
+import { validate } from "../schema/validate.ts";
+import { decodeJson, readBytes } from "./body.ts";
+import { type Change, runChange } from "./change.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { withoutCopies } from "./headers.ts";
+import { claimOf } from "./idempotency.ts";
+import { describeRoute } from "./openapi.ts";
+import { refuse, respond } from "./respond.ts";
+import type { Checked, HttpEnv, Route } from "./route.ts";
+
+export type Authenticate = (secret: string) => Promise<Caller | undefined>;
+
+const NO_FIELDS = object({});
+const RECHECK_MS = 1000;
+
+/** The HTTP API. Each subject declares its routes on it. */
+export class Api {
+  readonly app = new OpenAPIHono<HttpEnv>({ getPath: (request) => withoutStraySlashes(getPath(request)) });
+  readonly routes: Route[] = [];
+
+  constructor(
+    readonly authenticate: Authenticate,
+    private readonly postgres: Postgres,
+    private readonly log: Log,
+  ) {
+    this.app.notFound((c) =>
+      refuse(new Refusal("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" })),
+    );
+    this.app.onError((err, c) => this.#answerTo(err, c));
+  }
+
+  #answerTo(err: unknown, c: Context): Response {
+    if (err instanceof Refusal) return refuse(err);
+    if (err instanceof HTTPException) return err.getResponse();
+    if (err instanceof Outage) {
+      return refuse(new Refusal("unavailable", `${err.store} did not answer. Send the same request again.`));
+    }
+    reportUnlessOutage(this.log, "a request failed", err, { route: `${c.req.method} ${c.req.routePath}` });
+    return refuse(new Refusal("internal", "Something went wrong here. It is safe to send the same request again."));
+  }
+
+  /** A route that makes its own response. */
+  route<const R extends Route>(route: R, handle: (request: Checked<R>) => Response | Promise<Response>): void {
+    this.routes.push(route);
+    this.app.openAPIRegistry.registerPath(describeRoute(route));
+    const path = route.path.replace(/{(\w+)}/g, (_, name) => `:${name}${name === route.slashesIn ? "{.+}" : ""}`);
+    this.app.on(route.method, path, async (c) => {
+      try {
+        return await handle((await this.#check(c, route)) as Checked<R>);
+      } catch (error) {
+        const refusal = this.#answerTo(error, c);
+        if (route.retryAfter === false) refusal.headers.delete("retry-after");
+        return refusal;
+      }
+    });
+  }
+
+  async #check(c: Context<HttpEnv>, route: Route) {
+    const began = performance.now();
+    const caller = route.roles.length > 0 ? await this.authorize(c, route.roles) : null;
+    const params = route.params && readParams(c, route, route.params);
+    const query = readQuery(c, route);
+    if (!route.body) return { c, caller, params, query };
+
+    const sent = decodeJson(await readBytes(c));
+    const body = validate(route.body, sent);
+    // A body can take minutes to come, and a key can be revoked meanwhile.
+    if (performance.now() - began > RECHECK_MS) await this.authorize(c, route.roles);
+    return { c, caller, params, query, sent, body };
+  }
+
+  /** A route that changes nothing, and answers 200 with what `read` gives. */
+  read<const R extends Route>(route: R, read: (request: Checked<R>) => object | Promise<object>): void {
+    this.route(route, async (request) => respond(200, JSON.stringify(await read(request))));
+  }
+
+  /** A route that changes something, in one transaction under the caller's Idempotency-Key. */
+  change<const R extends Route & Required<Pick<Route, "idempotencyKey">>, Answer, Stored>(
+    route: R,
+    change: Change<Checked<R>, Answer, Stored>,
+  ): void {
+    const status = Number(Object.keys(route.answers)[0]);
+    this.route<R>({ body: NO_FIELDS, ...route }, (request) => {
+      const { c, caller, params, sent, body } = request;
+      const lines = c.env.incoming.headersDistinct["idempotency-key"];
+      if (!lines?.some(Boolean) && route.idempotencyKey === "required") {
+        throw new Refusal(
+          "idempotency_key_required",
+          "Send an Idempotency-Key header: a new random value for each decision, and the same one for its retries.",
+        );
+      }
+      const fingerprint = () => fingerprintOf({ route: route.name, params, sent, body: body as object });
+      const claim = lines ? claimOf(caller as Caller, lines, fingerprint()) : null;
+      return runChange(this.postgres, change, request, status, claim);
+    });
+  }
+
+  /** Gives the caller, or throws a 401 or 403. */
+  async authorize(c: Context, roles: Route["roles"]): Promise<Caller> {
+    const secret = /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
+    if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
+    const caller = await this.authenticate(secret);
+    if (!caller) throw new Refusal("unauthorized", "This key is not known, or was revoked.");
+    if (roles.includes(caller.role)) return caller;
+    throw new Refusal("forbidden", `This route is for ${roles.join(" or ")}, and your role is ${caller.role}.`);
+  }
+}
+
+/** Slashes are doubled, or left at the end, where a base URL and a path are joined. Pages redirect by themselves. */
+function withoutStraySlashes(path: string): string {
+  return path.replace(/^\/+(v1|healthz|readyz|metrics|openapi\.json)(?:\/+(.*[^/]))?\/*$/, (_, top, rest) =>
+    rest ? `/${top}/${rest}` : `/${top}`,
+  );
+}
+
+/** A malformed id names nothing, unless the route is there to create what it names. */
+function readParams(c: Context, route: Route, schema: NonNullable<Route["params"]>) {
+  if (route.method === "put") return validate(schema, c.req.param());
+  const params = schema.safeParse(c.req.param());
+  if (params.success) return params.data;
+  const [issue] = params.error.issues;
+  throw new Refusal("not_found", `The ${issue?.path.join(".")} in the path is malformed: ${issue?.message}.`);
+}
+
+/** As in a body, what we would ignore is refused: `?quantity=1` must not accept the whole quote. */
+function readQuery(c: Context, route: Route) {
+  const takesNone = route.roles.length > 0 && c.req.url.includes("?");
+  if (!route.query && !takesNone) return undefined;
+  const twice = Object.entries(c.req.queries()).find(([, values]) => values.length > 1);
+  if (twice) throw invalid({ path: twice[0], message: "is given twice" });
+  return validate(route.query ?? NO_FIELDS, c.req.query());
+}

@@ -1,0 +1,53 @@
+import type { Postgres } from "../postgres/pool.ts";
+import type { Transaction } from "../postgres/transaction.ts";
+import { Refusal } from "../refusal.ts";
+import { type Claim, claim, storeAnswer } from "./idempotency.ts";
+import { problemOf } from "./problem.ts";
+import { respond } from "./respond.ts";
+
+/** A change that is safe to repeat. Unless it says otherwise, its answer is stored and a repeat gets that. */
+export type Change<Request, Answer, Stored> = {
+  apply(tx: Transaction, request: Request): Promise<Answer>;
+} & (
+  | { toStored?: undefined; replay?: undefined }
+  | {
+      /** What to store instead: an id, or the answer without its secret. */
+      toStored(answer: Answer): Stored;
+      /** What a repeat gets, made from that. */
+      replay(tx: Transaction, stored: Stored, request: Request): Promise<unknown> | object;
+    }
+);
+
+/** Runs a change in one transaction with the claim on its key, so that both commit or neither does. */
+export function runChange<Request, Answer, Stored>(
+  postgres: Postgres,
+  change: Change<Request, Answer, Stored>,
+  request: Request,
+  successStatus: number,
+  keyClaim: Claim | null,
+): Promise<Response> {
+  return postgres.transaction(async (tx) => {
+    const earlier = keyClaim && (await claim(tx, keyClaim));
+    if (earlier) {
+      const answer =
+        change.replay && earlier.status === successStatus
+          ? JSON.stringify(await change.replay(tx, JSON.parse(earlier.answer), request))
+          : earlier.answer;
+      return respond(earlier.status, answer, { "idempotent-replayed": "true" });
+    }
+
+    tx.savepoint();
+    const { status, answer, stored } = await change.apply(tx, request).then(
+      (answer) => ({ status: successStatus, answer, stored: change.toStored ? change.toStored(answer) : answer }),
+      async (error) => {
+        // A 409 is stored too, so that a late copy cannot succeed after its sender was told no.
+        const problem = error instanceof Refusal ? problemOf(error) : undefined;
+        if (problem?.status !== 409) throw error;
+        await tx.rollbackToSavepoint();
+        return { status: problem.status, answer: problem, stored: problem };
+      },
+    );
+    if (keyClaim) tx.write(storeAnswer(keyClaim, { status, answer: JSON.stringify(stored) }));
+    return respond(status, JSON.stringify(answer));
+  });
+}

@@ -1,0 +1,63 @@
+import type { Caller } from "../caller.ts";
+import { assertDefined } from "../errors.ts";
+import { sql } from "../postgres/sql.ts";
+import type { Transaction } from "../postgres/transaction.ts";
+import { invalid, Refusal } from "../refusal.ts";
+import { withoutCopies } from "./headers.ts";
+
+export interface Claim {
+  owner: string;
+  key: string;
+  /** The header as it came, where that held copies of the key. */
+  joined: string | null;
+  fingerprint: Buffer;
+}
+
+export interface StoredAnswer {
+  status: number;
+  answer: string;
+}
+
+const PATH = "Idempotency-Key";
+
+/** The key in the lines of an Idempotency-Key header. Equal copies are one key, however they were joined. */
+export function parseIdempotencyKey(...lines: string[]): string {
+  const [key = "", ...others] = lines.map((line) => unquote(withoutCopies(line)));
+  if (others.some((other) => other !== key)) throw invalid({ path: PATH, message: "is given twice, with two values" });
+  if (/^[\x20-\x7e]{1,255}$/.test(key)) return key;
+  throw invalid({ path: PATH, message: "must be 1 to 255 printable ASCII characters" });
+}
+
+const unquote = (text: string) => /^"((?:[^"\\]|\\["\\])*)"$/.exec(text)?.[1]?.replace(/\\(.)/g, "$1") ?? text;
+
+/** A key belongs to the desk or to a counterparty, so it outlives the API key that first sent it. */
+export function claimOf(caller: Caller, lines: string[], fingerprint: Buffer): Claim {
+  const owner = caller.counterpartyId === null ? caller.role : `counterparty:${caller.counterpartyId}`;
+  const [key, header] = [parseIdempotencyKey(...lines), lines.join(", ")];
+  return { owner, key, joined: unquote(header) === key ? null : header, fingerprint };
+}
+
+/**
+ * Takes the key for this transaction, or gives the answer that is stored under it. If another transaction holds it,
+ * the insert waits for that one to end, which is what gives simultaneous duplicates the same answer.
+ */
+export async function claim(tx: Transaction, { owner, key, joined, fingerprint }: Claim): Promise<StoredAnswer | null> {
+  const taken = await tx.query(sql`
+    insert into idempotency_keys (owner, key, fingerprint) values (${owner}, ${key}, ${fingerprint})
+    on conflict do nothing returning true`);
+  if (taken.length > 0) return null;
+
+  // Databases of format 1 hold answers under joined copies too, and each must go on being given.
+  const [row] = await tx.query<StoredAnswer & { fingerprint: Buffer }>(sql`
+    select fingerprint, status, answer from idempotency_keys where owner = ${owner} and key in (${key}, ${joined})
+    order by length(key) desc limit 1`);
+  const stored = assertDefined(row, "stored answer");
+  if (stored.fingerprint.equals(fingerprint)) return stored;
+  throw new Refusal(
+    "idempotency_key_reused",
+    "This key was first sent to another route or with other terms, and that request was answered. Send it unchanged to see its answer.",
+  );
+}
+
+export const storeAnswer = ({ owner, key }: Claim, { status, answer }: StoredAnswer) =>
+  sql`update idempotency_keys set status = ${status}, answer = ${answer} where owner = ${owner} and key = ${key}`;

@@ -1,0 +1,43 @@
+import { z } from "@hono/zod-openapi";
+import type { Refusal, RefusalCode } from "../refusal.ts";
+
+/** The status and title of each refusal. */
+export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
+  invalid_request: [400, "The request is not valid"],
+  idempotency_key_required: [400, "An Idempotency-Key is required"],
+  unauthorized: [401, "No valid credential"],
+  forbidden: [403, "Not allowed for this credential"],
+  not_found: [404, "Not found"],
+  unknown_token: [404, "Unknown token"],
+  not_received: [404, "No accept was received"],
+  wrong_state: [409, "Not possible in the present state"],
+  version_conflict: [409, "The trade has changed"],
+  credit_limit: [409, "Over the credit limit"],
+  position_limit: [409, "Over the position limit"],
+  too_large: [413, "The body is too large"],
+  unsupported_encoding: [415, "The body is compressed"],
+  idempotency_key_reused: [422, "The Idempotency-Key was used for something else"],
+  backlog_full: [429, "Too many undecided accepts"],
+  internal: [500, "Internal error"],
+  unavailable: [503, "Not known: send it again"],
+};
+
+/** A refusal as RFC 9457 describes one. */
+export function problemOf({ code, message, extra }: Refusal) {
+  const [status, title] = PROBLEMS[code];
+  return { type: `urn:firmquote:problem:${code}`, title, status, code, detail: message, ...extra };
+}
+
+export const ProblemSchema = z
+  .looseObject({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.enum(Object.keys(PROBLEMS)),
+    detail: z.string(),
+    errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
+    missing: z.literal("route").optional().openapi({ description: "In a 404 whose path is no route of this API." }),
+  })
+  .openapi("Problem", {
+    description: "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade` or `order`.",
+  });

@@ -1,0 +1,22 @@
+import { randomInt } from "node:crypto";
+import { v7 } from "uuid";
+import type { Instant } from "./time.ts";
+
+/** Makes up to `count` UUIDv7s, which carry the given time and sort in the order in which they are made. */
+export function idsAt(time: Instant, count: number): () => string {
+  const msecs = Date.parse(time);
+  // Steps of random size from a random start: a plain count would show one counterparty the others' volume.
+  const maxStep = Math.floor(2 ** 30 / (count + 1));
+  let seq = randomInt(2 ** 30);
+  return () => {
+    seq += 1 + randomInt(maxStep);
+    return v7({ msecs, seq });
+  };
+}
+
+export const idAt = (time: Instant) => idsAt(time, 1)();
+
+/** Sorts before every id of this time or later, and after every earlier one. */
+export const firstIdAt = (time: Instant) => v7({ msecs: Date.parse(time), seq: 0, random: new Uint8Array(16) });
+
+export const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$/;

@@ -1,0 +1,107 @@
+import { type JobsOptions, Queue, type WorkerOptions } from "bullmq";
+import { Redis, type RedisOptions } from "ioredis";
+import { isNetworkError, Outage } from "./errors.ts";
+import type { Log } from "./log.ts";
+
+/** Twice this is the longest that a caller waits to hear that Redis is unavailable. */
+const TIMEOUT_MS = 1500;
+const RECONNECT_MS = 200;
+/** Nothing reads BullMQ's event stream, and it cannot be turned off. */
+const QUEUE_EVENTS_KEPT = 100;
+
+/** How Redis says that it cannot serve just now. Any other error reply is about the command or its data. */
+const PASSING_REPLY =
+  /^(READONLY|LOADING|BUSY|MASTERDOWN|MISCONF|NOREPLICAS|OOM|CLUSTERDOWN|TRYAGAIN|NOAUTH|WRONGPASS|ERR max number of clients)\b/;
+/** ioredis gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
+const LOST_CONNECTION =
+  /^(Connection is closed|Stream isn't writeable|Socket timeout|Command (timed out|aborted)|Reached the max retries)/;
+
+const isReadOnly = (error: Error) => error.message.includes("READONLY");
+
+/** A deployment's part of a Redis: `prefix` starts each of its keys and channels. */
+export interface Keyspace {
+  redis: Redis;
+  prefix: string;
+}
+
+/** A client that fails fast, never resends a command and keeps reconnecting. Call `connect()` to start it. */
+export function createRedis(url: string, options: RedisOptions = {}): Redis {
+  const redis = new Redis(url, {
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    maxRetriesPerRequest: 0,
+    autoResendUnfulfilledCommands: false,
+    commandTimeout: TIMEOUT_MS,
+    socketTimeout: TIMEOUT_MS,
+    connectTimeout: TIMEOUT_MS,
+    maintNotifications: "disabled",
+    retryStrategy: () => RECONNECT_MS,
+    // After a failover, the name leads to the new primary.
+    reconnectOnError: isReadOnly,
+    ...options,
+  });
+  // Commands report an outage to their callers.
+  return redis.on("error", () => {});
+}
+
+/** Throws an `Outage` for a fault of the server or the connection, and anything else, such as a Lua error, as it is. */
+export function redisOutage(error: unknown): never {
+  throw isOutage(error) ? new Outage("Redis", error) : error;
+}
+
+function isOutage(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  // A transaction that Redis refused carries the errors of its commands.
+  if ("previousErrors" in error && Array.isArray(error.previousErrors)) return error.previousErrors.some(isOutage);
+  return isNetworkError(error) || PASSING_REPLY.test(error.message) || LOST_CONNECTION.test(error.message);
+}
+
+/** A queue on a fail-fast client. BullMQ's own defaults would hang in an outage. */
+export function openQueue<Data>(name: string, { redis, prefix }: Keyspace, defaultJobOptions: JobsOptions) {
+  const queue = new Queue<Data>(name, {
+    connection: redis,
+    prefix,
+    skipWaitingForReady: true,
+    skipVersionCheck: true,
+    streams: { events: { maxLen: QUEUE_EVENTS_KEPT } },
+    defaultJobOptions,
+  });
+  // BullMQ writes this once, and Redis may come back empty.
+  redis.on("ready", () => redis.hset(queue.toKey("meta"), "opts.maxLenEvents", QUEUE_EVENTS_KEPT).catch(() => {}));
+  return queue.on("error", () => {});
+}
+
+/** Options for a BullMQ worker that takes over a dead one's jobs, and comes back from an outage, within seconds. */
+export function workerOptions(url: string, prefix: string): WorkerOptions {
+  return {
+    // No time-outs here: a worker blocks on Redis by design.
+    connection: {
+      url,
+      maxRetriesPerRequest: null,
+      retryStrategy: () => RECONNECT_MS,
+      reconnectOnError: (error: Error) => isReadOnly(error) && 2,
+    },
+    prefix,
+    lockDuration: 3000,
+    stalledInterval: 1000,
+    // A stall is never the job's fault, and running it again is safe.
+    maxStalledCount: 1000,
+    runRetryDelay: 500,
+  };
+}
+
+/** Logs when a client loses Redis and when it has it again. */
+export function logOutages(redis: Redis, log: Log): void {
+  let lost = false;
+  redis.on("reconnecting", () => {
+    if (!lost) log.error("lost the connection to Redis");
+    lost = true;
+  });
+  redis.on("ready", () => {
+    if (lost) log.info("connected to Redis again");
+    lost = false;
+  });
+}
+
+/** Reads one field of the answer to INFO. */
+export const infoField = (info: string, name: string) => new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];

@@ -1,0 +1,45 @@
+export type RefusalCode =
+  | "invalid_request"
+  | "idempotency_key_required"
+  | "unauthorized"
+  | "forbidden"
+  | "not_found"
+  | "unknown_token"
+  | "not_received"
+  | "wrong_state"
+  | "version_conflict"
+  | "credit_limit"
+  | "position_limit"
+  | "too_large"
+  | "unsupported_encoding"
+  | "idempotency_key_reused"
+  | "backlog_full"
+  | "internal"
+  | "unavailable";
+
+/** A request that we will not carry out, and why. `extra` is shown to the caller too. */
+export class Refusal extends Error {
+  constructor(
+    readonly code: RefusalCode,
+    detail: string,
+    readonly extra: object = {},
+  ) {
+    super(detail);
+  }
+}
+
+export interface FieldError {
+  path: string;
+  message: string;
+}
+
+export function invalid(...errors: FieldError[]): Refusal {
+  const detail = errors.map(({ path, message }) => `${path || "The body"} ${message}`).join("; ");
+  return new Refusal("invalid_request", `${detail}.`, { errors });
+}
+
+/** Passes on a thing that was found, and refuses if it was not. */
+export function found<T>(thing: T | null | undefined | false, what: string): T {
+  if (!thing) throw new Refusal("not_found", `There is no such ${what}.`);
+  return thing;
+}

@@ -1,0 +1,52 @@
+import type { Decimal } from "../../../client/answers.ts";
+
+/** Groups the digits of the text itself, since a number would round them. */
+export function amount(decimal: Decimal): string {
+  const [whole = "", fraction] = decimal.split(".");
+  return whole.replace(/\B(?=(\d{3})+$)/g, ",").replace("-", "−") + (fraction ? `.${fraction}` : "");
+}
+
+/** 12.5 is written 12.50, as money is. Nothing is ever cut off. */
+export const money = (decimal: Decimal, currency: string) => `${amount(decimal.replace(/\.\d$/, "$&0"))} ${currency}`;
+
+/** A total, rounded half up to its currency's usual places. Nothing if it has no more than those, or would read as 0. */
+export function roundedMoney(total: Decimal, currency: string): string | undefined {
+  const places = usualPlaces(currency);
+  const [whole = "", fraction = ""] = total.split(".");
+  if (places === undefined || fraction.length <= places) return undefined;
+  const minorUnits = (BigInt(whole + fraction.slice(0, places + 1)) + BigInt(5)) / BigInt(10);
+  if (!minorUnits) return undefined;
+  const digits = String(minorUnits).padStart(places + 1, "0");
+  const point = digits.length - places;
+  return `${amount(`${digits.slice(0, point)}.${digits.slice(point)}`)} ${currency}`;
+}
+
+/** Precious metals have currency codes, but no minor unit. */
+const METALS = ["XAG", "XAU", "XPD", "XPT"];
+
+/** Nothing for a currency that the browser has no name for, such as BTC: it would guess two places. */
+function usualPlaces(currency: string): number | undefined {
+  if (!/^[A-Z]{3}$/.test(currency) || METALS.includes(currency)) return undefined;
+  const format = new Intl.NumberFormat("en", { style: "currency", currency, currencyDisplay: "name" });
+  return format.format(1).includes(currency) ? undefined : format.resolvedOptions().maximumFractionDigits;
+}
+
+export function timeLeft(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  const [minutes, hours, days] = [Math.floor(seconds / 60), Math.floor(seconds / 3600), Math.floor(seconds / 86_400)];
+  if (days > 0) return `${days} ${days === 1 ? "day" : "days"} ${hours % 24} h`;
+  if (hours > 0) return `${hours} h ${minutes % 60} min`;
+  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+}
+
+/** In the phone's own time zone, which it names. */
+export const moment = (time: string | number) =>
+  new Date(time).toLocaleString("en-GB", {
+    day: "numeric",
+    month: "short",
+    year: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    timeZoneName: "short",
+  });

@@ -1,0 +1,65 @@
+import { createBullBoard } from "@bull-board/api";
+import { BullMQAdapter } from "@bull-board/api/bullMQAdapter";
+import { HonoAdapter } from "@bull-board/hono";
+import { serveStatic } from "@hono/node-server/serve-static";
+import type { Queue } from "bullmq";
+import { bodyLimit } from "hono/body-limit";
+import { ACCEPT_QUEUE, AcceptJob } from "../../accepts/queue.ts";
+import type { Api } from "../../platform/http/api.ts";
+import { MAX_BODY_BYTES, tooLarge } from "../../platform/http/body.ts";
+import { refuse } from "../../platform/http/respond.ts";
+
+export const BOARD_PATH = "/ops/queues";
+
+/** A job's title names this many of its quotes. The rest are in its data. */
+const QUOTES_IN_TITLE = 2;
+const OUTSIDE_LINK = /<link href="https:[^>]*>/g;
+
+export function boardRoutes({ app }: Api, { queues }: { queues: Queue[] }): void {
+  const serverAdapter = new HonoAdapter(serveStatic).setBasePath(BOARD_PATH);
+  createBullBoard({
+    queues: queues.map(adapt),
+    serverAdapter,
+    options: { uiConfig: { boardTitle: "firmquote", miscLinks: [{ text: "Overview", url: "/ops" }] } },
+  });
+
+  app.get(`${BOARD_PATH}/`, (c) => c.redirect(BOARD_PATH));
+  // Bull Board would read a body of any size.
+  app.use(`${BOARD_PATH}/*`, bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => refuse(tooLarge()) }));
+  app.use(`${BOARD_PATH}/*`, async (c, next) => {
+    await next();
+    // Its page asks Google for fonts, and has no option not to.
+    if (c.res.headers.get("content-type")?.startsWith("text/html")) {
+      c.res = new Response((await c.res.text()).replace(OUTSIDE_LINK, ""), c.res);
+    }
+  });
+  app.route(BOARD_PATH, serverAdapter.registerPlugin());
+}
+
+/**
+ * Bull Board obliterates only a paused queue, and BullMQ then deletes the pause with the jobs, so waiting accepts would
+ * trade. Here the action removes the jobs that are not running, and leaves the queue's settings alone.
+ */
+class PauseKeepingAdapter extends BullMQAdapter {
+  constructor(private readonly jobs: Queue) {
+    super(jobs);
+  }
+
+  override async obliterate(): Promise<void> {
+    await this.jobs.drain(true);
+    for (const state of ["completed", "failed"] as const) await this.jobs.clean(0, 0, state);
+  }
+}
+
+function adapt(queue: Queue): BullMQAdapter {
+  const adapter = new PauseKeepingAdapter(queue);
+  // Bull Board folds a job's data away.
+  if (queue.name === ACCEPT_QUEUE) adapter.setFormatter("name", titleOf);
+  return adapter;
+}
+
+function titleOf({ name, data }: { name: string; data: unknown }): string {
+  const quoteIds = AcceptJob.safeParse(data).data?.accepts.map(({ quoteId }) => quoteId);
+  if (!quoteIds) return name;
+  return `${name}: ${quoteIds.slice(0, QUOTES_IN_TITLE).join(", ")}${quoteIds.length > QUOTES_IN_TITLE ? ", …" : ""}`;
+}

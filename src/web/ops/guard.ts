@@ -1,0 +1,31 @@
+import { basicAuth } from "hono/basic-auth";
+import { csrf } from "hono/csrf";
+import { secureHeaders } from "hono/secure-headers";
+import type { Api } from "../../platform/http/api.ts";
+
+/** Puts everything under /ops behind an ops key, given as the password of HTTP Basic. */
+export function guardOps({ app, authenticate }: Api, { publicUrl }: { publicUrl(): string }): void {
+  app.use(
+    "/ops/*",
+    secureHeaders({
+      // Whether the whole host insists on https is for its owner to say.
+      strictTransportSecurity: false,
+      // With no referrer at all, a browser would hide the Origin that the next check reads.
+      referrerPolicy: "same-origin",
+      contentSecurityPolicy: {
+        defaultSrc: ["'self'"],
+        styleSrc: ["'self'", "'unsafe-inline'"],
+        imgSrc: ["'self'", "data:"],
+        formAction: ["'self'"],
+        frameAncestors: ["'none'"],
+      },
+    }),
+    // A browser sends Basic credentials by itself, whichever site asks it to.
+    csrf({ origin: (origin, c) => [publicUrl(), c.req.url].some((url) => origin === new URL(url).origin) }),
+    basicAuth({
+      realm: "firmquote ops",
+      verifyUser: async (_, password) => (await authenticate(password.trim()))?.role === "ops",
+      invalidUserMessage: "Sign in with any user name, and an ops key as the password.",
+    }),
+  );
+}

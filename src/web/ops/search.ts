@@ -1,0 +1,67 @@
+import { UUID } from "../../platform/ids.ts";
+import { array, sql } from "../../platform/postgres/sql.ts";
+import { uuid } from "../../platform/schema/fields.ts";
+import type { Sources } from "./sources.ts";
+import { unlessFailing } from "./sources.ts";
+
+import { type Match, readStories, type Story } from "./story.ts";
+import { findWaiting } from "./waiting-search.ts";
+
+/** References need not be unique. */
+export const MAX_STORIES = 10;
+
+export interface Found {
+  stories: Story[];
+  /** There are more matches than stories. */
+  more: boolean;
+  /** Whether all undecided accepts were searched. */
+  complete: boolean;
+}
+
+/** The newest quotes and orders with this id or reference, or whose accept or trade has it. Undefined if Postgres fails. */
+export async function search(sources: Sources, text: string): Promise<Found | undefined> {
+  // A reference is stored as it came, and one that is pasted often brings white space along.
+  const references = [...new Set([text, text.trim()])];
+  // Redis first: an accept whose record is gone by then has its outcome stored already.
+  const waiting = await unlessFailing(sources, findWaiting(sources, references));
+  const waitingIds = waiting?.quoteIds.filter((id) => UUID.test(id)) ?? [];
+
+  async function read() {
+    const statement = matching(uuid.safeParse(text).data ?? null, references, waitingIds);
+    const matches = await sources.postgres.query<Match>(statement, "prepared");
+    const stories = await readStories(sources, matches.slice(0, MAX_STORIES));
+    return { stories, more: matches.length > MAX_STORIES, complete: waiting?.complete ?? false };
+  }
+  return unlessFailing(sources, read());
+}
+
+/** Every row is reached by an index. */
+function matching(id: string | null, texts: string[], waitingIds: string[]) {
+  const references = array("text", texts);
+  const most = MAX_STORIES + 1;
+  const rejectedReference = sql`(body::json ->> 'reference') collate "C"`;
+  return sql`
+    with found as (
+      select id as quote_id, null::uuid as order_id, counterparty_id from quotes
+      where id = any(${array("uuid", id ? [id, ...waitingIds] : waitingIds)})
+      union select null, id, counterparty_id from orders where id = ${id}
+      union select quote_id, order_id, counterparty_id from trades where id = ${id}
+      union (
+        select id, null, counterparty_id from quotes
+        where reference = any(${references}) order by reference desc, id desc limit ${most}
+      ) union (
+        select null, id, counterparty_id from orders
+        where reference = any(${references}) order by reference desc, id desc limit ${most}
+      ) union (
+        select quote_id, order_id, counterparty_id from trades
+        where counterparty_reference = any(${references}) order by counterparty_reference desc, id desc limit ${most}
+      ) union (
+        select quote_id, null, counterparty_id from outcomes
+        where reason is not null and ${rejectedReference} = any(${references})
+        order by ${rejectedReference} desc, quote_id desc limit ${most}
+      )
+    )
+    select quote_id as "quoteId", order_id as "orderId",
+      (select name from counterparties where id = counterparty_id) as "counterpartyName"
+    from found order by coalesce(quote_id, order_id) desc limit ${most}`;
+}

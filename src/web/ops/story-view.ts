@@ -1,0 +1,133 @@
+import { html } from "hono/html";
+import type { Reason } from "../../accepts/outcome.ts";
+import { lateArrival } from "../../accepts/repeats.ts";
+import type { Trade } from "../../books/trades/trade.ts";
+import { duration, figure } from "../../ops/words.ts";
+import type { Terms } from "../../platform/schema/shapes.ts";
+import { type Instant, instant } from "../../platform/time.ts";
+import { type Html, timeOf } from "./parts.ts";
+import type { Story } from "./story.ts";
+
+const REASONS: Record<Reason, string> = {
+  expired: "it arrived after the quote had expired",
+  timed_out: "it arrived in time, and was not decided before the quote's grace ran out",
+  cancelled: "the quote was cancelled",
+  replaced: "the quote was replaced",
+  counterparty_suspended: "the counterparty was suspended",
+  credit_limit: "it would have exceeded the credit limit",
+  position_limit: "it would have exceeded the position limit",
+};
+
+type Step = [at: Instant, what: Html | string];
+
+const link = (id: string) => html`<a href="/ops?q=${id}"><code>${id}</code></a>`;
+const quoted = (text: string) => html`“<bdi>${text}</bdi>”`;
+
+function headline(
+  name: string,
+  { side, quantity, instrument, price, currency }: Terms,
+  kind: "Trade" | "Quote" | "Order",
+): Html {
+  const who = kind === "Trade" ? html`<bdi>${name}</bdi> ${side}s` : html`${kind} for <bdi>${name}</bdi> to ${side}`;
+  return html`${who} ${quantity} <bdi>${instrument}</bdi> at ${price} ${currency}`;
+}
+
+export function storyView(story: Story): Html | null {
+  const { quote, order, outcome, progress, versions, counterpartyName } = story;
+  const trade = versions.at(-1);
+  const terms = trade ?? quote ?? order;
+  if (!terms) return null;
+  const kind = (trade && "Trade") ?? (quote ? "Quote" : "Order");
+  const facts: [string, Html | string | null | undefined][] = [
+    ["Counterparty", terms.counterpartyId],
+    ["Quote", quote && link(quote.id)],
+    ["Order", order && link(order.id)],
+    ["Trade", trade && link(trade.id)],
+    ["Desk's reference", quote?.reference],
+    [
+      "Their reference",
+      trade?.counterpartyReference ?? order?.reference ?? (outcome ?? progress?.waiting?.attempts[0])?.reference,
+    ],
+    ["Description", quote?.description],
+  ];
+  const steps = [
+    ...quoteSteps(story),
+    ...orderSteps(story),
+    ...acceptSteps(story),
+    ...repeatSteps(story),
+    ...tradeSteps(versions),
+  ];
+  steps.sort(([a], [b]) => Date.parse(a) - Date.parse(b));
+  return html`<article class="card">
+    <h3>${headline(counterpartyName, terms, kind)} <span class="badge">${terms.status}</span></h3>
+    <dl>${facts.map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>
+    <ol>${steps.map(([at, what]) => html`<li>${timeOf(at)}<span>${what}</span></li>`)}</ol>
+    ${quote && !outcome && html`<p><strong>${undecided(story)}</strong></p>`}
+  </article>`;
+}
+
+function undecided({ progress }: Story): string {
+  if (!progress) return "Redis could not be read, so an accept may be waiting.";
+  if (progress.failure) return `The accept is stuck, and workers keep trying it. It failed with: ${progress.failure}`;
+  return progress.waiting ? "The accept is waiting to be decided." : "No accept has been received.";
+}
+
+function quoteSteps({ quote }: Story): Step[] {
+  if (!quote) return [];
+  const { status, endedAt, replacedBy, quantity, price, expiresAt, finalAt } = quote;
+  const issued = html`Quote issued: ${quantity} at ${price}, to be accepted by ${timeOf(expiresAt)}`;
+  const steps: Step[] = [[quote.createdAt, issued]];
+  if (status === "closing") steps.push([expiresAt, html`Quote closed to new accepts; final at ${timeOf(finalAt)}`]);
+  if (endedAt && replacedBy) steps.push([endedAt, html`Quote replaced by ${link(replacedBy)}`]);
+  if (endedAt && (status === "cancelled" || status === "expired")) steps.push([endedAt, `Quote ${status}`]);
+  return steps;
+}
+
+function orderSteps({ order }: Story): Step[] {
+  if (!order) return [];
+  const { createdAt, quantity, price, expiresAt, status } = order;
+  const placed: Step = [createdAt, html`Order placed: ${quantity} at ${price}, to be matched by ${timeOf(expiresAt)}`];
+  return status === "expired" ? [placed, [expiresAt, "Order expired"]] : [placed];
+}
+
+function repeatSteps({ outcome, progress: { repeats, waiting } = {} }: Story): Step[] {
+  // A late repeat is only counted once a worker has cleared its record.
+  const late = outcome && waiting && lateArrival(waiting, outcome);
+  const lastAt = [repeats?.lastAt, late && instant(late)]
+    .filter((at) => typeof at === "string")
+    .sort()
+    .at(-1);
+  const times = 1 + (repeats?.count ?? 0) + (late ? 1 : 0);
+  return lastAt ? [[lastAt, `Accept last received: it came ${figure(times)} times in all`]] : [];
+}
+
+function acceptSteps({ outcome, progress: { waiting } = {} }: Story): Step[] {
+  if (!outcome)
+    return waiting?.attempts.map(({ receivedAt, via }) => [instant(receivedAt), `Accept received by ${via}`]) ?? [];
+  const { receivedAt, decidedAt } = outcome;
+  const took = duration(Date.parse(decidedAt) - Date.parse(receivedAt));
+  const decided =
+    outcome.status === "accepted"
+      ? `Accepted after ${took}`
+      : html`Rejected after ${took} as <code>${outcome.reason}</code>: ${REASONS[outcome.reason]}`;
+  return [
+    [receivedAt, "Accept received"],
+    [decidedAt, decided],
+  ];
+}
+
+function tradeSteps(versions: Trade[]): Step[] {
+  return versions.map((trade, i) => {
+    const reason = trade.changeReason && html`, because ${quoted(trade.changeReason)}`;
+    return [trade.updatedAt, html`${changeIn(trade, versions[i - 1])}${reason}`];
+  });
+}
+
+function changeIn(trade: Trade, before: Trade | undefined): Html | string {
+  const { version, status, via, quantity, price, allocations } = trade;
+  if (version === 1) return `Trade booked by ${via}: ${quantity} at ${price}`;
+  if (status !== "booked") return `Trade ${status}`;
+  const split = allocations.map(({ account, quantity }) => html`, ${quantity} to ${quoted(account)}`);
+  const verb = before?.quantity === quantity && before.price === price && split.length > 0 ? "allocated" : "amended";
+  return html`Trade ${verb} (version ${version}): ${quantity} at ${price}${split}`;
+}

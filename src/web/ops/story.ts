@@ -1,0 +1,91 @@
+import type { Outcome } from "../../accepts/outcome.ts";
+import { findOutcomes } from "../../accepts/outcome-store.ts";
+import { stuckJobId } from "../../accepts/queue.ts";
+import type { PendingAccept } from "../../accepts/record.ts";
+import { type Repeats, readRepeats } from "../../accepts/repeats.ts";
+import type { Order } from "../../books/orders/order.ts";
+import { findOrder } from "../../books/orders/store.ts";
+import type { Quote } from "../../books/quotes/quote.ts";
+import { findQuotes } from "../../books/quotes/store.ts";
+import { findTrades, listVersions } from "../../books/trades/store.ts";
+import type { Trade } from "../../books/trades/trade.ts";
+import { reportUnlessOutage } from "../../platform/internal-errors.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+import { allRows } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { redisOutage } from "../../platform/redis.ts";
+import type { Instant } from "../../platform/time.ts";
+import type { Sources } from "./sources.ts";
+
+/** Of a trade that was changed more often, the latest versions are shown. */
+const MAX_VERSIONS = 50;
+
+/** What Redis knows of a quote's accept. */
+interface Progress {
+  waiting?: PendingAccept;
+  /** Why an undecided accept could not be applied. */
+  failure?: string;
+  repeats?: Repeats;
+}
+
+/** All that is known of one quote or one order. */
+export interface Story {
+  counterpartyName: string;
+  quote?: Quote & { endedAt: Instant | null };
+  order?: Order;
+  /** Missing for an order, or if Redis could not be asked. */
+  progress?: Progress;
+  outcome?: Outcome;
+  /** Of its trade, oldest first. */
+  versions: Trade[];
+}
+
+export interface Match {
+  quoteId: string | null;
+  orderId: string | null;
+  counterpartyName: string;
+}
+
+export async function readStories(sources: Sources, matches: Match[]): Promise<Story[]> {
+  // Redis first: an accept whose record is gone by then has its outcome stored already.
+  const progress = await Promise.all(
+    matches.map(({ quoteId }) => (quoteId ? readProgress(sources, quoteId) : undefined)),
+  ).catch((error) => reportUnlessOutage(sources.log, "an accept's progress cannot be read", error));
+  return sources.postgres.transaction(async (tx) => {
+    const stories: Story[] = [];
+    for (const [i, match] of matches.entries())
+      stories.push({ ...(await readBooks(tx, match)), progress: progress?.[i] });
+    return stories;
+  }, "snapshot");
+}
+
+async function readProgress({ keyspace, pending, acceptQueue }: Sources, quoteId: string): Promise<Progress> {
+  let unreadable: string | undefined;
+  const [[waiting], repeats, stuck] = await Promise.all([
+    pending.read([quoteId], (_, error) => {
+      unreadable = error.message;
+    }),
+    readRepeats(keyspace, quoteId),
+    acceptQueue.getJob(stuckJobId(quoteId)).catch(redisOutage),
+  ]);
+  return { waiting, repeats, failure: unreadable ?? (waiting && stuck?.failedReason) };
+}
+
+async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }: Match): Promise<Story> {
+  const ids = quoteId ? [quoteId] : [];
+  const [[quote], [ending], [stored]] = await tx.pipeline(
+    findQuotes(ids),
+    allRows<{ endedAt: Instant | null }>(sql`select ended_at as "endedAt" from quotes where id = ${quoteId}`),
+    findOutcomes(ids),
+  );
+  const order = orderId ? await findOrder(tx, orderId) : undefined;
+  const [trade] = quote?.tradeId ? await findTrades(tx, [quote.tradeId]) : [order?.trade];
+  const after = Math.max(0, (trade?.version ?? 0) - MAX_VERSIONS);
+  return {
+    counterpartyName,
+    quote: quote && { ...quote, endedAt: ending?.endedAt ?? null },
+    order,
+    outcome: stored && JSON.parse(stored.body),
+    versions: trade ? await listVersions(tx, trade, { after, limit: MAX_VERSIONS }) : [],
+  };
+}

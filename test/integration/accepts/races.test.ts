@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { ok } from "../../support/caller.ts";
+import {
+  deployForFile,
+  eventsOf,
+  expectCleanBooks,
+  exposureOf,
+  newInstrument,
+  positionOf,
+  times,
+} from "../../support/helpers.ts";
+import { onBothWorkers } from "./queue.ts";
+
+const app = await deployForFile({ edges: 2, workers: 2 });
+const edgeFor = (i) => ({ edge: app.edges[i % 2] });
+const tradesOf = (owner) => app.count("trades where counterparty_id = $1", owner.id);
+const reasonsOf = (answers) => answers.map(({ body }) => body.reason ?? body.status).sort();
+
+test("one token sent 200 times at once, over two edges and two workers, alone and in batches, makes one trade and one answer", async () => {
+  const owner = await app.counterparty();
+  const quote = await app.quote(owner);
+
+  const [alone, batches] = await onBothWorkers(app, owner, [quote], () =>
+    Promise.all([
+      times(120, (i) => owner.accept(quote, edgeFor(i))),
+      times(40, (i) => owner.acceptBatch([quote, quote], edgeFor(i))),
+    ]),
+  );
+
+  const [{ text, body }] = alone;
+  expect(body.status).toBe("accepted");
+  expect(new Set(alone.map((answer) => `${answer.status} ${answer.text}`))).toEqual(new Set([`200 ${text}`]));
+  expect(new Set(batches.map((answer) => answer.text))).toEqual(new Set([`{"results":[${text},${text}]}`]));
+  expect(await tradesOf(owner)).toBe(1);
+  expect(await exposureOf(owner)).toEqual({ USD: "10" });
+  expect(await eventsOf(app, body.trade)).toEqual(["trade.booked"]);
+});
+
+test("two workers that hold the same tokens in opposite orders do not deadlock, and the loser reads the winner's outcomes", async () => {
+  const owner = await app.counterparty();
+  const quotes = await app.quotes(owner, 50);
+  const reversed = quotes.toReversed();
+
+  const [forwards, backwards] = await onBothWorkers(app, owner, reversed, () =>
+    Promise.all([ok(owner.acceptBatch(quotes, edgeFor(0))), ok(owner.acceptBatch(reversed, edgeFor(1)))]),
+  );
+
+  expect(forwards.results.map(({ status }) => status)).toEqual(Array(50).fill("accepted"));
+  expect(backwards.results).toEqual(forwards.results.toReversed());
+  expect(await tradesOf(owner)).toBe(50);
+  expect(app.workers.map((worker) => worker.output).join()).not.toMatch(/deadlock/);
+});
+
+test("100 accepts of 10 that race on two workers for a credit limit of 250 make exactly 25 trades", async () => {
+  const owner = await app.counterparty({ creditLimits: { USD: "250" } });
+  const quotes = await app.quotes(owner, 100);
+
+  const answers = await onBothWorkers(app, owner, quotes.slice(50), () =>
+    times(100, (i) => owner.accept(quotes[i], edgeFor(i))),
+  );
+
+  expect(reasonsOf(answers)).toEqual([...Array(25).fill("accepted"), ...Array(75).fill("credit_limit")]);
+  expect(await tradesOf(owner)).toBe(25);
+  expect(await exposureOf(owner)).toEqual({ USD: "250" });
+});
+
+test("counterparties that race for one position limit fill it exactly", async () => {
+  const instrument = newInstrument();
+  await ok(app.desk.put(`/v1/instruments/${instrument}`, { positionLimit: "250" }));
+  const owners = await times(4, () => app.counterparty());
+  const quotes = await Promise.all(owners.map((owner) => app.quotes(owner, 25, { instrument })));
+
+  const answers = await times(100, (i) => owners[i % 4].accept(quotes[i % 4][i >> 2], edgeFor(i >> 2)));
+
+  expect(reasonsOf(answers)).toEqual([...Array(25).fill("accepted"), ...Array(75).fill("position_limit")]);
+  expect(await positionOf(app, instrument)).toBe("-250");
+});
+
+test("the books are clean after these races", () => expectCleanBooks(app));

@@ -1,0 +1,122 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { postgresProgram } from "../../../src/dev/programs.ts";
+import { ok } from "../../support/caller.ts";
+import { Deployment } from "../../support/deployment.ts";
+import { deploy, newDatabase } from "../../support/shared.ts";
+import { follow } from "./reader.ts";
+
+let deployment;
+let desk;
+beforeAll(async () => {
+  deployment = await deploy();
+  desk = deployment.desk;
+});
+afterAll(() => deployment.close());
+
+/** A new counterparty, and a reader of its feed that has seen its creation. */
+async function newReader() {
+  const owner = await deployment.counterparty();
+  const reader = follow(owner);
+  await reader.until(1);
+  reader.events.length = 0;
+  return { owner, reader };
+}
+
+async function openTransaction({ onTestFinished }, statement) {
+  const client = await deployment.pool.connect();
+  onTestFinished(() => client.release(true));
+  await client.query(`begin; ${statement}`);
+  return client;
+}
+
+const subjects = (events) => events.map(({ data }) => data.id);
+
+test("a transaction that commits after a later one is not skipped, and does not stall it", async (t) => {
+  const { owner, reader } = await newReader();
+  // Holds one request back after it has appended its event, and before it commits.
+  await deployment.sql(`
+    create function hold_back() returns trigger language plpgsql as
+      'begin perform pg_advisory_xact_lock(1); return new; end';
+    create trigger hold_back before update on idempotency_keys
+      for each row when (new.key = 'slow') execute function hold_back()`);
+  const gate = await openTransaction(t, "select pg_advisory_xact_lock(1)");
+  const slow = desk.put(`/v1/counterparties/${owner.id}`, { name: "Slow" }, { key: "slow" });
+  const waiting = "pg_stat_activity where datname = current_database() and query like 'update idempotency_keys%'";
+  await expect.poll(() => deployment.count(`${waiting} and wait_event = 'advisory'`)).toBe(1);
+
+  const later = await deployment.quote(owner);
+  expect(subjects(await reader.until(1))).toEqual([later.id]);
+  await gate.query("commit");
+  await ok(slow);
+  const [second, first] = await reader.until(2);
+  expect(first.data.name).toBe("Slow");
+  expect(first.id < second.id).toBe(true);
+});
+
+test("an unrelated transaction that stays open does not stall the feed", async (t) => {
+  await openTransaction(t, "set transaction isolation level repeatable read; create table unrelated (n int)");
+  const { owner, reader } = await newReader();
+  await deployment.trade(owner);
+  expect((await reader.until(2)).map(({ type }) => type)).toEqual(["quote.issued", "trade.booked"]);
+});
+
+test("an owner sees its token, the desk and ops see the actor, and no token is stored", async () => {
+  const { owner, reader } = await newReader();
+  const start = reader.cursor;
+  const quote = await deployment.quote(owner);
+  await ok(desk.post(`/v1/quotes/${quote.id}/cancel`));
+  const [issued, cancelled] = await reader.until(2);
+  expect(issued).toEqual({ id: expect.any(String), type: "quote.issued", timestamp: quote.createdAt, data: quote });
+  expect(cancelled.data).not.toHaveProperty("token");
+
+  const { token: _, ...data } = quote;
+  for (const caller of [desk, deployment.ops]) {
+    expect(await follow(caller, start).read()).toEqual([
+      { ...issued, data, actor: desk.keyId },
+      { ...cancelled, actor: desk.keyId },
+    ]);
+  }
+  expect(await deployment.count("events where data like '%fqt%'")).toBe(0);
+});
+
+test("a long poll ends with its reader's next event, and not with another's", async () => {
+  const [{ owner, reader }, other] = await Promise.all([newReader(), newReader()]);
+  const waiting = reader.read({ wait: 30 });
+  await deployment.quote(other.owner);
+  await ok(desk.put("/v1/instruments/XAU", { positionLimit: "1" }));
+  await other.reader.until(1);
+  const quote = await deployment.quote(owner);
+  expect(subjects(await waiting)).toEqual([quote.id]);
+
+  const { cursor } = reader;
+  expect([await reader.read({ wait: 1 }), reader.cursor]).toEqual([[], cursor]);
+});
+
+test.each(["1", "f".repeat(32), "%00"])("the cursor %s is a 400", async (cursor) => {
+  expect((await desk.get(`/v1/events?after=${cursor}`)).body.errors).toMatchObject([{ path: "after" }]);
+});
+
+test("after a dump and a restore, an old cursor goes on where it was", async (t) => {
+  const { owner, reader } = await newReader();
+  const before = await deployment.quotes(owner, 3);
+  await expect.poll(() => follow(owner, reader.cursor).read()).toHaveLength(3);
+  await reader.read({ limit: 1 });
+  await deployment.killWorkers();
+  const unsequenced = await deployment.quote(owner);
+
+  const copyUrl = await newDatabase("template0");
+  const run = promisify(execFile);
+  const dump = await run(postgresProgram("pg_dump"), [deployment.databaseUrl], { maxBuffer: 2 ** 28 });
+  const restoring = run(postgresProgram("psql"), ["--no-psqlrc", "--set=ON_ERROR_STOP=1", copyUrl]);
+  restoring.child.stdin.end(dump.stdout);
+  await restoring;
+  const env = { FIRMQUOTE_SECRET: deployment.env.FIRMQUOTE_SECRET };
+  const copy = await Deployment.start({ databaseUrl: copyUrl, redisUrl: deployment.redisUrl, env });
+  t.onTestFinished(() => copy.close());
+
+  const after = await copy.quote(owner);
+  const resumed = await follow(copy.caller(owner.secret), reader.cursor).until(4);
+  expect(subjects(resumed)).toEqual([...before.slice(1), unsequenced, after].map(({ id }) => id));
+});

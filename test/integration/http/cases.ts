@@ -1,0 +1,148 @@
+import { randomUUID } from "node:crypto";
+import { ok } from "../../support/caller.ts";
+import { TERMS, termsFor } from "../../support/deployment.ts";
+import { placeOrder } from "../../support/helpers.ts";
+import { startReceiver } from "./receiver.ts";
+
+/** The app's own list of routes, by method and path, each with its OpenAPI operation. */
+export async function routesOf(app) {
+  const document = await ok(app.caller().get("/openapi.json"));
+  const routes = Object.entries(document.paths).flatMap(([path, operations]) =>
+    Object.entries(operations).map(([method, operation]) => [`${method.toUpperCase()} ${path}`, operation]),
+  );
+  return { document, routes: Object.fromEntries(routes) };
+}
+
+/**
+ * For each route: who may call it, what it makes of an Idempotency-Key, and `prepare`, which gives a valid request on a
+ * new subject as `{id, body}`. They are written by hand, so that they are a second opinion on the declarations.
+ */
+export async function casesFor(app) {
+  const { desk } = app;
+  const owner = await app.counterparty();
+  const receiver = await startReceiver();
+  const reason = "Agreed";
+  const allocations = [{ account: "fund-a", quantity: "10" }];
+
+  const quote = () => app.quote(owner);
+  const trade = () => app.trade(owner);
+  const order = () => placeOrder(owner);
+  const key = () => ok(desk.post("/v1/keys", { role: "ops" }));
+  const relay = () => ok(desk.post("/v1/relays", { counterpartyId: owner.id }));
+  const hook = { url: receiver.url, allowPrivate: true, types: ["order.expired"] };
+  const webhook = () => ok(desk.post("/v1/webhooks", hook));
+  const name = async () => ({ id: `n${randomUUID()}` });
+  const accept = async () => ({ token: (await quote()).token, reference: "PO-1", metadata: { book: "fx" } });
+  const on = (subject, body) => async () => ({ id: (await subject()).id, body });
+  const sending = (body) => async () => ({ body: await (typeof body === "function" ? body() : body) });
+
+  const read = (roles, prepare = async () => ({})) => ({ roles: roles.split(" "), prepare });
+  const change = (roles, keyIs, prepare) => ({ ...read(roles, prepare), keyIs });
+  const all = "desk ops counterparty";
+
+  const cases = {
+    "POST /v1/accepts": change("counterparty link", "ignored", sending(accept)),
+    "POST /v1/accepts/batch": change(
+      "counterparty",
+      "ignored",
+      sending(async () => ({ accepts: [await accept(), await accept()] })),
+    ),
+    "GET /v1/accepts": read(all),
+    "GET /v1/accepts/{quoteId}": read(`${all} link`, async () => ({ id: (await trade()).quoteId })),
+
+    "POST /v1/quotes": change("desk", "required", sending(termsFor(owner))),
+    "POST /v1/quotes/batch": change("desk", "required", sending({ quotes: [termsFor(owner), termsFor(owner)] })),
+    "POST /v1/quotes/cancel": change(
+      "desk",
+      "required",
+      sending(async () => {
+        const { id: instrument } = await name();
+        await app.quotes(owner, 2, { instrument });
+        return { instrument };
+      }),
+    ),
+    "POST /v1/quotes/{id}/cancel": change("desk", "honoured", on(quote)),
+    "POST /v1/quotes/{id}/replace": change("desk", "required", on(quote, { price: "2", ttlSeconds: 3600 })),
+    "POST /v1/quotes/{id}/link": change("desk", "honoured", on(quote)),
+    "GET /v1/quotes": read(all),
+    "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
+
+    "POST /v1/trades/{id}/amend": change(
+      "desk",
+      "required",
+      on(trade, { version: 1, price: "2", allocations, reason }),
+    ),
+    "POST /v1/trades/{id}/allocate": change("desk", "required", on(trade, { version: 1, allocations })),
+    "POST /v1/trades/{id}/cancel": change("desk", "honoured", on(trade, { reason })),
+    "POST /v1/trades/{id}/settle": change("desk", "honoured", on(trade)),
+    "GET /v1/trades": read(all),
+    "GET /v1/trades/{id}": read(`${all} link`, on(trade)),
+    "GET /v1/trades/{id}/versions": read(all, on(trade)),
+
+    "POST /v1/orders": change("counterparty", "required", sending({ ...TERMS, metadata: { book: "fx" } })),
+    "POST /v1/orders/{id}/match": change("desk", "required", on(order, { price: "0.5" })),
+    "POST /v1/orders/{id}/decline": change("desk", "honoured", on(order)),
+    "POST /v1/orders/{id}/cancel": change("counterparty", "honoured", on(order)),
+    "GET /v1/orders": read(all),
+    "GET /v1/orders/{id}": read(all, on(order)),
+
+    "PUT /v1/counterparties/{id}": change("desk", "required", on(name, { name: "Acme", creditLimits: { USD: "5" } })),
+    "GET /v1/counterparties": read(all),
+    "GET /v1/counterparties/{id}": read(
+      `${all} link`,
+      on(() => owner),
+    ),
+    "GET /v1/me": read(all),
+    "PUT /v1/instruments/{symbol}": change("desk", "required", on(name, { positionLimit: "5" })),
+    "POST /v1/instruments/{symbol}/adjustments": change("desk", "required", on(name, { quantity: "-5", reason })),
+    "GET /v1/instruments": read("desk ops"),
+    "GET /v1/instruments/{symbol}": read("desk ops", on(name)),
+
+    "POST /v1/keys": change("desk", "required", sending({ role: "counterparty", counterpartyId: owner.id })),
+    "DELETE /v1/keys/{id}": change("desk", "honoured", on(key)),
+    "GET /v1/keys": read("desk ops"),
+    "GET /v1/keys/{id}": read("desk ops", on(key)),
+
+    "POST /v1/relays": change("desk", "required", sending({ counterpartyId: owner.id })),
+    "PUT /v1/relays/{id}": change("desk", "required", on(relay, {})),
+    "DELETE /v1/relays/{id}": change("desk", "honoured", on(relay)),
+    "POST /v1/relays/{id}/accepts": change("counterparty", "ignored", async () => ({
+      id: (await relay()).id,
+      body: { type: "quote.accepted", data: { token: (await quote()).token } },
+    })),
+    "GET /v1/relays": read("desk ops"),
+    "GET /v1/relays/{id}": read("desk ops", on(relay)),
+
+    "POST /v1/webhooks": change("desk", "required", sending(hook)),
+    "DELETE /v1/webhooks/{id}": change("desk", "honoured", on(webhook)),
+    "POST /v1/webhooks/{id}/retry": change(
+      "desk",
+      "honoured",
+      on(async () => {
+        const disabled = await webhook();
+        await app.sql("update webhooks set disabled_at = now() where id = $1", disabled.id);
+        return disabled;
+      }),
+    ),
+    "GET /v1/webhooks": read("desk ops"),
+    "GET /v1/webhooks/{id}": read("desk ops", on(webhook)),
+    "GET /v1/webhooks/{id}/deliveries": read("desk ops", on(webhook)),
+
+    "GET /v1/events": read(all),
+    "GET /v1/alarms": read("desk ops"),
+    "GET /metrics": read("ops"),
+    "GET /healthz": read(`stranger ${all} link`),
+    "GET /readyz": read(`stranger ${all} link`),
+  };
+
+  const callers = { desk, ops: app.ops, counterparty: owner, stranger: app.caller() };
+
+  /** Sends a request that `prepare` gave, by default as the route's first role. */
+  function send(route, { id, body, query = "" }, { caller = callers[cases[route].roles[0]], ...options } = {}) {
+    const [method, path] = route.split(" ");
+    const headers = { ...(method === "POST" && { prefer: "wait=30" }), ...options.headers };
+    return caller.call(method, path.replace(/{\w+}/, () => id) + query, body, { ...options, headers });
+  }
+
+  return { cases, callers, send };
+}

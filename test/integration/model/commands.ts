@@ -1,0 +1,222 @@
+import fc from "fast-check";
+import { linkHolder, reachExpiry, reachFinalAt, reachOrderExpiry } from "../../support/helpers.ts";
+import { isLive } from "./books.ts";
+import { CURRENCIES } from "./history.ts";
+
+const either = fc.nat(1);
+const quantity = fc.integer({ min: 1, max: 10 });
+const price = fc.integer({ min: -4, max: 16 }).map((quarters) => quarters / 4);
+const currency = fc.constantFrom(...CURRENCIES);
+const terms = fc.record({
+  owner: either,
+  instrument: either,
+  side: fc.constantFrom("buy", "sell"),
+  quantity,
+  price,
+  currency,
+});
+const sometimes = fc.nat(4).map((n) => n === 4);
+/** Counts back from the newest subject, since old ones have mostly ended. */
+const back = fc.oneof(fc.constant(0), fc.nat(2), fc.nat(50));
+const pick = (list, n) => list.at(-1 - (n % list.length));
+const reason = "Agreed";
+
+/** A command on one of the model's quotes, trades or orders. With none, it does nothing. */
+const on = (list, weight, args, run) => [
+  weight,
+  { back, ...args },
+  (h, given) => h.books[list].length > 0 && run(h, pick(h.books[list], given.back), given),
+];
+
+/** The model learns the ids of its new trades from the answers. */
+function noteTrades(deals, answers) {
+  for (const [i, { trade }] of deals.entries()) if (trade) trade.id ??= answers[i].trade.id;
+}
+
+/** By name: a weight, the arbitraries of its arguments, and how it runs on the model and the service. */
+const COMMANDS = {
+  setCredit: [
+    2,
+    {
+      owner: either,
+      creditLimits: fc.option(fc.record({ USD: fc.nat(40), EUR: fc.nat(40) }, { requiredKeys: ["USD"] })),
+    },
+    (h, { owner, creditLimits }) =>
+      h.expect(h.books.setOwner(owner, { creditLimits }), h.desk, `PUT /v1/counterparties/${h.owners[owner].id}`, {
+        creditLimits: creditLimits ?? "unlimited",
+      }),
+  ],
+  suspend: [
+    2,
+    { owner: either, suspended: sometimes },
+    (h, { owner, suspended }) =>
+      h.expect(h.books.setOwner(owner, { suspended }), h.desk, `PUT /v1/counterparties/${h.owners[owner].id}`, {
+        suspended,
+      }),
+  ],
+  setLimit: [
+    2,
+    { instrument: either, positionLimit: fc.option(fc.nat(15)) },
+    (h, { instrument, positionLimit }) =>
+      h.expect(
+        h.books.setLimit(instrument, positionLimit),
+        h.desk,
+        `PUT /v1/instruments/${h.instruments[instrument]}`,
+        { positionLimit: positionLimit ?? "unlimited" },
+      ),
+  ],
+  adjust: [
+    1,
+    {
+      instrument: either,
+      quantity: fc.oneof(
+        quantity,
+        quantity.map((n) => -n),
+      ),
+    },
+    (h, { instrument, quantity }) =>
+      h.expect(
+        h.books.adjust(instrument, quantity),
+        h.desk,
+        `POST /v1/instruments/${h.instruments[instrument]}/adjustments`,
+        { quantity, reason },
+      ),
+  ],
+
+  issue: [
+    12,
+    { terms },
+    (h, { terms }) => {
+      const body = { ...h.terms(terms), counterpartyId: h.owners[terms.owner].id, ttlSeconds: 3600 };
+      return h.expect(h.books.issue(terms), h.desk, "POST /v1/quotes", body, h.books.quotes.at(-1));
+    },
+  ],
+  accept: on("quotes", 10, { byLink: sometimes }, async (h, quote, { byLink }) => {
+    const caller = byLink ? await linkHolder(h.app, quote) : h.owners[quote.owner];
+    noteTrades([quote], [await h.expect(h.books.accept(quote), caller, "POST /v1/accepts", { token: quote.token })]);
+  }),
+  acceptBatch: on("quotes", 2, { more: fc.array(back, { maxLength: 4 }) }, async (h, first, { more }) => {
+    const quotes = [first, ...more.map((n) => pick(h.books.quotes, n)).filter(({ owner }) => owner === first.owner)];
+    const expected = quotes.map((quote) => h.books.accept(quote)).join(" ");
+    const accepts = quotes.map(({ token }) => ({ token }));
+    noteTrades(
+      quotes,
+      (await h.expect(expected, h.owners[first.owner], "POST /v1/accepts/batch", { accepts })).results,
+    );
+  }),
+  acceptAsOther: on("quotes", 1, {}, (h, { owner, token }) =>
+    h.expect("404 unknown_token", h.owners[1 - owner], "POST /v1/accepts", { token }),
+  ),
+  cancel: on("quotes", 1, {}, (h, quote) =>
+    h.expect(h.books.cancel(quote), h.desk, `POST /v1/quotes/${quote.id}/cancel`),
+  ),
+  replace: on("quotes", 2, { price }, (h, quote, { price }) =>
+    h.expect(
+      h.books.replace(quote, price),
+      h.desk,
+      `POST /v1/quotes/${quote.id}/replace`,
+      { price, ttlSeconds: 3600 },
+      h.books.quotes.at(-1),
+    ),
+  ),
+  massCancel: [
+    1,
+    { owner: either, instrument: fc.option(either, { freq: 2 }) },
+    (h, { owner, instrument }) => {
+      const expected = h.books.massCancel(
+        (quote) => quote.owner === owner && (instrument ?? quote.instrument) === quote.instrument,
+      );
+      return h.expect(expected, h.desk, "POST /v1/quotes/cancel", {
+        counterpartyId: h.owners[owner].id,
+        instrument: h.instruments[instrument],
+      });
+    },
+  ],
+  expireQuote: on("quotes", 1, { final: fc.boolean() }, async (h, quote, { final }) => {
+    if (!isLive(quote)) return;
+    quote.status = final ? "expired" : "closing";
+    await (final ? reachFinalAt : reachExpiry)(h.app, quote);
+    // This ends it at once, where the worker would take its time.
+    if (final) await h.expect("409 wrong_state", h.desk, `POST /v1/quotes/${quote.id}/cancel`);
+  }),
+
+  amend: on(
+    "trades",
+    5,
+    {
+      stale: sometimes,
+      changes: fc.oneof(fc.record({ price }), fc.record({ quantity }), fc.record({ price, quantity })),
+    },
+    (h, trade, { stale, changes }) => {
+      const version = stale ? Math.max(trade.version - 1, 1) : trade.version;
+      return h.expect(h.books.revise(trade, version, changes), h.desk, `POST /v1/trades/${trade.id}/amend`, {
+        version,
+        ...changes,
+        reason,
+      });
+    },
+  ),
+  allocate: on("trades", 1, {}, (h, trade) => {
+    const body = {
+      version: trade.version,
+      allocations: [0.25, trade.quantity - 0.25].map((quantity, i) => ({ account: `fund-${i}`, quantity })),
+    };
+    return h.expect(
+      h.books.revise(trade, trade.version, { allocated: true }),
+      h.desk,
+      `POST /v1/trades/${trade.id}/allocate`,
+      body,
+    );
+  }),
+  cancelTrade: on("trades", 1, {}, (h, trade) =>
+    h.expect(h.books.close(trade, "cancelled"), h.desk, `POST /v1/trades/${trade.id}/cancel`, { reason }),
+  ),
+  settle: on("trades", 1, {}, (h, trade) =>
+    h.expect(h.books.close(trade, "settled"), h.desk, `POST /v1/trades/${trade.id}/settle`),
+  ),
+
+  place: [
+    5,
+    { terms },
+    (h, { terms }) =>
+      h.expect(h.books.place(terms), h.owners[terms.owner], "POST /v1/orders", h.terms(terms), h.books.orders.at(-1)),
+  ],
+  match: on("orders", 5, { price: fc.option(price, { freq: 2 }) }, async (h, order, { price }) => {
+    const expected = h.books.match(order, price ?? order.price);
+    noteTrades(
+      [order],
+      [await h.expect(expected, h.desk, `POST /v1/orders/${order.id}/match`, price === null ? {} : { price })],
+    );
+  }),
+  decline: on("orders", 1, {}, (h, order) =>
+    h.expect(h.books.end(order, "declined"), h.desk, `POST /v1/orders/${order.id}/decline`),
+  ),
+  cancelOrder: on("orders", 1, {}, (h, order) =>
+    h.expect(h.books.end(order, "cancelled"), h.owners[order.owner], `POST /v1/orders/${order.id}/cancel`),
+  ),
+  expireOrder: on("orders", 1, {}, async (h, order) => {
+    if (order.status !== "pending") return;
+    h.books.end(order, "expired");
+    await reachOrderExpiry(h.app, order);
+    await h.expect("409 wrong_state", h.desk, `POST /v1/orders/${order.id}/match`);
+  }),
+
+  lateCopy: [8, { n: fc.nat(100) }, (h, { n }) => h.lateCopy((sent) => pick(sent, n))],
+  compareTotals: [2, {}, (h) => h.expectSameTotals()],
+};
+
+/** One step of a history, as plain data, so that a failure prints as a list that can be read. */
+export const step = fc.oneof(
+  ...Object.entries(COMMANDS).map(([command, [weight, args]]) => ({
+    weight,
+    arbitrary: fc.record(
+      { command: fc.constant(command), copies: fc.constantFrom(1, 1, 1, 2, 3), ...args },
+      { noNullPrototype: true },
+    ),
+  })),
+);
+
+export function runStep(history, { command, copies, ...args }) {
+  const [, , run] = COMMANDS[command];
+  return run(Object.assign(history, { command, copies }), args);
+}

@@ -1,0 +1,45 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { deployForFile, expectCleanBooks } from "../../support/helpers.ts";
+import { runStep, step } from "./commands.ts";
+import { History } from "./history.ts";
+
+// To look further: MODEL_SEED=7 MODEL_RUNS=500 npx vitest run test/model
+const seed = Number(process.env.MODEL_SEED ?? 1);
+const numRuns = Number(process.env.MODEL_RUNS ?? 20);
+/** It ends the shrinking of a failure while that can still be printed, and leaves room for a very busy machine. */
+const timeLimitMs = numRuns * 20_000;
+
+/** A run that never met one of these would prove little. */
+const MUST_OCCUR = Object.entries({
+  accept: ["accepted", "expired", "cancelled", "replaced", "counterparty_suspended", "credit_limit", "position_limit"],
+  amend: ["200", "409 version_conflict", "409 wrong_state", "409 credit_limit", "409 position_limit"],
+  match: ["200", "400 invalid_request", "409 wrong_state", "409 credit_limit", "409 position_limit"],
+}).flatMap(([command, answers]) => answers.map((answer) => `${command}: ${answer}`));
+
+const app = await deployForFile();
+
+test(
+  "random histories of every command, with repeats and late copies, agree with an independent model",
+  async () => {
+    console.log(`Model test: seed ${seed}, ${numRuns} histories.`);
+    const seen = new Set();
+    const agrees = fc.asyncProperty(fc.array(step, { maxLength: 160, size: "max" }), async (steps) => {
+      const history = await History.start(app, seen);
+      for (const next of steps) await runStep(history, next);
+      await history.expectSameTotals();
+      await history.expectSameSubjects();
+    });
+    await fc.assert(agrees, {
+      seed,
+      numRuns,
+      unbiased: true,
+      interruptAfterTimeLimit: timeLimitMs,
+      markInterruptAsFailure: true,
+    });
+
+    expect(MUST_OCCUR.filter((answer) => !seen.has(answer))).toEqual([]);
+    await expectCleanBooks(app);
+  },
+  timeLimitMs + 60_000,
+);

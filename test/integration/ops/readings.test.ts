@@ -1,0 +1,54 @@
+import { Hono } from "hono";
+import { afterAll, expect, test, vi } from "vitest";
+import { readCadence } from "../../../src/ops/alarms/history.ts";
+import { findFaults } from "../../../src/ops/alarms/rules.ts";
+import { healthRoutes } from "../../../src/ops/health.ts";
+import { withPostgres } from "../../../src/platform/postgres/pool.ts";
+import { deploy } from "../../support/shared.ts";
+
+// No process runs here.
+const deployment = await deploy({ edges: 0, workers: 0 });
+afterAll(() => deployment.close());
+
+const onPostgres = (work) => withPostgres(deployment.databaseUrl, work);
+const WORKING = { fault: null, offset: [0, 0] };
+const faultsOf = (readings) => findFaults({ now: Date.now(), postgres: WORKING, redis: WORKING, ...readings });
+
+test("an event that has waited over five minutes raises webhook_failing, though no webhook is failing", () => {
+  const after = (lagSeconds) => faultsOf({ webhooks: { lagSeconds, outstanding: 1, failing: [] } }).webhook_failing;
+  expect(after(300)).toBeNull();
+  expect(after(360)).toMatch(/waited 6 min.*give way to accepts/);
+});
+
+test("a new edge has no verdict on the job that it found waiting, until that is taken or has waited long", () => {
+  const verdicts = (untakenMs, untakenFromStart) => {
+    const queue = { workers: 1, paused: false, activeJobs: 0, failedJobs: 0, backlog: [], untakenMs, untakenFromStart };
+    const { no_workers, accepts_stalled } = faultsOf({ queue });
+    return [no_workers, accepts_stalled];
+  };
+  expect(verdicts(0, true)).toEqual([undefined, undefined]);
+  expect(verdicts(0, false)).toEqual([null, null]);
+  expect(verdicts(10_000, true)).toEqual([expect.stringContaining("takes jobs"), expect.stringContaining("No job")]);
+});
+
+test("a drop is unclear once the minute under way has caught up", async () => {
+  await deployment.sql(`
+    update activity_passes set done_until = now();
+    insert into activity_minutes (starts_at, quotes, accepted)
+    select minute, 60, case when minute < now() - interval '10 minutes' then 30 else 0 end
+    from generate_series(date_trunc('minute', now()) - interval '16 days', now(), '1 minute') minute`);
+  expect(await onPostgres(readCadence)).toMatchObject({ kind: "dropped", usual: 90 });
+  await deployment.sql(
+    "update activity_minutes set accepted = 9 where starts_at = (select max(starts_at) from activity_minutes)",
+  );
+  expect(await onPostgres(readCadence)).toEqual({ kind: "unclear" });
+});
+
+test("requests to /readyz that come together share one probe of Postgres", () =>
+  onPostgres(async (postgres) => {
+    const [app, query] = [new Hono(), vi.spyOn(postgres, "query")];
+    healthRoutes(app, postgres, { ping: async () => "PONG" }, (has) => has.postgres);
+    const answers = await Promise.all(Array.from({ length: 50 }, () => app.request("/readyz")));
+    expect(answers.map(({ status }) => status)).toEqual(Array(50).fill(200));
+    expect(query).toHaveBeenCalledOnce();
+  }));

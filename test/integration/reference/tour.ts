@@ -1,0 +1,90 @@
+import { Firmquote } from "../../../src/client/index.ts";
+import { TERMS } from "../../support/deployment.ts";
+
+async function all(items) {
+  const gathered = [];
+  for await (const item of items) gathered.push(item);
+  return gathered;
+}
+
+/** Makes every call of the client library, and meets every kind of conflict. `receiver` is the URL of a webhook's. */
+export async function tour(url, deskKey, receiver) {
+  const desk = new Firmquote({ url, key: deskKey });
+  const refused = (call) => call.catch((error) => (error.name === "RefusedError" ? error : Promise.reject(error)));
+  const counterpartyId = "acme";
+  const terms = { ...TERMS, counterpartyId, ttlSeconds: 3600 };
+
+  await desk.putCounterparty(counterpartyId, { name: "Acme", creditLimits: { USD: "1000" } });
+  const key = await desk.createKey({ role: "counterparty", counterpartyId, label: "tour" });
+  const partner = new Firmquote({ url, key: key.secret });
+  const webhook = await desk.createWebhook({ url: receiver, allowPrivate: true });
+  await desk.putInstrument("EUR/USD", { positionLimit: "100000" });
+  await desk.adjustPosition("EUR/USD", { quantity: "-5", reason: "Hedged" });
+
+  const quote = await desk.issueQuote(terms);
+  const [two, three, four, large] = await desk.issueQuotes([terms, terms, terms, { ...terms, quantity: "5000" }]);
+  await partner.getAccept(quote.id);
+  const { trade } = await partner.accept(quote.token, { reference: "PO-1", metadata: { book: "fx" } });
+  const [second] = await partner.acceptBatch([two.token, large.token, "nonsense", { token: "" }]);
+  await refused(partner.accept("nonsense"));
+  await partner.getAccept(quote.id);
+  await desk.cancelQuote((await desk.replaceQuote(three.id, { price: "2", ttlSeconds: 60 })).id);
+  await refused(desk.cancelQuote(quote.id));
+  const link = new Firmquote({ url, key: new URL((await desk.linkQuote(quote.id)).url).hash.slice(1) });
+  await Promise.all([link.getQuote(quote.id), link.getTrade(trade.id), refused(link.getMe())]);
+
+  await desk.amendTrade(trade.id, { version: 1, price: "1.5", reason: "Agreed" });
+  await refused(desk.amendTrade(trade.id, { version: 1, price: "2", reason: "Stale" }));
+  await refused(desk.amendTrade(trade.id, { version: 2, price: "2000", reason: "Too much" }));
+  await desk.allocateTrade(trade.id, { version: 2, allocations: [{ account: "a", quantity: "10" }] });
+  await desk.settleTrade(trade.id);
+  await desk.cancelTrade(second.trade.id, { reason: "In error" });
+
+  const [matched, declined, cancelled] = await Promise.all([1, 2, 3].map(() => partner.order(TERMS).submit()));
+  await desk.matchOrder(matched.id, { price: "0.9" });
+  await desk.declineOrder(declined.id);
+  await partner.cancelOrder(cancelled.id);
+  await refused(partner.order({ ...TERMS, price: "1,5" }).submit());
+  await desk.cancelQuotes({ instrument: "none" }, { idempotencyKey: "once" });
+  await refused(desk.cancelQuotes({ all: true }, { idempotencyKey: "once" }));
+
+  const relay = await desk.createRelay({ counterpartyId });
+  await desk.putRelay(relay.id, { referencePath: null });
+  for (const type of ["ping", "quote.accepted"]) {
+    const body = JSON.stringify({ type, data: { token: four.token } });
+    const headers = { authorization: `Bearer ${key.secret}` };
+    await (await fetch(`${url}/v1/relays/${relay.id}/accepts`, { method: "POST", headers, body })).text();
+  }
+  await desk.retryWebhook(webhook.id);
+
+  await Promise.all([
+    partner.getMe(),
+    desk.getMe(),
+    desk.getTrade(trade.id),
+    desk.getOrder(matched.id),
+    desk.getCounterparty(counterpartyId),
+    desk.getInstrument("EUR/USD"),
+    desk.getKey(key.id),
+    desk.getRelay(relay.id),
+    desk.getWebhook(webhook.id),
+    desk.listAlarms(),
+    refused(desk.getQuote("nothing")),
+    refused(new Firmquote({ url, key: "wrong" }).getMe()),
+    ...[
+      desk.listQuotes({ limit: 2 }),
+      desk.listAccepts({ from: new Date(0) }),
+      desk.listTrades(),
+      desk.listTradeVersions(trade.id),
+      desk.listOrders(),
+      desk.listCounterparties(),
+      desk.listInstruments(),
+      desk.listKeys(),
+      desk.listRelays(),
+      desk.listWebhooks(),
+      desk.listDeliveries(webhook.id),
+      desk.listEvents({ follow: false }),
+      partner.listEvents({ follow: false }),
+    ].map(all),
+  ]);
+  await Promise.all([desk.deleteRelay(relay.id), desk.deleteWebhook(webhook.id), desk.revokeKey(key.id)]);
+}

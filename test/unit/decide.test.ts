@@ -1,0 +1,52 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { decide } from "../../src/accepts/decide.ts";
+
+const quote = { status: "open", expiresAt: 1000, finalAt: 2000 };
+const inTime = { stored: undefined, quote, receivedAt: 500, now: 600, obstacle: null };
+
+test.each([
+  ["an accept a millisecond before the expiry", "accept", { receivedAt: 999, now: 999 }],
+  ["an accept at the expiry", "expired", { receivedAt: 1000, now: 1000 }],
+  ["an accept that came in time and waited until just before finalAt", "accept", { now: 1999 }],
+  ["an accept that came in time and waited until finalAt", "timed_out", { now: 2000 }],
+  [
+    "an accept that came in time for a quote that has since expired",
+    "timed_out",
+    { quote: { ...quote, status: "expired" } },
+  ],
+  ["a late accept that is decided after finalAt", "expired", { receivedAt: 1500, now: 2500 }],
+  ["an accept of a cancelled quote", "cancelled", { quote: { ...quote, status: "cancelled" } }],
+  ["an accept of a replaced quote", "replaced", { quote: { ...quote, status: "replaced" } }],
+  ["an accept by a suspended counterparty", "counterparty_suspended", { obstacle: "counterparty_suspended" }],
+  ["an accept past the credit limit", "credit_limit", { obstacle: "credit_limit" }],
+  ["an accept past the position limit", "position_limit", { obstacle: "position_limit" }],
+])("%s is decided as %s", (_, expected, changes) => {
+  const { kind, reason } = decide({ ...inTime, ...changes });
+  expect(reason ?? kind).toBe(expected);
+});
+
+test("a stored outcome is the answer, whatever else is true by now", () => {
+  const time = fc.integer({ min: 0, max: 3000 });
+  const situation = fc.record({
+    stored: fc.string(),
+    quote: fc
+      .constantFrom("open", "accepted", "rejected", "cancelled", "replaced", "expired")
+      .map((status) => ({ ...quote, status })),
+    receivedAt: time,
+    now: time,
+    obstacle: fc.constantFrom(null, "credit_limit", "position_limit"),
+  });
+  fc.assert(
+    fc.property(situation, (given) => {
+      expect(decide(given)).toEqual({ kind: "repeat", outcome: given.stored });
+    }),
+  );
+});
+
+test.each(["accepted", "rejected", "closing", "a status of a later version"])(
+  "a quote that is %s and has no outcome is not decided at all",
+  (status) => {
+    expect(() => decide({ ...inTime, quote: { ...quote, status } })).toThrow(`The quote is ${status}`);
+  },
+);
