@@ -31,7 +31,7 @@ export function rollUpActivity(postgres: Postgres): Promise<boolean> {
     const to = assertDefined([addSeconds(from, STEP_SECONDS), due].sort()[0]);
     if (from < to) await sumUp(tx, from, to);
     await tx.query(sql`update activity_passes set done_until = ${to} where name = ${pass.name}`);
-    if (pass.name === "final") prune(tx);
+    prune(tx);
     return true;
   }, "prepared");
 }

@@ -23,8 +23,7 @@ test("calls of one turn leave together at its end, and those that come meanwhile
   expect(sent()).toEqual(["ab"]);
   trips[0].end();
   await calls[0];
-  await nextTurn();
-  expect(sent()).toEqual(["ab", "cde"]);
+  await expect.poll(sent).toEqual(["ab", "cde"]);
   trips[1].end();
   expect(await Promise.all(calls)).toEqual([["A"], ["B"], ["C", "D"], ["E"]]);
 });

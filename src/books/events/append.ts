@@ -3,10 +3,13 @@ import { array, insert, type Sql, sql } from "../../platform/postgres/sql.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { EventType } from "./event.ts";
 
+/** In place of a counterparty's id, for an event that all of them may see. */
+export const EVERYONE = "*";
+
 export interface NewEvent {
   type: EventType;
   subjectId: string;
-  /** Who may see it, beside the desk and ops. */
+  /** Who may see it, beside the desk and ops: a counterparty, EVERYONE, or with null nobody. */
   counterpartyId: string | null;
   /** The credential that caused it. */
   actor: string | null;

@@ -2,10 +2,11 @@ import type { Event, EventType } from "../../books/events/event.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import { assertDefined } from "../../platform/errors.ts";
-import { indexed, sql, table, where } from "../../platform/postgres/sql.ts";
+import { sql, table } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Instant } from "../../platform/time.ts";
+import { placesAfter } from "./places.ts";
 
 export interface StoredEvent {
   id: string;
@@ -29,13 +30,10 @@ export const EVENT_COLUMNS = sql`
   events.subject_id as "subjectId", events.data`;
 
 export async function readFeed(db: Queryable, { counterpartyId, after }: Reader, limit: number) {
-  const { matches, lead } = indexed({ counterparty_id: counterpartyId });
+  const places = placesAfter(sql`${counterpartyId}::text`, sql`${after}::bigint`, limit);
   const events = await db.query<StoredEvent & { position: number }>(sql`
     select position::float8, ${EVENT_COLUMNS}
-    from (
-      select position, event_id from feed ${where(...matches, sql`position > ${after}`)}
-      order by ${lead} position limit ${limit}
-    ) page join events on events.id = event_id
+    from ${places} page join events on events.id = event_id
     order by page.position`);
   return withData(db, events);
 }
@@ -62,13 +60,7 @@ const readerTable = table<[n: number, reader: Reader]>("reader", {
 /** For each reader, whether the feed has gone on. */
 export async function haveNews(db: Queryable, readers: Reader[]): Promise<boolean[]> {
   const rows = await db.query<{ news: boolean }>(sql`
-    select case when reader.counterparty_id is null
-        then (select max(position) > reader.after from feed)
-        else (
-          select true from feed where counterparty_id = any(array[reader.counterparty_id]) and position > reader.after
-          order by counterparty_id, position limit 1
-        )
-      end as news
+    select (select true from ${placesAfter(sql`reader.counterparty_id`, sql`reader.after`, 1)} next) as news
     from ${readerTable([...readers.entries()])}
     order by reader.n`);
   return rows.map(({ news }) => news === true);

@@ -16,7 +16,7 @@ type Results<Steps> = { [I in keyof Steps]: Steps[I] extends Statement<infer Res
  */
 export class Transaction implements Queryable {
   #failure: unknown;
-  #committed = false;
+  #committed: Promise<unknown> | undefined;
 
   /** With `prepared`, the connection keeps the plan of each statement. */
   constructor(
@@ -61,9 +61,8 @@ export class Transaction implements Queryable {
   /** Commits, in one round trip with any last statements. */
   async commit<const Steps extends Step[]>(...steps: Steps): Promise<Results<Steps>> {
     const results = this.pipeline(...steps);
-    const commit = this.#committed || this.#send({ text: "commit" });
-    this.#committed = true;
-    return (await Promise.all([results, commit]))[0];
+    this.#committed ??= this.#send({ text: "commit" });
+    return (await Promise.all([results, this.#committed]))[0];
   }
 
   /** Says whether the connection is now fit for another transaction. */

@@ -43,7 +43,7 @@ test("a transaction that commits after a later one is not skipped, and does not 
       for each row when (new.key = 'slow') execute function hold_back()`);
   const gate = await openTransaction(t, "select pg_advisory_xact_lock(1)");
   const slow = desk.put(`/v1/counterparties/${owner.id}`, { name: "Slow" }, { key: "slow" });
-  const waiting = "pg_stat_activity where datname = current_database() and query like 'update idempotency_keys%'";
+  const waiting = "pg_stat_activity where datname = current_database() and query like '%update idempotency_keys%'";
   await expect.poll(() => deployment.count(`${waiting} and wait_event = 'advisory'`)).toBe(1);
 
   const later = await deployment.quote(owner);

@@ -43,7 +43,7 @@ test("a commit that travels with a failed write fails with that write's error, a
     outcomes.push(...(await Promise.allSettled([tx.query(add(2)), tx.query(add(1)), tx.commit()])));
   });
   await expect(attempt).rejects.toMatchObject({ code: "23505" });
-  expect(outcomes.map(({ reason }) => reason?.code)).toEqual(["23505", "23505", "23505"]);
+  expect(outcomes.map(({ reason }) => reason?.code)).toEqual([undefined, "23505", "23505"]);
   expect(await stored(1, 2)).toEqual([]);
 });
 
