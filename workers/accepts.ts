@@ -19,7 +19,7 @@ export function workAccepts({ redisUrl, prefix, processor, log }: Needs): Runnin
     // Anyone with an ops key can add or edit a job.
     const parsed = AcceptJob.safeParse(job.data);
     if (!parsed.success) throw new UnrecoverableError(`This job is malformed. ${z.prettifyError(parsed.error)}`);
-    const [cause] = await processor.process(parsed.data.accepts.map(({ quoteId }) => quoteId));
+    const [cause] = await processor.process(parsed.data.accepts.map(({ quoteId }) => ({ quoteId })));
     // In any other job, an accept that cannot be applied is not the job's failure: it gets one of these.
     if (job.name === STUCK && cause) throw new UnrecoverableError(cause);
   }

@@ -1,5 +1,5 @@
 import { expireLapsedOrders } from "../src/books/orders/resolve.ts";
-import { expireLapsedQuotes } from "../src/books/quotes/withdraw.ts";
+import { expireLapsedQuotes } from "../src/books/quotes/end.ts";
 import { every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";

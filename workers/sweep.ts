@@ -1,27 +1,45 @@
 import { MAX_BATCH, type Pending } from "../src/accepts/pending.ts";
 import type { Processor } from "../src/accepts/processor.ts";
 import type { AcceptQueue } from "../src/accepts/queue.ts";
+import type { Place } from "../src/accepts/saved.ts";
+import { listSaved } from "../src/accepts/saved.ts";
+import type { Named } from "../src/accepts/set-aside.ts";
 import { every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
+import type { Postgres } from "../src/platform/postgres/pool.ts";
 import { redisOutage } from "../src/platform/redis.ts";
+import { instant } from "../src/platform/time.ts";
 
 /** An accept that has waited this long has probably lost its job. */
 const OVERDUE_MS = 5000;
 const REST_MS = 1000;
 
 interface Needs {
+  postgres: Postgres;
   pending: Pending;
   processor: Processor;
   queue: AcceptQueue;
   log: Log;
 }
 
-/** Takes up accepts that have waited too long, whatever became of their jobs. */
-export function workSweep({ pending, processor, queue, log }: Needs): Running {
+/** Takes up accepts that have waited too long, whatever became of their jobs or of Redis's data. */
+export function workSweep({ postgres, pending, processor, queue, log }: Needs): Running {
+  let after: Place | undefined;
+
+  /** It goes round all of them, so that some that stay undecided hide no others. */
+  async function nextSaved(): Promise<Named[]> {
+    const saved = await postgres.run(listSaved({ after, ageMs: OVERDUE_MS, limit: MAX_BATCH }));
+    const last = saved[MAX_BATCH - 1];
+    after = last && [instant(last.attempt.receivedAt), last.quoteId];
+    return saved.map(({ quoteId, attempt }) => ({ quoteId, counterpartyId: attempt.counterpartyId }));
+  }
+
   return every(REST_MS, "sweeping up accepts", log, async () => {
-    const quoteIds = await pending.overdue(OVERDUE_MS);
-    if (quoteIds.length === 0 || (await queue.isPaused().catch(redisOutage))) return false;
-    await processor.process(quoteIds);
-    return quoteIds.length > MAX_BATCH / 2;
+    if (await queue.isPaused().catch(redisOutage)) return false;
+    const quoteIds = await pending.overdue(OVERDUE_MS, MAX_BATCH, processor.blocked);
+    await processor.process(quoteIds.map((quoteId) => ({ quoteId })));
+    if (quoteIds.length > MAX_BATCH / 2) return true;
+    await processor.process(await nextSaved());
+    return after !== undefined;
   });
 }

@@ -1,6 +1,8 @@
 import type { Obstacle } from "../books/limits/check.ts";
+import type { Closure } from "../books/quotes/gate.ts";
 import type { QuoteToDecide } from "../books/quotes/store.ts";
 import type { Reason } from "./outcome.ts";
+import type { Attempt } from "./record.ts";
 
 // Step 5 of an accept: the rule.
 
@@ -8,12 +10,14 @@ export interface Situation {
   /** The outcome that is already stored for this quote, if any. */
   stored: string | undefined;
   quote: Pick<QuoteToDecide, "status" | "expiresAt" | "finalAt">;
-  /** When the first attempt was recorded. */
-  receivedAt: number;
+  /** The first attempt that counts. */
+  attempt: Pick<Attempt, "stamp" | "receivedAt">;
+  /** The first withdrawal of the quote, if one has arrived and has not ended it yet. */
+  closure: Pick<Closure, "stamp"> | null;
   /** Read once every lock is held. */
   now: number;
   /** What the pre-trade check found, after all the accepts that were decided before this one. */
-  obstacle: Obstacle | null;
+  obstacle: Exclude<Obstacle, "halted"> | null;
 }
 
 export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; reason: Reason } | { kind: "accept" };
@@ -21,7 +25,7 @@ export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; r
 const reject = (reason: Reason): Decision => ({ kind: "reject", reason });
 
 /** The rule of the whole product. */
-export function decide({ stored, quote, receivedAt, now, obstacle }: Situation): Decision {
+export function decide({ stored, quote, attempt: { stamp, receivedAt }, closure, now, obstacle }: Situation): Decision {
   // Before any look at the present, so that nothing that has happened since can change the answer.
   if (stored !== undefined) return { kind: "repeat", outcome: stored };
 
@@ -39,6 +43,9 @@ export function decide({ stored, quote, receivedAt, now, obstacle }: Situation):
     default:
       throw new Error(`The quote is ${quote.status satisfies never}, which this version does not know.`);
   }
+
+  // Between an accept and a withdrawal, the one that arrived first wins.
+  if (closure && closure.stamp <= stamp) return reject("cancelled");
 
   // Time in our queue does not count against the counterparty, up to a point: an outage must not book a stale price.
   if (receivedAt >= quote.expiresAt) return reject("expired");

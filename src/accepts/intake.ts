@@ -4,16 +4,20 @@ import { Outage } from "../platform/errors.ts";
 import { noteUnlessOutage, reportUnlessOutage } from "../platform/internal-errors.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
+import type { Transaction } from "../platform/postgres/transaction.ts";
 import { redisOutage } from "../platform/redis.ts";
 import type { Signer } from "../platform/signer.ts";
 import { within } from "../platform/time.ts";
+import type { ArrivalClock } from "./clock.ts";
 import { findOutcomes } from "./outcome-store.ts";
-import type { Arrival, Lookup, RecordStatus } from "./pending.ts";
+import type { Incoming, Lookup, RecordStatus } from "./pending.ts";
 import { MAX_BATCH, type Pending } from "./pending.ts";
 import type { AcceptQueue } from "./queue.ts";
 import { jobName } from "./queue.ts";
-import type { Details, Sender } from "./record.ts";
+import type { Attempt, Details, Sender } from "./record.ts";
 import type { ResultChannel, Watch } from "./result-channel.ts";
+import { findSaved } from "./saved.ts";
+import type { Saver } from "./saver.ts";
 
 // Step 2 of an accept: the edge checks its token, records it, puts a job on the queue, and waits for the outcome.
 
@@ -39,6 +43,8 @@ export interface Wait {
 export interface IntakeParts {
   signer: Signer;
   pending: Pending;
+  clock: ArrivalClock;
+  saver: Saver;
   results: ResultChannel;
   queue: AcceptQueue;
   /** For reading outcomes. It should give up after LOOKUP_MS. */
@@ -52,20 +58,20 @@ export interface IntakeParts {
 
 export class Intake {
   // Requests that are in flight together share their trips to Redis and Postgres.
-  readonly #record = batched((arrivals: Arrival[]) => this.#recordInRedis(arrivals), MAX_BATCH);
-  readonly #enqueue = batched((arrivals: Arrival[]) => this.#sendJob(arrivals), MAX_BATCH);
+  readonly #record = batched((arrivals: Incoming[]) => this.#recordInRedis(arrivals), MAX_BATCH);
+  readonly #enqueue = batched((arrivals: Incoming[]) => this.#sendJob(arrivals), MAX_BATCH);
   readonly #peek = batched(
     (lookups: Lookup[]) => this.parts.pending.peek(lookups).catch(this.#failed(lookups)),
     MAX_BATCH,
   );
-  readonly #readOutcomes = batched((watches: Watch[]) => this.#offerStoredOutcomes(watches));
+  readonly #lookUp = batched((watches: Watch[]) => this.#readPostgres(watches));
 
   constructor(private readonly parts: IntakeParts) {}
 
   /** Gives an answer for each accept, in order. At most MAX_BATCH at a time. */
   async accept(sender: Sender, accepts: (Details & { token: string })[], wait: Wait): Promise<Answer[]> {
     const owner = sender.counterpartyId;
-    const arrivals: Arrival[] = [];
+    const arrivals: Incoming[] = [];
     // A token that does not check out records nothing. But it may be its owner's, from under a secret since retired,
     // so it gets the answer of any accept that its quote has had.
     const doubtful: Lookup[] = [];
@@ -79,41 +85,47 @@ export class Intake {
 
     const quoteIds = [...arrivals, ...doubtful].map(({ quoteId }) => quoteId);
     const askRedis = async () => (await Promise.all([this.#record(arrivals), this.#peek(doubtful)])).flat();
-    const answers = await this.#answer(quoteIds, owner, wait, askRedis);
+    const answers = await this.#answer(quoteIds, sender, wait, askRedis);
     return places.map((place) => (place && answers[place.index + (place.genuine ? 0 : arrivals.length)]) ?? UNKNOWN);
   }
 
   /** What is known of an accept, without sending one. A null owner may see anyone's. */
   async poll(quoteId: string, owner: string | null, wait: Wait): Promise<Answer> {
-    const [answer] = await this.#answer([quoteId], owner, wait, () => this.#peek([{ quoteId, owner }]));
+    const [answer] = await this.#answer([quoteId], { counterpartyId: owner }, wait, () =>
+      this.#peek([{ quoteId, owner }]),
+    );
     return answer ?? UNKNOWN;
   }
 
   /** Asks Redis, waits on the result channel, and reads Postgres before it gives any answer but an outcome. */
-  async #answer(quoteIds: string[], owner: string | null, wait: Wait, askRedis: () => Promise<RecordStatus[]>) {
-    const { results, stopping } = this.parts;
+  async #answer(quoteIds: string[], asker: Asker, wait: Wait, askRedis: () => Promise<RecordStatus[]>) {
+    const { results, saver, stopping } = this.parts;
     const deadline = Date.now() + wait.waitMs;
     const timeLeft = () => (stopping.aborted || wait.gone() ? 0 : deadline - Date.now());
-    const watch = results.watch(quoteIds, owner);
+    const watch = results.watch(quoteIds, asker.counterpartyId);
+    const isSaved = (quoteId: string) => watch.saved.get(quoteId)?.some((attempt) => isBy(asker, attempt));
+    const askPostgres = async () => (await within(LOOKUP_MS, this.#lookUp([watch])))?.[0] === true;
     try {
       const statuses = await askRedis();
       for (const status of statuses) if (typeof status === "object") watch.offer(status);
-      const recorded = quoteIds.filter((_, i) => isRecorded(statuses[i]));
+      const undecided = () => watch.missing(quoteIds.filter((id, i) => isRecorded(statuses[i]) || isSaved(id)));
 
-      // The result of a new record is sure to come after we began to watch. That of an older one may have come before.
-      let pauseMs = statuses.some((status) => status === "waiting" || status === "attempt_added") ? 0 : RECHECK_MS;
       let postgresAnswered = false;
       do {
-        await watch.until(recorded, Math.min(timeLeft(), pauseMs));
-        pauseMs = RECHECK_MS;
+        await watch.until(undecided(), Math.min(timeLeft(), RECHECK_MS));
         if (watch.missing().length === 0) break;
-        if ((await within(LOOKUP_MS, this.#readOutcomes([watch])))?.[0]) postgresAnswered = true;
-      } while (watch.missing(recorded).length > 0 && timeLeft() > 0);
+        postgresAnswered = await askPostgres();
+      } while (undecided().length > 0 && timeLeft() > 0);
+
+      const unsaved = undecided().filter((id) => !isSaved(id));
+      const safe = new Set(await saver.makeSafe(unsaved, postgresAnswered));
+      // A record that has just gone has, as a rule, just been decided.
+      if (postgresAnswered && watch.missing(unsaved).some((id) => !safe.has(id))) await askPostgres();
 
       return quoteIds.map((quoteId, i): Answer => {
         const [result, status] = [watch.found.get(quoteId), statuses[i]];
         if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
-        if (isRecorded(status)) return { kind: "pending", quoteId };
+        if (safe.has(quoteId) || isSaved(quoteId)) return { kind: "pending", quoteId };
         if (status === "backlog_full") return { kind: status };
         // We say that nothing was received only after checking both Redis and Postgres.
         const redisAnswered = status === "absent" || typeof status === "object";
@@ -125,9 +137,9 @@ export class Intake {
   }
 
   /** From here on an accept is safe, whatever becomes of its job. A repeat joins the record, and needs no job. */
-  async #recordInRedis(arrivals: Arrival[]): Promise<RecordStatus[]> {
-    const { pending, maxBacklog, log, onRecorded } = this.parts;
-    const statuses = await pending.admit(arrivals, maxBacklog).catch(this.#failed(arrivals));
+  async #recordInRedis(arrivals: Incoming[]): Promise<RecordStatus[]> {
+    const { pending, maxBacklog, clock, log, onRecorded } = this.parts;
+    const statuses = await pending.admit(arrivals, maxBacklog, clock).catch(this.#failed(arrivals));
     const fresh = arrivals.filter((_, i) => statuses[i] === "new" || statuses[i] === "attempt_added");
     void this.#enqueue(fresh);
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
@@ -139,7 +151,7 @@ export class Intake {
    * An edge has one job out at a time, and the next names all that was recorded meanwhile. So under load a job and its
    * transaction are shared by many accepts, and an idle edge sends one at once.
    */
-  async #sendJob(arrivals: Arrival[]): Promise<never[]> {
+  async #sendJob(arrivals: Incoming[]): Promise<never[]> {
     const { queue, results, log } = this.parts;
     const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
     // A job is decided as a whole, so one of its results stands for all.
@@ -156,14 +168,20 @@ export class Intake {
     return [];
   }
 
-  /** Says for each watch whether Postgres answered. */
-  async #offerStoredOutcomes(watches: Watch[]): Promise<boolean[]> {
-    const quoteIds = new Set(watches.flatMap((watch) => watch.missing()));
+  /** Tells watches what Postgres holds of their quotes, and says for each whether it answered. */
+  async #readPostgres(watches: Watch[]): Promise<boolean[]> {
+    const quoteIds = [...new Set(watches.flatMap((watch) => watch.missing()))];
     try {
-      const outcomes = await this.parts.postgres.run(findOutcomes([...quoteIds]), "prepared");
+      // In this order, since an attempt that is no longer saved has its outcome by then.
+      const read = (tx: Transaction) => tx.commit(findSaved(quoteIds), findOutcomes(quoteIds));
+      const [saved, outcomes] = await this.parts.postgres.transaction(read, "prepared");
       const byQuote = new Map(outcomes.map((outcome) => [outcome.quoteId, outcome]));
       for (const watch of watches) {
-        for (const outcome of watch.missing().map((id) => byQuote.get(id))) if (outcome) watch.offer(outcome);
+        for (const quoteId of watch.missing()) {
+          const outcome = byQuote.get(quoteId);
+          if (outcome) watch.offer(outcome);
+          else watch.saved.set(quoteId, saved.get(quoteId) ?? []);
+        }
       }
       return watches.map(() => true);
     } catch (error) {
@@ -184,3 +202,13 @@ export class Intake {
 const UNKNOWN: Answer = { kind: "unknown" };
 
 const isRecorded = (status?: RecordStatus) => status === "new" || status === "waiting" || status === "attempt_added";
+
+/** The sender of an accept, or whoever polls for one. A null counterparty may see anyone's. */
+interface Asker {
+  counterpartyId: string | null;
+  credentialId?: string;
+}
+
+const isBy = ({ counterpartyId, credentialId }: Asker, attempt: Attempt) =>
+  (counterpartyId ?? attempt.counterpartyId) === attempt.counterpartyId &&
+  (credentialId ?? attempt.credentialId) === attempt.credentialId;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../platform/log.ts";
-import { type Arrival, MAX_BATCH } from "./pending.ts";
+import type { Incoming } from "./pending.ts";
+import { MAX_BATCH } from "./pending.ts";
 import { type AcceptQueue, jobName } from "./queue.ts";
 import type { ResultChannel } from "./result-channel.ts";
 
@@ -17,7 +18,7 @@ const RETURN_MS = 5;
  * answers the callers of one while a worker decides the other.
  */
 export class Jobs {
-  readonly #gathered: Arrival[] = [];
+  readonly #gathered: Incoming[] = [];
   #lastIsNew: Promise<boolean> | true = true;
   /** The accepts in jobs that are out. */
   #out = 0;
@@ -29,7 +30,7 @@ export class Jobs {
   ) {}
 
   /** `lastIsNew` is for arrivals that Redis has yet to answer for: if it turns out false, nothing is waited for. */
-  add(arrivals: Arrival[], lastIsNew: Promise<boolean> | true = true): void {
+  add(arrivals: Incoming[], lastIsNew: Promise<boolean> | true = true): void {
     if (arrivals.length === 0) return;
     this.#gathered.push(...arrivals);
     this.#lastIsNew = lastIsNew;
@@ -44,7 +45,7 @@ export class Jobs {
     return this.#out === 0 ? 1 : Math.min(Math.max(CROWD, 0.75 * this.#out), MAX_BATCH);
   }
 
-  async #send(arrivals: Arrival[]): Promise<void> {
+  async #send(arrivals: Incoming[]): Promise<void> {
     const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
     // A job is decided as a whole, so one of its results stands for all.
     const last = accepts.slice(-1).map(({ quoteId }) => quoteId);

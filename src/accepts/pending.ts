@@ -3,18 +3,20 @@ import { messageOf } from "../platform/errors.ts";
 import { reportUnlessOutage } from "../platform/internal-errors.ts";
 import type { Log } from "../platform/log.ts";
 import type { Keyspace } from "../platform/redis.ts";
-import { redisOutage } from "../platform/redis.ts";
+import { infoField, redisOutage } from "../platform/redis.ts";
+import type { ArrivalClock } from "./clock.ts";
 import type { Result } from "./outcome.ts";
 import type { Details, PendingAccept, Sender } from "./record.ts";
 import { parseRecord } from "./record.ts";
 import type { LateRepeat } from "./repeats.ts";
-import { ADMIT, ADMITTED, BACKLOG, CLEAR, OVERDUE, POSTPONE } from "./scripts.ts";
+import { ADMIT, ADMITTED, BACKLOG, CLEAR, OVERDUE, POSTPONE, WAITING_AFTER } from "./scripts.ts";
 
 declare module "ioredis" {
   interface RedisCommander<Context> {
     admit(prefix: string, args: (string | number)[]): Reply<(string | number)[], Context>;
     clear(prefix: string, args: (string | number)[]): Reply<null, Context>;
-    overdue(prefix: string, ageMs: number, most: number): Reply<string[], Context>;
+    overdue(prefix: string, args: (string | number)[]): Reply<string[], Context>;
+    waitingAfter(prefix: string, args: (string | number)[]): Reply<string[], Context>;
     postpone(prefix: string, quoteId: string, counterpartyId: string): Reply<null, Context>;
     backlog(prefix: string): Reply<[string, number, number][], Context>;
   }
@@ -26,8 +28,11 @@ export const MAX_BATCH = 1000;
 const COPY_MS = 10_000;
 /** A larger batch is a burst, in which copies would be most of Redis's work and of its memory. It is only published. */
 const MAX_COPIED = 32;
+/** The wait for a replica, during which the connection serves nothing else. */
+const REPLICA_MS = 200;
 
-export interface Arrival extends Details {
+/** An attempt that is yet to be recorded. */
+export interface Incoming extends Details {
   quoteId: string;
   sender: Sender;
 }
@@ -76,13 +81,20 @@ export class Pending {
   ) {
     this.redis = redis;
     this.prefix = prefix;
-    const scripts = { admit: ADMIT, clear: CLEAR, overdue: OVERDUE, postpone: POSTPONE, backlog: BACKLOG };
+    const scripts = {
+      admit: ADMIT,
+      clear: CLEAR,
+      overdue: OVERDUE,
+      postpone: POSTPONE,
+      backlog: BACKLOG,
+      waitingAfter: WAITING_AFTER,
+    };
     for (const [name, lua] of Object.entries(scripts)) redis.defineCommand(name, { numberOfKeys: 1, lua });
   }
 
-  /** Records attempts, and stamps the new ones with the time. */
-  async admit(arrivals: Arrival[], maxBacklog: number): Promise<RecordStatus[]> {
-    const args: (string | number)[] = [maxBacklog];
+  /** Records attempts, and stamps the new ones. */
+  async admit(arrivals: Incoming[], maxBacklog: number, clock: Pick<ArrivalClock, "args">): Promise<RecordStatus[]> {
+    const args: (string | number)[] = [maxBacklog, ...clock.args];
     for (const { quoteId, sender, ...details } of arrivals) {
       args.push(quoteId, sender.counterpartyId, sender.credentialId, JSON.stringify({ ...sender, ...details }));
     }
@@ -128,16 +140,30 @@ export class Pending {
    * `late` are those that arrived after their quote was decided, and are counted as repeats.
    */
   async publishAndClear(results: Result[], dropped: PendingAccept[], late: LateRepeat[] = []): Promise<void> {
-    const message = results.map((result) => lineOf(result, result.body)).join("\n");
-    const cleared = results.length > MAX_COPIED ? results.map((result) => lineOf(result, null)).join("\n") : message;
+    const lines = results.map(({ quoteId, counterpartyId, body }) => `${quoteId}\t${counterpartyId}\t${body ?? ""}`);
+    const copyMs = results.length > MAX_COPIED ? 0 : COPY_MS;
     const drops = dropped.flatMap(({ quoteId, counterpartyId, record }) => [quoteId, counterpartyId, record]);
-    // One after the other: a message that reaches Redis together with a write waits for its fsync.
-    if (message) await this.redis.publish(`${this.prefix}:results`, message).catch(redisOutage);
-    await this.redis.clear(this.prefix, [COPY_MS, cleared, JSON.stringify(late), ...drops]).catch(redisOutage);
+    await this.redis.clear(this.prefix, [copyMs, lines.join("\n"), JSON.stringify(late), ...drops]).catch(redisOutage);
   }
 
-  overdue(ageMs: number): Promise<string[]> {
-    return this.redis.overdue(this.prefix, ageMs, MAX_BATCH).catch(redisOutage);
+  /** Up to `most` accepts that have waited this long: the oldest of each counterparty but those in `except`. */
+  overdue(ageMs: number, most = MAX_BATCH, except: string[] = []): Promise<string[]> {
+    return this.redis.overdue(this.prefix, [ageMs, most, ...except]).catch(redisOutage);
+  }
+
+  /** The ids of the next accepts by time of arrival and then by id, of one counterparty or of all. */
+  waitingAfter(owner: string | undefined, time: number, quoteId: string, most: number): Promise<string[]> {
+    return this.redis.waitingAfter(this.prefix, [owner ?? "", time, quoteId, most]).catch(redisOutage);
+  }
+
+  /** Whether the records that Redis holds now would outlive it: it keeps an append-only file, or a replica has them. */
+  async isDurable(): Promise<boolean> {
+    const info = await this.redis.info().catch(redisOutage);
+    if (infoField(info, "aof_enabled") === "1") return true;
+    if (!(Number(infoField(info, "connected_slaves")) > 0)) return false;
+    // WAIT confirms this connection's last write, and with it all that came before from anyone.
+    const marker = this.redis.set(`${this.prefix}:replicated`, "", "EX", 10);
+    return (await Promise.all([marker, this.redis.wait(1, REPLICA_MS)]).catch(redisOutage))[1] > 0;
   }
 
   async postpone(quoteId: string, counterpartyId = ""): Promise<void> {
@@ -174,13 +200,11 @@ export class Pending {
     }
   }
 
-  #records(quoteIds: string[]) {
+  async #records(quoteIds: string[]) {
+    if (quoteIds.length === 0) return [];
     return this.redis.hmget(`${this.prefix}:pending`, ...quoteIds).catch(redisOutage);
   }
 }
-
-const lineOf = ({ quoteId, counterpartyId }: Result, body: string | null) =>
-  `${quoteId}\t${counterpartyId}\t${body ?? ""}`;
 
 export function parseCopy(quoteId: string, copy: string): Result {
   const tab = copy.indexOf("\t");

@@ -1,116 +1,108 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { batched } from "../platform/batch.ts";
-import { messageOf, Outage } from "../platform/errors.ts";
-import { noteUnlessOutage, reportUnlessOutage } from "../platform/internal-errors.ts";
-import type { Log } from "../platform/log.ts";
-import { isUniqueViolation } from "../platform/postgres/errors.ts";
-import type { Postgres } from "../platform/postgres/pool.ts";
-import { type Applied, applyAccepts } from "./apply.ts";
-import { MAX_BATCH, type Pending } from "./pending.ts";
-import { type AcceptQueue, STUCK, stuckJobId } from "./queue.ts";
+import type { Running } from "../platform/every.ts";
+import { reportUnlessOutage } from "../platform/internal-errors.ts";
+import { redisOutage } from "../platform/redis.ts";
+import type { BatchReport, BatchRunnerParts } from "./batch-runner.ts";
+import { BatchRunner } from "./batch-runner.ts";
+import { MAX_BATCH } from "./pending.ts";
 import type { PendingAccept } from "./record.ts";
-import { lateRepeats } from "./repeats.ts";
+import type { Named } from "./set-aside.ts";
+import { SetAside } from "./set-aside.ts";
 
-// Step 3 of an accept: a worker reads its record, has it applied, and publishes the result.
+// Step 3 of an accept: a worker decides which accepts go into its next transaction.
 
-/** The pause between tries while a store is down starts at the first, and doubles up to the second. */
-const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [50, 1000];
+/** A transaction waits this long for a lock. Then its counterparties are set aside, so that the others can go on. */
+export const LOCK_WAIT_MS = 200;
+/** If an accept has waited this long, the queue is behind, and other counterparties get a turn after its batch. */
+const BEHIND_MS = 250;
+/** How many accepts such a turn takes. */
+const TURN_SIZE = 200;
+/** The pause before an accept is tried again, while an earlier withdrawal of its quote is being carried out. */
+const DEFERRED_MS = 20;
 
-export interface ProcessorParts {
-  postgres: Postgres;
-  pending: Pending;
-  queue: AcceptQueue;
-  log: Log;
-  /** Hears of each batch once it is committed. */
-  onApplied(applied: Applied): void;
-}
+/** The worker's half of an accept: whatever jobs and the sweep name is decided, one batch at a time. */
+export class Processor implements Running {
+  /** Resolves when these accepts are decided or put off, and gives for each the cause if it cannot be applied. */
+  readonly process = batched((named: Named[]) => this.#process(named), MAX_BATCH);
 
-/** The worker's half of an accept: whatever jobs and the sweep name is applied in shared transactions. */
-export class Processor {
-  /** Resolves when these accepts are done with, and gives for each the cause if it cannot be applied. */
-  readonly process = batched((quoteIds: string[]) => this.#process(quoteIds), MAX_BATCH);
+  readonly #runner: BatchRunner;
+  readonly #deferred = new Map<string, Named>();
+  readonly #setAside = new SetAside({
+    attempt: (named) => this.#tryAlone(named),
+    resume: (named) => this.#putBack(named),
+  });
+  #closed = false;
 
-  constructor(private readonly parts: ProcessorParts) {}
-
-  async #process(quoteIds: string[]): Promise<(string | undefined)[]> {
-    const unreadable = new Map<string, Error>();
-    const accepts = await this.#retryDuringOutage(() =>
-      this.parts.pending.read([...new Set(quoteIds)], (quoteId, error) => unreadable.set(quoteId, error)),
-    );
-    const causes = new Map<string, string>();
-    if (accepts.length > 0) await this.#isolate(accepts, causes);
-    for (const [quoteId, error] of unreadable) {
-      causes.set(quoteId, error.message);
-      noteUnlessOutage("an accept cannot be applied", error);
-      await this.#markStuck({ quoteId }, error);
-    }
-    return quoteIds.map((id) => causes.get(id));
+  constructor(private readonly parts: BatchRunnerParts) {
+    this.#runner = new BatchRunner(parts);
   }
 
-  /** When a batch fails for a reason other than an outage, it is halved until the culprit is alone. */
-  async #isolate(accepts: PendingAccept[], causes: Map<string, string>): Promise<void> {
-    try {
-      await this.#apply(accepts);
-    } catch (error) {
-      const [culprit, other] = accepts;
-      if (other) {
-        await this.#isolate(accepts.slice(0, accepts.length >> 1), causes);
-        await this.#isolate(accepts.slice(accepts.length >> 1), causes);
-      } else if (culprit) {
-        causes.set(culprit.quoteId, messageOf(error));
-        await this.#markStuck(culprit, error);
-      }
-    }
+  /** The counterparties whose accepts are waiting for a lock. */
+  get blocked(): string[] {
+    return this.#setAside.counterparties;
   }
 
-  async #apply(accepts: PendingAccept[]): Promise<void> {
-    const { pending, log, onApplied } = this.parts;
-    const attempt = () => this.#retryDuringOutage(() => applyAccepts(this.parts.postgres, accepts));
-    // If someone else stored an outcome first, a second try reads it.
-    const applied = await attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
-    const { decided, repeated, unknown, dropped } = applied;
-    const results = [...decided, ...repeated, ...unknown];
-    // If this process dies first, the records stay, and the sweep publishes these results.
-    await this.#retryDuringOutage(() =>
-      pending.publishAndClear(results, dropped, lateRepeats(accepts, repeated)),
-    ).catch((error) => reportUnlessOutage(log, "decided accepts cannot be cleared", error));
-
-    const quoteIds: Record<string, string[]> = {};
-    function note(what: string, quoteId: string) {
-      quoteIds[what] ??= [];
-      quoteIds[what].push(quoteId);
-    }
-    for (const { reason, quoteId } of decided) note(reason ?? "accepted", quoteId);
-    for (const [what, accepts] of Object.entries({ repeated, unknown, dropped })) {
-      for (const { quoteId } of accepts) note(what, quoteId);
-    }
-    log.info(quoteIds, "accepts decided");
-    onApplied(applied);
+  /** What was put off is left to the sweep of another worker. */
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.#setAside.close();
   }
 
-  /** Its record stays, so the sweep keeps trying it. Ops get one failed job to look at. */
-  async #markStuck(
-    { quoteId, counterpartyId }: { quoteId: string; counterpartyId?: string },
-    err: unknown,
-  ): Promise<void> {
+  async #process(named: Named[]): Promise<(string | undefined)[]> {
+    const { accepts, causes } = await this.#decide(named);
+    const oldest = Math.min(...accepts.map(({ attempts }) => attempts[0]?.receivedAt ?? Infinity));
+    if (Date.now() - oldest > BEHIND_MS) await this.#giveOthersATurn(accepts);
+    return named.map(({ quoteId }) => causes.get(quoteId));
+  }
+
+  async #decide(named: Named[]): Promise<BatchReport> {
+    const report = await this.#runner.run(named, ({ counterpartyId }) => this.#setAside.has(counterpartyId));
+    this.#setAside.add(report.blocked);
+    this.#defer(report.deferred);
+    return report;
+  }
+
+  /** Else one counterparty's backlog would hold everybody up. The others' own jobs later find their accepts decided. */
+  async #giveOthersATurn(served: PendingAccept[]): Promise<void> {
     const { pending, queue, log } = this.parts;
-    log.error({ err, quoteId }, "an accept cannot be applied");
-    await Promise.allSettled([
-      pending.postpone(quoteId, counterpartyId),
-      queue.add(STUCK, { accepts: [{ quoteId, counterpartyId }] }, { jobId: stuckJobId(quoteId) }),
-    ]);
-  }
-
-  /** An outage is waited out here, however long it lasts, so that no job fails for one. */
-  async #retryDuringOutage<T>(work: () => Promise<T>): Promise<T> {
-    for (let backoff = FIRST_BACKOFF_MS; ; backoff = Math.min(2 * backoff, MAX_BACKOFF_MS)) {
-      try {
-        return await work();
-      } catch (err) {
-        if (!(err instanceof Outage)) throw err;
-        if (backoff === FIRST_BACKOFF_MS) this.parts.log.warn({ err }, "accepts are waiting for a store");
-        await sleep(backoff * (0.5 + Math.random() / 2));
-      }
+    const except = [...new Set(served.map(({ counterpartyId }) => counterpartyId)), ...this.blocked];
+    try {
+      const [quoteIds, paused] = await Promise.all([
+        pending.overdue(0, TURN_SIZE, except),
+        queue.isPaused().catch(redisOutage),
+      ]);
+      if (quoteIds.length > 0 && !paused) await this.#decide(quoteIds.map((quoteId) => ({ quoteId })));
+    } catch (error) {
+      reportUnlessOutage(log, "other counterparties cannot be given a turn", error);
     }
   }
+
+  async #tryAlone(named: Named[]): Promise<boolean> {
+    const report = await this.#runner.run(named).catch(this.#leaveToSweep);
+    this.#defer(report?.deferred ?? []);
+    return !report?.blocked.length;
+  }
+
+  #defer(accepts: Named[]): void {
+    if (accepts.length === 0) return;
+    if (this.#deferred.size === 0) {
+      setTimeout(() => {
+        this.#putBack([...this.#deferred.values()]);
+        this.#deferred.clear();
+      }, DEFERRED_MS);
+    }
+    for (const { quoteId, counterpartyId } of accepts) this.#deferred.set(quoteId, { quoteId, counterpartyId });
+  }
+
+  /** A batch at a time, so that jobs get their turns in between. */
+  async #putBack(named: Named[]): Promise<void> {
+    for (let start = 0; start < named.length && !this.#closed; start += MAX_BATCH) {
+      await this.process(named.slice(start, start + MAX_BATCH)).catch(this.#leaveToSweep);
+    }
+  }
+
+  readonly #leaveToSweep = (error: unknown) => {
+    reportUnlessOutage(this.parts.log, "accepts that were put off cannot be decided", error);
+    return undefined;
+  };
 }

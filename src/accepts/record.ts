@@ -16,7 +16,9 @@ export interface Details {
 
 /** One arrival of an accept. */
 export interface Attempt extends Sender, Details {
-  /** When Redis recorded it, in milliseconds since the epoch. */
+  /** Its place in the order of arrival. See clock.ts. */
+  stamp: number;
+  /** When Redis recorded it, in milliseconds since the epoch. This judges only expiry. */
   receivedAt: number;
 }
 
@@ -35,13 +37,14 @@ export function parseRecord(quoteId: string, record: string): PendingAccept {
   const attempts = record
     .split("\n")
     .map((line): Attempt => (line.startsWith("{") ? JSON.parse(line) : parseFormat1(line)));
-  if (!attempts.every(({ receivedAt }) => receivedAt > 0)) throw new Error("An attempt has no time.");
+  if (!attempts.every(({ stamp, receivedAt }) => stamp > 0 && receivedAt > 0))
+    throw new Error("An attempt has no time.");
   return { quoteId, counterpartyId: assertDefined(attempts[0]?.counterpartyId, "counterparty"), attempts, record };
 }
 
-/** Records of format 1 can be waiting when a deployment is upgraded. */
+/** Records of format 1 can be waiting when a deployment is upgraded. Their times sort before every stamp. */
 function parseFormat1(line: string): Attempt {
   const [time, counterpartyId = "", credentialId = "", json = ""] = line.split("\t");
   const [via, reference, metadata] = JSON.parse(json);
-  return { receivedAt: Number(time), counterpartyId, credentialId, via, reference, metadata };
+  return { stamp: Number(time), receivedAt: Number(time), counterpartyId, credentialId, via, reference, metadata };
 }

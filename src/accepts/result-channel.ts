@@ -4,6 +4,7 @@ import type { Log } from "../platform/log.ts";
 import { createRedis, redisOutage } from "../platform/redis.ts";
 import type { Result } from "./outcome.ts";
 import { parseCopy } from "./pending.ts";
+import type { Attempt } from "./record.ts";
 
 const UUID_LENGTH = 36;
 /** A subscriber only listens, so it would never notice by itself that its connection has died. */
@@ -12,6 +13,8 @@ const PING_MS = 1000;
 /** One request's interest in some quotes. */
 export class Watch {
   readonly found = new Map<string, Result>();
+  /** The attempts that Postgres was last seen to hold, by quote. */
+  readonly saved = new Map<string, Attempt[]>();
   #awaited: Set<string> | null = null;
   #wake: (() => void) | null = null;
 

@@ -6,7 +6,7 @@ import { preferredWaitMs } from "../platform/http/prefer.ts";
 import { refuse, respond } from "../platform/http/respond.ts";
 import { type HttpEnv, hungUp } from "../platform/http/route.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import { Refusal } from "../platform/refusal.ts";
+import { invalid, orRefusal, Refusal } from "../platform/refusal.ts";
 import { counterpartyId, list, object, time, uuid, word } from "../platform/schema/fields.ts";
 import { page, paging } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
@@ -14,8 +14,9 @@ import { validate } from "../platform/schema/validate.ts";
 import type { Answer, Intake, Wait } from "./intake.ts";
 import { OutcomeSchema, PendingSchema, REASONS } from "./outcome.ts";
 import { listOutcomes } from "./outcome-store.ts";
-import { MAX_BATCH } from "./pending.ts";
+import { MAX_BATCH, type Pending } from "./pending.ts";
 import { AcceptRequest, BatchItemError } from "./requests.ts";
+import { listUndecided, UndecidedSchema } from "./undecided.ts";
 
 // Step 1 of an accept: the routes by which it comes, and its answers as HTTP.
 
@@ -23,7 +24,13 @@ const tag = "Accepts";
 const DEFAULT_WAIT_MS = 2000;
 const prefer = "`wait=N` waits up to N seconds for the outcome (default 2, at most 30). `respond-async` does not wait.";
 
-export function acceptRoutes(api: Api, { postgres, intake }: { postgres: Postgres; intake: Intake }): void {
+interface Needs {
+  postgres: Postgres;
+  pending: Pending;
+  intake: Intake;
+}
+
+export function acceptRoutes(api: Api, { postgres, pending, intake }: Needs): void {
   api.route(
     {
       name: "accept",
@@ -64,7 +71,7 @@ export function acceptRoutes(api: Api, { postgres, intake }: { postgres: Postgre
       answers: { 200: z.object({ results: z.array(z.union([OutcomeSchema, PendingSchema, BatchItemError])) }) },
     },
     async ({ c, caller: { counterpartyId, credentialId }, body }) => {
-      const items = body.accepts.map(readItem);
+      const items = body.accepts.map((item) => orRefusal(() => validate(AcceptRequest, item)));
       const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
       const sender = { counterpartyId, credentialId, via: "api" } as const;
       const answers = (await intake.accept(sender, valid, waitOf(c, DEFAULT_WAIT_MS))).values();
@@ -99,25 +106,35 @@ export function acceptRoutes(api: Api, { postgres, intake }: { postgres: Postgre
     {
       name: "listAccepts",
       tag,
-      summary: "List outcomes, oldest first",
+      summary: "List outcomes, or undecided accepts, oldest first",
       method: "get",
       path: "/v1/accepts",
       roles: ["desk", "ops", "counterparty"],
       query: object({
-        status: word(["accepted", "rejected"]).optional(),
+        status: word(["accepted", "rejected", "pending"])
+          .optional()
+          .openapi({ description: "`pending` lists the undecided accepts in place of outcomes." }),
         reason: word(REASONS).optional(),
         counterpartyId: counterpartyId.optional(),
         from: time.optional().openapi({ description: "Decided at or after this." }),
         to: time.optional().openapi({ description: "Decided before this." }),
         ...paging(z.preprocess((key: string) => key.split(" "), z.tuple([time, uuid]))),
       }),
-      answers: { 200: pageOf(OutcomeSchema) },
+      answers: { 200: pageOf(z.union([OutcomeSchema, UndecidedSchema])) },
+      problems: ["too_many_requests"],
     },
-    async ({ query, caller }) => {
-      const rows = await listOutcomes(postgres, scoped(caller, query));
-      const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
-      return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
-    },
+    ({ query: { status, ...query }, caller }) =>
+      api.reads.run(caller, async () => {
+        if (status === "pending") {
+          const [unfit] = (["reason", "from", "to"] as const).filter((name) => query[name]);
+          if (unfit)
+            throw invalid({ path: unfit, message: "is for outcomes, and cannot be given with status=pending" });
+          return respond(200, JSON.stringify(await listUndecided({ pending, postgres }, scoped(caller, query))));
+        }
+        const rows = await listOutcomes(postgres, scoped(caller, { ...query, status }));
+        const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
+        return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
+      }),
   );
 }
 
@@ -143,15 +160,6 @@ function respondWith(answer: Answer = { kind: "unavailable" }): Response {
   if (answer.kind === "decided") return respond(200, answer.outcome);
   if (answer.kind !== "pending") return refuse(refusalFor(answer.kind));
   return respond(202, pendingJson(answer.quoteId), { location: `/v1/accepts/${answer.quoteId}` });
-}
-
-function readItem(item: unknown) {
-  try {
-    return validate(AcceptRequest, item);
-  } catch (error) {
-    if (error instanceof Refusal) return error;
-    throw error;
-  }
 }
 
 function itemOf(answer: Answer = { kind: "unavailable" }): string {

@@ -1,3 +1,5 @@
+import { CLOCK_LUA } from "./clock.ts";
+
 // The Lua that keeps the pending records. Under the deployment's prefix:
 //
 //   pending           hash    quote id -> record: a line of JSON for each attempt (see record.ts)
@@ -11,13 +13,9 @@
 //
 // Every script takes the prefix as its one key.
 
-const PRELUDE = `
+const PRELUDE = `${CLOCK_LUA}
   local prefix = KEYS[1]
   local pending, waiting, stuck = prefix .. ':pending', prefix .. ':waiting', prefix .. ':stuck:'
-  local function now()
-    local time = redis.call('TIME')
-    return string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000))
-  end
   local function fullerThan(share)
     local info = redis.call('INFO', 'memory')
     local most = tonumber(string.match(info, 'maxmemory:(%d+)'))
@@ -67,8 +65,8 @@ export const MEMORY_SHARE = 0.8;
 export const ADMITTED = { new: 1, attemptAdded: 2, waiting: 3, backlogFull: 4, memoryFull: 5 } as const;
 
 /**
- * ARGV: the backlog limit, then for each attempt its quote, counterparty, credential and JSON, to which this adds the
- * time. It gives for each a code of ADMITTED, or the copy of its result.
+ * ARGV: the backlog limit, the clock's floor and offset, then for each attempt its quote, counterparty, credential and
+ * JSON, to which this adds the stamp and the time. It gives for each a code of ADMITTED, or the copy of its result.
  */
 export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
   local function hasAttemptBy(record, credential)
@@ -76,9 +74,9 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
       if string.match(line, '"credentialId":"(.-)"') == credential then return true end
     end
   end
-  local limit, time, full = tonumber(ARGV[1]), now(), fullerThan(${MEMORY_SHARE})
+  local limit, stamp, time, full = tonumber(ARGV[1]), lastStamp(ARGV[2]), now(ARGV[3]), fullerThan(${MEMORY_SHARE})
   local ids, resultKeys = {}, {}
-  for i = 2, #ARGV, 4 do
+  for i = 4, #ARGV, 4 do
     ids[#ids + 1] = ARGV[i]
     resultKeys[#ids] = prefix .. ':result:' .. ARGV[i]
   end
@@ -88,7 +86,7 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
   for n, id in ipairs(ids) do
     if replies[n] or written[id] or records[n] then repeats[#repeats + 1] = {id, time} end
     if not replies[n] then
-      local owner, credential, json = ARGV[4 * n - 1], ARGV[4 * n], ARGV[4 * n + 1]
+      local owner, credential, json = ARGV[4 * n + 1], ARGV[4 * n + 2], ARGV[4 * n + 3]
       local record = written[id] or records[n]
       backlogs[owner] = backlogs[owner] or redis.call('ZCARD', waiting .. ':' .. owner)
       if record and hasAttemptBy(record, credential) then
@@ -104,7 +102,9 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
           members[#members + 1] = time
           members[#members + 1] = id
         end
-        written[id] = (record and record .. '\\n' or '') .. '{"receivedAt":' .. time .. ',' .. string.sub(json, 2)
+        stamp = stamp + 1
+        local attempt = '{"stamp":' .. digits(stamp) .. ',"receivedAt":' .. time .. ',' .. string.sub(json, 2)
+        written[id] = record and record .. '\\n' .. attempt or attempt
         writes[#writes + 1] = id
         writes[#writes + 1] = written[id]
         replies[n] = record and ${ADMITTED.attemptAdded} or ${ADMITTED.new}
@@ -112,7 +112,10 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
     end
   end
 
-  if #writes > 0 then redis.call('HSET', pending, unpack(writes)) end
+  if #writes > 0 then
+    redis.call('HSET', pending, unpack(writes))
+    saveClock(stamp, ARGV[3])
+  end
   local owners = {}
   for owner, members in pairs(arrivals) do
     owners[#owners + 1] = owner
@@ -124,10 +127,9 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
 `;
 
 /**
- * ARGV: how long copies live, the results as lines (with their outcomes if those are to be copied), the late
- * repeats as JSON, then for each dropped accept its quote, counterparty and record. If that record has
- * changed since it was read, it is kept. The deletes come first, because a full Redis runs a script that starts with
- * one. Copies are a convenience, so they get only half of the memory.
+ * ARGV: how long copies live (0 for none), the results as lines, the late repeats as JSON, then for each dropped accept
+ * its quote, counterparty and record. If that record has changed since it was read, it is kept. The deletes come first,
+ * because a full Redis runs a script that starts with one. Copies are a convenience, so they get only half of the memory.
  */
 export const CLEAR = `${PRELUDE}${COUNT_REPEATS}
   local ids, byOwner, copies = {}, {}, {}
@@ -136,9 +138,13 @@ export const CLEAR = `${PRELUDE}${COUNT_REPEATS}
     members[#members + 1] = id
     ids[#ids + 1] = id
   end
-  for id, owner, body in string.gmatch(ARGV[2], '([^\\t]+)\\t([^\\t]+)\\t([^\\n]*)\\n?') do
+  local lines, start = ARGV[2] .. '\\n', 1
+  while start < #lines do
+    local _, head, id, owner = string.find(lines, '^([^\\t]+)\\t([^\\t]+)\\t', start)
+    local stop = string.find(lines, '\\n', head, true)
     clear(id, owner)
-    if body ~= '' then copies[id] = owner .. '\\t' .. body end
+    if ARGV[1] ~= '0' and stop > head + 1 then copies[id] = string.sub(lines, start + #id + 1, stop - 1) end
+    start = stop + 1
   end
   for i = 4, #ARGV, 3 do
     if redis.call('HGET', pending, ARGV[i]) == ARGV[i + 2] then clear(ARGV[i], ARGV[i + 1]) end
@@ -152,28 +158,32 @@ export const CLEAR = `${PRELUDE}${COUNT_REPEATS}
 
   redis.call('HDEL', pending, unpack(ids))
   for owner, members in pairs(byOwner) do forget(owner, unpack(members)) end
+  -- With the delete, so that whoever has found a record is sure to hear its result.
+  if ARGV[2] ~= '' then redis.call('PUBLISH', prefix .. ':results', ARGV[2]) end
   countRepeats(repeats)
   if not next(copies) or fullerThan(0.5) then return end
   for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
 `;
 
 /**
- * ARGV: an age and a count. It gives that many quote ids of that age, the oldest of each counterparty. An id whose
- * record is gone stops waiting.
+ * ARGV: an age, a count, and counterparties to pass over. It gives that many quote ids of that age, the oldest of each
+ * counterparty. An id whose record is gone stops waiting.
  */
 export const OVERDUE = `${PRELUDE}
-  local cutoff, most, late = string.format('%d', now() - ARGV[1]), tonumber(ARGV[2]), {}
+  local cutoff, most, late = digits(now() - ARGV[1]), tonumber(ARGV[2]), {}
+  local passedOver = {}
+  for i = 3, #ARGV do passedOver[ARGV[i]] = true end
   for _, owner in ipairs(redis.call('SMEMBERS', waiting)) do
     if redis.call('EXISTS', waiting .. ':' .. owner) == 0 then
       redis.call('SREM', waiting, owner)
       redis.call('DEL', stuck .. owner)
-    elseif redis.call('ZCOUNT', waiting .. ':' .. owner, '-inf', cutoff) > 0 then
+    elseif not passedOver[owner] and redis.call('ZCOUNT', waiting .. ':' .. owner, '-inf', cutoff) > 0 then
       late[#late + 1] = owner
     end
   end
   local ids = {}
   for n, owner in ipairs(late) do
-    local share = math.floor((most - #ids) / (#late - n + 1))
+    local share = math.ceil((most - #ids) / (#late - n + 1))
     for _, id in ipairs(redis.call('ZRANGE', waiting .. ':' .. owner, '-inf', cutoff, 'BYSCORE', 'LIMIT', 0, share)) do
       if redis.call('HEXISTS', pending, id) == 1 then ids[#ids + 1] = id else forget(owner, id) end
     end
@@ -205,4 +215,30 @@ export const BACKLOG = `${PRELUDE}
     if oldest then rows[#rows + 1] = {owner, redis.call('ZCARD', key), time - math.min(oldest, oldestStuck)} end
   end
   return rows
+`;
+
+/**
+ * ARGV: a counterparty or nothing for all, a time, a quote id and a count. It gives that many ids of the accepts that
+ * come after that time and id, in that order.
+ */
+export const WAITING_AFTER = `${PRELUDE}
+  local time, last, most, found = tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4]), {}
+  local function gather(key, passOver)
+    local ties = redis.call('ZCOUNT', key, ARGV[2], ARGV[2]) + (passOver and redis.call('ZCARD', passOver) or 0)
+    local members = redis.call('ZRANGE', key, ARGV[2], '+inf', 'BYSCORE', 'LIMIT', 0, most + ties, 'WITHSCORES')
+    for i = 1, #members, 2 do
+      local id, at = members[i], tonumber(members[i + 1])
+      if (at > time or id > last) and not (passOver and redis.call('ZSCORE', passOver, id)) then
+        found[#found + 1] = {at, id}
+      end
+    end
+  end
+  for _, owner in ipairs(ARGV[1] ~= '' and {ARGV[1]} or redis.call('SMEMBERS', waiting)) do
+    gather(waiting .. ':' .. owner, stuck .. owner)
+    gather(stuck .. owner)
+  end
+  table.sort(found, function(a, b) return a[1] < b[1] or (a[1] == b[1] and a[2] < b[2]) end)
+  local ids = {}
+  for i = 1, math.min(most, #found) do ids[i] = found[i][2] end
+  return ids
 `;

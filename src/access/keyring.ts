@@ -2,8 +2,9 @@ import type { Caller } from "../platform/caller.ts";
 import type { Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
+import type { Revised } from "../platform/refreshing-cache.ts";
 import { RefreshingCache } from "../platform/refreshing-cache.ts";
-import { hashKey, liveKeys } from "./keys.ts";
+import { changedKeys, hashKey } from "./keys.ts";
 
 const KEY = /^fqk_[\w-]{43}$/;
 
@@ -12,8 +13,8 @@ export class Keyring implements Running {
   readonly #keys: RefreshingCache<Caller>;
 
   /** `first` is a copy to go on with, should Postgres be gone before the first refresh. */
-  constructor(db: Queryable, log: Log, first: Map<string, Caller>) {
-    this.#keys = new RefreshingCache("the API keys", log, () => liveKeys(db), first);
+  constructor(db: Queryable, log: Log, first: Revised<Caller>[]) {
+    this.#keys = new RefreshingCache("the API keys", log, (after) => changedKeys(db, after), first);
   }
 
   async holderOf(secret: string): Promise<Caller | undefined> {

@@ -5,6 +5,7 @@ import type { Caller } from "../platform/caller.ts";
 import { assertDefined } from "../platform/errors.ts";
 import { sql, where } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
+import type { Revised } from "../platform/refreshing-cache.ts";
 import { invalid } from "../platform/refusal.ts";
 import { counterpartyId, object, optional, text, word } from "../platform/schema/fields.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
@@ -71,12 +72,19 @@ export async function revokeKey(db: Queryable, id: string): Promise<Key | undefi
   return findKey(db, id);
 }
 
-/** The holders of all keys that work, by the key's hash. */
-export async function liveKeys(db: Queryable): Promise<Map<string, Caller>> {
-  const rows = await db.query<Caller & { hash: string }>(sql`
-    select hash, role, id as "credentialId", counterparty_id as "counterpartyId" from api_keys
-    where not exists (select from revocations where credential_id = id::text)`);
-  return new Map(rows.map(({ hash, ...caller }) => [hash, caller]));
+/** The holders of the keys that were made or revoked after a revision, by the key's hash. */
+export async function changedKeys(db: Queryable, after: number): Promise<Revised<Caller>[]> {
+  const rows = await db.query<Caller & { hash: string; revoked: boolean; revision: number }>(sql`
+    select hash, role, id as "credentialId", counterparty_id as "counterpartyId", credential_id is not null as revoked,
+      greatest(api_keys.revision, revocations.revision)::float8 as revision
+    from api_keys left join revocations on credential_id = id::text
+    where api_keys.revision > ${after}
+      or id::text = any(array(select credential_id from revocations where revision > ${after}))`);
+  return rows.map(({ hash, revoked, revision, ...caller }) => ({
+    name: hash,
+    entry: revoked ? undefined : caller,
+    revision,
+  }));
 }
 
 export function describeKey({ id, role, counterpartyId, label, createdAt, revokedAt }: Key): string {

@@ -1,4 +1,5 @@
-import { array, sql } from "../platform/postgres/sql.ts";
+import type { Sql } from "../platform/postgres/sql.ts";
+import { sql } from "../platform/postgres/sql.ts";
 import { reading } from "../platform/postgres/statement.ts";
 import type { Instant } from "../platform/time.ts";
 
@@ -8,10 +9,10 @@ const NOTICE_SECONDS = 5;
 export const revoke = (credentialId: string) =>
   sql`insert into revocations (credential_id) values (${credentialId}) on conflict do nothing`;
 
-/** For each of these credentials that is revoked, the last time (in ms) at which an accept under it counts. */
-export const goodUntil = (credentialIds: string[]) =>
+/** For each credential of an SQL array that is revoked, the last time (in ms) at which what arrives under it counts. */
+export const goodUntil = (credentialIds: Sql) =>
   reading(
     sql`select credential_id as id, revoked_at + make_interval(secs => ${NOTICE_SECONDS}) as until
-      from revocations where credential_id = any(${array("text", [...new Set(credentialIds)])})`,
+      from revocations where credential_id = any(${credentialIds})`,
     (rows: { id: string; until: Instant }[]) => new Map(rows.map(({ id, until }) => [id, Date.parse(until)])),
   );

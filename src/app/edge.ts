@@ -1,11 +1,15 @@
+import { ArrivalClock } from "../accepts/clock.ts";
 import { Intake, LOOKUP_MS } from "../accepts/intake.ts";
 import { Pending } from "../accepts/pending.ts";
 import { openAcceptQueue } from "../accepts/queue.ts";
 import { ResultChannel } from "../accepts/result-channel.ts";
+import { SAVE_MS, Saver } from "../accepts/saver.ts";
+import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
+import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
 import { Keyring } from "../access/keyring.ts";
-import { liveKeys } from "../access/keys.ts";
+import { changedKeys } from "../access/keys.ts";
 import { linkHolder } from "../delivery/links/secret.ts";
-import { liveRelays } from "../delivery/relays/store.ts";
+import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
 import { Monitor } from "../ops/alarms/monitor.ts";
 import { attemptRecorder } from "../ops/metrics/edge.ts";
@@ -29,16 +33,30 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
   const shutdown = new AbortController();
   const registry = processRegistry();
 
-  // What accepts need of Postgres has connections of its own, so that slow lists and lock waits cannot hold it up.
-  const lookups = new Postgres(settings.DATABASE_URL, { connections: 3, timeoutMs: LOOKUP_MS });
-  const keyring = new Keyring(lookups, log, await liveKeys(postgres));
-  const relays = new RefreshingCache("the relays", log, () => liveRelays(lookups));
+  // Accepts and withdrawals have connections of their own, so that slow lists and lock waits cannot hold them up.
+  const pools = {
+    lookups: new Postgres(settings.DATABASE_URL, { connections: 3, timeoutMs: LOOKUP_MS }),
+    saves: new Postgres(settings.DATABASE_URL, { connections: 1, timeoutMs: SAVE_MS }),
+    withdrawals: new Postgres(settings.DATABASE_URL, { connections: 6, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
+  };
+  const { lookups } = pools;
+  const keyring = new Keyring(lookups, log, await changedKeys(postgres, 0));
+  const relays = new RefreshingCache(
+    "the relays",
+    log,
+    (after) => changedRelays(lookups, after),
+    await changedRelays(postgres, 0),
+  );
+  const clock = new ArrivalClock(keyspace, lookups);
+  const measuring = await clock.start(log);
   const results = new ResultChannel(settings.REDIS_URL, keyspace.prefix);
   const pending = new Pending(keyspace, log);
   const [acceptQueue, webhookQueue] = [openAcceptQueue(keyspace), openWebhookQueue(keyspace)];
   const intake = new Intake({
     signer,
     pending,
+    clock,
+    saver: new Saver({ pending, postgres: pools.saves, log }),
     results,
     queue: acceptQueue,
     postgres: lookups,
@@ -59,6 +77,14 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
     cursorKey,
     intake,
     pending,
+    withdrawals: new Withdrawals({
+      postgres: pools.withdrawals,
+      records: new WithdrawalRecords(keyspace),
+      pending,
+      signer,
+      log,
+    }),
+    clock,
     acceptQueue,
     webhookQueue,
     relays,
@@ -73,8 +99,8 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
   siteRoutes(api, parts);
 
   async function release() {
-    await closeAll([monitor, webhookQueue, relays, results, keyring]);
-    await closeAll([lookups, stores]);
+    await closeAll([monitor, webhookQueue, relays, results, keyring, measuring]);
+    await closeAll([...Object.values(pools), stores]);
   }
   const server = await results
     .subscribe(log)

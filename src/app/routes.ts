@@ -1,13 +1,17 @@
 import type { Registry } from "prom-client";
+import type { ArrivalClock } from "../accepts/clock.ts";
 import type { Intake } from "../accepts/intake.ts";
 import type { Pending } from "../accepts/pending.ts";
 import type { AcceptQueue } from "../accepts/queue.ts";
 import { acceptRoutes } from "../accepts/routes.ts";
+import { withdrawalRoutes } from "../accepts/withdrawals/routes.ts";
+import type { Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
 import { keyRoutes } from "../access/routes.ts";
 import { counterpartyRoutes } from "../books/limits/counterparty-routes.ts";
 import { instrumentRoutes } from "../books/limits/instrument-routes.ts";
 import { orderRoutes } from "../books/orders/routes.ts";
-import { quoteChangeRoutes } from "../books/quotes/change-routes.ts";
+import { haltRoutes } from "../books/quotes/halt-routes.ts";
+import { issueRoutes } from "../books/quotes/issue-routes.ts";
 import { quoteReadRoutes } from "../books/quotes/read-routes.ts";
 import { tradeChangeRoutes } from "../books/trades/change-routes.ts";
 import { tradeReadRoutes } from "../books/trades/read-routes.ts";
@@ -44,6 +48,8 @@ export interface RouteParts {
   cursorKey: Buffer;
   intake: Intake;
   pending: Pending;
+  withdrawals: Withdrawals;
+  clock: ArrivalClock;
   acceptQueue: AcceptQueue;
   webhookQueue: WebhookQueue;
   relays: RefreshingCache<LiveRelay>;
@@ -57,9 +63,12 @@ export interface RouteParts {
 
 /** The routes that the OpenAPI document describes. Declaring them uses none of the parts. */
 export function apiRoutes(api: Api, parts: RouteParts): void {
-  const { postgres, signer, cursorKey, intake, relays, monitor, publicUrl, stopping } = parts;
-  acceptRoutes(api, { postgres, intake });
-  quoteChangeRoutes(api, { signer });
+  const { postgres, signer, cursorKey, intake, pending, withdrawals, clock, relays, monitor, publicUrl, stopping } =
+    parts;
+  acceptRoutes(api, { postgres, pending, intake });
+  issueRoutes(api, { signer });
+  withdrawalRoutes(api, { withdrawals, clock });
+  haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer });
   linkRoutes(api, { signer, publicUrl });
   tradeReadRoutes(api, { postgres });

@@ -5,13 +5,18 @@ import { workLocks } from "../../workers/locks.ts";
 import { workOps } from "../../workers/ops.ts";
 import { workSweep } from "../../workers/sweep.ts";
 import { workWebhooks } from "../../workers/webhooks.ts";
+import { workWithdrawals } from "../../workers/withdrawals.ts";
 import { Pending } from "../accepts/pending.ts";
-import { Processor } from "../accepts/processor.ts";
+import { LOCK_WAIT_MS, Processor } from "../accepts/processor.ts";
 import { openAcceptQueue } from "../accepts/queue.ts";
+import { TRIED_AT_ONCE } from "../accepts/set-aside.ts";
+import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
+import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
 import { DecisionMetrics } from "../ops/metrics/decisions.ts";
 import type { Running } from "../platform/every.ts";
 import { closeAll } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
+import { Postgres } from "../platform/postgres/pool.ts";
 import type { WorkerSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
 
@@ -30,9 +35,16 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
   const webhooks = workWebhooks({ databaseUrl, redisUrl, keyspace, signer, log });
   const pending = new Pending(keyspace, log);
   const queue = openAcceptQueue(keyspace);
+  const pools = {
+    accepts: new Postgres(databaseUrl, { connections: 1 + TRIED_AT_ONCE, lockWaitMs: LOCK_WAIT_MS }),
+    withdrawals: new Postgres(databaseUrl, { connections: 3, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
+  };
+  const records = new WithdrawalRecords(keyspace);
+  const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, pending, signer, log });
   const processor = new Processor({
-    postgres,
+    postgres: pools.accepts,
     pending,
+    withdrawals: records,
     queue,
     log,
     onApplied(applied) {
@@ -42,7 +54,8 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
   });
   const loops = [
     workAccepts({ redisUrl, prefix: keyspace.prefix, processor, log }),
-    workSweep({ pending, processor, queue, log }),
+    workSweep({ postgres, pending, processor, queue, log }),
+    workWithdrawals({ postgres, records, withdrawals, log }),
     workExpiry({ postgres, log }),
     workLocks({ postgres, log }),
     workEvents({ postgres, log }),
@@ -53,8 +66,9 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
   return {
     async close() {
       await closeAll(loops);
+      await processor.close();
       await ops.close();
-      await stores.close();
+      await closeAll([...Object.values(pools), stores]);
     },
   };
 }

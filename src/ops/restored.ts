@@ -1,7 +1,7 @@
 import { describeKey, listKeys } from "../access/keys.ts";
 import { cancelPendingOrders } from "../books/orders/resolve.ts";
-import { cancelQuotes } from "../books/quotes/withdraw.ts";
-import { liveRelays } from "../delivery/relays/store.ts";
+import { cancelEveryQuote } from "../books/quotes/end.ts";
+import { changedRelays } from "../delivery/relays/store.ts";
 import { assertDefined, SetupError } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
@@ -27,12 +27,14 @@ async function startAfresh(tx: Transaction) {
   // A process that starts from here on waits for this row, and so gets the new prefix.
   const [deployment] = await tx.query<{ id: string }>(sql`select id from deployment for update`);
   await refuseIfServed(tx);
-  const quotes = await cancelQuotes(tx, {}, null);
+  const quotes = await cancelEveryQuote(tx);
   const orders = await cancelPendingOrders(tx);
   tx.write(
     // Events are numbered at far fewer than one a microsecond, so this floor is above every number ever handed out.
     sql`update deployment set id = gen_random_uuid(), secret_fingerprints = '{}',
       feed_floor = greatest(feed_floor, (extract(epoch from clock_timestamp()) * 1e6)::bigint)`,
+    // They may have traded after the backup.
+    sql`delete from pending_accepts`,
     // Its notices were sent long ago.
     sql`delete from alarm_journals`,
   );
@@ -42,12 +44,12 @@ async function startAfresh(tx: Transaction) {
 /** Any of these may have been withdrawn after the backup. */
 async function whatWorks(tx: Transaction) {
   const keys = await listKeys(tx);
-  const relays = await liveRelays(tx);
+  const relays = (await changedRelays(tx, 0)).flatMap(({ entry }) => entry ?? []);
   const webhooks = await tx.query<{ id: string; owner: string; url: string }>(sql`
     select id, coalesce(counterparty_id, 'the desk') as owner, url from webhooks where deleted_at is null order by id`);
   return {
     keys: keys.filter(({ revokedAt }) => revokedAt === null).map(describeKey),
-    relays: [...relays.values()].map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
+    relays: relays.map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
     webhooks: webhooks.map(({ id, owner, url }) => `${id} (${owner}, to ${hostOf(url)})`),
   };
 }

@@ -38,6 +38,16 @@ const CHECKS: Sql[] = [
   sql`select format('quote %s was replaced by %s, which is missing', id, replaced_by) from quotes q
     where status = 'replaced' and not exists (select from quotes where id = q.replaced_by)`,
 
+  sql`select format('quote %s is open, although mass cancel %s covered it', id, min(serial))
+    from quotes q join mass_cancels m on finished and serial > generation
+      and coalesce(m.counterparty_id, q.counterparty_id) = q.counterparty_id and coalesce(m.instrument, q.instrument) = q.instrument
+    where status = 'open' and closed_stamp is null group by id`,
+
+  sql`select format('quote %s was issued under halt %s', q.id, h.id)
+    from halts h join mass_cancels m on serial = mass_cancel join quotes q on generation >= serial and status = 'open'
+      and coalesce(m.counterparty_id, q.counterparty_id) = q.counterparty_id and coalesce(m.instrument, q.instrument) = q.instrument
+    where lifted_at is null`,
+
   sql`select format('trade %s has notional %s, not %s', id, notional, trim_scale(abs(price) * quantity))
     from trades where notional <> abs(price) * quantity`,
 
@@ -79,6 +89,8 @@ const CHECKS: Sql[] = [
         from trades where version > 1
       union all select id::text, 'order.placed', 1 from orders
       union all select id::text, 'order.' || status, 1 from orders where status <> 'pending'
+      union all select id::text, 'halt.started', 1 from halts
+      union all select id::text, 'halt.lifted', 1 from halts where lifted_at is not null
       union all select id collate "default", 'counterparty.changed', revision from counterparties
       union all select symbol collate "default", 'instrument.changed', revision from instruments
     ), actual as (

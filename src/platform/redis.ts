@@ -105,3 +105,9 @@ export function logOutages(redis: Redis, log: Log): void {
 
 /** Reads one field of the answer to INFO. */
 export const infoField = (info: string, name: string) => new RegExp(`^${name}:(.*?)\\r?$`, "m").exec(info)?.[1];
+
+/** By Redis's clock, so that no host's own matters. */
+export async function redisTime({ redis }: Pick<Keyspace, "redis">): Promise<number> {
+  const [seconds, micros] = await redis.time().catch(redisOutage);
+  return Number(seconds) * 1000 + Number(micros) / 1000;
+}

@@ -10,24 +10,46 @@ const REFRESH_MS = 1000;
 const MIN_GAP_MS = 50;
 const MISS_TIMEOUT_MS = 2500;
 
-/** A small table of credentials, kept in memory so that an edge can go on checking them while Postgres is down. */
+/** An entry that is new or has changed, or with no `entry` one that is gone. */
+export interface Revised<Entry> {
+  name: string;
+  entry: Entry | undefined;
+  revision: number;
+}
+
+/** A table of credentials, kept in memory so that an edge can go on checking them while Postgres is down. */
 export class RefreshingCache<Entry> implements Running {
-  #entries: Map<string, Entry>;
+  readonly #entries = new Map<string, Entry>();
+  #revision = 0;
   #loadedAt = Number.NEGATIVE_INFINITY;
-  readonly #refresh: () => Promise<unknown>;
+  readonly #refresh = batched<null, never>(() => this.#loadChanges());
   readonly #loop: Running;
 
-  constructor(name: string, log: Log, load: () => Promise<Map<string, Entry>>, first = new Map<string, Entry>()) {
-    this.#entries = first;
-    const shared = batched<null, never>(async () => {
-      const early = this.#loadedAt + MIN_GAP_MS - performance.now();
-      if (early > 0) await sleep(early);
-      this.#loadedAt = performance.now();
-      this.#entries = await load();
-      return [];
-    });
-    this.#refresh = () => shared([null]);
-    this.#loop = every(REFRESH_MS, `reading ${name}`, log, this.#refresh);
+  /** `load` gives what has changed after a revision. `first` is what it gave for revision 0. */
+  constructor(
+    name: string,
+    log: Log,
+    private readonly load: (after: number) => Promise<Revised<Entry>[]>,
+    first: Revised<Entry>[],
+  ) {
+    this.#apply(first);
+    this.#loop = every(REFRESH_MS, `reading ${name}`, log, () => this.#refresh([null]));
+  }
+
+  async #loadChanges(): Promise<never[]> {
+    const early = this.#loadedAt + MIN_GAP_MS - performance.now();
+    if (early > 0) await sleep(early);
+    this.#loadedAt = performance.now();
+    this.#apply(await this.load(this.#revision));
+    return [];
+  }
+
+  #apply(changes: Revised<Entry>[]): void {
+    for (const { name, entry, revision } of changes) {
+      if (entry) this.#entries.set(name, entry);
+      else this.#entries.delete(name);
+      this.#revision = Math.max(this.#revision, revision);
+    }
   }
 
   /** A miss waits for a fresh copy, so a new entry works at once. It throws an `Outage` if none can be had. */
@@ -38,7 +60,7 @@ export class RefreshingCache<Entry> implements Running {
 
   /** Waits for a copy that was read after this call. */
   async fresh(): Promise<void> {
-    if (!(await within(MISS_TIMEOUT_MS, this.#refresh()))) throw new Outage("Postgres", "no answer in time");
+    if (!(await within(MISS_TIMEOUT_MS, this.#refresh([null])))) throw new Outage("Postgres", "no answer in time");
   }
 
   close(): Promise<void> {

@@ -8,12 +8,14 @@ export type RefusalCode =
   | "not_received"
   | "wrong_state"
   | "version_conflict"
+  | "halted"
   | "credit_limit"
   | "position_limit"
   | "too_large"
   | "unsupported_encoding"
   | "idempotency_key_reused"
   | "backlog_full"
+  | "too_many_requests"
   | "internal"
   | "unavailable";
 
@@ -42,4 +44,14 @@ export function invalid(...errors: FieldError[]): Refusal {
 export function found<T>(thing: T | null | undefined | false, what: string): T {
   if (!thing) throw new Refusal("not_found", `There is no such ${what}.`);
   return thing;
+}
+
+/** What `work` gives, or the refusal that it throws. It is for the items of a batch, of which none spoils another. */
+export function orRefusal<T>(work: () => T): T | Refusal {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
 }

@@ -19,6 +19,8 @@ export const EVENT_TYPES = [
   "order.expired",
   "counterparty.changed",
   "instrument.changed",
+  "halt.started",
+  "halt.lifted",
 ] as const;
 
 export type EventType = (typeof EVENT_TYPES)[number];

@@ -3,7 +3,7 @@ import { Refusal } from "../../platform/refusal.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 
 /** What can stand in the way of a deal. */
-export type Obstacle = "counterparty_suspended" | "credit_limit" | "position_limit";
+export type Obstacle = "halted" | "counterparty_suspended" | "credit_limit" | "position_limit";
 
 /** An amount, what a deal would add to it, and the bound on its size. */
 export interface Line {
@@ -14,13 +14,17 @@ export interface Line {
 
 /** What is left out does not apply: a quote uses no credit until it trades, and a suspension stops no amendment. */
 export interface Checks {
+  halted?: boolean;
   suspended?: boolean;
   credit?: Line;
   position?: Line;
 }
 
 /** The one check before any quote, order, accept, match or amendment. It gives the first obstacle, if there is one. */
-export function preTradeCheck({ suspended, credit, position }: Checks): Obstacle | null {
+export function preTradeCheck(checks: Checks & { halted?: never }): Exclude<Obstacle, "halted"> | null;
+export function preTradeCheck(checks: Checks): Obstacle | null;
+export function preTradeCheck({ halted, suspended, credit, position }: Checks): Obstacle | null {
+  if (halted) return "halted";
   if (suspended) return "counterparty_suspended";
   if (credit && exceeds(credit)) return "credit_limit";
   if (position && exceeds(position)) return "position_limit";
@@ -39,6 +43,8 @@ export function refuseIf(obstacle: Obstacle | null, { counterpartyId }: Pick<Ter
   switch (obstacle) {
     case null:
       return;
+    case "halted":
+      throw new Refusal("halted", "Trading is halted for this counterparty or instrument. See GET /v1/halts.", state);
     case "counterparty_suspended":
       throw new Refusal("wrong_state", `The counterparty ${counterpartyId} is suspended.`, state);
     case "credit_limit":

@@ -34,28 +34,35 @@ export function registerInstruments(symbols: string[]): Sql {
     order by symbol collate "C" on conflict do nothing`;
 }
 
+/** For each new symbol that has one, the symbol that it looks like. */
+export type Lookalikes = Map<string, string>;
+
 /**
- * Refuses a new symbol that differs from a known one, or from an earlier one of these, only by spaces or separators.
+ * Finds the new symbols that differ from a known one, or from an earlier one of these, only by spaces or separators.
  * `XAUUSD` beside `XAU/USD` would be a second instrument, with no limit on it.
  */
-export function refuseLookalikes(symbols: string[], pathOf = (_index: number) => "instrument"): Statement<void> {
+export function findLookalikes(symbols: string[]): Statement<Lookalikes> {
   const unknown = sql`
     select symbol, spelling_of(symbol) as spelling,
       (select symbol from instruments where spelling_of(symbol) = spelling_of(new.symbol collate "C") limit 1) as known
     from unnest(${array("text", [...new Set(symbols)])}) with ordinality as new (symbol, n)
     where not exists (select from instruments where symbol = new.symbol) order by n`;
   return reading(unknown, (rows: { symbol: string; spelling: string; known: string | null }[]) => {
-    const earlier = new Map<string, string>();
+    const [lookalikes, bySpelling] = [new Map<string, string>(), new Map<string, string>()];
     for (const { symbol, spelling, known } of rows) {
-      const other = known ?? earlier.get(spelling);
-      earlier.set(spelling, symbol);
-      if (!other) continue;
-      throw invalid({
-        path: pathOf(symbols.indexOf(symbol)),
-        message: `is new, and looks like ${other}: write that, or have the desk create ${symbol} with PUT /v1/instruments/{symbol}`,
-      });
+      const other = known ?? bySpelling.get(spelling);
+      if (other) lookalikes.set(symbol, other);
+      else bySpelling.set(spelling, symbol);
     }
+    return lookalikes;
   });
+}
+
+export function refuseLookalike(lookalikes: Lookalikes, symbol: string, path = "instrument"): void {
+  const other = lookalikes.get(symbol);
+  if (!other) return;
+  const message = `is new, and looks like ${other}: write that, or have the desk create ${symbol} with PUT /v1/instruments/{symbol}`;
+  throw invalid({ path, message });
 }
 
 export async function findInstrument(db: Queryable, symbol: string): Promise<Instrument | undefined> {
@@ -90,7 +97,7 @@ export async function adjustPosition(
   { quantity, reason }: { quantity: Decimal; reason: string },
   actor: string,
 ): Promise<Instrument> {
-  await tx.run(refuseLookalikes([symbol], () => "symbol"));
+  refuseLookalike(await tx.run(findLookalikes([symbol])), symbol, "symbol");
   const instrument = await change(tx, symbol, sql`position = trim_scale(position + ${quantity})`, actor);
   const now = await tx.run(NOW);
   await tx.query(sql`

@@ -69,7 +69,7 @@ export class Ledger {
   }
 
   /** What the pre-trade check needs to know of a deal. */
-  checksFor(delta: Delta): Checks {
+  checksFor(delta: Delta): Omit<Checks, "halted"> {
     const [credit, position] = [this.#credit(delta), this.#position(delta.instrument)];
     return {
       suspended: this.#counterparty(delta.counterpartyId).suspended,

@@ -7,7 +7,8 @@ import { addSeconds } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
-import { refuseLookalikes, registerInstruments } from "../limits/instruments.ts";
+import { findLookalikes, refuseLookalike, registerInstruments } from "../limits/instruments.ts";
+import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
 import type { Order } from "./order.ts";
 import { insertOrder } from "./store.ts";
 
@@ -17,14 +18,19 @@ export type NewOrder = Terms & Lifetime & Pick<Order, "reference" | "metadata">;
 
 export async function placeOrder(tx: Transaction, request: NewOrder, actor: string): Promise<Order> {
   const { counterpartyId, instrument, side, quantity, price, currency, reference, metadata } = request;
-  const [[counterparty], now] = await tx.pipeline(
+  const [, restrictions, [counterparty], lookalikes, now] = await tx.pipeline(
+    PASS_GATE,
+    RESTRICTIONS,
     findCounterparties([counterpartyId]),
+    findLookalikes([instrument]),
     NOW,
-    refuseLookalikes([instrument]),
   );
+  refuseLookalike(lookalikes, instrument);
   const expiresAt =
     (request.ttlSeconds ?? request.expiresAt) ? expiryOf(request, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
-  refuseIf(preTradeCheck({ suspended: counterparty?.suspended }), request, { counterparty });
+  refuseIf(preTradeCheck({ halted: restrictions.isHalted(request), suspended: counterparty?.suspended }), request, {
+    counterparty,
+  });
 
   const order: Order = {
     id: idAt(now),

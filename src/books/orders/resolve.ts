@@ -9,8 +9,9 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, invalid, Refusal } from "../../platform/refusal.ts";
 import type { Instant } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
-import { refuseIf } from "../limits/check.ts";
+import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { Ledger } from "../limits/ledger.ts";
+import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
 import { Booking } from "../trades/book.ts";
 import type { Order } from "./order.ts";
 import { endOrders, lockOrder, lockPendingOrders } from "./store.ts";
@@ -24,6 +25,7 @@ const CHUNK = 1000;
 export async function matchOrder(tx: Transaction, id: string, offered: Decimal | null, actor: string): Promise<Order> {
   const locked = found(await lockOrder(tx, id), "order");
   const { ledger, now } = await Ledger.lockFor(tx, locked);
+  const [, restrictions] = await tx.pipeline(PASS_GATE, RESTRICTIONS);
   const order = asOf(tx, locked, now);
   requirePending(order);
   const price = offered ?? order.price;
@@ -38,8 +40,8 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
     { ...order, price },
     { quoteId: null, orderId: id, via: "order", deskReference: null, counterpartyReference, metadata },
   );
-  const { trade, obstacle } = proposal;
-  refuseIf(obstacle, order, { order });
+  const { trade, delta } = proposal;
+  refuseIf(preTradeCheck({ halted: restrictions.isHalted(order), ...ledger.checksFor(delta) }), order, { order });
 
   const matched: Order = { ...order, status: "matched", trade };
   const events = [booking.book(proposal, actor), eventOf("order.matched", matched, actor)];

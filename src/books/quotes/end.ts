@@ -1,9 +1,13 @@
+import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
 import { sql, table } from "../../platform/postgres/sql.ts";
+import { NOW } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { NewEvent } from "../events/append.ts";
 import { appendEvents, quoteEvent } from "../events/append.ts";
 import type { Quote } from "./quote.ts";
+import { lockLapsedQuotes, lockLiveQuotes } from "./store.ts";
 
 /** How a locked, live quote ends. */
 export interface Ending extends Pick<Quote, "id" | "counterpartyId">, Partial<Pick<Quote, "tradeId" | "replacedBy">> {
@@ -32,4 +36,35 @@ export function endQuotes(endings: Ending[], now: Instant, laterEvents: NewEvent
     set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by
     from ${endingTable(endings)} where quotes.id = ending.id`;
   return [...(endings.length > 0 ? [update] : []), ...appendEvents(now, [...events, ...laterEvents])];
+}
+
+/** Quotes are expired this many to a transaction. */
+const CHUNK = 1000;
+
+/** Expires some of the quotes that have reached `finalAt`, and says whether there may be more. */
+export function expireLapsedQuotes(postgres: Postgres): Promise<boolean> {
+  return postgres.transaction(async (tx) => {
+    const [quotes, now] = await tx.pipeline(lockLapsedQuotes(CHUNK), NOW);
+    tx.write(
+      ...endQuotes(
+        quotes.map((quote) => ({ ...quote, status: "expired" })),
+        now,
+      ),
+    );
+    return quotes.length === CHUNK;
+  }, "prepared");
+}
+
+/** For a database that no process is serving, whatever accepts it holds. Gives the number cancelled. */
+export async function cancelEveryQuote(tx: Transaction): Promise<number> {
+  tx.write(sql`update mass_cancels set finished = true where not finished`);
+  for (let cancelled = 0; ; ) {
+    const [quotes, now] = await tx.pipeline(lockLiveQuotes({ limit: CHUNK }, 2 ** 31 - 1), NOW);
+    const endings = quotes.map(
+      (quote): Ending => ({ ...quote, status: quote.finalAt <= now ? "expired" : "cancelled" }),
+    );
+    tx.write(...endQuotes(endings, now));
+    cancelled += endings.filter(({ status }) => status === "cancelled").length;
+    if (quotes.length < CHUNK) return cancelled;
+  }
 }

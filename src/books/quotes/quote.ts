@@ -11,7 +11,7 @@ export const QuoteSchema = z
   .object({
     id: shape.id,
     status: z.enum(QUOTE_STATUSES).openapi({
-      description: "`closing`: past `expiresAt`, but an accept that came in time may still be in the queue.",
+      description: "`closing`: expired or withdrawn, but an accept that came before that may still be in the queue.",
     }),
     ...shape.terms,
     notional: shape.decimal("1082.5"),

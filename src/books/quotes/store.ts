@@ -1,19 +1,25 @@
 import { array, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
-import { allRows, firstRow } from "../../platform/postgres/statement.ts";
+import { allRows } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
+import type { Closable } from "./gate.ts";
 import type { Quote } from "./quote.ts";
 
-/** `closing` is not stored: it is what an open quote is past its expiry. */
+/** `closing` is not stored: it is what an open quote is once it is past its expiry, or has been withdrawn too late. */
+const IS_CLOSING = sql`(expires_at <= clock_timestamp() or closed_stamp is not null)`;
+
+const CLOSABLE = sql`generation, closed_stamp::float8 as "closedStamp", closed_by as "closedBy"`;
+
 const COLUMNS = sql`
-  id, case when status = 'open' and expires_at <= clock_timestamp() then 'closing' else status::text end as status,
+  id, case when status = 'open' and ${IS_CLOSING} then 'closing' else status::text end as status,
   counterparty_id as "counterpartyId", instrument, side, quantity, price, currency,
   trim_scale(abs(price) * quantity) as notional, unit, reference, description,
   extract(epoch from final_at - expires_at)::int as "graceSeconds", created_at as "createdAt",
   expires_at as "expiresAt", final_at as "finalAt", trade_id as "tradeId", replaced_by as "replacedBy"`;
 
-export const insertQuotes = insert<Quote>("quotes", ["created_at"], {
+export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes", ["created_at"], {
+  generation: ["int", (quote) => String(quote.generation)],
   id: ["uuid", (quote) => quote.id],
   counterparty_id: ["text", (quote) => quote.counterpartyId],
   instrument: ["text", (quote) => quote.instrument],
@@ -32,11 +38,14 @@ export const insertQuotes = insert<Quote>("quotes", ["created_at"], {
 export const findQuotes = (ids: string[]) =>
   allRows<Quote>(sql`select ${COLUMNS} from quotes where id = any(${array("uuid", ids)}) order by id`);
 
-export const lockQuote = (id: string) =>
-  firstRow<Quote>(sql`select ${COLUMNS} from quotes where id = ${id} for no key update`);
+export type LockedQuote = Quote & Closable;
+
+export const lockQuotes = (ids: string[]) =>
+  allRows<LockedQuote>(sql`
+    select ${COLUMNS}, ${CLOSABLE} from quotes where id = any(${array("uuid", ids)}) order by id for no key update`);
 
 /** What deciding an accept needs of a quote. Its times are milliseconds since the epoch. */
-export interface QuoteToDecide extends Terms, Pick<Quote, "id" | "reference"> {
+export interface QuoteToDecide extends Terms, Closable, Pick<Quote, "id" | "reference"> {
   status: Exclude<Quote["status"], "closing">;
   expiresAt: number;
   finalAt: number;
@@ -45,6 +54,7 @@ export interface QuoteToDecide extends Terms, Pick<Quote, "id" | "reference"> {
 export const lockQuotesToDecide = (ids: string[]) =>
   allRows<QuoteToDecide>(sql`
     select id, status, counterparty_id as "counterpartyId", instrument, side, quantity, price, currency, reference,
+      ${CLOSABLE},
       round(date_part('epoch', expires_at) * 1000) as "expiresAt", round(date_part('epoch', final_at) * 1000) as "finalAt"
     from quotes where id = any(${array("uuid", ids)}) order by id for no key update`);
 
@@ -67,28 +77,26 @@ function matching(
 ) {
   const { matches, lead } = indexed({
     reference,
-    // Most quotes end as accepted, and those are left out of the index.
-    "quotes.status": stored === "accepted" ? null : stored,
+    "quotes.status": stored,
     counterparty_id: counterpartyId,
     instrument,
   });
-  const conditions = where(
-    ...matches,
-    stored === "accepted" && sql`status = 'accepted'`,
-    after && sql`id > ${after}`,
-    ...more,
-  );
-  return sql`select ${COLUMNS} from quotes ${conditions} order by ${lead} id`;
+  return sql`from quotes ${where(...matches, after && sql`id > ${after}`, ...more)} order by ${lead} id`;
 }
 
 export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]> {
   const { status, limit } = filter;
-  const byExpiry = status === "open" ? sql`expires_at > now()` : status === "closing" && sql`expires_at <= now()`;
-  return db.query(sql`${matching(status === "closing" ? "open" : status, filter, byExpiry)} limit ${limit + 1}`);
+  const closing = status === "open" ? sql`not ${IS_CLOSING}` : status === "closing" && IS_CLOSING;
+  return db.query(
+    sql`select ${COLUMNS} ${matching(status === "closing" ? "open" : status, filter, closing)} limit ${limit + 1}`,
+  );
 }
 
-export const lockLiveQuotes = (filter: QuoteFilter) =>
-  allRows<Quote>(sql`${matching("open", filter)} limit ${filter.limit} for no key update`);
+/** Some of the live quotes that match, and that were issued before the mass cancel with this serial. */
+export const lockLiveQuotes = (filter: QuoteFilter, serial: number) =>
+  allRows<LockedQuote>(sql`
+    select ${COLUMNS}, ${CLOSABLE} ${matching("open", filter, sql`generation < ${serial}`)}
+    limit ${filter.limit} for no key update`);
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */
 export const lockLapsedQuotes = (limit: number) =>

@@ -1,98 +1,120 @@
-import { assertDefined } from "../../platform/errors.ts";
-import type { Postgres } from "../../platform/postgres/pool.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import type { Sql } from "../../platform/postgres/sql.ts";
+import { sql, table } from "../../platform/postgres/sql.ts";
+import type { Statement } from "../../platform/postgres/statement.ts";
 import { NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
-import { found, invalid, Refusal } from "../../platform/refusal.ts";
-import { withChanges } from "../../platform/schema/fields.ts";
+import { found, Refusal } from "../../platform/refusal.ts";
 import type { Instant } from "../../platform/time.ts";
-import { findCounterparties } from "../limits/counterparties.ts";
-import { refuseLookalikes } from "../limits/instruments.ts";
+import type { NewEvent } from "../events/append.ts";
 import type { Ending } from "./end.ts";
 import { endQuotes } from "./end.ts";
-import { issueQuotes } from "./issue.ts";
-import type { NewQuote, Replacement } from "./quote.ts";
-import { isLive, type Quote } from "./quote.ts";
-import { lockLapsedQuotes, lockLiveQuotes, lockQuote, type QuoteFilter } from "./store.ts";
+import type { Closure } from "./gate.ts";
+import { earlierOf, RESTRICTIONS, type Restrictions } from "./gate.ts";
+import type { Quote } from "./quote.ts";
+import { asQuote, isLive } from "./quote.ts";
+import type { LockedQuote } from "./store.ts";
+import { lockQuotes } from "./store.ts";
 
-// The ways in which a quote ends with no accept. Each holds the quote's lock, as an accept does: the first commit wins.
+// A withdrawal is anything that ends a quote early. It wins unless an accept of that quote arrived before it.
 
-/** Quotes are ended this many to a statement. */
-const CHUNK = 1000;
-/** Shared by replaces and exclusive for a mass cancel, which thus cannot miss the new quote of a replace beside it. */
-const MASS_CANCEL_LOCK = 7_146_835_202_603;
+/** For those of these locked quotes that have an undecided accept, the stamp of its first attempt. */
+export type FirstAccepts = (tx: Transaction, quoteIds: string[]) => Promise<Map<string, number>>;
 
-export async function cancelQuote(tx: Transaction, id: string, actor: string): Promise<Quote> {
-  const { quote, now } = await lockAsOfNow(tx, id);
-  if (quote.status === "cancelled") return quote;
-  requireLive(quote);
-  tx.write(...endQuotes([{ ...quote, status: "cancelled", actor }], now));
-  return { ...quote, status: "cancelled" };
+/** When a withdrawal arrived, and from whom. */
+export interface Arrival extends Closure {
+  actor: string;
+  /** Set where the edge that took it could not finish it, to the time as of which it is judged. */
+  lateSince: Instant | null;
+  firstAccepts: FirstAccepts;
 }
 
-/** Gives the new quote. It keeps every term that `changes` leaves out. */
-export async function replaceQuote(tx: Transaction, id: string, changes: Replacement, actor: string) {
-  await tx.query(sql`select pg_advisory_xact_lock_shared(${MASS_CANCEL_LOCK})`);
-  const { quote, now } = await lockAsOfNow(tx, id);
-  if (changes.counterpartyId && changes.counterpartyId !== quote.counterpartyId) {
-    throw invalid({ path: "counterpartyId", message: `must stay ${quote.counterpartyId}` });
+const closureTable = table<Closure & { id: string }>("closure", {
+  id: ["uuid", ({ id }) => id],
+  stamp: ["bigint", ({ stamp }) => String(stamp)],
+  actor: ["text", ({ actor }) => actor],
+});
+
+/** Works out what a withdrawal does to locked quotes, and gathers the effects to write them all at once. */
+export class Withdrawing {
+  readonly #endings: Ending[] = [];
+  readonly #closures: (Closure & { id: string })[] = [];
+
+  constructor(
+    private readonly restrictions: Restrictions,
+    private readonly firstAccepts: Map<string, number>,
+    private readonly now: Instant,
+  ) {}
+
+  /** If a quote has lapsed and the expiry loop has not come by yet, it expires here. */
+  expireIfLapsed(quote: LockedQuote): void {
+    if (isLive(quote) && this.now >= quote.finalAt) this.#end(quote, { status: "expired" });
   }
-  requireLive(quote);
-  const terms = withChanges<NewQuote>({ ...quote, ttlSeconds: null }, changes);
-  const successor = assertDefined((await issueQuotes(tx, [terms], actor))[0]);
-  tx.write(...endQuotes([{ ...quote, status: "replaced", replacedBy: successor.id, actor }], now));
-  return successor;
+
+  /**
+   * Changes a live quote in place. It ends, or if an accept arrived first it becomes `closing`, and takes no later one.
+   * `ending` is how it ends if this is its first withdrawal.
+   */
+  withdraw(quote: LockedQuote, arrival: Closure, ending: Pick<Ending, "status" | "replacedBy">): void {
+    this.expireIfLapsed(quote);
+    if (!isLive(quote)) return;
+    const earlier = this.restrictions.closureOf(quote);
+    const { stamp, actor } = earlierOf(earlier, arrival);
+    if ((this.firstAccepts.get(quote.id) ?? stamp) >= stamp) {
+      this.#end(quote, { ...(earlier ? { status: "cancelled" } : ending), actor });
+      return;
+    }
+    Object.assign(quote, { status: "closing", closedStamp: stamp, closedBy: actor });
+    this.#closures.push({ id: quote.id, stamp, actor });
+  }
+
+  writes(laterEvents: NewEvent[] = []): Sql[] {
+    const close = sql`
+      update quotes set closed_stamp = closure.stamp, closed_by = closure.actor
+      from ${closureTable(this.#closures)} where quotes.id = closure.id`;
+    return [...(this.#closures.length > 0 ? [close] : []), ...endQuotes(this.#endings, this.now, laterEvents)];
+  }
+
+  #end(quote: LockedQuote, ending: Pick<Ending, "status" | "replacedBy" | "actor">): void {
+    Object.assign(quote, { status: ending.status, replacedBy: ending.replacedBy ?? null });
+    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
+  }
 }
 
-/** Cancels every live quote that matches, and gives their number. */
-export async function cancelQuotes(
+export const CANCELLED = { status: "cancelled" } as const;
+
+/** Locks quotes, and cancels each that `closure` or an earlier withdrawal reached before any accept did. */
+export async function cancelLocked(
   tx: Transaction,
-  filter: Pick<QuoteFilter, "counterpartyId" | "instrument">,
-  actor: string | null,
-): Promise<number> {
-  // A slip of the finger must not be told that all is done while the quotes stay live.
-  if (filter.counterpartyId && (await tx.run(findCounterparties([filter.counterpartyId]))).length === 0) {
-    throw invalid({ path: "counterpartyId", message: "names no counterparty" });
+  lock: Statement<LockedQuote[]>,
+  closure: Closure | null,
+  firstAccepts: FirstAccepts,
+): Promise<LockedQuote[]> {
+  const [quotes, restrictions, now] = await tx.pipeline(lock, RESTRICTIONS, NOW);
+  const withdrawing = new Withdrawing(restrictions, await firstAccepts(tx, liveIds(quotes)), now);
+  for (const quote of quotes) {
+    const arrival = closure ?? restrictions.closureOf(quote);
+    if (arrival) withdrawing.withdraw(quote, arrival, CANCELLED);
   }
-  if (filter.instrument) await tx.run(refuseLookalikes([filter.instrument]));
-  await tx.query(sql`select pg_advisory_xact_lock(${MASS_CANCEL_LOCK})`);
-  let cancelled = 0;
-  for (let after: string | undefined; ; ) {
-    const [quotes, now] = await tx.pipeline(lockLiveQuotes({ ...filter, after, limit: CHUNK }), NOW);
-    const ended = quotes.map(
-      (quote): Ending => ({ ...quote, status: quote.finalAt <= now ? "expired" : "cancelled", actor }),
-    );
-    tx.write(...endQuotes(ended, now));
-    cancelled += ended.filter(({ status }) => status === "cancelled").length;
-    if (quotes.length < CHUNK) return cancelled;
-    after = quotes.at(-1)?.id;
-  }
+  tx.write(...withdrawing.writes());
+  return quotes;
 }
 
-/** Expires some of the quotes that have reached `finalAt`, and says whether there may be more. */
-export function expireLapsedQuotes(postgres: Postgres): Promise<boolean> {
-  return postgres.transaction(async (tx) => {
-    const [quotes, now] = await tx.pipeline(lockLapsedQuotes(CHUNK), NOW);
-    tx.write(
-      ...endQuotes(
-        quotes.map((quote) => ({ ...quote, status: "expired" })),
-        now,
-      ),
-    );
-    return quotes.length === CHUNK;
-  }, "prepared");
-}
+export const liveIds = (quotes: Quote[]) => quotes.filter(isLive).map(({ id }) => id);
 
-/** Locks a quote. If it has lapsed and the sweep has not come by yet, it expires here, whatever is refused after. */
-async function lockAsOfNow(tx: Transaction, id: string): Promise<{ quote: Quote; now: Instant }> {
-  const [locked, now] = await tx.pipeline(lockQuote(id), NOW);
-  const quote = found(locked, "quote");
-  if (!isLive(quote) || now < quote.finalAt) return { quote, now };
-  tx.write(...endQuotes([{ ...quote, status: "expired" }], now));
+export async function cancelQuote(tx: Transaction, id: string, arrival: Arrival): Promise<Quote> {
+  const [locked] = await cancelLocked(tx, lockQuotes([id]), arrival, arrival.firstAccepts);
+  const quote = asQuote(found(locked, "quote"));
+  if (quote.status === "cancelled") return quote;
+  // That it has closed or expired stands, although the cancel is refused.
   tx.savepoint();
-  return { quote: { ...quote, status: "expired" }, now };
+  throw tooLate(quote);
 }
 
-function requireLive(quote: Quote): void {
-  if (!isLive(quote)) throw new Refusal("wrong_state", `The quote is ${quote.status}.`, { quote });
+/** For a withdrawal that found its quote ended, or an accept ahead of it. */
+export function tooLate(quote: Quote): Refusal {
+  const detail =
+    quote.status === "closing"
+      ? "An accept of this quote arrived first, and is being decided. No later one will count."
+      : `The quote is ${quote.status}.`;
+  return new Refusal("wrong_state", detail, { quote: asQuote(quote) });
 }

@@ -18,7 +18,7 @@ export type Origin = Pick<
 export interface Proposal {
   trade: Trade;
   delta: Delta;
-  obstacle: Obstacle | null;
+  obstacle: Exclude<Obstacle, "halted"> | null;
 }
 
 /** The trades of one transaction. Accepts and matched orders both book through this, and so meet the same limits. */

@@ -72,8 +72,7 @@ export function listTrades(db: Queryable, filter: TradeFilter): Promise<Trade[]>
   const { after, from, to, updatedFrom, limit } = filter;
   const { matches, lead } = indexed({
     counterparty_reference: filter.counterpartyReference,
-    // Booked trades are left out of that index.
-    status: filter.status === "booked" ? null : filter.status,
+    status: filter.status,
     counterparty_id: filter.counterpartyId,
     instrument: filter.instrument,
   });
@@ -82,7 +81,6 @@ export function listTrades(db: Queryable, filter: TradeFilter): Promise<Trade[]>
     ${where(
       ...matches,
       equals("quote_id", filter.quoteId),
-      filter.status === "booked" && sql`status = 'booked'`,
       after && sql`id > ${after}`,
       from && sql`id >= ${firstIdAt(from)}`,
       to && sql`id < ${firstIdAt(to)}`,

@@ -1,4 +1,5 @@
 import type { Event, EventType } from "../../books/events/event.ts";
+import { asCounterpartySees } from "../../books/quotes/halts.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import { assertDefined } from "../../platform/errors.ts";
@@ -71,5 +72,6 @@ export function presentEvent(event: StoredEvent, readerId: string | null, signer
   const { id, type, timestamp, actor } = event;
   const data = JSON.parse(assertDefined(event.data));
   if (readerId === null) return { id, type, timestamp, data, actor };
-  return { id, type, timestamp, data: type === "quote.issued" ? withToken(signer, data) : data };
+  if (type === "quote.issued") return { id, type, timestamp, data: withToken(signer, data) };
+  return { id, type, timestamp, data: type.startsWith("halt.") ? asCounterpartySees(data) : data };
 }

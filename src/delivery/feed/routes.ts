@@ -4,6 +4,7 @@ import { EventSchema } from "../../books/events/event.ts";
 import { batched } from "../../platform/batch.ts";
 import type { Api } from "../../platform/http/api.ts";
 import { preferredWaitMs } from "../../platform/http/prefer.ts";
+import { respond } from "../../platform/http/respond.ts";
 import { hungUp } from "../../platform/http/route.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { invalid } from "../../platform/refusal.ts";
@@ -27,7 +28,7 @@ interface Needs {
 export function feedRoutes(api: Api, { postgres, signer, cursorKey, stopping }: Needs): void {
   const lookForNews = batched((readers: Reader[]) => haveNews(postgres, readers), 10_000);
 
-  api.read(
+  api.route(
     {
       name: "listEvents",
       tag: "Events",
@@ -42,26 +43,30 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, stopping }: 
       }),
       prefer: "`wait=N` waits up to N seconds (at most 30) for an event.",
       answers: { 200: z.object({ data: z.array(EventSchema), next: z.string() }) },
+      problems: ["too_many_requests"],
     },
-    async ({ c, caller: { role, counterpartyId }, query }) => {
+    async ({ c, caller, query }) => {
+      const { role, counterpartyId } = caller;
       const after = query.after ? decodeCursor(cursorKey, query.after) : 0;
       if (after === null) throw invalid({ path: "after", message: "is not a cursor of this feed" });
       const reader = { counterpartyId, after };
       const deadline = Date.now() + preferredWaitMs(c.req.header("prefer"), 0);
 
-      let events = await readFeed(postgres, reader, query.limit);
-      while (events.length === 0 && Date.now() < deadline && !stopping.aborted && !hungUp(c)) {
+      const read = () => readFeed(postgres, reader, query.limit);
+      const mayWait = () => Date.now() < deadline && !stopping.aborted && !hungUp(c);
+
+      // A long poll that only waits takes none of its caller's turns.
+      const hasNews = async () => (await lookForNews([reader]))[0];
+      let events = !mayWait() || (await hasNews()) ? await api.reads.run(caller, read) : [];
+      while (events.length === 0 && mayWait()) {
         await sleep(BEAT_MS - (Date.now() % BEAT_MS));
-        const [news] = await lookForNews([reader]);
-        if (!news) continue;
+        if (!(await hasNews())) continue;
         // The key may have been revoked during the wait.
         await api.authorize(c, [role]);
-        events = await readFeed(postgres, reader, query.limit);
+        events = await api.reads.queue(caller, read);
       }
-      return {
-        data: events.map((event) => presentEvent(event, counterpartyId, signer)),
-        next: encodeCursor(cursorKey, events.at(-1)?.position ?? after),
-      };
+      const data = events.map((event) => presentEvent(event, counterpartyId, signer));
+      return respond(200, JSON.stringify({ data, next: encodeCursor(cursorKey, events.at(-1)?.position ?? after) }));
     },
   );
 }

@@ -4,6 +4,7 @@ import { assertDefined } from "../../platform/errors.ts";
 import { sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
+import type { Revised } from "../../platform/refreshing-cache.ts";
 import { found, invalid } from "../../platform/refusal.ts";
 import { withChanges } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
@@ -42,14 +43,16 @@ export async function changeRelay(tx: Transaction, id: string, change: RelayChan
   }
   const [relay] = await tx.query<LiveRelay>(sql`
     update relays set secret = ${next.secret}, credential_id = ${next.credentialId}, event_type = ${next.eventType},
-      type_path = ${next.typePath}, token_path = ${next.tokenPath}, reference_path = ${next.referencePath}
+      type_path = ${next.typePath}, token_path = ${next.tokenPath}, reference_path = ${next.referencePath},
+      revision = default
     where id = ${id} returning ${COLUMNS}, secret`);
   return assertDefined(relay);
 }
 
 export async function deleteRelay(tx: Transaction, id: string): Promise<Relay | undefined> {
   const [relay] = await tx.query<Relay>(sql`
-    update relays set deleted_at = coalesce(deleted_at, now()), secret = null where id = ${id} returning ${COLUMNS}`);
+    update relays set deleted_at = coalesce(deleted_at, now()), secret = null, revision = default
+    where id = ${id} returning ${COLUMNS}`);
   if (relay) await tx.query(revoke(relay.credentialId));
   return relay;
 }
@@ -71,7 +74,13 @@ export function listRelays(db: Queryable, { after, limit }: PageQuery): Promise<
     order by id limit ${limit + 1}`);
 }
 
-export async function liveRelays(db: Queryable): Promise<Map<string, LiveRelay>> {
-  const relays = await db.query<LiveRelay>(sql`select ${COLUMNS}, secret from relays where deleted_at is null`);
-  return new Map(relays.map((relay) => [relay.id, relay]));
+export async function changedRelays(db: Queryable, after: number): Promise<Revised<LiveRelay>[]> {
+  const rows = await db.query<LiveRelay & { revision: number }>(
+    sql`select ${COLUMNS}, secret, revision::float8 from relays where revision > ${after}`,
+  );
+  return rows.map(({ revision, ...relay }) => ({
+    name: relay.id,
+    entry: relay.deletedAt ? undefined : relay,
+    revision,
+  }));
 }

@@ -29,7 +29,21 @@ export async function readCadence(db: Queryable): Promise<Cadence> {
   }
   const history = { start: read?.start ?? end, trades: countOver(first, trades), quotes: countOver(first, quotes) };
   const cadence = judgeCadence(history, end);
+  if (cadence.kind === "dropped" && (await isHalted(db, cadence.minutes))) return { kind: "unclear" };
   // When workers come back, the whole backlog is decided in the minute under way, which the rule leaves out.
   const isEnding = cadence.kind === "dropped" && history.trades(end, end + 1) >= DROPPED_SHARE * cadence.usual;
   return isEnding ? { kind: "unclear" } : cadence;
+}
+
+/**
+ * Whether a halt explains a drop in these last minutes. An old halt of only some trading does not: it shows in the
+ * number of quotes, which the rule allows for.
+ */
+async function isHalted(db: Queryable, minutes: number): Promise<boolean> {
+  const since = sql`now() - make_interval(mins => ${minutes + HOUR})`;
+  const halts = await db.query(sql`
+    select from halts join mass_cancels on serial = mass_cancel
+    where coalesce(lifted_at, now()) > now() - make_interval(mins => ${minutes})
+      and (created_at > ${since} or (counterparty_id is null and instrument is null))`);
+  return halts.length > 0;
 }

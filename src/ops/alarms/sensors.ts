@@ -7,8 +7,8 @@ import type { Log } from "../../platform/log.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Keyspace } from "../../platform/redis.ts";
-import { infoField, redisOutage } from "../../platform/redis.ts";
-import { countWorkers, redisTime } from "../heartbeat.ts";
+import { infoField, redisOutage, redisTime } from "../../platform/redis.ts";
+import { countWorkers } from "../heartbeat.ts";
 
 /** How far a clock is ahead of this edge's, in milliseconds: somewhere in this range, given the round trip. */
 export type Offset = [least: number, most: number];

@@ -1,5 +1,5 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
-import type { Applied } from "../../accepts/apply.ts";
+import type { Applied } from "../../accepts/decisions.ts";
 import { REASONS, type Reason } from "../../accepts/outcome.ts";
 import type { Keyspace } from "../../platform/redis.ts";
 import { redisOutage } from "../../platform/redis.ts";

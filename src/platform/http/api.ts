@@ -11,15 +11,20 @@ import { invalid, Refusal } from "../refusal.ts";
 import { object } from "../schema/fields.ts";
 import { validate } from "../schema/validate.ts";
 import { decodeJson, readBytes } from "./body.ts";
+import type { ChangeResult } from "./change.ts";
 import { type Change, runChange } from "./change.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { withoutCopies } from "./headers.ts";
+import type { Claim } from "./idempotency.ts";
 import { claimOf } from "./idempotency.ts";
 import { describeRoute } from "./openapi.ts";
+import { ReadLimits } from "./reads.ts";
 import { refuse, respond } from "./respond.ts";
 import type { Checked, HttpEnv, Route } from "./route.ts";
 
 export type Authenticate = (secret: string) => Promise<Caller | undefined>;
+
+type KeyedRoute = Route & Required<Pick<Route, "idempotencyKey">>;
 
 const NO_FIELDS = object({});
 const RECHECK_MS = 1000;
@@ -27,7 +32,7 @@ const RECHECK_MS = 1000;
 /** The HTTP API. Each subject declares its routes on it. */
 export class Api {
   readonly app = new OpenAPIHono<HttpEnv>({ getPath: (request) => withoutStraySlashes(getPath(request)) });
-  readonly routes: Route[] = [];
+  readonly reads = new ReadLimits();
 
   constructor(
     readonly authenticate: Authenticate,
@@ -52,7 +57,6 @@ export class Api {
 
   /** A route that makes its own response. */
   route<const R extends Route>(route: R, handle: (request: Checked<R>) => Response | Promise<Response>): void {
-    this.routes.push(route);
     this.app.openAPIRegistry.registerPath(describeRoute(route));
     const path = route.path.replace(/{(\w+)}/g, (_, name) => `:${name}${name === route.slashesIn ? "{.+}" : ""}`);
     this.app.on(route.method, path, async (c) => {
@@ -82,16 +86,25 @@ export class Api {
 
   /** A route that changes nothing, and answers 200 with what `read` gives. */
   read<const R extends Route>(route: R, read: (request: Checked<R>) => object | Promise<object>): void {
-    this.route(route, async (request) => respond(200, JSON.stringify(await read(request))));
+    const isBounded = route.roles.includes("counterparty") || route.roles.includes("link");
+    const problems = [...(route.problems ?? []), ...(isBounded ? (["too_many_requests"] as const) : [])];
+    this.route<R>({ ...route, problems }, async (request) =>
+      respond(200, JSON.stringify(await this.reads.run(request.caller, () => read(request)))),
+    );
   }
 
   /** A route that changes something, in one transaction under the caller's Idempotency-Key. */
-  change<const R extends Route & Required<Pick<Route, "idempotencyKey">>, Answer, Stored>(
-    route: R,
-    change: Change<Checked<R>, Answer, Stored>,
-  ): void {
+  change<const R extends KeyedRoute, Answer, Stored>(route: R, change: Change<Checked<R>, Answer, Stored>): void {
     const status = Number(Object.keys(route.answers)[0]);
-    this.route<R>({ body: NO_FIELDS, ...route }, (request) => {
+    this.keyed(route, (request, claim) => runChange(this.postgres, change, request, status, claim));
+  }
+
+  /** A route that takes an Idempotency-Key, and calls `runChange` itself. */
+  keyed<const R extends KeyedRoute>(
+    route: R,
+    handle: (request: Checked<R>, claim: Claim | null) => Promise<ChangeResult>,
+  ): void {
+    this.route<R>({ body: NO_FIELDS, ...route }, async (request) => {
       const { c, caller, params, sent, body } = request;
       const lines = c.env.incoming.headersDistinct["idempotency-key"];
       if (!lines?.some(Boolean) && route.idempotencyKey === "required") {
@@ -101,8 +114,11 @@ export class Api {
         );
       }
       const fingerprint = () => fingerprintOf({ route: route.name, params, sent, body: body as object });
-      const claim = lines ? claimOf(caller as Caller, lines, fingerprint()) : null;
-      return runChange(this.postgres, change, request, status, claim);
+      const { status, json, replayed } = await handle(
+        request,
+        lines ? claimOf(caller as Caller, lines, fingerprint()) : null,
+      );
+      return respond(status, json, replayed ? { "idempotent-replayed": "true" } : {});
     });
   }
 

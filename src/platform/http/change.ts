@@ -1,22 +1,26 @@
-import type { Postgres } from "../postgres/pool.ts";
+import type { Mode, Postgres } from "../postgres/pool.ts";
 import type { Transaction } from "../postgres/transaction.ts";
 import { Refusal } from "../refusal.ts";
 import { type Claim, claim, storeAnswer } from "./idempotency.ts";
 import { problemOf } from "./problem.ts";
-import { respond } from "./respond.ts";
 
 /** A change that is safe to repeat. Unless it says otherwise, its answer is stored and a repeat gets that. */
-export type Change<Request, Answer, Stored> = {
+export interface Change<Request, Answer, Stored> {
   apply(tx: Transaction, request: Request): Promise<Answer>;
-} & (
-  | { toStored?: undefined; replay?: undefined }
-  | {
-      /** What to store instead: an id, or the answer without its secret. */
-      toStored(answer: Answer): Stored;
-      /** What a repeat gets, made from that. */
-      replay(tx: Transaction, stored: Stored, request: Request): Promise<unknown> | object;
-    }
-);
+  /** What to store instead: an id, or the answer without its secret. */
+  toStored?(answer: Answer): Stored;
+  /** What a repeat then gets, made from that. */
+  replay?(tx: Transaction, stored: Stored, request: Request): Promise<unknown> | object;
+  /** Where its statements run all day. */
+  mode?: Mode;
+}
+
+export interface ChangeResult {
+  status: number;
+  json: string;
+  /** Whether it is the answer to an earlier copy. */
+  replayed: boolean;
+}
 
 /** Runs a change in one transaction with the claim on its key, so that both commit or neither does. */
 export function runChange<Request, Answer, Stored>(
@@ -25,7 +29,7 @@ export function runChange<Request, Answer, Stored>(
   request: Request,
   successStatus: number,
   keyClaim: Claim | null,
-): Promise<Response> {
+): Promise<ChangeResult> {
   return postgres.transaction(async (tx) => {
     const earlier = keyClaim && (await claim(tx, keyClaim));
     if (earlier) {
@@ -33,7 +37,7 @@ export function runChange<Request, Answer, Stored>(
         change.replay && earlier.status === successStatus
           ? JSON.stringify(await change.replay(tx, JSON.parse(earlier.answer), request))
           : earlier.answer;
-      return respond(earlier.status, answer, { "idempotent-replayed": "true" });
+      return { status: earlier.status, json: answer, replayed: true };
     }
 
     tx.savepoint();
@@ -48,6 +52,6 @@ export function runChange<Request, Answer, Stored>(
       },
     );
     if (keyClaim) tx.write(storeAnswer(keyClaim, { status, answer: JSON.stringify(stored) }));
-    return respond(status, JSON.stringify(answer));
-  });
+    return { status, json: JSON.stringify(answer), replayed: false };
+  }, change.mode);
 }

@@ -33,7 +33,7 @@ export interface Fingerprinted {
 }
 
 /** What must be the same in every request under one Idempotency-Key. `metadata` may differ from try to try. */
-export function fingerprintOf({ route, params, sent, body }: Fingerprinted): Buffer {
+export function fingerprintOf({ route, params, sent, body }: Fingerprinted): string {
   const always = ALWAYS_COUNTED[route] ?? [];
 
   function counted(read: unknown, given: unknown): unknown {
@@ -47,7 +47,7 @@ export function fingerprintOf({ route, params, sent, body }: Fingerprinted): Buf
   }
 
   const terms = { route, params, body: counted({ ...body, metadata: undefined }, sent) };
-  return createHash("sha256").update(stringify(terms)).digest();
+  return createHash("sha256").update(stringify(terms)).digest("hex");
 }
 
 const FIELD_NAME = /^[a-z]/;

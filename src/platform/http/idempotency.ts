@@ -10,7 +10,8 @@ export interface Claim {
   key: string;
   /** The header as it came, where that held copies of the key. */
   joined: string | null;
-  fingerprint: Buffer;
+  /** In hex. */
+  fingerprint: string;
 }
 
 export interface StoredAnswer {
@@ -31,7 +32,7 @@ export function parseIdempotencyKey(...lines: string[]): string {
 const unquote = (text: string) => /^"((?:[^"\\]|\\["\\])*)"$/.exec(text)?.[1]?.replace(/\\(.)/g, "$1") ?? text;
 
 /** A key belongs to the desk or to a counterparty, so it outlives the API key that first sent it. */
-export function claimOf(caller: Caller, lines: string[], fingerprint: Buffer): Claim {
+export function claimOf(caller: Caller, lines: string[], fingerprint: string): Claim {
   const owner = caller.counterpartyId === null ? caller.role : `counterparty:${caller.counterpartyId}`;
   const [key, header] = [parseIdempotencyKey(...lines), lines.join(", ")];
   return { owner, key, joined: unquote(header) === key ? null : header, fingerprint };
@@ -43,7 +44,7 @@ export function claimOf(caller: Caller, lines: string[], fingerprint: Buffer): C
  */
 export async function claim(tx: Transaction, { owner, key, joined, fingerprint }: Claim): Promise<StoredAnswer | null> {
   const taken = await tx.query(sql`
-    insert into idempotency_keys (owner, key, fingerprint) values (${owner}, ${key}, ${fingerprint})
+    insert into idempotency_keys (owner, key, fingerprint) values (${owner}, ${key}, decode(${fingerprint}, 'hex'))
     on conflict do nothing returning true`);
   if (taken.length > 0) return null;
 
@@ -52,7 +53,7 @@ export async function claim(tx: Transaction, { owner, key, joined, fingerprint }
     select fingerprint, status, answer from idempotency_keys where owner = ${owner} and key in (${key}, ${joined})
     order by length(key) desc limit 1`);
   const stored = assertDefined(row, "stored answer");
-  if (stored.fingerprint.equals(fingerprint)) return stored;
+  if (stored.fingerprint.toString("hex") === fingerprint) return stored;
   throw new Refusal(
     "idempotency_key_reused",
     "This key was first sent to another route or with other terms, and that request was answered. Send it unchanged to see its answer.",

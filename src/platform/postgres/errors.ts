@@ -19,3 +19,6 @@ function isOutage(error: unknown): boolean {
 }
 
 export const isUniqueViolation = (error: unknown) => error instanceof pg.DatabaseError && error.code === "23505";
+
+export const isLockTimeout = (error: unknown) =>
+  error instanceof Outage && error.cause instanceof pg.DatabaseError && error.cause.code === "55P03";

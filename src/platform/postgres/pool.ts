@@ -9,6 +9,8 @@ export interface PostgresOptions {
   connections?: number;
   /** The longest wait for one statement, or 0 for none. */
   timeoutMs?: number;
+  /** The longest wait for one lock, if that is to be shorter. */
+  lockWaitMs?: number;
 }
 
 /**
@@ -34,9 +36,10 @@ const KEYED_PLANS = {
 };
 
 /** The statements that open a transaction. Settings are made for each one, so that they hold behind a pooler too. */
-function opening(mode: Mode, timeoutMs: number) {
+function opening(mode: Mode, timeoutMs: number, lockWaitMs: number) {
   const settings = Object.entries({
     statement_timeout: timeoutMs,
+    lock_timeout: lockWaitMs,
     idle_in_transaction_session_timeout: ABANDONED_MS,
     tcp_user_timeout: ABANDONED_MS,
     datestyle: "iso",
@@ -56,7 +59,7 @@ export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
   readonly #openings: Record<Mode, ReturnType<typeof opening>>;
 
-  constructor(url: string, { connections = 10, timeoutMs = STATEMENT_MS }: PostgresOptions = {}) {
+  constructor(url: string, { connections = 10, timeoutMs = STATEMENT_MS, lockWaitMs = 0 }: PostgresOptions = {}) {
     const types = new pg.TypeOverrides();
     const parseTime = pg.types.getTypeParser(pg.types.builtins.TIMESTAMPTZ);
     types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, (text) => parseTime(text).toISOString());
@@ -74,9 +77,9 @@ export class Postgres implements Queryable {
     // A lost connection is reported by the statement that meets it. Unheard, these events would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     this.#openings = {
-      default: opening("default", timeoutMs),
-      snapshot: opening("snapshot", timeoutMs),
-      prepared: opening("prepared", timeoutMs),
+      default: opening("default", timeoutMs, lockWaitMs),
+      snapshot: opening("snapshot", timeoutMs, lockWaitMs),
+      prepared: opening("prepared", timeoutMs, lockWaitMs),
     };
   }
 

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type pg from "pg";
 import { Outage } from "../errors.ts";
-import { classify } from "./errors.ts";
+import { classify, isLockTimeout } from "./errors.ts";
 import type { Sql } from "./sql.ts";
 import { together } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
@@ -67,7 +67,7 @@ export class Transaction implements Queryable {
 
   /** Says whether the connection is now fit for another transaction. */
   async rollBack(): Promise<boolean> {
-    if (this.#failure instanceof Outage) return false;
+    if (this.#failure instanceof Outage && !isLockTimeout(this.#failure)) return false;
     return this.client.query("rollback").then(
       () => true,
       () => false,

@@ -1,4 +1,5 @@
 import { html } from "hono/html";
+import type { Halt } from "../../books/quotes/halts.ts";
 import type { Alarm } from "../../ops/alarms/alarm.ts";
 import { oldestMs, waiting } from "../../ops/alarms/sensors.ts";
 import { counted, duration, figure } from "../../ops/words.ts";
@@ -14,11 +15,18 @@ export function overviewView(overview: Overview, span: Span): Html {
   const charts = books
     ? [rateChart(books.activity), latencyChart(books.activity)]
     : note("Postgres did not answer, so there are no charts.");
-  return html`${statusView(overview)}${figuresView(overview)}${outcomesView(overview, span)}
+  return html`${statusView(overview)}${books?.halts.map(haltView)}${figuresView(overview)}${outcomesView(overview, span)}
     <div class="charts">${charts}</div>
     <nav class="spans" aria-label="Span of the charts">Times are in UTC. Show the last ${spans}</nav>
     ${waitersView(overview)}
     <p class="note">As of ${timeOf(now)}</p>`;
+}
+
+function haltView({ counterpartyId, instrument, reason, createdAt }: Halt): Html {
+  return html`<section class="status doubtful">
+    <h2>Halted: <bdi>${instrument ?? "every instrument"}</bdi>, for ${counterpartyId ?? "every counterparty"}</h2>
+    <p><bdi>${reason}</bdi></p><p>Since ${createdAt}</p>
+  </section>`;
 }
 
 function statusView({ alarms, now, queue, books }: Overview): Html {

@@ -1,4 +1,6 @@
 import type { Reason } from "../../accepts/outcome.ts";
+import type { Halt } from "../../books/quotes/halts.ts";
+import { listHalts } from "../../books/quotes/halts.ts";
 import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
 import { readBars, readRejections, summedUntil } from "../../ops/activity.ts";
 import type { Alarm } from "../../ops/alarms/alarm.ts";
@@ -29,6 +31,7 @@ export interface Overview {
   waiters: (QueueReading["backlog"][number] & { name?: string })[];
   books?: {
     activity: Activity;
+    halts: Halt[];
     /** In the span of the charts, the most frequent first. */
     rejections: { reason: Reason; count: number }[];
     sinceDecisionMs: number | null;
@@ -63,12 +66,13 @@ async function readBooks(db: Queryable, barSeconds: number): Promise<Overview["b
   const from = instant((Math.floor(Date.parse(now) / 1000 / barSeconds) + 1 - BARS) * barSeconds * 1000);
   const bars = await readBars(db, from, barSeconds);
   const rejections = await readRejections(db, from);
-  const [latest] = await db.query<Omit<NonNullable<Overview["books"]>, "activity" | "rejections">>(sql`
+  const [latest] = await db.query<Omit<NonNullable<Overview["books"]>, "activity" | "rejections" | "halts">>(sql`
     select 1000 * date_part('epoch', clock_timestamp() - (select max(decided_at) from outcomes)) as "sinceDecisionMs",
       1000 * date_part('epoch', clock_timestamp() - booked_at) as "sinceTradeMs", booked_at as "lastTradeAt",
       (select count(reason) = ${REJECTED_RUN} from (
         select reason from outcomes where decided_at >= ${from} order by decided_at desc limit ${REJECTED_RUN}
       ) latest) as "onlyRejections"
     from (select (select booked_at from trades order by id desc limit 1)) last_trade`);
-  return { activity: { from, until, barSeconds, bars }, rejections, ...assertDefined(latest) };
+  const halts = await listHalts(db, null, { limit: 100 });
+  return { activity: { from, until, barSeconds, bars }, rejections, halts, ...assertDefined(latest) };
 }

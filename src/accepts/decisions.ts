@@ -1,0 +1,102 @@
+import type { NewEvent } from "../books/events/append.ts";
+import type { Ending } from "../books/quotes/end.ts";
+import { endQuotes } from "../books/quotes/end.ts";
+import type { Restrictions } from "../books/quotes/gate.ts";
+import type { QuoteToDecide } from "../books/quotes/store.ts";
+import type { Booking } from "../books/trades/book.ts";
+import type { Sql } from "../platform/postgres/sql.ts";
+import type { Instant } from "../platform/time.ts";
+import { instant } from "../platform/time.ts";
+import { decide } from "./decide.ts";
+import type { Outcome, Result } from "./outcome.ts";
+import type { NewOutcome } from "./outcome-store.ts";
+import { insertOutcomes } from "./outcome-store.ts";
+import type { Attempt, PendingAccept } from "./record.ts";
+
+/** What became of a batch. Once it is known, it has been committed. */
+export interface Applied {
+  /** Decided by this transaction. */
+  decided: NewOutcome[];
+  /** Decided before. */
+  repeated: Result[];
+  /** Their quote does not exist, as after a restore. */
+  unknown: Result[];
+  /** Sent only under credentials that had been revoked. They leave the token unused. */
+  dropped: PendingAccept[];
+  /** A withdrawal that arrived before them is still being carried out. They are to be tried again. */
+  deferred: PendingAccept[];
+  decidedAt: Instant;
+}
+
+/** Gathers the effects of one transaction's decisions, to write them all at once. */
+export class Decisions {
+  readonly applied: Applied;
+  readonly #events: NewEvent[] = [];
+  readonly #endings: Ending[] = [];
+
+  constructor(
+    private readonly booking: Booking,
+    private readonly restrictions: Restrictions,
+    private readonly now: Instant,
+  ) {
+    this.applied = { decided: [], repeated: [], unknown: [], dropped: [], deferred: [], decidedAt: now };
+  }
+
+  make(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined): void {
+    const { id: quoteId, counterpartyId } = quote;
+    const { via, reference, metadata, receivedAt, credentialId: actor } = attempt;
+    const origin = {
+      quoteId,
+      orderId: null,
+      via,
+      deskReference: quote.reference,
+      counterpartyReference: reference,
+      metadata,
+    };
+    const proposal = this.booking.propose(quote, origin);
+    const now = Date.parse(this.now);
+    const closure = this.restrictions.closureOf(quote);
+    const decision = decide({ stored, quote, attempt, closure, now, obstacle: proposal.obstacle });
+    const common = { reference, receivedAt: instant(receivedAt), decidedAt: this.now };
+
+    switch (decision.kind) {
+      case "repeat":
+        this.applied.repeated.push({ quoteId, counterpartyId, body: decision.outcome });
+        return;
+      case "accept": {
+        const { trade } = proposal;
+        this.#store(quote, { quoteId, status: "accepted", ...common, trade });
+        this.#events.push(this.booking.book(proposal, actor));
+        this.#endings.push({ id: quoteId, counterpartyId, status: "accepted", tradeId: trade.id });
+        return;
+      }
+      case "reject": {
+        const data = this.#store(quote, { quoteId, status: "rejected", ...common, reason: decision.reason });
+        this.#events.push({ type: "accept.rejected", subjectId: quoteId, counterpartyId, actor, data });
+        if (quote.status !== "open") return;
+        // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
+        const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
+        this.#endings.push({ id: quoteId, counterpartyId, status, actor: closure?.actor });
+      }
+    }
+  }
+
+  writes(): Sql[] {
+    const { decided } = this.applied;
+    if (decided.length === 0) return [];
+    return [
+      insertOutcomes(decided, this.now),
+      ...this.booking.writes(),
+      ...endQuotes(this.#endings, this.now, this.#events),
+    ];
+  }
+
+  /** Gives the text that every repeat will get. */
+  #store({ counterpartyId }: QuoteToDecide, outcome: Outcome): string {
+    const { quoteId, receivedAt } = outcome;
+    const body = JSON.stringify(outcome);
+    const reason = outcome.status === "rejected" ? outcome.reason : null;
+    this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, body });
+    return body;
+  }
+}

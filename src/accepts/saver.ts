@@ -1,0 +1,57 @@
+import { batched } from "../platform/batch.ts";
+import { reportUnlessOutage } from "../platform/internal-errors.ts";
+import type { Log } from "../platform/log.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { within } from "../platform/time.ts";
+import { MAX_BATCH, type Pending } from "./pending.ts";
+import type { PendingAccept } from "./record.ts";
+import { saveAttempts } from "./saved.ts";
+
+/** How long saving may take before we go on without Postgres. */
+export const SAVE_MS = 1500;
+
+interface Needs {
+  pending: Pending;
+  /** Connections of its own, so that reads of outcomes never wait behind a commit. */
+  postgres: Postgres;
+  log: Log;
+}
+
+/** Makes recorded accepts safe to answer with a 202, which is a promise that they will be decided. */
+export class Saver {
+  readonly #save = batched((accepts: PendingAccept[]) => this.#insert(accepts), 2 * MAX_BATCH);
+  readonly #read = batched((quoteIds: string[]) => this.#readRecords(quoteIds), MAX_BATCH);
+  readonly #isDurable = batched(async (asks: null[]) => {
+    const durable = await this.needs.pending.isDurable();
+    return asks.map(() => durable);
+  });
+
+  constructor(private readonly needs: Needs) {}
+
+  /** Gives those that are now safe: saved in Postgres, or with Postgres out of reach, in a Redis that keeps them. */
+  async makeSafe(quoteIds: string[], postgresAnswers: boolean): Promise<string[]> {
+    try {
+      const accepts = (await this.#read(quoteIds)).filter((accept) => accept !== undefined);
+      if (accepts.length === 0) return [];
+      const saved = postgresAnswers && (await within(SAVE_MS, this.#save(accepts)))?.[0];
+      return saved || (await this.#isDurable([null]))[0] ? accepts.map(({ quoteId }) => quoteId) : [];
+    } catch (error) {
+      reportUnlessOutage(this.needs.log, "accepts cannot be saved", error);
+      return [];
+    }
+  }
+
+  async #readRecords(quoteIds: string[]): Promise<(PendingAccept | undefined)[]> {
+    // The worker that meets an unreadable record raises the alarm.
+    const accepts = await this.needs.pending.read([...new Set(quoteIds)], () => {});
+    const byQuote = new Map(accepts.map((accept) => [accept.quoteId, accept]));
+    return quoteIds.map((id) => byQuote.get(id));
+  }
+
+  async #insert(accepts: PendingAccept[]): Promise<boolean[]> {
+    const saved = await this.needs.postgres.query(saveAttempts(accepts), "prepared").catch((error) => {
+      reportUnlessOutage(this.needs.log, "accepts cannot be saved", error);
+    });
+    return accepts.map(() => saved !== undefined);
+  }
+}

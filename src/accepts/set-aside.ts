@@ -1,0 +1,67 @@
+import type { Running } from "../platform/every.ts";
+
+/** Set-aside counterparties are tried this many at once, each on a connection of its own. */
+export const TRIED_AT_ONCE = 4;
+/** How many of a counterparty's accepts such a try takes. */
+const ACCEPTS_PER_TRY = 100;
+
+/** An accept that a worker knows of. With its counterparty, it is looked for in Postgres even if Redis has no record. */
+export interface Named {
+  quoteId: string;
+  counterpartyId?: string;
+}
+
+interface Hooks {
+  /** Tries to decide accepts of one counterparty, and says whether it got its locks. */
+  attempt(accepts: Named[]): Promise<boolean>;
+  /** Takes back the rest of a counterparty's accepts once it is no longer blocked. */
+  resume(accepts: Named[]): void;
+}
+
+/**
+ * The counterparties of batches that could not get their locks. Each is tried alone, in turn, while everybody else's
+ * accepts go on. It is only in memory: the records stay, so if this worker dies the sweep finds them.
+ */
+export class SetAside implements Running {
+  readonly #waiting = new Map<string, Set<string>>();
+  #trying: Promise<void> | undefined;
+  #closed = false;
+
+  constructor(private readonly hooks: Hooks) {}
+
+  get counterparties(): string[] {
+    return [...this.#waiting.keys()];
+  }
+
+  has(counterpartyId: string): boolean {
+    return this.#waiting.has(counterpartyId);
+  }
+
+  add(accepts: Required<Named>[]): void {
+    for (const { quoteId, counterpartyId } of accepts) {
+      this.#waiting.set(counterpartyId, (this.#waiting.get(counterpartyId) ?? new Set()).add(quoteId));
+    }
+    if (this.#waiting.size > 0) this.#trying ??= this.#tryAll();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#trying;
+  }
+
+  async #tryAll(): Promise<void> {
+    do await Promise.all([...this.#waiting].slice(0, TRIED_AT_ONCE).map((entry) => this.#try(...entry)));
+    while (this.#waiting.size > 0 && !this.#closed);
+    this.#trying = undefined;
+  }
+
+  async #try(counterpartyId: string, quoteIds: Set<string>): Promise<void> {
+    const named = (ids: string[]) => ids.map((quoteId) => ({ quoteId, counterpartyId }));
+    const tried = [...quoteIds].slice(0, ACCEPTS_PER_TRY);
+    const gotLocks = await this.hooks.attempt(named(tried));
+    this.#waiting.delete(counterpartyId);
+    if (!gotLocks) return void this.#waiting.set(counterpartyId, quoteIds);
+    for (const quoteId of tried) quoteIds.delete(quoteId);
+    this.hooks.resume(named([...quoteIds]));
+  }
+}

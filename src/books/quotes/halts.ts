@@ -1,0 +1,89 @@
+import { z } from "@hono/zod-openapi";
+import { idAt } from "../../platform/ids.ts";
+import { sql, where } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import { firstRow, NOW } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { found } from "../../platform/refusal.ts";
+import type { PageQuery } from "../../platform/schema/paging.ts";
+import * as shape from "../../platform/schema/shapes.ts";
+import type { NewEvent } from "../events/append.ts";
+import { appendEvents, EVERYONE } from "../events/append.ts";
+import type { EventType } from "../events/event.ts";
+import type { Closure, Scope } from "./gate.ts";
+import { beginMassCancel } from "./mass-cancel.ts";
+
+// A halt is a mass cancel that stays: until it is lifted, nothing in its scope is issued, ordered or matched.
+
+const forDesk = (description: string) => ({ description: `${description} Null for a counterparty.` });
+
+export const HaltSchema = z
+  .object({
+    id: shape.id,
+    counterpartyId: shape.counterpartyId.nullable().openapi({ description: "Null for all." }),
+    instrument: shape.terms.instrument.nullable().openapi({ description: "Null for all." }),
+    reason: z.string().nullable().openapi(forDesk("Why the desk halted.")),
+    createdAt: shape.time,
+    liftedAt: shape.time.nullable(),
+    cancelled: z.int().nullable().openapi(forDesk("The quotes that it has cancelled.")),
+    acceptedFirst: z.int().nullable().openapi(forDesk("The quotes that an undecided accept had reached first.")),
+  })
+  .openapi("Halt");
+
+export type Halt = z.output<typeof HaltSchema>;
+
+/** A counterparty learns that it is halted, but neither why nor anything of others' quotes. */
+export const asCounterpartySees = (halt: Halt): Halt => ({
+  ...halt,
+  reason: null,
+  cancelled: null,
+  acceptedFirst: null,
+});
+
+const HALTS = sql`
+  select id, counterparty_id as "counterpartyId", instrument, reason, created_at as "createdAt",
+    lifted_at as "liftedAt", cancelled, accepted_first as "acceptedFirst"
+  from halts join mass_cancels on serial = mass_cancel`;
+
+export const findHalt = (id: string) => firstRow<Halt>(sql`${HALTS} where id = ${id}`);
+
+/** Those in force. With a counterparty, those that cover it. */
+export function listHalts(db: Queryable, counterpartyId: string | null, { after, limit }: PageQuery): Promise<Halt[]> {
+  const covers = counterpartyId && sql`coalesce(counterparty_id, ${counterpartyId}) = ${counterpartyId}`;
+  return db.query(sql`
+    ${HALTS} ${where(sql`lifted_at is null`, covers, after && sql`id > ${after}`)} order by id limit ${limit + 1}`);
+}
+
+/** Gives its id, and the serial of its mass cancel, which is yet to be finished. */
+export async function startHalt(tx: Transaction, scope: Scope, reason: string, arrival: Closure) {
+  const massCancel = await beginMassCancel(tx, scope, arrival);
+  const now = await tx.run(NOW);
+  const id = idAt(now);
+  const halt = { id, ...scope, reason, createdAt: now, liftedAt: null, cancelled: 0, acceptedFirst: 0 };
+  tx.write(
+    sql`insert into halts (id, mass_cancel, reason, created_at) values (${id}, ${massCancel}, ${reason}, ${now})`,
+    ...appendEvents(now, [haltEvent("halt.started", halt, arrival.actor)]),
+  );
+  return { id, massCancel };
+}
+
+/** Lifting it again changes nothing, and is no error. */
+export async function liftHalt(tx: Transaction, id: string, actor: string): Promise<Halt> {
+  const [, row, now] = await tx.pipeline(sql`select from halts where id = ${id} for no key update`, findHalt(id), NOW);
+  const halt = found(row, "halt");
+  if (halt.liftedAt) return halt;
+  const lifted = { ...halt, liftedAt: now };
+  tx.write(
+    sql`update halts set lifted_at = ${now} where id = ${id}`,
+    ...appendEvents(now, [haltEvent("halt.lifted", lifted, actor)]),
+  );
+  return lifted;
+}
+
+const haltEvent = (type: EventType, halt: Halt, actor: string | null): NewEvent => ({
+  type,
+  subjectId: halt.id,
+  counterpartyId: halt.counterpartyId ?? EVERYONE,
+  actor,
+  data: JSON.stringify(halt),
+});

@@ -1,0 +1,56 @@
+import { z } from "@hono/zod-openapi";
+import { assertDefined } from "../../platform/errors.ts";
+import type { Api } from "../../platform/http/api.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { list, object } from "../../platform/schema/fields.ts";
+import type { Signer } from "../../platform/signer.ts";
+import { issueQuotes } from "./issue.ts";
+import { NewQuoteRequest, type Quote, QuoteSchema } from "./quote.ts";
+import { findQuotes } from "./store.ts";
+import { withToken } from "./token.ts";
+
+const common = { tag: "Quotes", method: "post", roles: ["desk"] } as const;
+
+export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
+  const show = (quote: Quote | undefined) => withToken(signer, assertDefined(quote, "quote"));
+  const replayQuote = async (tx: Transaction, id: string) => show((await tx.run(findQuotes([id])))[0]);
+
+  api.change(
+    {
+      ...common,
+      name: "issueQuote",
+      summary: "Issue a quote",
+      description: "It reserves nothing: limits are checked when it is accepted.",
+      path: "/v1/quotes",
+      idempotencyKey: "required",
+      body: NewQuoteRequest,
+      answers: { 201: QuoteSchema },
+      problems: ["wrong_state", "halted"],
+    },
+    {
+      apply: async (tx, { body, caller }) => show((await issueQuotes(tx, [body], caller.credentialId))[0]),
+      toStored: (quote) => quote.id,
+      replay: replayQuote,
+    },
+  );
+
+  api.change(
+    {
+      ...common,
+      name: "issueQuotes",
+      summary: "Issue up to 1,000 quotes, all or none",
+      path: "/v1/quotes/batch",
+      idempotencyKey: "required",
+      body: object({ quotes: list(NewQuoteRequest, 1000) }),
+      answers: { 201: z.object({ quotes: z.array(QuoteSchema) }) },
+      problems: ["wrong_state", "halted"],
+    },
+    {
+      apply: async (tx, { body, caller }) => ({
+        quotes: (await issueQuotes(tx, body.quotes, caller.credentialId, (i) => `quotes.${i}.`)).map(show),
+      }),
+      toStored: ({ quotes }) => quotes.map((quote) => quote.id),
+      replay: async (tx, ids) => ({ quotes: (await tx.run(findQuotes(ids))).map(show) }),
+    },
+  );
+}

@@ -1,0 +1,94 @@
+import { assertDefined } from "../../platform/errors.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
+import { firstRow } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { invalid } from "../../platform/refusal.ts";
+import { findCounterparties } from "../limits/counterparties.ts";
+import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
+import type { Closure, Scope } from "./gate.ts";
+import { SHUT_GATE } from "./gate.ts";
+import type { Quote } from "./quote.ts";
+import { lockLiveQuotes } from "./store.ts";
+import type { FirstAccepts } from "./withdraw.ts";
+import { cancelLocked } from "./withdraw.ts";
+
+// A mass cancel first commits its stamp and scope, and from then on no later accept of a covered quote trades. Then it
+// ends those quotes in small transactions, which hold nobody else up.
+
+/** Quotes are ended this many to a transaction. */
+const CHUNK = 500;
+/** One that has not moved on for this long has lost the edge that was finishing it. */
+const ABANDONED_SECONDS = 2;
+
+export interface Tally {
+  cancelled: number;
+  /** Quotes that an undecided accept had reached first. */
+  acceptedFirst: number;
+}
+
+/** Gives its serial. */
+export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, actor }: Closure): Promise<number> {
+  const { counterpartyId, instrument } = scope;
+  const [counterparties, lookalikes] = await tx.pipeline(
+    findCounterparties(counterpartyId ? [counterpartyId] : []),
+    findLookalikes(instrument ? [instrument] : []),
+  );
+  // A slip of the finger must not be told that all is done while the quotes stay live.
+  if (counterpartyId && counterparties.length === 0) {
+    throw invalid({ path: "counterpartyId", message: "names no counterparty" });
+  }
+  if (instrument) refuseLookalike(lookalikes, instrument);
+  const [, row] = await tx.pipeline(
+    SHUT_GATE,
+    firstRow<{ serial: number }>(sql`
+      insert into mass_cancels (stamp, counterparty_id, instrument, actor)
+      values (${stamp}, ${counterpartyId}, ${instrument}, ${actor}) returning serial`),
+  );
+  return assertDefined(row).serial;
+}
+
+/** Ends the quotes that a mass cancel covers. Any number of callers may run it at once, and they share the work. */
+export async function finishMassCancel(postgres: Postgres, serial: number, firstAccepts: FirstAccepts): Promise<Tally> {
+  while (true) {
+    const { finished, cancelled, acceptedFirst } = await postgres.transaction((tx) =>
+      endSome(tx, serial, firstAccepts),
+    );
+    if (finished) return { cancelled, acceptedFirst };
+  }
+}
+
+type Progress = Scope & Closure & Tally & { reached: string | null; finished: boolean };
+
+const PROGRESS = sql`
+  counterparty_id as "counterpartyId", instrument, stamp::float8, actor, reached, finished, cancelled,
+  accepted_first as "acceptedFirst"`;
+
+async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccepts): Promise<Progress> {
+  const [row] = await tx.query<Progress>(
+    sql`select ${PROGRESS} from mass_cancels where serial = ${serial} for no key update`,
+  );
+  const progress = assertDefined(row, "mass cancel");
+  if (progress.finished) return progress;
+
+  const { counterpartyId, instrument, reached } = progress;
+  const lock = lockLiveQuotes({ counterpartyId, instrument, after: reached ?? undefined, limit: CHUNK }, serial);
+  const quotes = await cancelLocked(tx, lock, progress, firstAccepts);
+  const count = (status: Quote["status"]) => quotes.filter((quote) => quote.status === status).length;
+  const [after] = await tx.commit(
+    firstRow<Progress>(sql`
+      update mass_cancels set reached = ${quotes.at(-1)?.id ?? null}, finished = ${quotes.length < CHUNK},
+        cancelled = cancelled + ${count("cancelled")}, accepted_first = accepted_first + ${count("closing")},
+        moved_at = clock_timestamp()
+      where serial = ${serial} returning ${PROGRESS}`),
+  );
+  return assertDefined(after);
+}
+
+export async function abandonedMassCancels(db: Queryable): Promise<number[]> {
+  const rows = await db.query<{ serial: number }>(sql`
+    select serial from mass_cancels
+    where not finished and moved_at < clock_timestamp() - make_interval(secs => ${ABANDONED_SECONDS}) order by serial`);
+  return rows.map(({ serial }) => serial);
+}
