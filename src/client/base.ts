@@ -1,14 +1,24 @@
 import { v4 } from "uuid";
-import type { FirmquoteEvent, Order, Outcome } from "./answers.ts";
 import { Connection } from "./connection.ts";
 import { Decisions, ORDERS } from "./decisions.ts";
 import { asJson, withQuery } from "./encode.ts";
 import { Journal } from "./journal.ts";
-import type { Accept, CallOptions, ChangeOptions, FeedOptions, Lifetime, NewOrder } from "./requests.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
 import type { Patience, Retry } from "./retry.ts";
 import type { Adopt } from "./skip.ts";
 import type { Change, Store } from "./store.ts";
+import type {
+  Accept,
+  AnswerOf,
+  CallOptions,
+  ChangeOptions,
+  FeedOptions,
+  FirmquoteEvent,
+  Lifetime,
+  NewOrder,
+  Order,
+  Outcome,
+} from "./types.ts";
 
 /** A read changes nothing, so unless it has a signal it may give up. */
 const READ_MS = 30_000;
@@ -88,7 +98,7 @@ export class BaseClient {
     const { limit, follow = true } = options;
     for (let after = options.after ?? ""; ; ) {
       const path = withQuery("/v1/events", { after, limit });
-      type Page = { data: FirmquoteEvent[]; next: string };
+      type Page = AnswerOf<"listEvents">;
       const { data, next } = await (follow
         ? this.#connection.read<Page>(path, this.#patience(options), FEED_WAIT_SECONDS)
         : this.read<Page>(path, options));

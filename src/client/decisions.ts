@@ -1,14 +1,13 @@
-import type { Order } from "./answers.ts";
 import type { Connection } from "./connection.ts";
 import { asJson } from "./encode.ts";
 import { OutcomeUnknownError } from "./errors.ts";
 import type { Journal } from "./journal.ts";
-import type { Accept } from "./requests.ts";
 import type { AcceptResult, ChangeResult, Resumed, Unanswered } from "./results.ts";
 import type { Patience } from "./retry.ts";
 import { sendAccepts, sendChange } from "./send.ts";
 import { type Adopt, reasonsToSkip } from "./skip.ts";
 import type { Change, Intent } from "./store.ts";
+import type { Accept, Order } from "./types.ts";
 
 /** The server's limit. */
 const MAX_BATCH_ITEMS = 1000;

@@ -1,4 +1,4 @@
-import type { Problem, ProblemCode } from "./answers.ts";
+import type { Problem, ProblemCode } from "./types.ts";
 
 /** The server said no, and this call changed nothing. */
 export class RefusedError extends Error {

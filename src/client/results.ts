@@ -1,7 +1,6 @@
-import type { Order, Outcome } from "./answers.ts";
 import type { OutcomeUnknownError, RefusedError } from "./errors.ts";
-import type { Accept } from "./requests.ts";
 import type { Change, Intent } from "./store.ts";
+import type { Accept, Order, Outcome } from "./types.ts";
 
 // Where one call settles many things, each has a result of its own, so that one that goes wrong spoils no other.
 

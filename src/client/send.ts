@@ -1,10 +1,9 @@
-import type { Outcome, Pending, Problem, Quote } from "./answers.ts";
 import type { ApiRequest, Connection } from "./connection.ts";
 import { OutcomeUnknownError, RefusedError } from "./errors.ts";
-import type { Accept } from "./requests.ts";
 import type { AcceptResult, ChangeResult, Unanswered } from "./results.ts";
 import { Again, type Allowance, type Patience, persist } from "./retry.ts";
 import type { Change } from "./store.ts";
+import type { Accept, AnswerOf, Outcome, Quote } from "./types.ts";
 
 // Sends a decision until the server has the last word on it. A refusal is the last word only if it also holds for
 // every earlier copy: a 401 says nothing of the copy that arrived before the key was revoked.
@@ -73,7 +72,7 @@ export async function sendAccepts(
   return results;
 }
 
-type Item = Outcome | Pending | ({ status: "error" } & Problem);
+type Item = AnswerOf<"acceptBatch">["results"][number];
 
 async function attemptAccepts(connection: Connection, accepts: Accept[], allowance: Allowance, onSend: () => void) {
   const [only] = accepts.length === 1 ? accepts : [];

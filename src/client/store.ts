@@ -1,4 +1,4 @@
-import type { Accept } from "./requests.ts";
+import type { Accept } from "./types.ts";
 
 /** A request that changes something, with the key that makes it safe to repeat. */
 export interface Change {

@@ -1,5 +1,5 @@
 import { Webhook } from "standardwebhooks";
-import type { FirmquoteEvent } from "./answers.ts";
+import type { FirmquoteEvent } from "./types.ts";
 
 /** Node's `request.headers`, or the `Headers` of a fetch request. */
 export type WebhookHeaders = Record<string, string | string[] | undefined> | { get(name: string): string | null };

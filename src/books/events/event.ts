@@ -1,40 +1,36 @@
 import { z } from "@hono/zod-openapi";
 import * as shape from "../../platform/schema/shapes.ts";
 
-export const EVENT_TYPES = [
-  "quote.issued",
-  "quote.cancelled",
-  "quote.replaced",
-  "quote.expired",
-  "accept.rejected",
-  "trade.booked",
-  "trade.amended",
-  "trade.allocated",
-  "trade.cancelled",
-  "trade.settled",
-  "order.placed",
-  "order.matched",
-  "order.declined",
-  "order.cancelled",
-  "order.expired",
-  "counterparty.changed",
-  "instrument.changed",
-  "halt.started",
-  "halt.lifted",
-] as const;
+/** Every type of event, under the name of the schema that its `data` has. */
+const TYPES_BY_SUBJECT = {
+  Quote: ["quote.issued", "quote.cancelled", "quote.replaced", "quote.expired"],
+  Rejected: ["accept.rejected"],
+  Trade: ["trade.booked", "trade.amended", "trade.allocated", "trade.cancelled", "trade.settled"],
+  Order: ["order.placed", "order.matched", "order.declined", "order.cancelled", "order.expired"],
+  Counterparty: ["counterparty.changed"],
+  Instrument: ["instrument.changed"],
+  Halt: ["halt.started", "halt.lifted"],
+} as const;
 
-export type EventType = (typeof EVENT_TYPES)[number];
+export type EventType = (typeof TYPES_BY_SUBJECT)[keyof typeof TYPES_BY_SUBJECT][number];
+
+export const EVENT_TYPES = Object.values(TYPES_BY_SUBJECT).flat() as [EventType, ...EventType[]];
+
+const eventAbout = (subject: string, types: readonly EventType[]) =>
+  z
+    .object({
+      id: shape.id,
+      type: z.enum(types),
+      timestamp: shape.time,
+      data: shape.named(subject).openapi({ description: "The subject, as it was then." }),
+      actor: z.string().nullable().optional().openapi({
+        description: "For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.",
+      }),
+    })
+    .openapi(`${subject}Event`);
 
 export const EventSchema = z
-  .object({
-    id: shape.id,
-    type: z.enum(EVENT_TYPES),
-    timestamp: shape.time,
-    data: z.record(z.string(), z.unknown()).openapi({ description: "The subject, as it was then." }),
-    actor: z.string().nullable().optional().openapi({
-      description: "For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.",
-    }),
-  })
-  .openapi("Event");
+  .union(Object.entries(TYPES_BY_SUBJECT).map(([subject, types]) => eventAbout(subject, types)))
+  .openapi("Event", { description: "A change. Its `type` says what its `data` is." });
 
 export type Event = z.output<typeof EventSchema>;

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Refusal, RefusalCode } from "../refusal.ts";
+import { named } from "../schema/shapes.ts";
 
 /** The status and title of each refusal. */
 export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
@@ -39,6 +40,9 @@ export const ProblemSchema = z
     detail: z.string(),
     errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
     missing: z.literal("route").optional().openapi({ description: "In a 404 whose path is no route of this API." }),
+    quote: named("Quote").optional(),
+    trade: named("Trade").optional(),
+    order: named("Order").optional(),
   })
   .openapi("Problem", {
     description: "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade` or `order`.",

@@ -17,6 +17,12 @@ export const counterpartyId = z.string().openapi({ example: "acme" });
 
 export const metadata = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()]));
 
+/** An object that the OpenAPI document has under this name. For describing what a later layer defines. */
+export const named = (name: string) =>
+  z
+    .custom<object>((value) => value instanceof Object)
+    .openapi({ type: "object", allOf: [{ $ref: `#/components/schemas/${name}` }] });
+
 /** What a quote, an order and a trade have in common. */
 export const terms = {
   counterpartyId,

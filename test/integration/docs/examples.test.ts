@@ -84,12 +84,18 @@ describe("the packed package", () => {
   test("has types that stand alone, with none of Node's or the server's", async () => {
     write(
       "use.ts",
-      `import { Firmquote, localStorageStore, type Trade } from "firmquote/client";
+      `import { Firmquote, localStorageStore, RefusedError, type Trade } from "firmquote/client";
        import { fileStore } from "firmquote/client/file-store";
        const client = new Firmquote({ url: "", key: "", store: localStorageStore() ?? fileStore("") });
        const outcome = await client.accept("");
        // @ts-expect-error: a rejection has no trade.
        outcome.trade;
+       for await (const event of client.listEvents()) if (event.type === "accept.rejected") event.data.reason;
+       client.listTrades({ from: new Date() });
+       await client.matchOrder("", { price: 1.5 });
+       // @ts-expect-error: a misspelt field.
+       await client.matchOrder("", { prize: 1.5 });
+       new RefusedError({ code: "wrong_state", detail: "" }).problem.order?.trade?.price;
        export const trade: Trade | null = outcome.status === "accepted" ? outcome.trade : null;`,
     );
     const files = await typecheck(project, "--strict", "--module", "nodenext", "--types", "", "--listFiles", "use.ts");

@@ -1,4 +1,4 @@
-import type { Decimal } from "../../../client/answers.ts";
+import type { Decimal } from "../../../client/types.ts";
 
 /** Groups the digits of the text itself, since a number would round them. */
 export function amount(decimal: Decimal): string {

@@ -1,8 +1,8 @@
-import type { Counterparty, Outcome, Pending, Quote, TradeSummary } from "../../../client/answers.ts";
 import type { Connection } from "../../../client/connection.ts";
 import { NoAnswerError, RefusedError } from "../../../client/errors.ts";
 import { Again, type Allowance, persist } from "../../../client/retry.ts";
 import { sendAccepts } from "../../../client/send.ts";
+import type { Counterparty, Outcome, Pending, Quote, TradeSummary } from "../../../client/types.ts";
 import type { Facts } from "./view.ts";
 
 /** One read, and what to do with its answer. */

@@ -1,4 +1,4 @@
-import type { Outcome, Quote, Reason, TradeSummary } from "../../../client/answers.ts";
+import type { Outcome, Quote, Reason, TradeSummary } from "../../../client/types.ts";
 import { amount, moment, money, roundedMoney, timeLeft } from "./format.ts";
 
 /** What the page knows. */

@@ -1,0 +1,1329 @@
+// Generated from the OpenAPI document by `npm run generate`. Do not edit: change the route's schema.
+
+export interface Accept {
+  /**
+   * The quote's token. It is the accept's idempotency key.
+   */
+  token: string;
+  /**
+   * Your own id for the trade.
+   */
+  reference?: string | null;
+  /**
+   * A flat object of up to 1 KiB, kept with the trade.
+   */
+  metadata?: {
+    [k: string]: string | number | boolean | null;
+  } | null;
+}
+
+export interface Accepted {
+  quoteId: string;
+  status: "accepted";
+  reference: string | null;
+  receivedAt: string;
+  decidedAt: string;
+  trade: Trade;
+}
+
+export interface AcceptError {
+  status: "error";
+  code: "invalid_request" | "unknown_token" | "backlog_full" | "unavailable";
+  detail: string;
+  errors?: {
+    path: string;
+    message: string;
+  }[];
+}
+
+export interface Alarm {
+  name:
+    | "postgres_down"
+    | "redis_down"
+    | "internal_errors"
+    | "no_workers"
+    | "accepts_stalled"
+    | "failed_jobs"
+    | "clock_skew"
+    | "cadence_drop"
+    | "webhook_failing";
+  since: string;
+  /**
+   * What is wrong.
+   */
+  detail: string;
+  /**
+   * What to do about it.
+   */
+  action: string;
+}
+
+export interface Counterparty {
+  id: string;
+  name: string;
+  /**
+   * By currency; one not listed has none. Null: no check.
+   */
+  creditLimits: {
+    [k: string]: string;
+  } | null;
+  suspended: boolean;
+  /**
+   * The notional of its booked trades, by currency.
+   */
+  exposure: {
+    [k: string]: string;
+  };
+}
+
+export interface CounterpartyEvent {
+  id: string;
+  type: "counterparty.changed";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Counterparty;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface CounterpartySummary {
+  id: string;
+  name: string;
+}
+
+export interface Delivery {
+  /**
+   * Sent as `webhook-id`.
+   */
+  eventId: string;
+  type:
+    | "quote.issued"
+    | "quote.cancelled"
+    | "quote.replaced"
+    | "quote.expired"
+    | "accept.rejected"
+    | "trade.booked"
+    | "trade.amended"
+    | "trade.allocated"
+    | "trade.cancelled"
+    | "trade.settled"
+    | "order.placed"
+    | "order.matched"
+    | "order.declined"
+    | "order.cancelled"
+    | "order.expired"
+    | "counterparty.changed"
+    | "instrument.changed";
+  /**
+   * `failed` means given up, after three days.
+   */
+  status: "pending" | "delivered" | "failed";
+  attempts: number;
+  lastAttemptAt: string | null;
+  nextAttemptAt: string | null;
+  /**
+   * Of the last attempt.
+   */
+  responseStatus: number | null;
+  /**
+   * Why the last attempt failed.
+   */
+  error: string | null;
+}
+
+/**
+ * A change. Its `type` says what its `data` is.
+ */
+export type FirmquoteEvent = QuoteEvent | RejectedEvent | TradeEvent | OrderEvent | CounterpartyEvent | InstrumentEvent;
+
+export interface Ignored {
+  status: "ignored";
+}
+
+export interface Instrument {
+  symbol: string;
+  /**
+   * Bounds the position's size.
+   */
+  positionLimit: string | null;
+  /**
+   * The desk's net quantity. A `sell` to it raises this.
+   */
+  position: string;
+}
+
+export interface InstrumentEvent {
+  id: string;
+  type: "instrument.changed";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Instrument;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface Key {
+  id: string;
+  role: "desk" | "counterparty" | "ops";
+  counterpartyId: string | null;
+  label: string | null;
+  createdAt: string;
+  revokedAt: string | null;
+}
+
+export type KeyWithSecret = Key & {
+  secret: string | null;
+};
+
+export interface NewOrder {
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  quantity: string | number;
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  price: string | number;
+  currency: string;
+  /**
+   * Or give `expiresAt`.
+   */
+  ttlSeconds?: number;
+  /**
+   * At most 90 days ahead.
+   */
+  expiresAt?: string | Date;
+  reference?: string | null;
+  /**
+   * A flat object of up to 1 KiB, kept with the trade.
+   */
+  metadata?: {
+    [k: string]: string | number | boolean | null;
+  } | null;
+}
+
+export interface NewQuote {
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  quantity: string | number;
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  price: string | number;
+  currency: string;
+  /**
+   * Or give `expiresAt`.
+   */
+  ttlSeconds?: number;
+  /**
+   * At most 90 days ahead.
+   */
+  expiresAt?: string | Date;
+  /**
+   * How long after its expiry an accept that came in time may still be decided. Default 60.
+   */
+  graceSeconds?: number;
+  /**
+   * What the quantity counts, for the accept page.
+   */
+  unit?: string | null;
+  reference?: string | null;
+  description?: string | null;
+}
+
+export interface NewRelay {
+  counterpartyId: string;
+  /**
+   * What the relay signs with: `whsec_` and then base64. Left out, a new one is made.
+   */
+  secret?: string;
+  /**
+   * The one type that is an accept.
+   */
+  eventType?: string;
+  /**
+   * Null for a relay that carries nothing but accepts.
+   */
+  typePath?: string | null;
+  tokenPath?: string;
+  referencePath?: string | null;
+}
+
+export interface NewWebhook {
+  /**
+   * A user name and password in it are sent as HTTP Basic, and never shown.
+   */
+  url: string;
+  /**
+   * Sends this counterparty's events only, as it sees them: with the token in `quote.issued`.
+   */
+  counterpartyId?: string;
+  types?: (
+    | "quote.issued"
+    | "quote.cancelled"
+    | "quote.replaced"
+    | "quote.expired"
+    | "accept.rejected"
+    | "trade.booked"
+    | "trade.amended"
+    | "trade.allocated"
+    | "trade.cancelled"
+    | "trade.settled"
+    | "order.placed"
+    | "order.matched"
+    | "order.declined"
+    | "order.cancelled"
+    | "order.expired"
+    | "counterparty.changed"
+    | "instrument.changed"
+  )[];
+  /**
+   * Allows plain http, and addresses that are not public.
+   */
+  allowPrivate?: boolean;
+}
+
+/**
+ * What each route takes, and what it answers when it succeeds.
+ */
+export interface Operations {
+  /**
+   * Accept a quote
+   */
+  accept: {
+    body: Accept;
+    answer: Outcome | Pending;
+  };
+  /**
+   * List outcomes, oldest first
+   */
+  listAccepts: {
+    query: {
+      status?: "accepted" | "rejected";
+      reason?:
+        | "expired"
+        | "timed_out"
+        | "cancelled"
+        | "replaced"
+        | "counterparty_suspended"
+        | "credit_limit"
+        | "position_limit";
+      counterpartyId?: string;
+      /**
+       * Decided at or after this.
+       */
+      from?: string | Date;
+      /**
+       * Decided before this.
+       */
+      to?: string | Date;
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Outcome[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Accept up to 1,000 quotes
+   */
+  acceptBatch: {
+    body: {
+      accepts: Accept[];
+    };
+    answer: {
+      results: (Accepted | Rejected | Pending | AcceptError)[];
+    };
+  };
+  /**
+   * Poll for an outcome
+   */
+  getAccept: {
+    answer: Outcome | Pending;
+  };
+  /**
+   * Issue a quote
+   */
+  issueQuote: {
+    body: NewQuote;
+    answer: Quote;
+  };
+  /**
+   * List quotes, oldest first
+   */
+  listQuotes: {
+    query: {
+      status?: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "expired";
+      counterpartyId?: string;
+      instrument?: string;
+      reference?: string;
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Quote[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Issue up to 1,000 quotes, all or none
+   */
+  issueQuotes: {
+    body: {
+      quotes: NewQuote[];
+    };
+    answer: {
+      quotes: Quote[];
+    };
+  };
+  /**
+   * Cancel a quote
+   */
+  cancelQuote: {
+    body: {};
+    answer: Quote;
+  };
+  /**
+   * Replace a quote with a new one
+   */
+  replaceQuote: {
+    body: {
+      counterpartyId?: string;
+      instrument?: string;
+      /**
+       * The counterparty's side.
+       */
+      side?: "buy" | "sell";
+      /**
+       * An exact decimal, best sent as a string.
+       */
+      quantity?: string | number;
+      /**
+       * An exact decimal, best sent as a string.
+       */
+      price?: string | number;
+      currency?: string;
+      /**
+       * Or give `expiresAt`.
+       */
+      ttlSeconds?: number;
+      /**
+       * At most 90 days ahead.
+       */
+      expiresAt?: string | Date;
+      /**
+       * How long after its expiry an accept that came in time may still be decided. Default 60.
+       */
+      graceSeconds?: number;
+      /**
+       * What the quantity counts, for the accept page.
+       */
+      unit?: string | null;
+      reference?: string | null;
+      description?: string | null;
+    };
+    answer: Quote;
+  };
+  /**
+   * Cancel all live quotes, or those of a counterparty or an instrument
+   */
+  cancelQuotes: {
+    body: {
+      counterpartyId?: string;
+      instrument?: string;
+      all?: boolean;
+    };
+    answer: {
+      cancelled: number;
+    };
+  };
+  /**
+   * Read a quote
+   */
+  getQuote: {
+    answer: Quote;
+  };
+  /**
+   * Make an accept link
+   */
+  linkQuote: {
+    body: {};
+    answer: {
+      url: string;
+    };
+  };
+  /**
+   * List trades, oldest first
+   */
+  listTrades: {
+    query: {
+      counterpartyId?: string;
+      quoteId?: string;
+      instrument?: string;
+      status?: "booked" | "cancelled" | "settled";
+      counterpartyReference?: string;
+      /**
+       * Booked at or after this.
+       */
+      from?: string | Date;
+      /**
+       * Booked before this.
+       */
+      to?: string | Date;
+      /**
+       * Booked or changed at or after this.
+       */
+      updatedFrom?: string | Date;
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Trade[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read a trade as it is now
+   */
+  getTrade: {
+    answer: Trade | TradeSummary;
+  };
+  /**
+   * List every version of a trade, oldest first
+   */
+  listTradeVersions: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Trade[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Amend a trade
+   */
+  amendTrade: {
+    body: {
+      /**
+       * The version that you last saw.
+       */
+      version: number;
+      /**
+       * An exact decimal, best sent as a string.
+       */
+      quantity?: string | number;
+      /**
+       * An exact decimal, best sent as a string.
+       */
+      price?: string | number;
+      allocations?: {
+        account: string;
+        /**
+         * An exact decimal, best sent as a string.
+         */
+        quantity: string | number;
+      }[];
+      reason: string;
+    };
+    answer: Trade;
+  };
+  /**
+   * Split a trade over accounts
+   */
+  allocateTrade: {
+    body: {
+      /**
+       * The version that you last saw.
+       */
+      version: number;
+      allocations: {
+        account: string;
+        /**
+         * An exact decimal, best sent as a string.
+         */
+        quantity: string | number;
+      }[];
+    };
+    answer: Trade;
+  };
+  /**
+   * Cancel a trade
+   */
+  cancelTrade: {
+    body: {
+      reason: string;
+    };
+    answer: Trade;
+  };
+  /**
+   * Settle a trade
+   */
+  settleTrade: {
+    body: {};
+    answer: Trade;
+  };
+  /**
+   * Place an order
+   */
+  placeOrder: {
+    body: NewOrder;
+    answer: Order;
+  };
+  /**
+   * List orders, oldest first
+   */
+  listOrders: {
+    query: {
+      status?: "pending" | "matched" | "declined" | "cancelled" | "expired";
+      counterpartyId?: string;
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Order[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read an order
+   */
+  getOrder: {
+    answer: Order;
+  };
+  /**
+   * Match an order, which books its trade
+   */
+  matchOrder: {
+    body: {
+      /**
+       * An exact decimal, best sent as a string.
+       */
+      price?: string | number;
+    };
+    answer: Order;
+  };
+  /**
+   * Decline an order
+   */
+  declineOrder: {
+    body: {};
+    answer: Order;
+  };
+  /**
+   * Cancel your order
+   */
+  cancelOrder: {
+    body: {};
+    answer: Order;
+  };
+  /**
+   * Create or change a counterparty
+   */
+  putCounterparty: {
+    body: {
+      /**
+       * Required for a new one.
+       */
+      name?: string;
+      /**
+       * Required for a new one. By currency, or `unlimited` for no check.
+       */
+      creditLimits?:
+        | {
+            /**
+             * An exact decimal, best sent as a string.
+             */
+            [k: string]: string | number;
+          }
+        | "unlimited";
+      suspended?: boolean;
+    };
+    answer: Counterparty;
+  };
+  /**
+   * Read a counterparty
+   */
+  getCounterparty: {
+    answer: Counterparty | CounterpartySummary;
+  };
+  /**
+   * List counterparties
+   */
+  listCounterparties: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Counterparty[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Whose key this is
+   */
+  getMe: {
+    answer: {
+      role: "desk" | "ops" | "counterparty";
+      counterparty: Counterparty | null;
+    };
+  };
+  /**
+   * Create an instrument, or set its position limit
+   */
+  putInstrument: {
+    body: {
+      /**
+       * `unlimited` for none.
+       */
+      positionLimit?: (string | number) | "unlimited";
+    };
+    answer: Instrument;
+  };
+  /**
+   * Read a position
+   */
+  getInstrument: {
+    answer: Instrument;
+  };
+  /**
+   * Record what the desk bought or sold elsewhere
+   */
+  adjustPosition: {
+    body: {
+      /**
+       * Above zero for a purchase, below for a sale.
+       */
+      quantity: string | number;
+      reason: string;
+    };
+    answer: Instrument;
+  };
+  /**
+   * List positions
+   */
+  listInstruments: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Instrument[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Create an API key
+   */
+  createKey: {
+    body: {
+      role: "desk" | "counterparty" | "ops";
+      counterpartyId?: string;
+      label?: string;
+    };
+    answer: KeyWithSecret;
+  };
+  /**
+   * List API keys
+   */
+  listKeys: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Key[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read an API key, without its secret
+   */
+  getKey: {
+    answer: Key;
+  };
+  /**
+   * Revoke an API key
+   */
+  revokeKey: {
+    body: {};
+    answer: Key;
+  };
+  /**
+   * Follow the event feed
+   */
+  listEvents: {
+    query: {
+      /**
+       * The last `next`. Leave it out to start at the start.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: FirmquoteEvent[];
+      next: string;
+    };
+  };
+  /**
+   * Create a relay
+   */
+  createRelay: {
+    body: NewRelay;
+    answer: RelayWithSecret;
+  };
+  /**
+   * List relays
+   */
+  listRelays: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Relay[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read a relay, without its secret
+   */
+  getRelay: {
+    answer: Relay;
+  };
+  /**
+   * Give a relay a new secret
+   */
+  putRelay: {
+    body: RelayChanges;
+    answer: RelayWithSecret;
+  };
+  /**
+   * Delete a relay
+   */
+  deleteRelay: {
+    body: {};
+    answer: Relay;
+  };
+  /**
+   * Deliver an accept
+   */
+  acceptByRelay: {
+    body: RelayEnvelope;
+    answer: Accepted | Rejected | Ignored;
+  };
+  /**
+   * Create a webhook
+   */
+  createWebhook: {
+    body: NewWebhook;
+    answer: WebhookWithSecret;
+  };
+  /**
+   * List webhooks
+   */
+  listWebhooks: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Webhook[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read a webhook, without its secret
+   */
+  getWebhook: {
+    answer: Webhook;
+  };
+  /**
+   * Delete a webhook
+   */
+  deleteWebhook: {
+    body: {};
+    answer: Webhook;
+  };
+  /**
+   * List a webhook's deliveries, oldest first
+   */
+  listDeliveries: {
+    query: {
+      status?: "pending" | "delivered" | "failed";
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Delivery[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Enable a webhook, and send what is outstanding now
+   */
+  retryWebhook: {
+    body: {};
+    answer: Webhook;
+  };
+  /**
+   * List the alarms that are raised
+   */
+  listAlarms: {
+    answer: {
+      data: Alarm[];
+    };
+  };
+  /**
+   * Whether the process lives
+   */
+  getHealth: {
+    answer: {
+      status: "ok";
+    };
+  };
+  /**
+   * Which stores work
+   */
+  getReadiness: {
+    answer: {
+      postgres: boolean;
+      redis: boolean;
+    };
+  };
+  /**
+   * Metrics for Prometheus
+   */
+  getMetrics: {
+    answer: string;
+  };
+}
+
+export interface Order {
+  id: string;
+  status: "pending" | "matched" | "declined" | "cancelled" | "expired";
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  reference: string | null;
+  metadata: {
+    [k: string]: string | number | boolean | null;
+  } | null;
+  createdAt: string;
+  expiresAt: string;
+  /**
+   * Once it is matched.
+   */
+  trade: Trade | null;
+}
+
+export interface OrderEvent {
+  id: string;
+  type: "order.placed" | "order.matched" | "order.declined" | "order.cancelled" | "order.expired";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Order;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+/**
+ * Final. Every repeat gets these same bytes, with the trade as it was booked.
+ */
+export type Outcome = Accepted | Rejected;
+
+export interface Pending {
+  quoteId: string;
+  status: "pending";
+}
+
+/**
+ * An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade` or `order`.
+ */
+export interface Problem {
+  type: string;
+  title: string;
+  status: number;
+  code:
+    | "invalid_request"
+    | "idempotency_key_required"
+    | "unauthorized"
+    | "forbidden"
+    | "not_found"
+    | "unknown_token"
+    | "not_received"
+    | "wrong_state"
+    | "version_conflict"
+    | "credit_limit"
+    | "position_limit"
+    | "too_large"
+    | "unsupported_encoding"
+    | "idempotency_key_reused"
+    | "backlog_full"
+    | "internal"
+    | "unavailable";
+  detail: string;
+  errors?: {
+    path: string;
+    message: string;
+  }[];
+  /**
+   * In a 404 whose path is no route of this API.
+   */
+  missing?: "route";
+  quote?: Quote;
+  trade?: Trade;
+  order?: Order;
+}
+
+export interface Quote {
+  id: string;
+  /**
+   * `closing`: past `expiresAt`, but an accept that came in time may still be in the queue.
+   */
+  status: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "expired";
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  notional: string;
+  unit: string | null;
+  reference: string | null;
+  description: string | null;
+  graceSeconds: number;
+  createdAt: string;
+  /**
+   * An accept must arrive before this.
+   */
+  expiresAt: string;
+  /**
+   * And be decided before this.
+   */
+  finalAt: string;
+  tradeId: string | null;
+  replacedBy: string | null;
+  /**
+   * What an accept sends. Not shown to ops, or in a 409.
+   */
+  token?: string;
+}
+
+export interface QuoteEvent {
+  id: string;
+  type: "quote.issued" | "quote.cancelled" | "quote.replaced" | "quote.expired";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Quote;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface Rejected {
+  quoteId: string;
+  status: "rejected";
+  reference: string | null;
+  receivedAt: string;
+  decidedAt: string;
+  reason:
+    "expired" | "timed_out" | "cancelled" | "replaced" | "counterparty_suspended" | "credit_limit" | "position_limit";
+}
+
+export interface RejectedEvent {
+  id: string;
+  type: "accept.rejected";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Rejected;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface Relay {
+  id: string;
+  /**
+   * Where the relay is to deliver.
+   */
+  url: string;
+  counterpartyId: string;
+  /**
+   * The `actor` of accepts that are signed with the present secret.
+   */
+  credentialId: string;
+  eventType: string;
+  typePath: string | null;
+  tokenPath: string;
+  referencePath: string | null;
+  createdAt: string;
+  deletedAt: string | null;
+}
+
+export interface RelayChanges {
+  /**
+   * It cannot change.
+   */
+  counterpartyId?: string;
+  /**
+   * What the relay signs with: `whsec_` and then base64. Left out, a new one is made.
+   */
+  secret?: string;
+  /**
+   * The one type that is an accept.
+   */
+  eventType?: string;
+  /**
+   * Null for a relay that carries nothing but accepts.
+   */
+  typePath?: string | null;
+  tokenPath?: string;
+  referencePath?: string | null;
+}
+
+/**
+ * The default layout. A relay's paths can name another.
+ */
+export interface RelayEnvelope {
+  type: string;
+  data: {
+    /**
+     * The quote's token. It is the accept's idempotency key.
+     */
+    token: string;
+    reference?: string;
+  };
+}
+
+export type RelayWithSecret = Relay & {
+  /**
+   * Null in a repeat, once this secret is no longer in use.
+   */
+  secret: string | null;
+};
+
+export interface Trade {
+  id: string;
+  /**
+   * Starts at 1; each change adds one.
+   */
+  version: number;
+  status: "booked" | "cancelled" | "settled";
+  quoteId: string | null;
+  orderId: string | null;
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  notional: string;
+  allocations: {
+    account: string;
+    quantity: string;
+  }[];
+  via: "api" | "relay" | "link" | "order";
+  deskReference: string | null;
+  counterpartyReference: string | null;
+  metadata: {
+    [k: string]: string | number | boolean | null;
+  } | null;
+  bookedAt: string;
+  updatedAt: string;
+  changeReason: string | null;
+}
+
+export interface TradeEvent {
+  id: string;
+  type: "trade.booked" | "trade.amended" | "trade.allocated" | "trade.cancelled" | "trade.settled";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Trade;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface TradeSummary {
+  id: string;
+  /**
+   * Starts at 1; each change adds one.
+   */
+  version: number;
+  status: "booked" | "cancelled" | "settled";
+  quoteId: string | null;
+  orderId: string | null;
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  notional: string;
+  via: "api" | "relay" | "link" | "order";
+  bookedAt: string;
+  updatedAt: string;
+}
+
+export interface Webhook {
+  id: string;
+  url: string;
+  counterpartyId: string | null;
+  /**
+   * Null for all.
+   */
+  types:
+    | (
+        | "quote.issued"
+        | "quote.cancelled"
+        | "quote.replaced"
+        | "quote.expired"
+        | "accept.rejected"
+        | "trade.booked"
+        | "trade.amended"
+        | "trade.allocated"
+        | "trade.cancelled"
+        | "trade.settled"
+        | "order.placed"
+        | "order.matched"
+        | "order.declined"
+        | "order.cancelled"
+        | "order.expired"
+        | "counterparty.changed"
+        | "instrument.changed"
+      )[]
+    | null;
+  allowPrivate: boolean;
+  status: "active" | "disabled";
+  /**
+   * Every attempt since then has failed.
+   */
+  failingSince: string | null;
+  createdAt: string;
+  deletedAt: string | null;
+}
+
+export type WebhookWithSecret = Webhook & {
+  /**
+   * Null in a repeat after the webhook was deleted.
+   */
+  secret: string | null;
+};
