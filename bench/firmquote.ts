@@ -72,7 +72,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
           const { quotes } = await ok(
             desk.post("/v1/quotes/batch", { quotes: these.map(({ id }, i) => terms(start + i, id)) }),
           );
-          batches[start / 1000] = quotes.map(({ token }, i) => ({ token, key: these[i].secret }));
+          batches[start / 1000] = quotes.map(({ id, token }, i) => ({ id, token, key: these[i].secret }));
         }
       }
       await Promise.all([issuer(), issuer()]);

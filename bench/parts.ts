@@ -1,6 +1,7 @@
 import { Queue } from "bullmq";
 import { withContender, withContenders } from "./contenders.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
+import { neighbours } from "./neighbours.ts";
 import { until } from "./processes.ts";
 import { growth } from "./scale.ts";
 
@@ -64,6 +65,8 @@ export const PARTS = {
       await drain(contender, 20_000);
       for (const size of [20_000, 200_000]) record(`firmquote drain of ${size}`, await drain(contender, size));
     }),
+
+  neighbours: (options) => withContender("firmquote", {}, (contender) => neighbours(contender, options)),
 
   growth: (options) => withContenders([["firmquote"], ["firmquote"]], (contenders) => growth(contenders, options)),
 };

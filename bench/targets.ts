@@ -1,3 +1,5 @@
+import { NEIGHBOUR_NAMES } from "./neighbours.ts";
+
 // What is reported, with the floors that must hold. Each value is worked out from the figures of one run.
 
 const ratio = (field) => (a, b) => (run) => run[a] && run[b] && run[a][field] / run[b][field];
@@ -43,6 +45,12 @@ export const TARGETS = [
     least: 0.8,
   },
   { name: "slowest lone accept beside batch, ms", value: (run) => run["firmquote lone beside batch"]?.max, most: 2000 },
+  ...NEIGHBOUR_NAMES.flatMap((neighbour) =>
+    ["accept", "cancel"].flatMap((call) => [
+      { name: `${call} beside ${neighbour}, ms`, value: (run) => run[`${call}, ${neighbour}`]?.p50, most: 250 },
+      { name: "  against quiet", value: latencies(`${call}, ${neighbour}`, `${call}, quiet`) },
+    ]),
+  ),
   ...["edge", "worker"].flatMap((role) => [
     { name: `${role}'s peak memory, MB`, value: memory(role, ({ peakMb }) => peakMb), most: 350 },
     {

@@ -33,8 +33,11 @@ export class Saver {
     try {
       const accepts = (await this.#read(quoteIds)).filter((accept) => accept !== undefined);
       if (accepts.length === 0) return [];
-      const saved = postgresAnswers && (await within(SAVE_MS, this.#save(accepts)))?.[0];
-      return saved || (await this.#isDurable([null]))[0] ? accepts.map(({ quoteId }) => quoteId) : [];
+      const recorded = accepts.map(({ quoteId }) => quoteId);
+      if (postgresAnswers && (await within(SAVE_MS, this.#save(accepts)))?.[0]) return recorded;
+      if (!(await this.#isDurable([null]))[0]) return [];
+      this.needs.log.warn({ quoteIds: recorded }, "accepts rest on Redis alone");
+      return recorded;
     } catch (error) {
       reportUnlessOutage(this.needs.log, "accepts cannot be saved", error);
       return [];

@@ -21,8 +21,11 @@ export class Firmquote extends BaseClient {
       throw error;
     }
   }
-  listAccepts(filter?: Api.AcceptFilter, options?: CallOptions) {
-    return this.list<Api.Outcome>("/v1/accepts", filter, options);
+  /** Outcomes, or with the status `pending` the accepts that are yet to be decided. */
+  listAccepts(filter: Api.UndecidedFilter, options?: CallOptions): AsyncGenerator<Api.UndecidedAccept, void>;
+  listAccepts(filter?: Api.AcceptFilter, options?: CallOptions): AsyncGenerator<Api.Outcome, void>;
+  listAccepts(filter?: object, options?: CallOptions) {
+    return this.list<Api.Outcome | Api.UndecidedAccept>("/v1/accepts", filter, options);
   }
 
   // Quotes
@@ -54,6 +57,19 @@ export class Firmquote extends BaseClient {
   }
   listQuotes(filter?: Api.QuoteFilter, options?: CallOptions) {
     return this.list<Api.Quote>("/v1/quotes", filter, options);
+  }
+
+  // Halts
+
+  startHalt(halt: Api.NewHalt, options?: ChangeOptions) {
+    return this.change<Api.Halt>("POST", "/v1/halts", halt, options);
+  }
+  async liftHalt(id: string, options?: ChangeOptions) {
+    return this.change<Api.Halt>("POST", path`/v1/halts/${id}/lift`, {}, options);
+  }
+  /** Those in force. */
+  listHalts(paging?: Paging, options?: CallOptions) {
+    return this.list<Api.Halt>("/v1/halts", paging, options);
   }
 
   // Trades

@@ -117,7 +117,9 @@ export interface Delivery {
     | "order.cancelled"
     | "order.expired"
     | "counterparty.changed"
-    | "instrument.changed";
+    | "instrument.changed"
+    | "halt.started"
+    | "halt.lifted";
   /**
    * `failed` means given up, after three days.
    */
@@ -138,7 +140,48 @@ export interface Delivery {
 /**
  * A change. Its `type` says what its `data` is.
  */
-export type FirmquoteEvent = QuoteEvent | RejectedEvent | TradeEvent | OrderEvent | CounterpartyEvent | InstrumentEvent;
+export type FirmquoteEvent =
+  QuoteEvent | RejectedEvent | TradeEvent | OrderEvent | CounterpartyEvent | InstrumentEvent | HaltEvent;
+
+export interface Halt {
+  id: string;
+  /**
+   * Null for all.
+   */
+  counterpartyId: string | null;
+  /**
+   * Null for all.
+   */
+  instrument: string | null;
+  /**
+   * Why the desk halted. Null for a counterparty.
+   */
+  reason: string | null;
+  createdAt: string;
+  liftedAt: string | null;
+  /**
+   * The quotes that it has cancelled. Null for a counterparty.
+   */
+  cancelled: number | null;
+  /**
+   * The quotes that an undecided accept had reached first. Null for a counterparty.
+   */
+  acceptedFirst: number | null;
+}
+
+export interface HaltEvent {
+  id: string;
+  type: "halt.started" | "halt.lifted";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Halt;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
 
 export interface Ignored {
   status: "ignored";
@@ -177,6 +220,27 @@ export interface Key {
   label: string | null;
   createdAt: string;
   revokedAt: string | null;
+}
+
+export interface MassCancel {
+  counterpartyId?: string;
+  instrument?: string;
+  all?: boolean;
+}
+
+export interface MassCancelled {
+  cancelled: number;
+  /**
+   * Live quotes that an undecided accept had reached first.
+   */
+  acceptedFirst: number;
+}
+
+export interface NewHalt {
+  counterpartyId?: string;
+  instrument?: string;
+  all?: boolean;
+  reason: string;
 }
 
 export type KeyWithSecret = Key & {
@@ -296,6 +360,8 @@ export interface NewWebhook {
     | "order.expired"
     | "counterparty.changed"
     | "instrument.changed"
+    | "halt.started"
+    | "halt.lifted"
   )[];
   /**
    * Allows plain http, and addresses that are not public.
@@ -315,11 +381,14 @@ export interface Operations {
     answer: Outcome | Pending;
   };
   /**
-   * List outcomes, oldest first
+   * List outcomes, or undecided accepts, oldest first
    */
   listAccepts: {
     query: {
-      status?: "accepted" | "rejected";
+      /**
+       * `pending` lists the undecided accepts in place of outcomes.
+       */
+      status?: "accepted" | "rejected" | "pending";
       reason?:
         | "expired"
         | "timed_out"
@@ -344,7 +413,7 @@ export interface Operations {
       limit?: number;
     };
     answer: {
-      data: Outcome[];
+      data: (Accepted | Rejected | UndecidedAccept)[];
       /**
        * Pass it as `after` for the next page. Null at the end.
        */
@@ -461,14 +530,41 @@ export interface Operations {
    * Cancel all live quotes, or those of a counterparty or an instrument
    */
   cancelQuotes: {
-    body: {
-      counterpartyId?: string;
-      instrument?: string;
-      all?: boolean;
+    body: MassCancel;
+    answer: MassCancelled;
+  };
+  /**
+   * Halt trading
+   */
+  startHalt: {
+    body: NewHalt;
+    answer: Halt;
+  };
+  /**
+   * List the halts in force
+   */
+  listHalts: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
     };
     answer: {
-      cancelled: number;
+      data: Halt[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
     };
+  };
+  /**
+   * Lift a halt
+   */
+  liftHalt: {
+    body: {};
+    answer: Halt;
   };
   /**
    * Read a quote
@@ -1053,12 +1149,14 @@ export interface Problem {
     | "not_received"
     | "wrong_state"
     | "version_conflict"
+    | "halted"
     | "credit_limit"
     | "position_limit"
     | "too_large"
     | "unsupported_encoding"
     | "idempotency_key_reused"
     | "backlog_full"
+    | "too_many_requests"
     | "internal"
     | "unavailable";
   detail: string;
@@ -1070,6 +1168,10 @@ export interface Problem {
    * In a 404 whose path is no route of this API.
    */
   missing?: "route";
+  /**
+   * In a 503 to a withdrawal that will still take effect.
+   */
+  recorded?: true;
   quote?: Quote;
   trade?: Trade;
   order?: Order;
@@ -1078,7 +1180,7 @@ export interface Problem {
 export interface Quote {
   id: string;
   /**
-   * `closing`: past `expiresAt`, but an accept that came in time may still be in the queue.
+   * `closing`: expired or withdrawn, but an accept that came before that may still be in the queue.
    */
   status: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "expired";
   counterpartyId: string;
@@ -1283,6 +1385,14 @@ export interface TradeSummary {
   updatedAt: string;
 }
 
+export interface UndecidedAccept {
+  quoteId: string;
+  counterpartyId: string;
+  status: "pending";
+  reference: string | null;
+  receivedAt: string;
+}
+
 export interface Webhook {
   id: string;
   url: string;
@@ -1309,6 +1419,8 @@ export interface Webhook {
         | "order.expired"
         | "counterparty.changed"
         | "instrument.changed"
+        | "halt.started"
+        | "halt.lifted"
       )[]
     | null;
   allowPrivate: boolean;

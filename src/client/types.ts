@@ -42,12 +42,12 @@ export type TimeInput = string | Date;
 export type Accept = { [Field in keyof Api.Accept]: Api.Accept[Field] | (Field extends "token" ? never : undefined) };
 /** One of the two. */
 export type Lifetime = Pick<Api.NewOrder, "ttlSeconds" | "expiresAt">;
-export type MassCancel = Omit<BodyOf<"cancelQuotes">, "all"> | { all: true };
 export type Allocations = BodyOf<"allocateTrade">;
 export type Amendment = BodyOf<"amendTrade">;
 export type CounterpartyChanges = BodyOf<"putCounterparty">;
 export type NewKey = BodyOf<"createKey">;
-export type AcceptFilter = FilterOf<"listAccepts">;
+export type AcceptFilter = FilterOf<"listAccepts"> & { status?: Api.Outcome["status"] };
+export type UndecidedFilter = Pick<FilterOf<"listAccepts">, "counterpartyId" | "limit"> & { status: "pending" };
 export type QuoteFilter = FilterOf<"listQuotes">;
 export type TradeFilter = FilterOf<"listTrades">;
 export type OrderFilter = FilterOf<"listOrders">;

@@ -4,8 +4,12 @@ export class History {
   quotes = new Map();
   /** `{quoteId, status}`, for each answer to a cancel or a replace that showed a quote's final status. */
   endings = [];
-  /** `{filter, sentAt, answeredAt}` */
+  /** `{quoteId, sentAt, answeredAt, stops}`, for each cancel or replace. `stops` is false if it was refused outright. */
+  withdrawals = [];
+  /** `{filter, sentAt, answeredAt}`, and for a halt `liftSentAt`. */
   massCancels = [];
+  /** The quotes whose 202 an edge gave with Postgres out of its reach. */
+  restedOnRedis = new Set();
   /** By id: `{terms, status, matchSent}`, with the last final status that an answer showed. */
   orders = new Map();
   /** Each trade that a match or a change of a trade answered with. */
@@ -27,6 +31,7 @@ export class History {
     this.quotes.set(quote.id, {
       terms: termsOf(quote),
       issuedAt: at,
+      createdAt: Date.parse(quote.createdAt),
       expiresAt: Date.parse(quote.expiresAt),
       finalAt: Date.parse(quote.finalAt),
       firstSentAt: null,

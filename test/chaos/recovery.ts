@@ -37,7 +37,7 @@ export async function recover(rig, load) {
 
     await until(() => !load.idle && "clients were still waiting for answers");
     await until(async () => {
-      const count = await deployment.redis.hlen(rig.pendingKey);
+      const count = (await deployment.redis.hlen(rig.pendingKey)) + (await deployment.count("pending_accepts"));
       return count > 0 && `${count} accepts were still undecided`;
     });
     for (const job of await rig.queue.getFailed()) history.incident("no job fails", `${job.name}: ${job.failedReason}`);

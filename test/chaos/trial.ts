@@ -1,4 +1,4 @@
-import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readBooks } from "./books.ts";
@@ -25,6 +25,7 @@ export class Trial {
   async run() {
     const { history, faults, logDir } = this;
     const { books, recoveryMs } = await this.#exercise();
+    history.restedOnRedis = restedOnRedis(logDir);
     const violations = books ? check(history, books) : [...history.incidents];
     const outcomes = (books?.outcomes ?? []).map(({ body }) => JSON.parse(body).reason);
     const rejections = {};
@@ -47,6 +48,11 @@ export class Trial {
       events: books?.events.length ?? 0,
       "accepts that got a 202": promised.length,
       "202s whose sender never came back": promised.filter(({ answers }) => answers.length === 0).length,
+      "202s decided after Redis had lost them": history.emptyings
+        .flatMap(({ lost }) => [...lost])
+        .filter((id) => history.quotes.get(id)?.firstPendingAt && !history.restedOnRedis.has(id)).length,
+      "202s that rested on Redis alone": history.restedOnRedis.size,
+      "cancels, replaces, mass cancels and halts": history.withdrawals.length + history.massCancels.length,
       "attempts that no edge answered": history.unanswered,
     };
     return { attempts: history.attempts, counts, rejections, faults, recoveryMs, violations };
@@ -74,6 +80,15 @@ export class Trial {
       await rig.close();
     }
   }
+}
+
+/** Only an edge knows whether it could reach Postgres when it gave a 202, and it says so in its log. */
+function restedOnRedis(logDir) {
+  const logs = readdirSync(logDir).filter((name) => name.startsWith("edge"));
+  const lines = logs.flatMap((name) => readFileSync(join(logDir, name), "utf8").split("\n"));
+  return new Set(
+    lines.filter((line) => line.includes("rest on Redis alone")).flatMap((line) => JSON.parse(line).quoteIds),
+  );
 }
 
 /** A line for each row, so that grep finds all that is known of one quote. */

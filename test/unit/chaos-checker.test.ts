@@ -18,7 +18,8 @@ function soundRun() {
   const accepted = JSON.stringify({ quoteId: "a", status: "accepted", ...times, trade });
   const rejection = { quoteId: "b", status: "rejected", ...times, reason: "credit_limit" };
 
-  for (const id of "abcd") history.issued({ id, ...TERMS, expiresAt: iso(1000), finalAt: iso(2000) }, 10);
+  for (const id of "abcd")
+    history.issued({ id, ...TERMS, createdAt: iso(8), expiresAt: iso(1000), finalAt: iso(2000) }, 10);
   for (const id of "ab") history.sent(id, 100);
   history.decided("a", accepted, heard(200));
   history.pending("b", heard(100));
@@ -69,7 +70,8 @@ function soundRun() {
       books.trades.push({ ...books.trades[0], id: "u", quoteId: null, orderId: "o" });
     },
     emptyRedis: (at, ...lost) => history.emptyings.push({ at, lost: new Set(lost) }),
-    massCancel: (filter, at) => history.massCancels.push({ filter, ...heard(at) }),
+    massCancel: (filter, at, liftSentAt) => history.massCancels.push({ filter, ...heard(at), liftSentAt }),
+    cancel: (quoteId, at) => history.withdrawals.push({ quoteId, ...heard(at), stops: true }),
   };
 }
 
@@ -130,7 +132,19 @@ const CAUGHT = {
   "no trade after a cancel": {
     "quote c was cancelled, yet made trade t": (run) => Object.assign(run.trade, { quoteId: "c" }),
     "order o was cancelled, yet made trade u": (run) => run.order({ status: "cancelled", matchSent: true }),
-    "after a mass cancel": (run) => run.massCancel({ instrument: "TIN" }, 50),
+  },
+  "arrival decides": {
+    "withdrawal was answered at 1970-01-01T00:00:00.051Z": (run) => run.massCancel({ instrument: "TIN" }, 50),
+    "withdrawal was answered at 1970-01-01T00:00:00.061Z": (run) => run.cancel("a", 60),
+    // What "the first commit wins" would do.
+    "rejected for a withdrawal sent after that": (run) => [
+      run.cancel("b", 150),
+      run.store("b", { reason: "cancelled" }),
+    ],
+  },
+  "halts hold": {
+    "quote a was issued under a halt": (run) => run.massCancel({ instrument: "TIN" }, 5, 20),
+    "trade u was matched under a halt": (run) => [run.order(), run.massCancel({ instrument: "TIN" }, 150, 300)],
   },
   "limits hold": {
     "exposure of elm to 0.3, past its limit of 0.29": (run) => Object.assign(run.line.creditLimits, { EUR: "0.29" }),
@@ -176,9 +190,16 @@ describe.each(Object.keys(RULES))("%s", (rule) => {
   });
 });
 
-test("emptying Redis excuses only an accept that it held, after that accept's last 202", () => {
+test("emptying Redis excuses only an accept that it alone held, after that accept's last 202", () => {
   const undecided = (...emptying) =>
-    violationsOf("every 202 is decided", (run) => [run.books.outcomes.pop(), run.emptyRedis(...emptying)]);
+    violationsOf("every 202 is decided", (run) => [
+      run.books.outcomes.pop(),
+      run.history.restedOnRedis.add("b"),
+      run.emptyRedis(...emptying),
+    ]);
+  expect(
+    violationsOf("every 202 is decided", (run) => [run.books.outcomes.pop(), run.emptyRedis(150, "b")]),
+  ).toHaveLength(1);
   expect(undecided(150, "b")).toEqual([]);
   expect(undecided(150, "a")).toHaveLength(1);
   expect(undecided(50, "b")).toHaveLength(1);
@@ -187,9 +208,9 @@ test("emptying Redis excuses only an accept that it held, after that accept's la
 test.each([
   ["of another instrument", { instrument: "ZINC" }, 50],
   ["sent before the quote was issued", { instrument: "TIN" }, 5],
-  ["answered after the trade", { instrument: "TIN" }, 199],
+  ["answered after the accept was sent", { instrument: "TIN" }, 120],
 ])("a mass cancel %s forbids no trade", (_, filter, at) => {
-  expect(violationsOf("no trade after a cancel", (run) => run.massCancel(filter, at))).toEqual([]);
+  expect(violationsOf("arrival decides", (run) => run.massCancel(filter, at))).toEqual([]);
 });
 
 test("a change may lower an exposure that a cut in the limit has left too high", () => {

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { decide } from "../../src/accepts/decide.ts";
 
 const quote = { status: "open", expiresAt: 1000, finalAt: 2000 };
-const inTime = { stored: undefined, quote, receivedAt: 500, now: 600, obstacle: null };
+const inTime = { stored: undefined, quote, stamp: 10, receivedAt: 500, closure: null, now: 600, obstacle: null };
+const judge = ({ stamp, receivedAt, ...rest }) => decide({ ...rest, attempt: { stamp, receivedAt } });
 
 test.each([
   ["an accept a millisecond before the expiry", "accept", { receivedAt: 999, now: 999 }],
@@ -16,13 +17,15 @@ test.each([
     { quote: { ...quote, status: "expired" } },
   ],
   ["a late accept that is decided after finalAt", "expired", { receivedAt: 1500, now: 2500 }],
+  ["an accept that arrived just before a withdrawal", "accept", { closure: { stamp: 11 } }],
+  ["an accept that arrived just after a withdrawal", "cancelled", { closure: { stamp: 9 }, receivedAt: 1500 }],
   ["an accept of a cancelled quote", "cancelled", { quote: { ...quote, status: "cancelled" } }],
   ["an accept of a replaced quote", "replaced", { quote: { ...quote, status: "replaced" } }],
   ["an accept by a suspended counterparty", "counterparty_suspended", { obstacle: "counterparty_suspended" }],
   ["an accept past the credit limit", "credit_limit", { obstacle: "credit_limit" }],
   ["an accept past the position limit", "position_limit", { obstacle: "position_limit" }],
 ])("%s is decided as %s", (_, expected, changes) => {
-  const { kind, reason } = decide({ ...inTime, ...changes });
+  const { kind, reason } = judge({ ...inTime, ...changes });
   expect(reason ?? kind).toBe(expected);
 });
 
@@ -39,7 +42,7 @@ test("a stored outcome is the answer, whatever else is true by now", () => {
   });
   fc.assert(
     fc.property(situation, (given) => {
-      expect(decide(given)).toEqual({ kind: "repeat", outcome: given.stored });
+      expect(judge(given)).toEqual({ kind: "repeat", outcome: given.stored });
     }),
   );
 });
@@ -47,6 +50,6 @@ test("a stored outcome is the answer, whatever else is true by now", () => {
 test.each(["accepted", "rejected", "closing", "a status of a later version"])(
   "a quote that is %s and has no outcome is not decided at all",
   (status) => {
-    expect(() => decide({ ...inTime, quote: { ...quote, status } })).toThrow(`The quote is ${status}`);
+    expect(() => judge({ ...inTime, quote: { ...quote, status } })).toThrow(`The quote is ${status}`);
   },
 );

@@ -40,6 +40,10 @@ export const ProblemSchema = z
     detail: z.string(),
     errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
     missing: z.literal("route").optional().openapi({ description: "In a 404 whose path is no route of this API." }),
+    recorded: z
+      .literal(true)
+      .optional()
+      .openapi({ description: "In a 503 to a withdrawal that will still take effect." }),
     quote: named("Quote").optional(),
     trade: named("Trade").optional(),
     order: named("Order").optional(),

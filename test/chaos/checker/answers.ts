@@ -6,7 +6,7 @@ function gist(text) {
 }
 
 const wasLost = (history, quoteId, since = 0) =>
-  history.emptyings.some(({ at, lost }) => at >= since && lost.has(quoteId));
+  history.restedOnRedis.has(quoteId) && history.emptyings.some(({ at, lost }) => at >= since && lost.has(quoteId));
 
 /** Whether both things happened, and in that order. */
 const before = (first, second) => first !== null && second !== null && first < second;
@@ -30,7 +30,7 @@ export function* oneAnswer(history, books) {
   }
 }
 
-/** Emptying Redis excuses only the accepts that it held at that moment, and only until they get another 202. */
+/** Emptying Redis excuses only the accepts that it alone held at that moment, and only until they get another 202. */
 export function* everyPendingDecided(history, books) {
   const stored = indexBy(books.outcomes, "quoteId");
   for (const [id, { firstPendingAt, lastPendingSentAt, lastNotReceivedSentAt }] of history.quotes) {

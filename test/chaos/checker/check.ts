@@ -2,6 +2,7 @@
 // library, so that no fault can hide by being made twice. Each rule yields a line for each thing that is wrong.
 
 import { everyPendingDecided, justOutcomes, oneAnswer } from "./answers.ts";
+import { arrivalDecides, haltsHold } from "./arrival.ts";
 import { everyEventOnce } from "./events.ts";
 import { limitsHold } from "./limits.ts";
 import { cancelsHold, nothingUnasked, oneTrade, toldIsBooked } from "./trades.ts";
@@ -19,6 +20,8 @@ export const RULES = {
   "every 202 is decided": everyPendingDecided,
   "every outcome has its cause": justOutcomes,
   "no trade after a cancel": cancelsHold,
+  "arrival decides": arrivalDecides,
+  "halts hold": haltsHold,
   "limits hold": limitsHold,
   "every event is seen once": everyEventOnce,
   "verify is clean": verifyClean,

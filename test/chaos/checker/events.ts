@@ -5,7 +5,9 @@ export function* everyEventOnce(history, books) {
   const places = new Map(desk.events.map(({ id }, place) => [id, place]));
 
   for (const { name, counterpartyId, events } of history.readers) {
-    const mine = books.events.filter((event) => counterpartyId === null || event.counterpartyId === counterpartyId);
+    const mine = books.events.filter(
+      (event) => counterpartyId === null || [counterpartyId, "*"].includes(event.counterpartyId),
+    );
     const [due, seen] = [indexBy(mine, "id"), groupBy(events, "id")];
     for (const { id, type } of mine) if (!seen.has(id)) yield `${name} never saw event ${id} (${type})`;
     for (const [id, copies] of seen) {

@@ -1,4 +1,4 @@
-import { differences, groupBy, indexBy, iso } from "./rows.ts";
+import { differences, groupBy, indexBy } from "./rows.ts";
 
 export function* oneTrade(_, books) {
   for (const origin of ["quote", "order"]) {
@@ -83,12 +83,5 @@ export function* cancelsHold(history, books) {
   for (const [id, { status }] of history.orders) {
     const trade = byOrder.get(id);
     if (trade && status && status !== "matched") yield `order ${id} was ${status}, yet made trade ${trade.id}`;
-  }
-  for (const { filter, sentAt, answeredAt } of history.massCancels) {
-    for (const { id, quoteId, bookedAt } of books.trades) {
-      const quote = bookedAt > answeredAt && history.quotes.get(quoteId);
-      if (!quote || quote.issuedAt >= sentAt || differences(filter, quote.terms)) continue;
-      yield `quote ${quoteId} made trade ${id} after a mass cancel that was answered at ${iso(answeredAt)}`;
-    }
   }
 }

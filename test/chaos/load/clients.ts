@@ -61,6 +61,15 @@ export class Clients {
       const [, successor] = await Promise.all([this.#soon(random, quote), this.desk.replace(random, quote)]);
       if (successor) await this.#accept(random, successor, "single");
     },
+    // One after the other, each way round.
+    async (random, quote) => {
+      await this.routes.async(random, quote);
+      await this.desk[random.pick(["cancel", "replace"])](random, quote);
+    },
+    async (random, quote) => {
+      await this.desk[random.pick(["cancel", "replace"])](random, quote);
+      await this.#accept(random, quote, "single");
+    },
   ];
 
   async #soon(random, quote) {

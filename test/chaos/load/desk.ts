@@ -57,17 +57,22 @@ export class Desk {
   }
 
   async cancel(random, { id }) {
-    const { status, body } = await this.change(random, `/v1/quotes/${id}/cancel`, undefined, [200, 409]);
-    this.history.endings.push({ quoteId: id, status: status === 200 ? "cancelled" : body.quote.status });
+    const answer = await this.change(random, `/v1/quotes/${id}/cancel`, undefined, [200, 409]);
+    this.#noteWithdrawal(id, answer, "cancelled");
+  }
+
+  #noteWithdrawal(quoteId, { status: code, body, sentAt, answeredAt }, success) {
+    // A refusal for a suspension or a halt changes nothing.
+    const status = code < 300 ? success : body.code === "wrong_state" && body.quote?.status;
+    this.history.withdrawals.push({ quoteId, sentAt, answeredAt, stops: Boolean(status) });
+    if (status && status !== "closing") this.history.endings.push({ quoteId, status });
   }
 
   /** Gives the new quote, if the old one could still be replaced. */
   async replace(random, { id }) {
     const terms = { price: randomTerms(random).price, ...randomLife(random) };
     const answer = await this.change(random, `/v1/quotes/${id}/replace`, terms, [201, 409]);
-    // A refusal for a suspension shows no quote.
-    const status = answer.status === 201 ? "replaced" : answer.body.quote?.status;
-    if (status) this.history.endings.push({ quoteId: id, status });
+    this.#noteWithdrawal(id, answer, "replaced");
     return answer.status === 201 ? this.#keep(answer.body, answer) : undefined;
   }
 
@@ -76,6 +81,20 @@ export class Desk {
     const { sentAt, answeredAt, again } = await this.change(random, "/v1/quotes/cancel", filter, [200]);
     this.history.massCancels.push({ filter, sentAt, answeredAt });
     await sleep(random.between(0, 500));
+    await again();
+  }
+
+  async halt(random) {
+    const filter = random.chance(0.5) ? { counterpartyId: PARTNERS.at(-2) } : { instrument: SHAKY };
+    const { body, sentAt, answeredAt, again } = await this.change(
+      random,
+      "/v1/halts",
+      { ...filter, reason: "Feed down" },
+      [201],
+    );
+    await sleep(random.between(100, 400));
+    this.history.massCancels.push({ filter, sentAt, answeredAt, liftSentAt: Date.now() });
+    await this.change(random, `/v1/halts/${body.id}/lift`, undefined, [200]);
     await again();
   }
 

@@ -35,6 +35,7 @@ export class Load {
       credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },
       position: { perSecond: 0.5, atOnce: 1, run: (random) => desk.movePositionLimit(random) },
       massCancels: { perSecond: 0.5, atOnce: 1, run: (random) => desk.massCancel(random) },
+      halts: { perSecond: 0.2, atOnce: 1, run: (random) => desk.halt(random) },
       suspensions: { perSecond: 0.2, atOnce: 1, run: (random) => desk.suspend(random) },
     };
     for (const [name, flow] of Object.entries(flows)) this.#track(this.#pace(name, flow));

@@ -6,12 +6,14 @@ import { Pending } from "../../../src/accepts/pending.ts";
 const redis = new Redis(inject("shared").redisUrl);
 const prefix = `{${randomUUID()}}`;
 const pending = new Pending({ redis, prefix });
+const clock = { args: [0, 0] };
 afterAll(() => redis.disconnect());
 
 const admit = (quoteId, credentialId) =>
   pending.admit(
     [{ quoteId, sender: { counterpartyId: "acme", credentialId, via: "api" }, reference: null, metadata: null }],
     10,
+    clock,
   );
 const credentials = async (quoteId) =>
   (await pending.read([quoteId]))[0]?.attempts.map(({ credentialId }) => credentialId);
@@ -48,6 +50,7 @@ test.each([
   await pending.admit(
     results.map(({ quoteId }) => ({ quoteId, sender })),
     100,
+    clock,
   );
   const backlog = async () => (await pending.backlog()).find((row) => row.counterpartyId === counterpartyId)?.count;
   expect(await backlog()).toBe(length);

@@ -32,6 +32,7 @@ export async function casesFor(app) {
   const hook = { url: receiver.url, allowPrivate: true, types: ["order.expired"] };
   const webhook = () => ok(desk.post("/v1/webhooks", hook));
   const name = async () => ({ id: `n${randomUUID()}` });
+  const newHalt = async () => ({ instrument: (await name()).id, reason });
   const accept = async () => ({ token: (await quote()).token, reference: "PO-1", metadata: { book: "fx" } });
   const on = (subject, body) => async () => ({ id: (await subject()).id, body });
   const sending = (body) => async () => ({ body: await (typeof body === "function" ? body() : body) });
@@ -66,6 +67,14 @@ export async function casesFor(app) {
     "POST /v1/quotes/{id}/link": change("desk", "honoured", on(quote)),
     "GET /v1/quotes": read(all),
     "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
+
+    "POST /v1/halts": change("desk", "required", sending(newHalt)),
+    "POST /v1/halts/{id}/lift": change(
+      "desk",
+      "honoured",
+      on(async () => ok(desk.post("/v1/halts", await newHalt()))),
+    ),
+    "GET /v1/halts": read(all),
 
     "POST /v1/trades/{id}/amend": change(
       "desk",

@@ -5,6 +5,7 @@ export class Books {
   quotes = [];
   trades = [];
   orders = [];
+  halts = [];
   owners = [0, 1].map(() => ({ creditLimits: null, suspended: false }));
   instruments = [0, 1].map(() => ({ limit: null, adjusted: 0 }));
 
@@ -73,6 +74,7 @@ export class Books {
   }
 
   issue({ owner, instrument, side, quantity, price, currency }) {
+    if (this.#isHalted({ owner, instrument })) return "409 halted";
     if (this.owners[owner].suspended) return "409 wrong_state";
     this.quotes.push({ owner, instrument, side, quantity, price, currency, status: "open" });
     return "201";
@@ -91,21 +93,38 @@ export class Books {
     return this.#book(quote) ?? "accepted";
   }
 
+  /** A quote whose accept is `waiting` in the queue is out of every withdrawal's reach. */
   cancel(quote) {
-    if (isLive(quote)) quote.status = "cancelled";
+    if (isLive(quote) && !quote.waiting) quote.status = "cancelled";
     return quote.status === "cancelled" ? "200" : "409 wrong_state";
   }
 
   replace(quote, price) {
-    const answer = isLive(quote) ? this.issue({ ...quote, price }) : "409 wrong_state";
+    if (this.#isHalted(quote)) return "409 halted";
+    const answer = isLive(quote) && !quote.waiting ? this.issue({ ...quote, price }) : "409 wrong_state";
     if (answer === "201") quote.status = "replaced";
     return answer;
   }
 
-  massCancel(matches) {
-    const live = this.quotes.filter((quote) => isLive(quote) && matches(quote));
-    for (const quote of live) quote.status = "cancelled";
-    return `cancelled ${live.length}`;
+  massCancel(scope) {
+    const live = this.quotes.filter((quote) => isLive(quote) && covers(scope, quote));
+    const beaten = live.filter(({ waiting }) => waiting);
+    for (const quote of live) this.cancel(quote);
+    return `cancelled ${live.length - beaten.length}, and ${beaten.length} accepted first`;
+  }
+
+  halt(scope) {
+    this.halts.push({ ...scope, lifted: false });
+    return this.massCancel(scope);
+  }
+
+  lift(halt) {
+    halt.lifted = true;
+    return "lifted";
+  }
+
+  #isHalted(deal) {
+    return this.halts.some((halt) => !halt.lifted && covers(halt, deal));
   }
 
   revise(trade, version, changes) {
@@ -125,6 +144,7 @@ export class Books {
   }
 
   place(terms) {
+    if (this.#isHalted(terms)) return "409 halted";
     if (this.owners[terms.owner].suspended) return "409 wrong_state";
     this.orders.push({ ...terms, status: "pending" });
     return "201";
@@ -133,6 +153,7 @@ export class Books {
   match(order, price) {
     if (order.status !== "pending") return "409 wrong_state";
     if (order.side === "buy" ? price > order.price : price < order.price) return "400 invalid_request";
+    if (this.#isHalted(order)) return "409 halted";
     if (this.owners[order.owner].suspended) return "409 wrong_state";
     const breach = this.#book(order, price);
     if (breach) return `409 ${breach}`;
@@ -147,3 +168,6 @@ export class Books {
 }
 
 export const isLive = ({ status }) => status === "open" || status === "closing";
+
+const covers = ({ owner, instrument }, deal) =>
+  (owner ?? deal.owner) === deal.owner && (instrument ?? deal.instrument) === deal.instrument;

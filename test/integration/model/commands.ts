@@ -1,5 +1,7 @@
 import fc from "fast-check";
+import { expect } from "vitest";
 import { linkHolder, reachExpiry, reachFinalAt, reachOrderExpiry } from "../../support/helpers.ts";
+import { whilePaused } from "../accepts/queue.ts";
 import { isLive } from "./books.ts";
 import { CURRENCIES } from "./history.ts";
 
@@ -32,6 +34,24 @@ const on = (list, weight, args, run) => [
 function noteTrades(deals, answers) {
   for (const [i, { trade }] of deals.entries()) if (trade) trade.id ??= answers[i].trade.id;
 }
+
+/** What of a quote a mass cancel or a halt names. */
+const by = fc.constantFrom(["owner"], ["instrument"], ["owner", "instrument"]);
+const scopeOf = (quote, names) => Object.fromEntries(names.map((name) => [name, quote[name]]));
+
+const WITHDRAWALS = {
+  cancel: (h, quote) => h.expect(h.books.cancel(quote), h.desk, `POST /v1/quotes/${quote.id}/cancel`),
+  replace(h, quote, { price }) {
+    const [expected, body] = [h.books.replace(quote, price), { price, ttlSeconds: 3600 }];
+    return h.expect(expected, h.desk, `POST /v1/quotes/${quote.id}/replace`, body, h.books.quotes.at(-1));
+  },
+  massCancel: (h, quote, { by }) =>
+    h.expect(h.books.massCancel(scopeOf(quote, by)), h.desk, "POST /v1/quotes/cancel", h.scope(scopeOf(quote, by))),
+  halt(h, quote, { by }) {
+    const [expected, body] = [h.books.halt(scopeOf(quote, by)), { ...h.scope(scopeOf(quote, by)), reason }];
+    return h.expect(expected, h.desk, "POST /v1/halts", body, h.books.halts.at(-1));
+  },
+};
 
 /** By name: a weight, the arbitraries of its arguments, and how it runs on the model and the service. */
 const COMMANDS = {
@@ -107,31 +127,27 @@ const COMMANDS = {
   acceptAsOther: on("quotes", 1, {}, (h, { owner, token }) =>
     h.expect("404 unknown_token", h.owners[1 - owner], "POST /v1/accepts", { token }),
   ),
-  cancel: on("quotes", 1, {}, (h, quote) =>
-    h.expect(h.books.cancel(quote), h.desk, `POST /v1/quotes/${quote.id}/cancel`),
-  ),
-  replace: on("quotes", 2, { price }, (h, quote, { price }) =>
-    h.expect(
-      h.books.replace(quote, price),
-      h.desk,
-      `POST /v1/quotes/${quote.id}/replace`,
-      { price, ttlSeconds: 3600 },
-      h.books.quotes.at(-1),
-    ),
-  ),
-  massCancel: [
-    1,
-    { owner: either, instrument: fc.option(either, { freq: 2 }) },
-    (h, { owner, instrument }) => {
-      const expected = h.books.massCancel(
-        (quote) => quote.owner === owner && (instrument ?? quote.instrument) === quote.instrument,
-      );
-      return h.expect(expected, h.desk, "POST /v1/quotes/cancel", {
-        counterpartyId: h.owners[owner].id,
-        instrument: h.instruments[instrument],
+  cancel: on("quotes", 1, {}, WITHDRAWALS.cancel),
+  replace: on("quotes", 2, { price }, WITHDRAWALS.replace),
+  massCancel: on("quotes", 1, { by }, WITHDRAWALS.massCancel),
+  halt: on("quotes", 1, { by }, WITHDRAWALS.halt),
+  lift: on("halts", 6, {}, (h, halt) => h.expect(h.books.lift(halt), h.desk, `POST /v1/halts/${halt.id}/lift`)),
+  acceptThenWithdraw: on(
+    "quotes",
+    3,
+    { how: fc.constantFrom(...Object.keys(WITHDRAWALS)), price, by },
+    async (h, quote, { how, ...args }) => {
+      if (!isLive(quote)) return;
+      const owner = h.owners[quote.owner];
+      await whilePaused(h.app, async () => {
+        expect((await owner.accept(quote, { wait: 0 })).status).toBe(202);
+        quote.waiting = true;
+        await WITHDRAWALS[how](h, quote, args);
       });
+      quote.waiting = false;
+      noteTrades([quote], [await h.expect(h.books.accept(quote), owner, `GET /v1/accepts/${quote.id}`)]);
     },
-  ],
+  ),
   expireQuote: on("quotes", 1, { final: fc.boolean() }, async (h, quote, { final }) => {
     if (!isLive(quote)) return;
     quote.status = final ? "expired" : "closing";

@@ -9,7 +9,8 @@ export const CURRENCIES = ["USD", "EUR"];
 /** An answer as the model puts it. */
 function inShort({ status, body }) {
   if (status >= 400) return `${status} ${body.code}`;
-  if ("cancelled" in body) return `cancelled ${body.cancelled}`;
+  if (body.liftedAt) return "lifted";
+  if ("cancelled" in body) return `cancelled ${body.cancelled}, and ${body.acceptedFirst} accepted first`;
   const outcomes = body.results ?? ("decidedAt" in body && [body]);
   return outcomes ? outcomes.map(({ reason, status }) => reason ?? status).join(" ") : `${status}`;
 }
@@ -34,6 +35,10 @@ export class History {
 
   terms({ instrument, side, quantity, price, currency }) {
     return { instrument: this.instruments[instrument], side, quantity, price, currency };
+  }
+
+  scope({ owner, instrument }) {
+    return { counterpartyId: this.owners[owner]?.id, instrument: this.instruments[instrument] };
   }
 
   /** Sends a request, and expects the model's answer to every copy. `creates` is the model's new subject, if any. */
@@ -61,7 +66,7 @@ export class History {
     const { status, text, body } = await send();
     expect(status).toBe(first.status);
     if (status !== 201) return expect(text).toBe(first.text);
-    expect(body).toMatchObject({ id: creates.id, status: creates.status });
+    expect([body.id, body.status]).toEqual([creates.id, creates.status]);
   }
 
   async expectSameTotals() {

@@ -4,7 +4,7 @@ import { deployForFile, expectCleanBooks } from "../../support/helpers.ts";
 import { runStep, step } from "./commands.ts";
 import { History } from "./history.ts";
 
-// To look further: MODEL_SEED=7 MODEL_RUNS=500 npx vitest run test/model
+// To look further: MODEL_SEED=7 MODEL_RUNS=500 npx vitest run test/integration/model
 const seed = Number(process.env.MODEL_SEED ?? 1);
 const numRuns = Number(process.env.MODEL_RUNS ?? 20);
 /** It ends the shrinking of a failure while that can still be printed, and leaves room for a very busy machine. */
@@ -13,6 +13,8 @@ const timeLimitMs = numRuns * 20_000;
 /** A run that never met one of these would prove little. */
 const MUST_OCCUR = Object.entries({
   accept: ["accepted", "expired", "cancelled", "replaced", "counterparty_suspended", "credit_limit", "position_limit"],
+  acceptThenWithdraw: ["accepted", "409 wrong_state", "cancelled 0, and 1 accepted first"],
+  issue: ["201", "409 halted"],
   amend: ["200", "409 version_conflict", "409 wrong_state", "409 credit_limit", "409 position_limit"],
   match: ["200", "400 invalid_request", "409 wrong_state", "409 credit_limit", "409 position_limit"],
 }).flatMap(([command, answers]) => answers.map((answer) => `${command}: ${answer}`));

@@ -48,6 +48,11 @@ export async function tour(url, deskKey, receiver) {
   await desk.cancelQuotes({ instrument: "none" }, { idempotencyKey: "once" });
   await refused(desk.cancelQuotes({ all: true }, { idempotencyKey: "once" }));
 
+  const halt = await desk.startHalt({ instrument: "TIN", reason: "Limit down" });
+  await refused(desk.issueQuote({ ...terms, instrument: "TIN" }));
+  await Promise.all([desk.listHalts(), partner.listHalts(), desk.listAccepts({ status: "pending" })].map(all));
+  await desk.liftHalt(halt.id);
+
   const relay = await desk.createRelay({ counterpartyId });
   await desk.putRelay(relay.id, { referencePath: null });
   for (const type of ["ping", "quote.accepted"]) {
