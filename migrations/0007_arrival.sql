@@ -34,6 +34,9 @@ create table mass_cancels (
 );
 create index mass_cancels_under_way on mass_cancels (serial) where not finished;
 
+-- A row for each covered quote that a late accept ended before its mass cancel came to it. Its next step counts them.
+create table mass_cancel_strays (mass_cancel integer not null);
+
 create table halts (
   id uuid primary key,
   mass_cancel integer not null unique references mass_cancels,

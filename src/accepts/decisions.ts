@@ -2,6 +2,7 @@ import type { NewEvent } from "../books/events/append.ts";
 import type { Ending } from "../books/quotes/end.ts";
 import { endQuotes } from "../books/quotes/end.ts";
 import type { Restrictions } from "../books/quotes/gate.ts";
+import { countStrays } from "../books/quotes/mass-cancel.ts";
 import type { QuoteToDecide } from "../books/quotes/store.ts";
 import type { Booking } from "../books/trades/book.ts";
 import type { Sql } from "../platform/postgres/sql.ts";
@@ -33,6 +34,7 @@ export class Decisions {
   readonly applied: Applied;
   readonly #events: NewEvent[] = [];
   readonly #endings: Ending[] = [];
+  readonly #strays: number[] = [];
 
   constructor(
     private readonly booking: Booking,
@@ -77,6 +79,7 @@ export class Decisions {
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
         const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
         this.#endings.push({ id: quoteId, counterpartyId, status, actor: closure?.actor });
+        if (status === "cancelled" && closure?.serial) this.#strays.push(closure.serial);
       }
     }
   }
@@ -88,6 +91,7 @@ export class Decisions {
       insertOutcomes(decided, this.now),
       ...this.booking.writes(),
       ...endQuotes(this.#endings, this.now, this.#events),
+      ...countStrays(this.#strays),
     ];
   }
 

@@ -28,6 +28,8 @@ export const inScope = ({ counterpartyId, instrument }: Scope, deal: Deal) =>
 export interface Closure {
   stamp: number;
   actor: string | null;
+  /** Where it is a mass cancel under way. */
+  serial?: number;
 }
 
 /** What a quote's row says of withdrawals. */
@@ -40,7 +42,7 @@ export interface Closable extends Deal {
 interface Row {
   generation: number;
   halts: Scope[] | null;
-  massCancels: (Scope & Closure & { serial: number })[] | null;
+  massCancels: (Scope & Required<Closure>)[] | null;
 }
 
 /** The halts in force, and the mass cancels that have yet to reach all their quotes. */
@@ -58,7 +60,8 @@ export class Restrictions {
 
   /** The earliest withdrawal that has been committed for a quote that is still live. */
   closureOf(quote: Closable): Closure | null {
-    let earliest = quote.closedStamp === null ? null : { stamp: quote.closedStamp, actor: quote.closedBy };
+    let earliest: Closure | null =
+      quote.closedStamp === null ? null : { stamp: quote.closedStamp, actor: quote.closedBy };
     for (const massCancel of this.row.massCancels ?? []) {
       if (massCancel.serial > quote.generation && inScope(massCancel, quote))
         earliest = earlierOf(earliest, massCancel);

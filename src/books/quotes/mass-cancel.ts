@@ -78,13 +78,19 @@ async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccep
   const count = (status: Quote["status"]) => quotes.filter((quote) => quote.status === status).length;
   const [after] = await tx.commit(
     firstRow<Progress>(sql`
+      with strays as (delete from mass_cancel_strays where mass_cancel = ${serial} returning true)
       update mass_cancels set reached = ${quotes.at(-1)?.id ?? null}, finished = ${quotes.length < CHUNK},
-        cancelled = cancelled + ${count("cancelled")}, accepted_first = accepted_first + ${count("closing")},
+        cancelled = cancelled + ${count("cancelled")} + (select count(*) from strays),
+        accepted_first = accepted_first + ${count("closing")},
         moved_at = clock_timestamp()
       where serial = ${serial} returning ${PROGRESS}`),
   );
   return assertDefined(after);
 }
+
+/** The write that has quotes counted, by these serials, which ended before their mass cancel came to them. */
+export const countStrays = (serials: number[]) =>
+  serials.length > 0 ? [sql`insert into mass_cancel_strays select unnest(${serials}::int[])`] : [];
 
 export async function abandonedMassCancels(db: Queryable): Promise<number[]> {
   const rows = await db.query<{ serial: number }>(sql`

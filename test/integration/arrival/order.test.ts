@@ -235,7 +235,7 @@ test("a mass cancel stops its newest quotes before it has reached them, and a wo
     expect(await outcomeOf(owner.accept(await app.quote(owner)))).toBe("accepted");
   });
   await expect.poll(() => app.count("quotes where counterparty_id = $1 and status = 'open'", owner.id)).toBe(0);
-  expect(await ok(massCancel(quotes[0], key))).toEqual({ cancelled: 1099, acceptedFirst: 0 });
+  expect(await ok(massCancel(quotes[0], key))).toEqual({ cancelled: 1199, acceptedFirst: 0 });
 });
 
 test("once a halt has answered nothing in its scope is live, while a pricing program runs", async () => {

@@ -121,10 +121,8 @@ test("a mass cancel that races batches of accepts counts exactly the quotes that
   const { cancelled } = await ok(app.desk.post("/v1/quotes/cancel", { counterpartyId: owner.id }, here));
 
   const results = (await Promise.all(batches)).flatMap(({ results }) => results);
-  // An accept that comes between the mass cancel's first commit and its quote's turn ends that quote itself.
-  const lost = results.filter(({ reason }) => reason === "cancelled").length;
-  expect(lost).toBeGreaterThanOrEqual(cancelled);
-  expect(await app.count("trades where counterparty_id = $1", owner.id)).toBe(200 - lost);
+  expect(results.filter(({ reason }) => reason === "cancelled")).toHaveLength(cancelled);
+  expect(await app.count("trades where counterparty_id = $1", owner.id)).toBe(200 - cancelled);
 });
 
 test("these races leave clean books, and no deadlock in any log", async () => {
