@@ -25,6 +25,7 @@ interface Needs {
 /** Takes up accepts that have waited too long, whatever became of their jobs or of Redis's data. */
 export function workSweep({ postgres, pending, processor, queue, log }: Needs): Running {
   let after: Place | undefined;
+  let taken = new Set<string>();
 
   /** It goes round all of them, so that some that stay undecided hide no others. */
   async function nextSaved(): Promise<Named[]> {
@@ -38,8 +39,10 @@ export function workSweep({ postgres, pending, processor, queue, log }: Needs): 
     if (await queue.isPaused().catch(redisOutage)) return false;
     const quoteIds = await pending.overdue(OVERDUE_MS, MAX_BATCH, processor.blocked);
     await processor.process(quoteIds.map((quoteId) => ({ quoteId })));
-    if (quoteIds.length > MAX_BATCH / 2) return true;
     await processor.process(await nextSaved());
-    return after !== undefined;
+    // Those that it took last time too are waiting for something else, and are no reason to hurry.
+    const fresh = quoteIds.filter((quoteId) => !taken.has(quoteId));
+    taken = new Set(quoteIds);
+    return fresh.length > MAX_BATCH / 2 || after !== undefined;
   });
 }

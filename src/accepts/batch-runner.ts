@@ -6,6 +6,7 @@ import { isLockTimeout, isUniqueViolation } from "../platform/postgres/errors.ts
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { applyAccepts } from "./apply.ts";
 import type { Applied } from "./decisions.ts";
+import { firstAcceptsIn } from "./first-accepts.ts";
 import type { Pending } from "./pending.ts";
 import type { AcceptQueue } from "./queue.ts";
 import { STUCK, stuckJobId } from "./queue.ts";
@@ -18,7 +19,6 @@ import type { Outstanding, WithdrawalRecords } from "./withdrawals/records.ts";
 const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [50, 1000];
 
 export interface BatchRunnerParts {
-  /** Its transactions should give up on a lock after LOCK_WAIT_MS. */
   postgres: Postgres;
   pending: Pending;
   withdrawals: WithdrawalRecords;
@@ -29,8 +29,8 @@ export interface BatchRunnerParts {
 }
 
 export interface BatchReport {
-  /** All that were found undecided. */
-  accepts: PendingAccept[];
+  /** For each accept that was decided, whose it was and how long it had waited. */
+  served: { counterpartyId: string; waitedMs: number }[];
   /** Not decided, for want of a lock. */
   blocked: PendingAccept[];
   /** Not decided, because something that arrived earlier must be finished first. */
@@ -45,10 +45,9 @@ export class BatchRunner {
 
   /** Accepts that `isBlocked` picks are not tried. */
   async run(named: Named[], isBlocked = (_: PendingAccept) => false): Promise<BatchReport> {
-    const report: BatchReport = { accepts: [], blocked: [], deferred: [], causes: new Map() };
+    const report: BatchReport = { served: [], blocked: [], deferred: [], causes: new Map() };
     const unreadable = new Map<string, Error>();
     const { accepts, withdrawals } = await this.#retryDuringOutage(() => this.#read(named, unreadable));
-    report.accepts = accepts;
     report.blocked = accepts.filter(isBlocked);
     await this.#isolate(
       accepts.filter((accept) => !isBlocked(accept)),
@@ -82,7 +81,11 @@ export class BatchRunner {
     const [first, second] = accepts;
     if (!first) return;
     try {
-      report.deferred.push(...(await this.#apply(accepts, withdrawals)).deferred);
+      const { decided, deferred, decidedAt } = await this.#apply(accepts, withdrawals);
+      report.deferred.push(...deferred);
+      for (const { counterpartyId, receivedAt } of decided) {
+        report.served.push({ counterpartyId, waitedMs: Date.parse(decidedAt) - Date.parse(receivedAt) });
+      }
     } catch (error) {
       if (isLockTimeout(error)) report.blocked.push(...accepts);
       else if (!second) await this.#markStuck(first, error, report);
@@ -95,7 +98,9 @@ export class BatchRunner {
 
   async #apply(accepts: PendingAccept[], withdrawals: Outstanding): Promise<Applied> {
     const { postgres, pending, log, onApplied } = this.parts;
-    const attempt = () => this.#retryDuringOutage(() => applyAccepts(postgres, accepts, withdrawals));
+    const readWithdrawals = () => this.parts.withdrawals.outstanding();
+    const arrivals = { withdrawals, readWithdrawals, firstAccepts: firstAcceptsIn(pending) };
+    const attempt = () => this.#retryDuringOutage(() => applyAccepts(postgres, accepts, arrivals));
     // If someone else stored an outcome first, a second try reads it.
     const applied = await attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
     const { decided, repeated, unknown, dropped } = applied;

@@ -1,17 +1,18 @@
+import Big from "big.js";
 import type { Obstacle } from "../books/limits/check.ts";
 import type { Closure } from "../books/quotes/gate.ts";
 import type { QuoteToDecide } from "../books/quotes/store.ts";
 import type { Reason } from "./outcome.ts";
-import type { Attempt } from "./record.ts";
+import type { Attempt, Stated } from "./record.ts";
 
 // Step 5 of an accept: the rule.
 
 export interface Situation {
   /** The outcome that is already stored for this quote, if any. */
   stored: string | undefined;
-  quote: Pick<QuoteToDecide, "status" | "expiresAt" | "finalAt">;
+  quote: Pick<QuoteToDecide, "status" | "groupTaken" | "expiresAt" | "finalAt" | "minQuantity" | keyof Stated>;
   /** The first attempt that counts. */
-  attempt: Pick<Attempt, "stamp" | "receivedAt">;
+  attempt: Pick<Attempt, "stamp" | "receivedAt" | keyof Stated>;
   /** The first withdrawal of the quote, if one has arrived and has not ended it yet. */
   closure: Pick<Closure, "stamp"> | null;
   /** Read once every lock is held. */
@@ -25,7 +26,8 @@ export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; r
 const reject = (reason: Reason): Decision => ({ kind: "reject", reason });
 
 /** The rule of the whole product. */
-export function decide({ stored, quote, attempt: { stamp, receivedAt }, closure, now, obstacle }: Situation): Decision {
+export function decide({ stored, quote, attempt, closure, now, obstacle }: Situation): Decision {
+  const { stamp, receivedAt } = attempt;
   // Before any look at the present, so that nothing that has happened since can change the answer.
   if (stored !== undefined) return { kind: "repeat", outcome: stored };
 
@@ -33,7 +35,9 @@ export function decide({ stored, quote, attempt: { stamp, receivedAt }, closure,
     case "open":
       break;
     case "cancelled":
+      return reject(quote.groupTaken ? "group_taken" : "cancelled");
     case "replaced":
+    case "declined":
       return reject(quote.status);
     case "expired":
       return reject(receivedAt >= quote.expiresAt ? "expired" : "timed_out");
@@ -51,5 +55,12 @@ export function decide({ stored, quote, attempt: { stamp, receivedAt }, closure,
   if (receivedAt >= quote.expiresAt) return reject("expired");
   if (now >= quote.finalAt) return reject("timed_out");
 
+  if (!allows(quote, attempt)) return reject("terms_mismatch");
   return obstacle ? reject(obstacle) : { kind: "accept" };
+}
+
+function allows(quote: Situation["quote"], { quantity, price, side }: Stated): boolean {
+  if (side && side !== quote.side) return false;
+  if (price && !Big(price).eq(quote.price)) return false;
+  return !quantity || (Big(quantity).gte(quote.minQuantity ?? quote.quantity) && Big(quantity).lte(quote.quantity));
 }

@@ -3,8 +3,12 @@ import type { Ending } from "../books/quotes/end.ts";
 import { endQuotes } from "../books/quotes/end.ts";
 import type { Restrictions } from "../books/quotes/gate.ts";
 import { countStrays } from "../books/quotes/mass-cancel.ts";
+import { isLive } from "../books/quotes/quote.ts";
 import type { QuoteToDecide } from "../books/quotes/store.ts";
+import type { RequestEnding } from "../books/requests/store.ts";
+import { endRequests } from "../books/requests/store.ts";
 import type { Booking } from "../books/trades/book.ts";
+import { groupBy } from "../platform/collections.ts";
 import type { Sql } from "../platform/postgres/sql.ts";
 import type { Instant } from "../platform/time.ts";
 import { instant } from "../platform/time.ts";
@@ -13,6 +17,7 @@ import type { Outcome, Result } from "./outcome.ts";
 import type { NewOutcome } from "./outcome-store.ts";
 import { insertOutcomes } from "./outcome-store.ts";
 import type { Attempt, PendingAccept } from "./record.ts";
+import type { Named } from "./set-aside.ts";
 
 /** What became of a batch. Once it is known, it has been committed. */
 export interface Applied {
@@ -24,8 +29,8 @@ export interface Applied {
   unknown: Result[];
   /** Sent only under credentials that had been revoked. They leave the token unused. */
   dropped: PendingAccept[];
-  /** A withdrawal that arrived before them is still being carried out. They are to be tried again. */
-  deferred: PendingAccept[];
+  /** To be tried again, since a withdrawal or an accept in their group arrived first, and those earlier accepts. */
+  deferred: Named[];
   decidedAt: Instant;
 }
 
@@ -35,13 +40,19 @@ export class Decisions {
   readonly #events: NewEvent[] = [];
   readonly #endings: Ending[] = [];
   readonly #strays: number[] = [];
+  readonly #tradedRequests: RequestEnding[] = [];
+  readonly #groups: Map<string | null, QuoteToDecide[]>;
 
+  /** `locked` are the quotes of the accepts, and the live quotes of their groups. It changes them as they end. */
   constructor(
+    locked: QuoteToDecide[],
     private readonly booking: Booking,
     private readonly restrictions: Restrictions,
     private readonly now: Instant,
   ) {
     this.applied = { decided: [], repeated: [], unknown: [], dropped: [], deferred: [], decidedAt: now };
+    this.#groups = groupBy(locked, (quote) => quote.groupId);
+    booking.ledger.reservations.know(locked.filter(isLive));
   }
 
   make(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined): void {
@@ -55,7 +66,7 @@ export class Decisions {
       counterpartyReference: reference,
       metadata,
     };
-    const proposal = this.booking.propose(quote, origin);
+    const proposal = this.booking.propose({ ...quote, quantity: attempt.quantity ?? quote.quantity }, origin, quote);
     const now = Date.parse(this.now);
     const closure = this.restrictions.closureOf(quote);
     const decision = decide({ stored, quote, attempt, closure, now, obstacle: proposal.obstacle });
@@ -69,7 +80,8 @@ export class Decisions {
         const { trade } = proposal;
         this.#store(quote, { quoteId, status: "accepted", ...common, trade });
         this.#events.push(this.booking.book(proposal, actor));
-        this.#endings.push({ id: quoteId, counterpartyId, status: "accepted", tradeId: trade.id });
+        this.#end(quote, { status: "accepted", tradeId: trade.id });
+        this.#takeGroup(quote, trade.id, actor);
         return;
       }
       case "reject": {
@@ -78,7 +90,7 @@ export class Decisions {
         if (quote.status !== "open") return;
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
         const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
-        this.#endings.push({ id: quoteId, counterpartyId, status, actor: closure?.actor });
+        this.#end(quote, { status, actor: closure?.actor });
         if (status === "cancelled" && closure?.serial) this.#strays.push(closure.serial);
       }
     }
@@ -91,8 +103,24 @@ export class Decisions {
       insertOutcomes(decided, this.now),
       ...this.booking.writes(),
       ...endQuotes(this.#endings, this.now, this.#events),
+      ...endRequests(this.#tradedRequests),
       ...countStrays(this.#strays),
     ];
+  }
+
+  #takeGroup({ groupId, requestId }: QuoteToDecide, tradeId: string, actor: string): void {
+    if (!groupId) return;
+    for (const sibling of this.#groups.get(groupId)?.filter(isLive) ?? []) {
+      this.#end(sibling, { status: "cancelled", groupTaken: true, actor });
+    }
+    if (requestId) this.#tradedRequests.push({ id: requestId, status: "traded", tradeId, reason: null });
+  }
+
+  #end(quote: QuoteToDecide, ending: Omit<Ending, "id" | "counterpartyId">): void {
+    quote.status = ending.status;
+    quote.groupTaken = ending.groupTaken ?? false;
+    this.booking.ledger.reservations.release(quote);
+    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
   }
 
   /** Gives the text that every repeat will get. */

@@ -23,6 +23,7 @@ import type { Saver } from "./saver.ts";
 
 /** How long a read of outcomes from Postgres may take. */
 export const LOOKUP_MS = 1000;
+const CALLERS_PER_LOOKUP = 200;
 /** A message on the result channel can be lost, so a caller who waits also has Postgres asked this often. */
 const RECHECK_MS = 1000;
 /** A job that is not decided by then no longer holds the next one back. */
@@ -64,7 +65,7 @@ export class Intake {
     (lookups: Lookup[]) => this.parts.pending.peek(lookups).catch(this.#failed(lookups)),
     MAX_BATCH,
   );
-  readonly #lookUp = batched((watches: Watch[]) => this.#readPostgres(watches));
+  readonly #lookUp = batched((watches: Watch[]) => this.#readPostgres(watches), CALLERS_PER_LOOKUP);
 
   constructor(private readonly parts: IntakeParts) {}
 
@@ -118,7 +119,7 @@ export class Intake {
       } while (undecided().length > 0 && timeLeft() > 0);
 
       const unsaved = undecided().filter((id) => !isSaved(id));
-      const safe = new Set(await saver.makeSafe(unsaved, postgresAnswered));
+      const safe = new Set(await saver.makeSafe(unsaved));
       // A record that has just gone has, as a rule, just been decided.
       if (postgresAnswered && watch.missing(unsaved).some((id) => !safe.has(id))) await askPostgres();
 

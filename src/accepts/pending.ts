@@ -16,7 +16,7 @@ declare module "ioredis" {
     admit(prefix: string, args: (string | number)[]): Reply<(string | number)[], Context>;
     clear(prefix: string, args: (string | number)[]): Reply<null, Context>;
     overdue(prefix: string, args: (string | number)[]): Reply<string[], Context>;
-    waitingAfter(prefix: string, args: (string | number)[]): Reply<string[], Context>;
+    waitingAfter(prefix: string, args: (string | number)[]): Reply<[time: number, quoteId: string][], Context>;
     postpone(prefix: string, quoteId: string, counterpartyId: string): Reply<null, Context>;
     backlog(prefix: string): Reply<[string, number, number][], Context>;
   }
@@ -151,8 +151,8 @@ export class Pending {
     return this.redis.overdue(this.prefix, [ageMs, most, ...except]).catch(redisOutage);
   }
 
-  /** The ids of the next accepts by time of arrival and then by id, of one counterparty or of all. */
-  waitingAfter(owner: string | undefined, time: number, quoteId: string, most: number): Promise<string[]> {
+  /** The next accepts by time of arrival and then by id, of one counterparty or of all. */
+  waitingAfter(owner: string | undefined, time: number, quoteId: string, most: number) {
     return this.redis.waitingAfter(this.prefix, [owner ?? "", time, quoteId, most]).catch(redisOutage);
   }
 
@@ -202,7 +202,9 @@ export class Pending {
 
   async #records(quoteIds: string[]) {
     if (quoteIds.length === 0) return [];
-    return this.redis.hmget(`${this.prefix}:pending`, ...quoteIds).catch(redisOutage);
+    // As an array: with the groups of a batch there can be more ids than a call takes arguments.
+    const records = await this.redis.call("hmget", [`${this.prefix}:pending`, ...quoteIds]).catch(redisOutage);
+    return records as (string | null)[];
   }
 }
 

@@ -1,11 +1,11 @@
 import { batched } from "../platform/batch.ts";
 import type { Running } from "../platform/every.ts";
 import { reportUnlessOutage } from "../platform/internal-errors.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
 import { redisOutage } from "../platform/redis.ts";
 import type { BatchReport, BatchRunnerParts } from "./batch-runner.ts";
 import { BatchRunner } from "./batch-runner.ts";
 import { MAX_BATCH } from "./pending.ts";
-import type { PendingAccept } from "./record.ts";
 import type { Named } from "./set-aside.ts";
 import { SetAside } from "./set-aside.ts";
 
@@ -13,11 +13,13 @@ import { SetAside } from "./set-aside.ts";
 
 /** A transaction waits this long for a lock. Then its counterparties are set aside, so that the others can go on. */
 export const LOCK_WAIT_MS = 200;
+/** A try for one that is set aside waits less, since meanwhile it may hold a lock that others need. */
+export const RETRY_LOCK_WAIT_MS = 50;
 /** If an accept has waited this long, the queue is behind, and other counterparties get a turn after its batch. */
 const BEHIND_MS = 250;
 /** How many accepts such a turn takes. */
 const TURN_SIZE = 200;
-/** The pause before an accept is tried again, while an earlier withdrawal of its quote is being carried out. */
+/** The pause before an accept is tried again, while something that arrived before it is being finished. */
 const DEFERRED_MS = 20;
 
 /** The worker's half of an accept: whatever jobs and the sweep name is decided, one batch at a time. */
@@ -26,6 +28,7 @@ export class Processor implements Running {
   readonly process = batched((named: Named[]) => this.#process(named), MAX_BATCH);
 
   readonly #runner: BatchRunner;
+  readonly #retrier: BatchRunner;
   readonly #deferred = new Map<string, Named>();
   readonly #setAside = new SetAside({
     attempt: (named) => this.#tryAlone(named),
@@ -33,8 +36,10 @@ export class Processor implements Running {
   });
   #closed = false;
 
-  constructor(private readonly parts: BatchRunnerParts) {
+  /** `postgres` should give up on a lock after LOCK_WAIT_MS, and `retries` after RETRY_LOCK_WAIT_MS. */
+  constructor(private readonly parts: BatchRunnerParts & { retries: Postgres }) {
     this.#runner = new BatchRunner(parts);
+    this.#retrier = new BatchRunner({ ...parts, postgres: parts.retries });
   }
 
   /** The counterparties whose accepts are waiting for a lock. */
@@ -49,9 +54,12 @@ export class Processor implements Running {
   }
 
   async #process(named: Named[]): Promise<(string | undefined)[]> {
-    const { accepts, causes } = await this.#decide(named);
-    const oldest = Math.min(...accepts.map(({ attempts }) => attempts[0]?.receivedAt ?? Infinity));
-    if (Date.now() - oldest > BEHIND_MS) await this.#giveOthersATurn(accepts);
+    const { served, deferred, causes } = await this.#decide(named);
+    // Jobs that find nothing left to do can be a backlog too.
+    const wasSpent = served.length + deferred.length === 0;
+    if (wasSpent || served.some(({ waitedMs }) => waitedMs > BEHIND_MS)) {
+      await this.#giveOthersATurn([...new Set(served.map(({ counterpartyId }) => counterpartyId))]);
+    }
     return named.map(({ quoteId }) => causes.get(quoteId));
   }
 
@@ -63,9 +71,10 @@ export class Processor implements Running {
   }
 
   /** Else one counterparty's backlog would hold everybody up. The others' own jobs later find their accepts decided. */
-  async #giveOthersATurn(served: PendingAccept[]): Promise<void> {
+  async #giveOthersATurn(served: string[]): Promise<void> {
     const { pending, queue, log } = this.parts;
-    const except = [...new Set(served.map(({ counterpartyId }) => counterpartyId)), ...this.blocked];
+    // Where a batch served several, we cannot tell whose backlog it is.
+    const except = [...(served.length === 1 ? served : []), ...this.blocked];
     try {
       const [quoteIds, paused] = await Promise.all([
         pending.overdue(0, TURN_SIZE, except),
@@ -78,7 +87,7 @@ export class Processor implements Running {
   }
 
   async #tryAlone(named: Named[]): Promise<boolean> {
-    const report = await this.#runner.run(named).catch(this.#leaveToSweep);
+    const report = await this.#retrier.run(named).catch(this.#leaveToSweep);
     this.#defer(report?.deferred ?? []);
     return !report?.blocked.length;
   }

@@ -1,5 +1,6 @@
 import { assertDefined } from "../platform/errors.ts";
 import type { Metadata } from "../platform/schema/fields.ts";
+import type { Terms } from "../platform/schema/shapes.ts";
 
 /** Who sends an accept, and by which route. */
 export interface Sender {
@@ -8,8 +9,11 @@ export interface Sender {
   via: "api" | "relay" | "link";
 }
 
+/** The terms on which an accept believes that it trades. Those that it leaves out are the quote's. */
+export type Stated = Partial<Pick<Terms, "quantity" | "price" | "side">>;
+
 /** What an accept says beside its token. It is no part of the key: the attempt that is decided supplies it. */
-export interface Details {
+export interface Details extends Stated {
   reference: string | null;
   metadata: Metadata | null;
 }

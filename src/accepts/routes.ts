@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import { scoped } from "../access/visibility.ts";
 import type { Api } from "../platform/http/api.ts";
 import { preferredWaitMs } from "../platform/http/prefer.ts";
+import { itemErrorOf } from "../platform/http/problem.ts";
 import { refuse, respond } from "../platform/http/respond.ts";
 import { type HttpEnv, hungUp } from "../platform/http/route.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
@@ -167,5 +168,4 @@ function itemOf(answer: Answer = { kind: "unavailable" }): string {
   return answer.kind === "pending" ? pendingJson(answer.quoteId) : itemError(refusalFor(answer.kind));
 }
 
-const itemError = ({ code, message, extra }: Refusal) =>
-  JSON.stringify({ status: "error", code, detail: message, ...extra });
+const itemError = (refusal: Refusal) => JSON.stringify(itemErrorOf(refusal));

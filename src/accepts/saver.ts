@@ -29,12 +29,12 @@ export class Saver {
   constructor(private readonly needs: Needs) {}
 
   /** Gives those that are now safe: saved in Postgres, or with Postgres out of reach, in a Redis that keeps them. */
-  async makeSafe(quoteIds: string[], postgresAnswers: boolean): Promise<string[]> {
+  async makeSafe(quoteIds: string[]): Promise<string[]> {
     try {
       const accepts = (await this.#read(quoteIds)).filter((accept) => accept !== undefined);
       if (accepts.length === 0) return [];
       const recorded = accepts.map(({ quoteId }) => quoteId);
-      if (postgresAnswers && (await within(SAVE_MS, this.#save(accepts)))?.[0]) return recorded;
+      if ((await within(SAVE_MS, this.#save(accepts)))?.[0]) return recorded;
       if (!(await this.#isDurable([null]))[0]) return [];
       this.needs.log.warn({ quoteIds: recorded }, "accepts rest on Redis alone");
       return recorded;

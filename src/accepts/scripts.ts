@@ -218,8 +218,8 @@ export const BACKLOG = `${PRELUDE}
 `;
 
 /**
- * ARGV: a counterparty or nothing for all, a time, a quote id and a count. It gives that many ids of the accepts that
- * come after that time and id, in that order.
+ * ARGV: a counterparty or nothing for all, a time, a quote id and a count. It gives that many of the accepts that
+ * come after that time and id, in that order, each as its time and id.
  */
 export const WAITING_AFTER = `${PRELUDE}
   local time, last, most, found = tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4]), {}
@@ -238,7 +238,5 @@ export const WAITING_AFTER = `${PRELUDE}
     gather(stuck .. owner)
   end
   table.sort(found, function(a, b) return a[1] < b[1] or (a[1] == b[1] and a[2] < b[2]) end)
-  local ids = {}
-  for i = 1, math.min(most, #found) do ids[i] = found[i][2] end
-  return ids
+  return {unpack(found, 1, math.min(most, #found))}
 `;

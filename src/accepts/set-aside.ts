@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Running } from "../platform/every.ts";
 
 /** Set-aside counterparties are tried this many at once, each on a connection of its own. */
 export const TRIED_AT_ONCE = 4;
 /** How many of a counterparty's accepts such a try takes. */
 const ACCEPTS_PER_TRY = 100;
+/** The pause after a round of tries that got nobody going. */
+const REST_MS = 150;
 
 /** An accept that a worker knows of. With its counterparty, it is looked for in Postgres even if Redis has no record. */
 export interface Named {
@@ -50,18 +53,20 @@ export class SetAside implements Running {
   }
 
   async #tryAll(): Promise<void> {
-    do await Promise.all([...this.#waiting].slice(0, TRIED_AT_ONCE).map((entry) => this.#try(...entry)));
-    while (this.#waiting.size > 0 && !this.#closed);
+    do {
+      const freed = await Promise.all([...this.#waiting].slice(0, TRIED_AT_ONCE).map((entry) => this.#try(...entry)));
+      if (!freed.includes(true)) await sleep(REST_MS);
+    } while (this.#waiting.size > 0 && !this.#closed);
     this.#trying = undefined;
   }
 
-  async #try(counterpartyId: string, quoteIds: Set<string>): Promise<void> {
+  async #try(counterpartyId: string, quoteIds: Set<string>): Promise<boolean> {
     const named = (ids: string[]) => ids.map((quoteId) => ({ quoteId, counterpartyId }));
     const tried = [...quoteIds].slice(0, ACCEPTS_PER_TRY);
     const gotLocks = await this.hooks.attempt(named(tried));
     this.#waiting.delete(counterpartyId);
-    if (!gotLocks) return void this.#waiting.set(counterpartyId, quoteIds);
-    for (const quoteId of tried) quoteIds.delete(quoteId);
-    this.hooks.resume(named([...quoteIds]));
+    if (gotLocks) this.hooks.resume(named([...quoteIds].slice(tried.length)));
+    else this.#waiting.set(counterpartyId, quoteIds);
+    return gotLocks;
   }
 }

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { assertDefined, Outage } from "../platform/errors.ts";
+import { Outage } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import type { Page, PageQuery } from "../platform/schema/paging.ts";
 import { page } from "../platform/schema/paging.ts";
@@ -22,7 +22,7 @@ export const UndecidedSchema = z
 
 type Undecided = z.output<typeof UndecidedSchema>;
 
-const placeOf = ({ receivedAt, quoteId }: Undecided) => `${receivedAt} ${quoteId}`;
+const placeOf = (time: number, quoteId: string) => `${instant(time)} ${quoteId}`;
 
 const unlessOutage = (error: unknown) => (error instanceof Outage ? error : Promise.reject(error));
 
@@ -33,19 +33,13 @@ export async function listUndecided(
 ): Promise<Page<Undecided>> {
   // No counterparty has the empty id, which to Redis would mean all.
   if (counterpartyId === "") return { data: [], next: null };
-  const [time, quoteId] = after ?? [instant(0), ""];
-  const recorded = await pending
-    .waitingAfter(counterpartyId, Date.parse(time), quoteId, limit + 1)
-    .then((ids) => pending.read(ids, () => {}))
-    .catch(unlessOutage);
-  const records = new Map(
-    (recorded instanceof Outage ? [] : recorded).map((accept) => [accept.quoteId, accept.attempts]),
-  );
+  const recorded = await listRecorded(pending, counterpartyId, after, limit + 1).catch(unlessOutage);
+  const records = recorded instanceof Outage ? [] : recorded;
 
   const books = await postgres
     .transaction(async (tx) => {
       const listed = await tx.run(listSaved({ counterpartyId, after, limit: limit + 1 }));
-      const ids = [...records.keys(), ...listed.map((row) => row.quoteId)];
+      const ids = [...records.flatMap(([, one]) => one?.quoteId ?? []), ...listed.map((row) => row.quoteId)];
       const [saved, outcomes] = await tx.commit(findSaved(ids), findOutcomes(ids));
       return { listed, saved, decided: new Set(outcomes.map((outcome) => outcome.quoteId)) };
     }, "snapshot")
@@ -54,18 +48,31 @@ export async function listUndecided(
   const { listed = [], saved = new Map(), decided = new Set() } = books instanceof Outage ? {} : books;
 
   // Pages are cut before anything is left out, so that a cursor never passes an accept that neither store was asked for.
-  const candidates = [
-    ...[...records].map(([quoteId, [attempt]]) => ({ quoteId, attempt: assertDefined(attempt) })),
-    ...listed,
-  ];
-  const byPlace = new Map(candidates.map((candidate) => [placeOf(undecidedOf(candidate)), candidate]));
+  const byPlace = new Map([
+    ...records,
+    ...listed.map((one) => [placeOf(one.attempt.receivedAt, one.quoteId), one] as const),
+  ]);
   const { data, next } = page([...byPlace.keys()].sort(), limit, (place) => place);
   const isFirst = ({ quoteId, attempt }: SavedAttempt) =>
     attempt.receivedAt <= (saved.get(quoteId)?.[0]?.receivedAt ?? Infinity);
   const waiting = data
-    .map((place) => assertDefined(byPlace.get(place)))
+    .flatMap((place) => byPlace.get(place) ?? [])
     .filter((one) => isFirst(one) && !decided.has(one.quoteId));
   return { data: waiting.map(undecidedOf), next };
+}
+
+/** Places in Redis's line, each with its first attempt, unless that has gone meanwhile. */
+async function listRecorded(pending: Pending, owner: string | undefined, after: Place | undefined, most: number) {
+  const places = await pending.waitingAfter(owner, after ? Date.parse(after[0]) : 0, after?.[1] ?? "", most);
+  const accepts = await pending.read(
+    places.map(([, quoteId]) => quoteId),
+    () => {},
+  );
+  const attempts = new Map(accepts.map(({ quoteId, attempts }) => [quoteId, attempts[0]]));
+  return places.map(([time, quoteId]) => {
+    const attempt = attempts.get(quoteId);
+    return [placeOf(time, quoteId), attempt && { quoteId, attempt }] as const;
+  });
 }
 
 function undecidedOf({ quoteId, attempt: { counterpartyId, reference, receivedAt } }: SavedAttempt): Undecided {

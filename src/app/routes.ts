@@ -13,6 +13,7 @@ import { orderRoutes } from "../books/orders/routes.ts";
 import { haltRoutes } from "../books/quotes/halt-routes.ts";
 import { issueRoutes } from "../books/quotes/issue-routes.ts";
 import { quoteReadRoutes } from "../books/quotes/read-routes.ts";
+import { requestRoutes } from "../books/requests/routes.ts";
 import { tradeChangeRoutes } from "../books/trades/change-routes.ts";
 import { tradeReadRoutes } from "../books/trades/read-routes.ts";
 import { feedRoutes } from "../delivery/feed/routes.ts";
@@ -70,7 +71,8 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   withdrawalRoutes(api, { withdrawals, clock });
   haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer });
-  linkRoutes(api, { signer, publicUrl });
+  requestRoutes(api, { postgres, signer, stopping });
+  linkRoutes(api, { postgres, signer, publicUrl });
   tradeReadRoutes(api, { postgres });
   tradeChangeRoutes(api);
   orderRoutes(api, { postgres });

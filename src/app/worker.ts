@@ -7,11 +7,11 @@ import { workSweep } from "../../workers/sweep.ts";
 import { workWebhooks } from "../../workers/webhooks.ts";
 import { workWithdrawals } from "../../workers/withdrawals.ts";
 import { Pending } from "../accepts/pending.ts";
-import { LOCK_WAIT_MS, Processor } from "../accepts/processor.ts";
+import { LOCK_WAIT_MS, Processor, RETRY_LOCK_WAIT_MS } from "../accepts/processor.ts";
 import { openAcceptQueue } from "../accepts/queue.ts";
 import { TRIED_AT_ONCE } from "../accepts/set-aside.ts";
 import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
-import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
+import { Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
 import { DecisionMetrics } from "../ops/metrics/decisions.ts";
 import type { Running } from "../platform/every.ts";
 import { closeAll } from "../platform/every.ts";
@@ -36,13 +36,15 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
   const pending = new Pending(keyspace, log);
   const queue = openAcceptQueue(keyspace);
   const pools = {
-    accepts: new Postgres(databaseUrl, { connections: 1 + TRIED_AT_ONCE, lockWaitMs: LOCK_WAIT_MS }),
-    withdrawals: new Postgres(databaseUrl, { connections: 3, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
+    accepts: new Postgres(databaseUrl, { connections: 1, lockWaitMs: LOCK_WAIT_MS }),
+    retries: new Postgres(databaseUrl, { connections: TRIED_AT_ONCE, lockWaitMs: RETRY_LOCK_WAIT_MS }),
+    withdrawals: new Postgres(databaseUrl, { connections: 3, lockWaitMs: LOCK_WAIT_MS }),
   };
   const records = new WithdrawalRecords(keyspace);
   const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, pending, signer, log });
   const processor = new Processor({
     postgres: pools.accepts,
+    retries: pools.retries,
     pending,
     withdrawals: records,
     queue,

@@ -108,11 +108,14 @@ export class BaseClient {
     }
   }
 
-  protected async read<Answer>(path: string, { signal }: CallOptions = {}): Promise<Answer> {
-    if (signal) return this.#connection.read(path, this.#patience({ signal }));
+  protected async read<Answer>(path: string, { signal }: CallOptions = {}, waitSeconds = 0): Promise<Answer> {
+    if (signal) return this.#connection.read(path, this.#patience({ signal }), waitSeconds);
     const limit = new AbortController();
-    const timer = setTimeout(() => limit.abort(new DOMException("The read timed out.", "TimeoutError")), READ_MS);
-    return this.read<Answer>(path, { signal: limit.signal }).finally(() => clearTimeout(timer));
+    const timer = setTimeout(
+      () => limit.abort(new DOMException("The read timed out.", "TimeoutError")),
+      READ_MS + waitSeconds * 1000,
+    );
+    return this.read<Answer>(path, { signal: limit.signal }, waitSeconds).finally(() => clearTimeout(timer));
   }
 
   protected async *list<Item>(path: string, filter: object = {}, options?: CallOptions): AsyncGenerator<Item, void> {
@@ -125,8 +128,15 @@ export class BaseClient {
     }
   }
 
-  protected async change<Answer>(method: Change["method"], path: string, body: object, options: ChangeOptions = {}) {
-    return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#patience(options), true);
+  protected async change<Answer>(
+    method: Change["method"],
+    path: string,
+    body: object,
+    options: ChangeOptions = {},
+    waitSeconds = 0,
+  ) {
+    const change = { ...changeOf(method, path, body, options), ...(waitSeconds > 0 && { waitSeconds }) };
+    return this.#decisions.change<Answer>(change, this.#patience(options), true);
   }
 
   /** For a change whose request or answer holds a secret. It is retried like any other, and never saved. */

@@ -2,7 +2,7 @@ import { BaseClient } from "./base.ts";
 import { path } from "./encode.ts";
 import { RefusedError } from "./errors.ts";
 import type * as Api from "./types.ts";
-import type { AnswerOf, BodyOf, CallOptions, ChangeOptions, Paging } from "./types.ts";
+import type { AnswerOf, BodyOf, CallOptions, ChangeOptions, Paging, Waiting } from "./types.ts";
 
 /** A method for each route, under the name that it has in the API reference. */
 export class Firmquote extends BaseClient {
@@ -34,14 +34,23 @@ export class Firmquote extends BaseClient {
     const [body = quote] = await this.withExpiries([quote], options);
     return this.change<Api.IssuedQuote>("POST", "/v1/quotes", body, options);
   }
-  /** Up to 1,000, all or none. */
-  async issueQuotes(quotes: Api.NewQuote[], options?: ChangeOptions) {
-    const body = { quotes: await this.withExpiries(quotes, options) };
+  /** Up to 1,000, all or none. With `exclusive` they are a group, of which at most one trades. */
+  async issueQuotes(quotes: Api.NewQuote[], options?: ChangeOptions & { exclusive?: boolean }) {
+    const body = { quotes: await this.withExpiries(quotes, options), exclusive: options?.exclusive };
     return (await this.change<{ quotes: Api.IssuedQuote[] }>("POST", "/v1/quotes/batch", body, options)).quotes;
   }
   async replaceQuote(id: string, terms: BodyOf<"replaceQuote">, options?: ChangeOptions) {
     const [body = terms] = await this.withExpiries([terms], options);
     return this.change<Api.IssuedQuote>("POST", path`/v1/quotes/${id}/replace`, body, options);
+  }
+  /** Up to 1,000. Each result is the new quote, or has the status `error`. */
+  async replaceQuotes(replacements: Api.Replacement[], options?: ChangeOptions) {
+    const body = { replacements: await this.withExpiries(replacements, options) };
+    type Answer = { results: (Api.IssuedQuote | Api.ReplaceError)[] };
+    return (await this.change<Answer>("POST", "/v1/quotes/replace", body, options)).results;
+  }
+  async declineQuote(id: string, why: BodyOf<"declineQuote"> = {}, options?: ChangeOptions) {
+    return this.change<Api.Quote>("POST", path`/v1/quotes/${id}/decline`, why, options);
   }
   async cancelQuote(id: string, options?: ChangeOptions) {
     return this.change<Api.Quote>("POST", path`/v1/quotes/${id}/cancel`, {}, options);
@@ -57,6 +66,31 @@ export class Firmquote extends BaseClient {
   }
   listQuotes(filter?: Api.QuoteFilter, options?: CallOptions) {
     return this.list<Api.Quote>("/v1/quotes", filter, options);
+  }
+  /** For the holder of an accept link. */
+  async listSiblings(id: string, options?: CallOptions) {
+    return (await this.read<AnswerOf<"listSiblings">>(path`/v1/quotes/${id}/siblings`, options)).data;
+  }
+
+  // Requests for a quote
+
+  /** With `waitSeconds` it waits that long (at most 30) for the desk's answer. */
+  async placeRequest(request: Api.NewQuoteRequest, options?: ChangeOptions & Waiting) {
+    const [body = request] = await this.withExpiries([request], options);
+    return this.change<Api.QuoteRequest>("POST", "/v1/requests", body, options, options?.waitSeconds);
+  }
+  /** With `waitSeconds` it waits that long (at most 30) while the request is `open`. */
+  async getRequest(id: string, options?: CallOptions & Waiting) {
+    return this.read<Api.QuoteRequest>(path`/v1/requests/${id}`, options, options?.waitSeconds);
+  }
+  listRequests(filter?: Api.FilterOf<"listRequests">, options?: CallOptions) {
+    return this.list<Api.QuoteRequest>("/v1/requests", filter, options);
+  }
+  async declineRequest(id: string, why: BodyOf<"declineRequest"> = {}, options?: ChangeOptions) {
+    return this.change<Api.QuoteRequest>("POST", path`/v1/requests/${id}/decline`, why, options);
+  }
+  async cancelRequest(id: string, why: BodyOf<"cancelRequest"> = {}, options?: ChangeOptions) {
+    return this.change<Api.QuoteRequest>("POST", path`/v1/requests/${id}/cancel`, why, options);
   }
 
   // Halts
@@ -125,8 +159,8 @@ export class Firmquote extends BaseClient {
   listCounterparties(paging?: Paging, options?: CallOptions) {
     return this.list<Api.Counterparty>("/v1/counterparties", paging, options);
   }
-  async putInstrument(symbol: string, limit: BodyOf<"putInstrument">, options?: ChangeOptions) {
-    return this.change<Api.Instrument>("PUT", path`/v1/instruments/${symbol}`, limit, options);
+  async putInstrument(symbol: string, changes: BodyOf<"putInstrument">, options?: ChangeOptions) {
+    return this.change<Api.Instrument>("PUT", path`/v1/instruments/${symbol}`, changes, options);
   }
   async adjustPosition(symbol: string, by: BodyOf<"adjustPosition">, options?: ChangeOptions) {
     return this.change<Api.Instrument>("POST", path`/v1/instruments/${symbol}/adjustments`, by, options);

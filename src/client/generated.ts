@@ -6,6 +6,18 @@ export interface Accept {
    */
   token: string;
   /**
+   * From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Default: all of it.
+   */
+  quantity?: string | number;
+  /**
+   * If it is not the quote's, the accept is rejected as `terms_mismatch`.
+   */
+  price?: string | number;
+  /**
+   * If it is not the quote's, the accept is rejected as `terms_mismatch`.
+   */
+  side?: "buy" | "sell";
+  /**
    * Your own id for the trade.
    */
   reference?: string | null;
@@ -74,6 +86,18 @@ export interface Counterparty {
   exposure: {
     [k: string]: string;
   };
+  /**
+   * What its live quotes with `reserve` hold, by currency.
+   */
+  reserved: {
+    [k: string]: string;
+  };
+  /**
+   * Each limit less exposure and reserved, but not below zero. Null with no limits.
+   */
+  available: {
+    [k: string]: string;
+  } | null;
 }
 
 export interface CounterpartyEvent {
@@ -104,6 +128,7 @@ export interface Delivery {
     | "quote.issued"
     | "quote.cancelled"
     | "quote.replaced"
+    | "quote.declined"
     | "quote.expired"
     | "accept.rejected"
     | "trade.booked"
@@ -116,6 +141,10 @@ export interface Delivery {
     | "order.declined"
     | "order.cancelled"
     | "order.expired"
+    | "request.placed"
+    | "request.declined"
+    | "request.cancelled"
+    | "request.expired"
     | "counterparty.changed"
     | "instrument.changed"
     | "halt.started"
@@ -141,7 +170,14 @@ export interface Delivery {
  * A change. Its `type` says what its `data` is.
  */
 export type FirmquoteEvent =
-  QuoteEvent | RejectedEvent | TradeEvent | OrderEvent | CounterpartyEvent | InstrumentEvent | HaltEvent;
+  | QuoteEvent
+  | RejectedEvent
+  | TradeEvent
+  | OrderEvent
+  | QuoteRequestEvent
+  | CounterpartyEvent
+  | InstrumentEvent
+  | HaltEvent;
 
 export interface Halt {
   id: string;
@@ -197,6 +233,29 @@ export interface Instrument {
    * The desk's net quantity. A `sell` to it raises this.
    */
   position: string;
+  /**
+   * How far the live quotes with `reserve` could raise the position, and how far lower it.
+   */
+  reserved: {
+    long: string;
+    short: string;
+  };
+  /**
+   * The one currency in which it trades. Null for no bound.
+   */
+  currency: string | null;
+  /**
+   * The lowest price. Null for no bound.
+   */
+  minPrice: string | null;
+  /**
+   * The highest price. Null for no bound.
+   */
+  maxPrice: string | null;
+  /**
+   * The largest quantity of one deal. Null for no bound.
+   */
+  maxQuantity: string | null;
 }
 
 export interface InstrumentEvent {
@@ -313,6 +372,40 @@ export interface NewQuote {
   unit?: string | null;
   reference?: string | null;
   description?: string | null;
+  /**
+   * With it, an accept may take from this much up to `quantity`. The rest lapses.
+   */
+  minQuantity?: string | number | null;
+  /**
+   * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+   */
+  reserve?: boolean | null;
+  /**
+   * The request that it answers.
+   */
+  requestId?: string | null;
+}
+
+export interface NewQuoteRequest {
+  instrument: string;
+  /**
+   * Your side. Leave it out to ask for both.
+   */
+  side?: "buy" | "sell";
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  quantity: string | number;
+  currency: string;
+  /**
+   * Or give `expiresAt`.
+   */
+  ttlSeconds?: number;
+  /**
+   * At most 90 days ahead.
+   */
+  expiresAt?: string | Date;
+  reference?: string | null;
 }
 
 export interface NewRelay {
@@ -331,6 +424,18 @@ export interface NewRelay {
   typePath?: string | null;
   tokenPath?: string;
   referencePath?: string | null;
+  /**
+   * By default the `quantity` beside the token. Null reads none.
+   */
+  quantityPath?: string | null;
+  /**
+   * By default none is read.
+   */
+  pricePath?: string | null;
+  /**
+   * By default none is read.
+   */
+  sidePath?: string | null;
 }
 
 export interface NewWebhook {
@@ -346,6 +451,7 @@ export interface NewWebhook {
     | "quote.issued"
     | "quote.cancelled"
     | "quote.replaced"
+    | "quote.declined"
     | "quote.expired"
     | "accept.rejected"
     | "trade.booked"
@@ -358,6 +464,10 @@ export interface NewWebhook {
     | "order.declined"
     | "order.cancelled"
     | "order.expired"
+    | "request.placed"
+    | "request.declined"
+    | "request.cancelled"
+    | "request.expired"
     | "counterparty.changed"
     | "instrument.changed"
     | "halt.started"
@@ -394,6 +504,9 @@ export interface Operations {
         | "timed_out"
         | "cancelled"
         | "replaced"
+        | "declined"
+        | "group_taken"
+        | "terms_mismatch"
         | "counterparty_suspended"
         | "credit_limit"
         | "position_limit";
@@ -449,10 +562,11 @@ export interface Operations {
    */
   listQuotes: {
     query: {
-      status?: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "expired";
+      status?: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "declined" | "expired";
       counterpartyId?: string;
       instrument?: string;
       reference?: string;
+      groupId?: string;
       /**
        * The `next` of the page before.
        */
@@ -473,6 +587,10 @@ export interface Operations {
   issueQuotes: {
     body: {
       quotes: NewQuote[];
+      /**
+       * Makes 2 to 100 quotes a group, of which at most one trades.
+       */
+      exclusive?: boolean | null;
     };
     answer: {
       quotes: Quote[];
@@ -518,6 +636,18 @@ export interface Operations {
        */
       graceSeconds?: number;
       /**
+       * With it, an accept may take from this much up to `quantity`. The rest lapses.
+       */
+      minQuantity?: string | number | null;
+      /**
+       * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+       */
+      reserve?: boolean | null;
+      /**
+       * It cannot change.
+       */
+      requestId?: string | null;
+      /**
        * What the quantity counts, for the accept page.
        */
       unit?: string | null;
@@ -525,6 +655,53 @@ export interface Operations {
       description?: string | null;
     };
     answer: Quote;
+  };
+  /**
+   * Replace up to 1,000 quotes
+   */
+  replaceQuotes: {
+    body: {
+      replacements: Replacement[];
+    };
+    answer: {
+      results: (Quote | ReplaceError)[];
+    };
+  };
+  /**
+   * Decline a quote
+   */
+  declineQuote: {
+    body: {
+      /**
+       * The other side sees it.
+       */
+      reason?: string | null;
+    };
+    answer: Quote;
+  };
+  /**
+   * Decline a request
+   */
+  declineRequest: {
+    body: {
+      /**
+       * The other side sees it.
+       */
+      reason?: string | null;
+    };
+    answer: QuoteRequest;
+  };
+  /**
+   * Cancel your request
+   */
+  cancelRequest: {
+    body: {
+      /**
+       * The other side sees it.
+       */
+      reason?: string | null;
+    };
+    answer: QuoteRequest;
   };
   /**
    * Cancel all live quotes, or those of a counterparty or an instrument
@@ -573,12 +750,57 @@ export interface Operations {
     answer: Quote;
   };
   /**
+   * Ask for a quote
+   */
+  placeRequest: {
+    body: NewQuoteRequest;
+    answer: QuoteRequest;
+  };
+  /**
+   * List requests, oldest first
+   */
+  listRequests: {
+    query: {
+      status?: "open" | "quoted" | "traded" | "declined" | "cancelled" | "expired";
+      counterpartyId?: string;
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: QuoteRequest[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read a request, with its live quotes
+   */
+  getRequest: {
+    answer: QuoteRequest;
+  };
+  /**
    * Make an accept link
    */
   linkQuote: {
     body: {};
     answer: {
       url: string;
+    };
+  };
+  /**
+   * List the other quotes of a link's group
+   */
+  listSiblings: {
+    answer: {
+      data: {
+        quote: Quote;
+        secret: string;
+      }[];
     };
   };
   /**
@@ -824,7 +1046,7 @@ export interface Operations {
     };
   };
   /**
-   * Create an instrument, or set its position limit
+   * Create an instrument, or set its position limit and bounds
    */
   putInstrument: {
     body: {
@@ -832,6 +1054,22 @@ export interface Operations {
        * `unlimited` for none.
        */
       positionLimit?: (string | number) | "unlimited";
+      /**
+       * The one that it trades in, or `any`.
+       */
+      currency?: string;
+      /**
+       * `unlimited` for no bound.
+       */
+      minPrice?: (string | number) | "unlimited" | null;
+      /**
+       * `unlimited` for no bound.
+       */
+      maxPrice?: (string | number) | "unlimited" | null;
+      /**
+       * `unlimited` for no bound.
+       */
+      maxQuantity?: (string | number) | "unlimited" | null;
     };
     answer: Instrument;
   };
@@ -1133,7 +1371,7 @@ export interface Pending {
 }
 
 /**
- * An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade` or `order`.
+ * An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order` or `request`.
  */
 export interface Problem {
   type: string;
@@ -1152,6 +1390,7 @@ export interface Problem {
     | "halted"
     | "credit_limit"
     | "position_limit"
+    | "out_of_bounds"
     | "too_large"
     | "unsupported_encoding"
     | "idempotency_key_reused"
@@ -1175,6 +1414,7 @@ export interface Problem {
   quote?: Quote;
   trade?: Trade;
   order?: Order;
+  request?: QuoteRequest;
 }
 
 export interface Quote {
@@ -1182,7 +1422,7 @@ export interface Quote {
   /**
    * `closing`: expired or withdrawn, but an accept that came before that may still be in the queue.
    */
-  status: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "expired";
+  status: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "declined" | "expired";
   counterpartyId: string;
   instrument: string;
   /**
@@ -1209,6 +1449,23 @@ export interface Quote {
   tradeId: string | null;
   replacedBy: string | null;
   /**
+   * Of the quotes that share it, at most one trades.
+   */
+  groupId: string | null;
+  /**
+   * The request that it answers.
+   */
+  requestId: string | null;
+  /**
+   * The least that an accept may take. Null: all.
+   */
+  minQuantity: string | null;
+  /**
+   * Whether it holds its credit and position while it is live.
+   */
+  reserve: boolean;
+  declineReason: string | null;
+  /**
    * What an accept sends. Not shown to ops, or in a 409.
    */
   token?: string;
@@ -1216,12 +1473,57 @@ export interface Quote {
 
 export interface QuoteEvent {
   id: string;
-  type: "quote.issued" | "quote.cancelled" | "quote.replaced" | "quote.expired";
+  type: "quote.issued" | "quote.cancelled" | "quote.replaced" | "quote.declined" | "quote.expired";
   timestamp: string;
   /**
    * The subject, as it was then.
    */
   data: Quote;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface QuoteRequest {
+  id: string;
+  /**
+   * `quoted` while it has a live quote, and then `open` again.
+   */
+  status: "open" | "quoted" | "traded" | "declined" | "cancelled" | "expired";
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side. Null asks for both.
+   */
+  side: "buy" | "sell" | null;
+  quantity: string;
+  currency: string;
+  reference: string | null;
+  createdAt: string;
+  /**
+   * It expires then, or once no quote of it is live.
+   */
+  expiresAt: string;
+  tradeId: string | null;
+  /**
+   * Why it was declined or cancelled.
+   */
+  reason: string | null;
+  /**
+   * Its live quotes.
+   */
+  quotes: Quote[];
+}
+
+export interface QuoteRequestEvent {
+  id: string;
+  type: "request.placed" | "request.declined" | "request.cancelled" | "request.expired";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: QuoteRequest;
   /**
    * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
    */
@@ -1235,7 +1537,16 @@ export interface Rejected {
   receivedAt: string;
   decidedAt: string;
   reason:
-    "expired" | "timed_out" | "cancelled" | "replaced" | "counterparty_suspended" | "credit_limit" | "position_limit";
+    | "expired"
+    | "timed_out"
+    | "cancelled"
+    | "replaced"
+    | "declined"
+    | "group_taken"
+    | "terms_mismatch"
+    | "counterparty_suspended"
+    | "credit_limit"
+    | "position_limit";
 }
 
 export interface RejectedEvent {
@@ -1267,6 +1578,9 @@ export interface Relay {
   typePath: string | null;
   tokenPath: string;
   referencePath: string | null;
+  quantityPath: string | null;
+  pricePath: string | null;
+  sidePath: string | null;
   createdAt: string;
   deletedAt: string | null;
 }
@@ -1290,6 +1604,18 @@ export interface RelayChanges {
   typePath?: string | null;
   tokenPath?: string;
   referencePath?: string | null;
+  /**
+   * By default the `quantity` beside the token. Null reads none.
+   */
+  quantityPath?: string | null;
+  /**
+   * By default none is read.
+   */
+  pricePath?: string | null;
+  /**
+   * By default none is read.
+   */
+  sidePath?: string | null;
 }
 
 /**
@@ -1302,6 +1628,10 @@ export interface RelayEnvelope {
      * The quote's token. It is the accept's idempotency key.
      */
     token: string;
+    /**
+     * From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Default: all of it.
+     */
+    quantity?: string | number | null;
     reference?: string;
   };
 }
@@ -1312,6 +1642,86 @@ export type RelayWithSecret = Relay & {
    */
   secret: string | null;
 };
+
+export interface ReplaceError {
+  code:
+    | "invalid_request"
+    | "idempotency_key_required"
+    | "unauthorized"
+    | "forbidden"
+    | "not_found"
+    | "unknown_token"
+    | "not_received"
+    | "wrong_state"
+    | "version_conflict"
+    | "halted"
+    | "credit_limit"
+    | "position_limit"
+    | "out_of_bounds"
+    | "too_large"
+    | "unsupported_encoding"
+    | "idempotency_key_reused"
+    | "backlog_full"
+    | "too_many_requests"
+    | "internal"
+    | "unavailable";
+  detail: string;
+  errors?: {
+    path: string;
+    message: string;
+  }[];
+  quote?: Quote;
+  status: "error";
+}
+
+export interface Replacement {
+  id: string;
+  counterpartyId?: string;
+  instrument?: string;
+  /**
+   * The counterparty's side.
+   */
+  side?: "buy" | "sell";
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  quantity?: string | number;
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  price?: string | number;
+  currency?: string;
+  /**
+   * Or give `expiresAt`.
+   */
+  ttlSeconds?: number;
+  /**
+   * At most 90 days ahead.
+   */
+  expiresAt?: string | Date;
+  /**
+   * How long after its expiry an accept that came in time may still be decided. Default 60.
+   */
+  graceSeconds?: number;
+  /**
+   * With it, an accept may take from this much up to `quantity`. The rest lapses.
+   */
+  minQuantity?: string | number | null;
+  /**
+   * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+   */
+  reserve?: boolean | null;
+  /**
+   * It cannot change.
+   */
+  requestId?: string | null;
+  /**
+   * What the quantity counts, for the accept page.
+   */
+  unit?: string | null;
+  reference?: string | null;
+  description?: string | null;
+}
 
 export interface Trade {
   id: string;
@@ -1405,6 +1815,7 @@ export interface Webhook {
         | "quote.issued"
         | "quote.cancelled"
         | "quote.replaced"
+        | "quote.declined"
         | "quote.expired"
         | "accept.rejected"
         | "trade.booked"
@@ -1417,6 +1828,10 @@ export interface Webhook {
         | "order.declined"
         | "order.cancelled"
         | "order.expired"
+        | "request.placed"
+        | "request.declined"
+        | "request.cancelled"
+        | "request.expired"
         | "counterparty.changed"
         | "instrument.changed"
         | "halt.started"

@@ -20,7 +20,7 @@ export function reasonsToSkip(intent: Intent, owner: string, now: number): SkipR
 }
 
 /** The server itself refuses an order, a quote or a batch of quotes that comes too late. */
-const hasExpiry = ({ body }: Change) => "expiresAt" in body || "quotes" in body;
+const hasExpiry = ({ body }: Change) => "expiresAt" in body || "quotes" in body || "replacements" in body;
 
 /** What a PUT sets, and nothing for another intent. A symbol is read in any letter case. */
 export const targetOf = (intent: Intent) =>

@@ -65,6 +65,10 @@ export interface ChangeOptions extends CallOptions {
   idempotencyKey?: string | undefined;
 }
 
+export interface Waiting {
+  waitSeconds?: number | undefined;
+}
+
 export interface Paging {
   /** How many to fetch at a time. The iterator goes on to the end whatever it is. */
   limit?: number;

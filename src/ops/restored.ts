@@ -1,6 +1,7 @@
 import { describeKey, listKeys } from "../access/keys.ts";
 import { cancelPendingOrders } from "../books/orders/resolve.ts";
 import { cancelEveryQuote } from "../books/quotes/end.ts";
+import { cancelOpenRequests } from "../books/requests/end.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { assertDefined, SetupError } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
@@ -28,6 +29,7 @@ async function startAfresh(tx: Transaction) {
   const [deployment] = await tx.query<{ id: string }>(sql`select id from deployment for update`);
   await refuseIfServed(tx);
   const quotes = await cancelEveryQuote(tx);
+  await cancelOpenRequests(tx);
   const orders = await cancelPendingOrders(tx);
   tx.write(
     // Events are numbered at far fewer than one a microsecond, so this floor is above every number ever handed out.

@@ -12,13 +12,14 @@ const CHECKS: Sql[] = [
       when o.quote_id is null then q.status not in ('accepted', 'rejected')
       when o.counterparty_id <> q.counterparty_id then false
       when o.reason is null then q.status = 'accepted' and o.body::json #>> '{trade,id}' = q.trade_id::text
-      when o.reason in ('cancelled', 'replaced') then q.status::text = o.reason::text
+      when o.reason in ('cancelled', 'replaced', 'declined') then q.status::text = o.reason::text
+      when o.reason = 'group_taken' then q.status = 'cancelled' and q.group_taken
       else q.status in ('rejected', 'expired') end, false)`,
 
   sql`with deals as (
-      select 'quote' as kind, id, trade_id, counterparty_id, instrument, side, quantity, price, currency
+      select 'quote' as kind, id, trade_id, counterparty_id, instrument, side, quantity, price, currency, min_quantity
       from quotes where trade_id is not null
-      union all select 'order', id, trade_id, counterparty_id, instrument, side, quantity, price, currency
+      union all select 'order', id, trade_id, counterparty_id, instrument, side, quantity, price, currency, null
       from orders where trade_id is not null
     )
     select case
@@ -30,8 +31,9 @@ const CHECKS: Sql[] = [
     cross join lateral (
       select coalesce((v.trade->>'quantity')::numeric, t.quantity), coalesce((v.trade->>'price')::numeric, t.price)
     ) booked (quantity, price)
-    where (d.id, d.counterparty_id, d.instrument, d.side, d.currency, d.quantity)
-        is distinct from (coalesce(t.quote_id, t.order_id), t.counterparty_id, t.instrument, t.side, t.currency, booked.quantity)
+    where (d.id, d.counterparty_id, d.instrument, d.side, d.currency)
+        is distinct from (coalesce(t.quote_id, t.order_id), t.counterparty_id, t.instrument, t.side, t.currency)
+      or booked.quantity not between coalesce(d.min_quantity, d.quantity) and d.quantity
       or case when d.kind = 'quote' then booked.price <> d.price
         when d.side = 'buy' then booked.price > d.price else booked.price < d.price end`,
 
@@ -47,6 +49,29 @@ const CHECKS: Sql[] = [
     from halts h join mass_cancels m on serial = mass_cancel join quotes q on generation >= serial and status = 'open'
       and coalesce(m.counterparty_id, q.counterparty_id) = q.counterparty_id and coalesce(m.instrument, q.instrument) = q.instrument
     where lifted_at is null`,
+
+  // A group makes one trade, which ends its other quotes and its request.
+  sql`select format('group %s has %s trades', group_id, count(*)) from quotes
+    where group_id is not null and status = 'accepted' group by group_id having count(*) > 1`,
+
+  sql`select format('quote %s was cancelled because its group traded, but no quote of it did', id) from quotes q
+    where group_taken and not exists (select from quotes where group_id = q.group_id and status = 'accepted')`,
+
+  sql`select format('quote %s is open%s, although %s', id, case when reserve then ' and holds a reservation' end, ended)
+    from quotes q, lateral (
+      select 'its group has traded' from quotes where group_id = q.group_id and status = 'accepted'
+      union all select 'its request is ' || status from requests where id = q.request_id and status <> 'open'
+      union all select 'it has ended' where ended_at is not null
+      limit 1
+    ) why (ended) where status = 'open'`,
+
+  sql`select format('request %s names trade %s, but its quotes made %s', r.id, coalesce(r.trade_id::text, 'none'),
+      coalesce(q.trade_id::text, 'none'))
+    from requests r left join quotes q on q.group_id = r.id and q.status = 'accepted'
+    where r.trade_id is distinct from q.trade_id`,
+
+  sql`select format('quote %s had a reservation, but was rejected for its %s', id, replace(reason::text, '_', ' '))
+    from quotes join outcomes on quote_id = id where reserve and reason in ('credit_limit', 'position_limit')`,
 
   sql`select format('trade %s has notional %s, not %s', id, notional, trim_scale(abs(price) * quantity))
     from trades where notional <> abs(price) * quantity`,
@@ -81,7 +106,7 @@ const CHECKS: Sql[] = [
   // Every change has its event, and every event its change. Amendments and allocations are counted together.
   sql`with expected (subject_id, type, due) as (
       select id::text, 'quote.issued', 1 from quotes
-      union all select id::text, 'quote.' || status, 1 from quotes where status in ('cancelled', 'replaced', 'expired')
+      union all select id::text, 'quote.' || status, 1 from quotes where status in ('cancelled', 'replaced', 'declined', 'expired')
       union all select quote_id::text, 'accept.rejected', 1 from outcomes where reason is not null
       union all select id::text, 'trade.booked', 1 from trades
       union all select id::text, 'trade.' || status, 1 from trades where status <> 'booked'
@@ -89,6 +114,8 @@ const CHECKS: Sql[] = [
         from trades where version > 1
       union all select id::text, 'order.placed', 1 from orders
       union all select id::text, 'order.' || status, 1 from orders where status <> 'pending'
+      union all select id::text, 'request.placed', 1 from requests
+      union all select id::text, 'request.' || status, 1 from requests where status not in ('open', 'traded')
       union all select id::text, 'halt.started', 1 from halts
       union all select id::text, 'halt.lifted', 1 from halts where lifted_at is not null
       union all select id collate "default", 'counterparty.changed', revision from counterparties

@@ -11,6 +11,7 @@ export type RefusalCode =
   | "halted"
   | "credit_limit"
   | "position_limit"
+  | "out_of_bounds"
   | "too_large"
   | "unsupported_encoding"
   | "idempotency_key_reused"

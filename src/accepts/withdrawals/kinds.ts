@@ -2,15 +2,19 @@ import type { Scope } from "../../books/quotes/gate.ts";
 import { startHalt } from "../../books/quotes/halts.ts";
 import { beginMassCancel } from "../../books/quotes/mass-cancel.ts";
 import type { Quote, Replacement } from "../../books/quotes/quote.ts";
-import { replaceQuote } from "../../books/quotes/replace.ts";
+import { replaceQuote, replaceQuotes } from "../../books/quotes/replace.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import type { Arrival } from "../../books/quotes/withdraw.ts";
-import { cancelQuote } from "../../books/quotes/withdraw.ts";
+import { cancelQuote, declineQuote } from "../../books/quotes/withdraw.ts";
+import { withdrawRequest } from "../../books/requests/end.ts";
 import type { Caller } from "../../platform/caller.ts";
+import { byId } from "../../platform/collections.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Change } from "../../platform/http/change.ts";
+import { itemErrorOf } from "../../platform/http/problem.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { Refusal } from "../../platform/refusal.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Cover } from "./records.ts";
 
@@ -30,6 +34,10 @@ export interface Kind<Params, Body> extends Change<Sent<Params, Body> & { arriva
 }
 
 type ById = { id: string };
+type Reasoned = { reason: string | null };
+/** An item of a batch of replaces, or why it could not be read. */
+export type ReplaceItem = (Replacement & ById) | ItemError;
+type ItemError = ReturnType<typeof itemErrorOf>;
 type Filter = Partial<Scope>;
 
 /** What the first transaction of a mass cancel or a halt stores under its key. Its answer is known only later. */
@@ -41,11 +49,13 @@ export interface Begun {
 
 const scopeOf = ({ counterpartyId = null, instrument = null }: Filter): Scope => ({ counterpartyId, instrument });
 
-/** A counterparty's withdrawal covers only its own quotes. */
-const oneQuote = ({ caller, params }: Sent<ById, unknown>): Cover => ({
+/** A quote, or the group of a request. A counterparty's withdrawal covers only its own quotes. */
+const namedInPath = ({ caller, params }: Sent<ById, unknown>): Cover => ({
   ...scopeOf({ counterpartyId: caller.counterpartyId }),
-  quoteIds: [params.id],
+  ids: [params.id],
 });
+
+const readable = (items: ReplaceItem[]) => items.filter((item) => "id" in item);
 
 export function withdrawalKinds(signer: Signer) {
   /** For an answer that is a quote: only its id is stored, since a token never is. */
@@ -55,22 +65,58 @@ export function withdrawalKinds(signer: Signer) {
       withToken(signer, assertDefined((await tx.run(findQuotes([id])))[0], "quote")),
   };
 
+  const endsRequest = (status: "declined" | "cancelled") =>
+    kind<ById, Reasoned>({
+      status: 200,
+      cover: namedInPath,
+      apply: (tx, { caller, params, body: { reason }, arrival }) =>
+        withdrawRequest(tx, params.id, caller.counterpartyId, { status, reason }, arrival),
+    });
+
   return {
     cancelQuote: kind<ById, unknown>({
       status: 200,
       mode: "prepared",
-      cover: oneQuote,
+      cover: namedInPath,
       apply: async (tx, { params, arrival }) => withToken(signer, await cancelQuote(tx, params.id, arrival)),
       ...showsQuote,
     }),
     replaceQuote: kind<ById, Replacement>({
       status: 201,
       mode: "prepared",
-      cover: oneQuote,
+      cover: namedInPath,
       apply: async (tx, { params, body, arrival }) =>
-        withToken(signer, await replaceQuote(tx, params.id, body, arrival)),
+        withToken(signer, await replaceQuote(tx, { id: params.id, changes: body, arrival })),
       ...showsQuote,
     }),
+    replaceQuotes: kind<undefined, { replacements: ReplaceItem[] }>({
+      status: 200,
+      mode: "prepared",
+      cover: ({ body }) => ({ ...scopeOf({}), ids: readable(body.replacements).map(({ id }) => id) }),
+      async apply(tx, { body: { replacements }, arrival }) {
+        const replaces = readable(replacements).map(({ id, ...changes }) => ({ id, changes, arrival }));
+        const done = (await replaceQuotes(tx, replaces)).values();
+        const show = (result: Quote | Refusal) =>
+          result instanceof Refusal ? itemErrorOf(result) : withToken(signer, result);
+        return { results: replacements.map((item) => ("id" in item ? show(assertDefined(done.next().value)) : item)) };
+      },
+      toStored: ({ results }: { results: (Quote | ItemError)[] }) =>
+        results.map((result) => ("id" in result ? result.id : result)),
+      async replay(tx, stored: (string | ItemError)[]) {
+        const quotes = byId(await tx.run(findQuotes(stored.filter((item) => typeof item === "string"))));
+        const show = (id: string) => withToken(signer, assertDefined(quotes.get(id), "quote"));
+        return { results: stored.map((item) => (typeof item === "string" ? show(item) : item)) };
+      },
+    }),
+    declineQuote: kind<ById, Reasoned>({
+      status: 200,
+      cover: namedInPath,
+      apply: async (tx, { caller, params, body, arrival }) =>
+        withToken(signer, await declineQuote(tx, params.id, caller.counterpartyId, body.reason, arrival)),
+      ...showsQuote,
+    }),
+    declineRequest: endsRequest("declined"),
+    cancelRequest: endsRequest("cancelled"),
     cancelQuotes: kind<undefined, Filter>({
       status: 200,
       cover: ({ body }) => scopeOf(body),

@@ -14,13 +14,13 @@ import { type ArrivalClock, CLOCK_LUA } from "../clock.ts";
 //   withdrawals:sizes     hash  sender -> how many quotes and scopes its records name
 
 /** The edge that took a withdrawal has this long, and then a worker finishes it. */
-const DEADLINE_MS = 3000;
+export const DEADLINE_MS = 3000;
 /** How many quotes and scopes one sender's records may name. Past that, a withdrawal gets a stamp but no record. */
-const MAX_RECORDED = { desk: 20_000, counterparty: 100 };
+const MAX_RECORDED = { quotes: 20_000, scopes: 1000, counterparty: 100 };
 
-/** The quotes that a withdrawal may end: those named, or else all in its scope. */
+/** The quotes that a withdrawal may end: all in its scope, or of those only the named quotes and groups. */
 export interface Cover extends Scope {
-  quoteIds?: string[];
+  ids?: string[];
 }
 
 export interface Stamped {
@@ -72,7 +72,7 @@ const SCRIPTS = {
     redis.call('HDEL', entries, ARGV[1])
     redis.call('HDEL', requests, ARGV[1])
     local sender, size = string.match(entry, '"sender":"(.-)","size":(%d+)')
-    if redis.call('HINCRBY', sizes, sender, -size) <= 0 then redis.call('HDEL', sizes, sender) end`,
+    if sender and redis.call('HINCRBY', sizes, sender, -size) <= 0 then redis.call('HDEL', sizes, sender) end`,
 
   abandonWithdrawal: `${PRELUDE}
     local entry = redis.call('HGET', entries, ARGV[1])
@@ -83,7 +83,7 @@ const SCRIPTS = {
     local all, time, due, stamps = redis.call('HGETALL', entries), tonumber(now()), {}, {}
     for i = 1, #all, 2 do
       local dueAt, stamp = string.match(all[i + 1], '^{"dueAt":(%d+),"stamp":(%d+)')
-      if tonumber(dueAt) <= time then due[#due + 1], stamps[all[i]] = all[i], tonumber(stamp) end
+      if tonumber(dueAt or 0) <= time then due[#due + 1], stamps[all[i]] = all[i], tonumber(stamp or 0) end
     end
     table.sort(due, function(a, b) return stamps[a] < stamps[b] end)
     return due`,
@@ -98,15 +98,14 @@ export class WithdrawalRecords {
   async record(id: string, cover: Cover, request: { caller: Caller }, clock: Pick<ArrivalClock, "args">) {
     const { redis, prefix } = this.keyspace;
     const { counterpartyId } = request.caller;
-    const bound = counterpartyId
-      ? [`counterparty:${counterpartyId}`, MAX_RECORDED.counterparty]
-      : ["desk", MAX_RECORDED.desk];
-    const [sender = "", most = 0] = bound;
+    // The desk's halts and mass cancels count apart, so that its streamed prices cannot crowd them out.
+    const share = counterpartyId ? "counterparty" : cover.ids ? "quotes" : "scopes";
+    const [sender, most] = [`${share}:${counterpartyId ?? ""}`, MAX_RECORDED[share]];
     const args = [
       ...clock.args,
       id,
       sender,
-      cover.quoteIds?.length ?? 1,
+      cover.ids?.length ?? 1,
       most,
       JSON.stringify(cover),
       JSON.stringify(request),
@@ -142,25 +141,36 @@ export class WithdrawalRecords {
 
   async outstanding(): Promise<Outstanding> {
     const entries = await this.keyspace.redis.hvals(`${this.keyspace.prefix}:withdrawals`).catch(redisOutage);
-    return new Outstanding(entries.map((entry) => JSON.parse(entry)));
+    return new Outstanding(entries.flatMap(readEntry));
+  }
+}
+
+/** One that cannot be read holds up no accept. The worker that tries to finish it raises the alarm. */
+function readEntry(json: string): Entry[] {
+  try {
+    const entry: Entry = JSON.parse(json);
+    return entry.cover instanceof Object ? [entry] : [];
+  } catch {
+    return [];
   }
 }
 
 /** The withdrawals that had arrived, and were not yet carried out, when a worker read its batch. */
 export class Outstanding {
-  readonly #byQuote = new Map<string, Entry[]>();
+  readonly #byId = new Map<string, Entry[]>();
   readonly #byScope: Entry[];
 
   constructor(entries: Entry[]) {
-    this.#byScope = entries.filter(({ cover }) => !cover.quoteIds);
+    this.#byScope = entries.filter(({ cover }) => !cover.ids);
     for (const entry of entries) {
-      for (const id of entry.cover.quoteIds ?? []) this.#byQuote.set(id, [...(this.#byQuote.get(id) ?? []), entry]);
+      for (const id of entry.cover.ids ?? []) this.#byId.set(id, [...(this.#byId.get(id) ?? []), entry]);
     }
   }
 
   /** Whether one that arrived before this stamp may end this quote. Only Postgres knows whether it will. */
-  mayPrecede(quote: Pick<Quote, "id" | "counterpartyId" | "instrument">, stamp: number): boolean {
+  mayPrecede(quote: Pick<Quote, "id" | "groupId" | "counterpartyId" | "instrument">, stamp: number): boolean {
     const precedes = (entry: Entry) => entry.stamp < stamp && inScope(entry.cover, quote);
-    return this.#byScope.some(precedes) || (this.#byQuote.get(quote.id)?.some(precedes) ?? false);
+    const named = (id: string | null) => id !== null && this.#byId.get(id)?.some(precedes) === true;
+    return this.#byScope.some(precedes) || named(quote.id) || named(quote.groupId);
   }
 }

@@ -1,8 +1,23 @@
 import { z } from "@hono/zod-openapi";
+import { sees } from "../../access/visibility.ts";
 import { HaltSchema } from "../../books/quotes/halts.ts";
-import { QuoteSchema, ReplacementRequest } from "../../books/quotes/quote.ts";
+import { QuoteSchema, ReplacementItem, ReplacementRequest } from "../../books/quotes/quote.ts";
+import { QuoteRequestSchema } from "../../books/requests/request.ts";
 import type { Api } from "../../platform/http/api.ts";
-import { changeable, counterpartyId, filledText, instrument, object, uuid } from "../../platform/schema/fields.ts";
+import { itemErrorOf, ProblemSchema } from "../../platform/http/problem.ts";
+import { found, orRefusal, Refusal } from "../../platform/refusal.ts";
+import {
+  changeable,
+  counterpartyId,
+  filledText,
+  instrument,
+  list,
+  object,
+  optional,
+  text,
+  uuid,
+} from "../../platform/schema/fields.ts";
+import { validate } from "../../platform/schema/validate.ts";
 import type { ArrivalClock } from "../clock.ts";
 import type { Withdrawals } from "./withdrawals.ts";
 
@@ -11,6 +26,21 @@ const params = object({ id: uuid });
 
 const ARRIVAL =
   "An accept that arrived first wins. A 503 with `recorded: true` means that this will still take effect, as of its arrival.";
+
+const Reasoned = object({ reason: optional(text()).openapi({ description: "The other side sees it." }) });
+
+/** An item that cannot be read spoils no other. */
+const replaceItem = z
+  .unknown()
+  .transform((item) => {
+    const read = orRefusal(() => validate(ReplacementItem, item));
+    return read instanceof Refusal ? itemErrorOf(read) : read;
+  })
+  .openapi({ allOf: [{ $ref: "#/components/schemas/Replacement" }] });
+
+const ReplaceErrorSchema = ProblemSchema.pick({ code: true, detail: true, errors: true, quote: true })
+  .extend({ status: z.literal("error") })
+  .openapi("ReplaceError");
 
 const scope = {
   counterpartyId: changeable(counterpartyId),
@@ -69,9 +99,77 @@ export function withdrawalRoutes(
       params,
       body: ReplacementRequest,
       answers: { 201: QuoteSchema },
-      problems: ["wrong_state", "halted"],
+      problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
     },
     (request, claim) => withdrawals.submit("replaceQuote", request, claim, clock),
+  );
+
+  api.app.openAPIRegistry.register("Replacement", ReplacementItem);
+  api.keyed(
+    {
+      ...common,
+      name: "replaceQuotes",
+      summary: "Replace up to 1,000 quotes",
+      description: `Results come in order, and one that fails spoils no other. ${ARRIVAL} It then only cancels.`,
+      path: "/v1/quotes/replace",
+      idempotencyKey: "required",
+      body: object({ replacements: list(replaceItem, 1000) }),
+      answers: { 200: z.object({ results: z.array(z.union([QuoteSchema, ReplaceErrorSchema])) }) },
+    },
+    (request, claim) => withdrawals.submit("replaceQuotes", request, claim, clock),
+  );
+
+  api.keyed(
+    {
+      ...common,
+      name: "declineQuote",
+      summary: "Decline a quote",
+      description: `Once this has answered 200, the quote never trades. Declining it again is no error. ${ARRIVAL}`,
+      path: "/v1/quotes/{id}/decline",
+      roles: ["counterparty", "link"],
+      idempotencyKey: "honoured",
+      params,
+      body: Reasoned,
+      answers: { 200: QuoteSchema },
+      problems: ["wrong_state"],
+    },
+    (request, claim) => {
+      found(sees(request.caller, request.caller.counterpartyId, request.params.id), "quote");
+      return withdrawals.submit("declineQuote", request, claim, clock);
+    },
+  );
+
+  const endsRequest = {
+    tag: "Requests",
+    method: "post",
+    description: `Its live quotes are cancelled. ${ARRIVAL}`,
+    idempotencyKey: "honoured",
+    params,
+    body: Reasoned,
+    answers: { 200: QuoteRequestSchema },
+    problems: ["wrong_state"],
+  } as const;
+
+  api.keyed(
+    {
+      ...endsRequest,
+      name: "declineRequest",
+      summary: "Decline a request",
+      path: "/v1/requests/{id}/decline",
+      roles: ["desk"],
+    },
+    (request, claim) => withdrawals.submit("declineRequest", request, claim, clock),
+  );
+
+  api.keyed(
+    {
+      ...endsRequest,
+      name: "cancelRequest",
+      summary: "Cancel your request",
+      path: "/v1/requests/{id}/cancel",
+      roles: ["counterparty"],
+    },
+    (request, claim) => withdrawals.submit("cancelRequest", request, claim, clock),
   );
 
   api.keyed(

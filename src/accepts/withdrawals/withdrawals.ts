@@ -3,9 +3,10 @@ import { goodUntil } from "../../access/revocations.ts";
 import { findHalt } from "../../books/quotes/halts.ts";
 import type { Tally } from "../../books/quotes/mass-cancel.ts";
 import { finishMassCancel } from "../../books/quotes/mass-cancel.ts";
+import type { Replacement } from "../../books/quotes/quote.ts";
 import { lockQuotes } from "../../books/quotes/store.ts";
 import type { Arrival, FirstAccepts } from "../../books/quotes/withdraw.ts";
-import { cancelLocked } from "../../books/quotes/withdraw.ts";
+import { withdrawLocked } from "../../books/quotes/withdraw.ts";
 import { Outage } from "../../platform/errors.ts";
 import type { Change, ChangeResult } from "../../platform/http/change.ts";
 import { runChange } from "../../platform/http/change.ts";
@@ -18,21 +19,31 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { instant } from "../../platform/time.ts";
+import { Turns } from "../../platform/turns.ts";
 import type { ArrivalClock } from "../clock.ts";
+import { firstAcceptsIn } from "../first-accepts.ts";
 import { MAX_BATCH, type Pending } from "../pending.ts";
-import { findSaved, STAMP_AFTER_SAVED } from "../saved.ts";
+import { STAMP_AFTER_SAVED } from "../saved.ts";
 import type { Begun, Kind, Kinds, Sent } from "./kinds.ts";
 import { withdrawalKinds } from "./kinds.ts";
-import type { Stamped, WithdrawalRecords } from "./records.ts";
+import type { Cover, Stamped, WithdrawalRecords } from "./records.ts";
+import { DEADLINE_MS } from "./records.ts";
+import { sharedReplaces } from "./shared-replaces.ts";
 
 /** A withdrawal waits this long for a lock, so that one locked row cannot use up the connections of all. */
 export const WITHDRAWAL_LOCK_WAIT_MS = 2000;
+
+/** Replaces that go alone can wait for a counterparty's row, so they get no more connections than this. */
+const LONE_REPLACES = 3;
 
 /** As it is recorded, so that a worker can run it under the same key. */
 interface Request extends Sent<unknown, unknown> {
   kind: keyof Kinds;
   claim: Claim | null;
 }
+
+/** `late` once its edge's time is up. */
+type Late = Stamped & { late: boolean };
 
 interface Needs {
   /** Connections of their own, which reads cannot use up. */
@@ -47,9 +58,14 @@ interface Needs {
 export class Withdrawals {
   readonly #kinds: Kinds;
   readonly #finishing = new Map<number, Promise<Tally>>();
+  readonly #share: ReturnType<typeof sharedReplaces>;
+  /** One withdrawal of a quote at a time, so that retries of one that is locked take one connection. */
+  readonly #byQuote = new Turns(1);
+  readonly #loneReplaces = new Turns(LONE_REPLACES);
 
   constructor(private readonly needs: Needs) {
     this.#kinds = withdrawalKinds(needs.signer);
+    this.#share = sharedReplaces(needs.postgres, needs.signer);
   }
 
   /** On an edge: stamps a withdrawal, applies it, and gives its answer. */
@@ -72,13 +88,13 @@ export class Withdrawals {
     const tidy = (step: Promise<void>) =>
       step.catch((error) => reportUnlessOutage(log, "a withdrawal's record cannot be changed", error));
 
-    const result = await this.#apply(request, stamped).catch(async (error) => {
+    const result = await this.#applyInTurn(request, cover, stamped).catch(async (error) => {
       if (!stamped?.recorded) throw error;
       await tidy(error instanceof Refusal ? records.forget(id) : records.abandon(id));
       throw error instanceof Outage ? stillToCome(error) : error;
     });
     if (stamped?.recorded) void tidy(records.forget(id));
-    return this.#complete(result, stamped !== undefined);
+    return cover.ids ? result : this.#complete(result, stamped !== undefined);
   }
 
   /** On a worker: finishes one that its edge could not. */
@@ -119,7 +135,7 @@ export class Withdrawals {
     const deserted = new Set(closed.map(({ id }) => id));
     for (const { quoteId } of await pending.read([...deserted], (id) => deserted.delete(id))) deserted.delete(quoteId);
     if (deserted.size > 0)
-      await postgres.transaction((tx) => cancelLocked(tx, lockQuotes([...deserted]), null, this.#firstAccepts(true)));
+      await postgres.transaction((tx) => withdrawLocked(tx, lockQuotes([...deserted]), null, this.#firstAccepts(true)));
     return closed[MAX_BATCH - 1]?.id;
   }
 
@@ -127,8 +143,39 @@ export class Withdrawals {
     return this.#kinds[kind];
   }
 
+  #applyInTurn(request: Request, { ids }: Cover, stamped: Late | undefined): Promise<ChangeResult> {
+    const queuedAt = performance.now();
+    function checkTime() {
+      if (performance.now() - queuedAt > DEADLINE_MS)
+        throw new Outage("Postgres", "earlier withdrawals are still waiting");
+    }
+    const alone = () => {
+      checkTime();
+      return this.#apply(request, stamped);
+    };
+    const replace = async () => {
+      checkTime();
+      const shared = await this.#tryShared(request, stamped);
+      if (shared instanceof Refusal) throw shared;
+      return shared ?? this.#loneReplaces.take("", alone);
+    };
+    const apply = request.kind.startsWith("replace") ? replace : alone;
+    return ids?.length === 1 ? this.#byQuote.take(`${request.caller.counterpartyId} ${ids[0]}`, apply) : apply();
+  }
+
+  #tryShared({ kind, caller, params, body, claim }: Request, stamped: Late | undefined) {
+    if (kind !== "replaceQuote" || !claim || !stamped || stamped.late) return null;
+    const arrival = {
+      stamp: stamped.stamp,
+      actor: caller.credentialId,
+      lateSince: null,
+      firstAccepts: this.#firstAccepts(true),
+    };
+    return this.#share({ id: (params as { id: string }).id, changes: body as Replacement, arrival, claim });
+  }
+
   /** With no stamp, Redis is out of reach: the withdrawal yields to saved accepts, and precedes all others. */
-  #apply(request: Request, stamped: (Stamped & { late: boolean }) | undefined): Promise<ChangeResult> {
+  #apply(request: Request, stamped: Late | undefined): Promise<ChangeResult> {
     const kind = this.#kindOf(request);
     const actor = request.caller.credentialId;
     const firstAccepts = this.#firstAccepts(stamped !== undefined);
@@ -165,24 +212,8 @@ export class Withdrawals {
     }
   }
 
-  /** While we hold a live quote's lock, no worker can decide its accept, so what these stores say stays true. */
   #firstAccepts(withRedis: boolean): FirstAccepts {
-    return async (tx, quoteIds) => {
-      const first = new Map<string, number>();
-      if (quoteIds.length === 0) return first;
-      const [saved, recorded] = await Promise.all([
-        tx.run(findSaved(quoteIds)),
-        // A record that cannot be read may be of an earlier accept.
-        this.needs.pending.read(withRedis ? quoteIds : [], (quoteId) => first.set(quoteId, 0)),
-      ]);
-      for (const [quoteId, [attempt]] of [
-        ...saved,
-        ...recorded.map(({ quoteId, attempts }) => [quoteId, attempts] as const),
-      ]) {
-        if (attempt) first.set(quoteId, Math.min(attempt.stamp, first.get(quoteId) ?? Infinity));
-      }
-      return first;
-    };
+    return firstAcceptsIn(withRedis ? this.needs.pending : null);
   }
 }
 

@@ -43,7 +43,7 @@ export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
   ];
 }
 
-/** An event about a trade or an order. */
+/** An event about a trade, an order or a request. */
 export const eventOf = (
   type: EventType,
   subject: { id: string; counterpartyId: string },

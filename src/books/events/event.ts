@@ -3,10 +3,11 @@ import * as shape from "../../platform/schema/shapes.ts";
 
 /** Every type of event, under the name of the schema that its `data` has. */
 const TYPES_BY_SUBJECT = {
-  Quote: ["quote.issued", "quote.cancelled", "quote.replaced", "quote.expired"],
+  Quote: ["quote.issued", "quote.cancelled", "quote.replaced", "quote.declined", "quote.expired"],
   Rejected: ["accept.rejected"],
   Trade: ["trade.booked", "trade.amended", "trade.allocated", "trade.cancelled", "trade.settled"],
   Order: ["order.placed", "order.matched", "order.declined", "order.cancelled", "order.expired"],
+  QuoteRequest: ["request.placed", "request.declined", "request.cancelled", "request.expired"],
   Counterparty: ["counterparty.changed"],
   Instrument: ["instrument.changed"],
   Halt: ["halt.started", "halt.lifted"],

@@ -12,7 +12,7 @@ export interface Line {
   limit: Big | null;
 }
 
-/** What is left out does not apply: a quote uses no credit until it trades, and a suspension stops no amendment. */
+/** What is left out does not apply: a quote that does not reserve uses no credit, and a suspension stops no amendment. */
 export interface Checks {
   halted?: boolean;
   suspended?: boolean;

@@ -1,4 +1,6 @@
 import { z } from "@hono/zod-openapi";
+import Big from "big.js";
+import { format } from "../../platform/decimal.ts";
 import { array, equals, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { allRows, NOW } from "../../platform/postgres/statement.ts";
@@ -8,6 +10,7 @@ import { UNLIMITED } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
+import { creditHeld } from "./reservations.ts";
 
 const amounts = z.record(z.string(), shape.decimal("250000")).openapi({ example: { USD: "250000" } });
 
@@ -18,6 +21,10 @@ export const CounterpartySchema = z
     creditLimits: amounts.nullable().openapi({ description: "By currency; one not listed has none. Null: no check." }),
     suspended: z.boolean(),
     exposure: amounts.openapi({ description: "The notional of its booked trades, by currency." }),
+    reserved: amounts.openapi({ description: "What its live quotes with `reserve` hold, by currency." }),
+    available: amounts.nullable().openapi({
+      description: "Each limit less exposure and reserved, but not below zero. Null with no limits.",
+    }),
   })
   .openapi("Counterparty");
 
@@ -33,15 +40,39 @@ export interface CounterpartyChanges extends Partial<Pick<Counterparty, "name" |
   creditLimits?: Counterparty["creditLimits"] | typeof UNLIMITED;
 }
 
-const COLUMNS = sql`id, name, credit_limits as "creditLimits", suspended, exposure`;
+export type StoredCounterparty = Omit<Counterparty, "reserved" | "available">;
 
+const STORED = sql`id, name, credit_limits as "creditLimits", suspended, exposure`;
+
+const COLUMNS = sql`${STORED},
+  (select coalesce(jsonb_object_agg(part, amount::text), '{}')
+    from (${creditHeld(sql`= counterparties.id`)}) held) as reserved`;
+
+function withAvailable(row: Omit<Counterparty, "available">): Counterparty {
+  const free = Object.entries(row.creditLimits ?? {}).map(([currency, limit]) => {
+    const left = Big(limit)
+      .minus(row.exposure[currency] ?? 0)
+      .minus(row.reserved[currency] ?? 0);
+    return [currency, left.gt(0) ? format(left) : "0"];
+  });
+  return { ...row, available: row.creditLimits && Object.fromEntries(free) };
+}
+
+/** Without what is reserved, which takes a sum. */
 export const findCounterparties = (ids: string[]) =>
-  allRows<Counterparty>(sql`select ${COLUMNS} from counterparties where id = any(${array("text", [...new Set(ids)])})`);
+  allRows<StoredCounterparty>(
+    sql`select ${STORED} from counterparties where id = any(${array("text", [...new Set(ids)])})`,
+  );
 
-export function listCounterparties(db: Queryable, { after, limit }: PageQuery, only: string | null) {
-  return db.query<Counterparty>(sql`
+export async function findCounterparty(db: Queryable, id: string): Promise<Counterparty | undefined> {
+  return (await listCounterparties(db, { limit: 1 }, id))[0];
+}
+
+export async function listCounterparties(db: Queryable, { after, limit }: PageQuery, only: string | null) {
+  const rows = await db.query<Omit<Counterparty, "available">>(sql`
     select ${COLUMNS} from counterparties ${where(equals("id", only), after && sql`id > ${after}`)}
     order by id limit ${limit + 1}`);
+  return rows.map(withAvailable);
 }
 
 /** Creates or changes a counterparty. What is left out keeps its value. */
@@ -50,10 +81,11 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
   const create = sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing returning id`;
   const isNew = name !== null && (await tx.query(create)).length > 0;
   const limits = creditLimits === UNLIMITED ? null : creditLimits ? JSON.stringify(creditLimits) : sql`credit_limits`;
-  const [counterparty] = await tx.query<Counterparty>(sql`
+  await tx.query(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
       credit_limits = ${limits}, revision = revision + 1
-    where id = ${id} returning ${COLUMNS}`);
+    where id = ${id}`);
+  const counterparty = await findCounterparty(tx, id);
   if (!counterparty) throw invalid({ path: "name", message: "is required for a new counterparty" });
   if (isNew && !creditLimits) {
     const message = `is required for a new counterparty: send its limits, such as {"USD": "250000"}, or "${UNLIMITED}"`;

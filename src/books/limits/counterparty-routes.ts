@@ -17,7 +17,7 @@ import { pageOf } from "../../platform/schema/shapes.ts";
 import {
   CounterpartySchema,
   CounterpartySummarySchema,
-  findCounterparties,
+  findCounterparty,
   listCounterparties,
   putCounterparty,
 } from "./counterparties.ts";
@@ -27,7 +27,7 @@ const params = object({ id: counterpartyId });
 const MAX_CURRENCIES = 1000;
 
 export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
-  const find = async (id: string) => (await postgres.run(findCounterparties([id])))[0];
+  const find = (id: string) => findCounterparty(postgres, id);
 
   api.change(
     {
@@ -91,7 +91,7 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       name: "getMe",
       tag,
       summary: "Whose key this is",
-      description: "A counterparty sees its limits and exposure here.",
+      description: "A counterparty sees its limits, its exposure and its free credit here.",
       method: "get",
       path: "/v1/me",
       roles: ["desk", "ops", "counterparty"],

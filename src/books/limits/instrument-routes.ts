@@ -1,19 +1,41 @@
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import { decimal, filledText, instrument, limitOr, object, size } from "../../platform/schema/fields.ts";
+import {
+  changeable,
+  currency,
+  decimal,
+  filledText,
+  instrument,
+  limitOr,
+  object,
+  quantity,
+  size,
+} from "../../platform/schema/fields.ts";
 import { page, paging } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
-import { adjustPosition, findInstrument, InstrumentSchema, listInstruments, setPositionLimit } from "./instruments.ts";
+import {
+  adjustPosition,
+  findInstrument,
+  InstrumentSchema,
+  listInstruments,
+  putInstrument,
+  unusedInstrument,
+} from "./instruments.ts";
 
 const tag = "Instruments";
 const params = object({ symbol: instrument.openapi({ description: "A `/` in it may be bare or percent-encoded." }) });
+
+const bound = (schema: typeof decimal, example: string) =>
+  changeable(limitOr(schema)).openapi({ description: "`unlimited` for no bound.", example });
 
 export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
   api.change(
     {
       name: "putInstrument",
       tag,
-      summary: "Create an instrument, or set its position limit",
+      summary: "Create an instrument, or set its position limit and bounds",
+      description:
+        "A field that is left out keeps its value. A quote, order, match or amendment outside the bounds is refused.",
       method: "put",
       path: "/v1/instruments/{symbol}",
       roles: ["desk"],
@@ -22,12 +44,15 @@ export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres })
       slashesIn: "symbol",
       body: object({
         positionLimit: limitOr(size).openapi({ description: "`unlimited` for none.", example: "5000000" }),
+        currency: changeable(currency).openapi({ description: "The one that it trades in, or `any`.", example: "USD" }),
+        minPrice: bound(decimal, "0.9"),
+        maxPrice: bound(decimal, "1.3"),
+        maxQuantity: bound(quantity, "1000000"),
       }),
       answers: { 200: InstrumentSchema },
     },
     {
-      apply: (tx, { params, body, caller }) =>
-        setPositionLimit(tx, params.symbol, body.positionLimit, caller.credentialId),
+      apply: (tx, { params, body, caller }) => putInstrument(tx, params.symbol, body, caller.credentialId),
     },
   );
 
@@ -67,8 +92,7 @@ export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres })
       slashesIn: "symbol",
       answers: { 200: InstrumentSchema },
     },
-    async ({ params: { symbol } }) =>
-      (await findInstrument(postgres, symbol)) ?? { symbol, positionLimit: null, position: "0" },
+    async ({ params: { symbol } }) => (await findInstrument(postgres, symbol)) ?? unusedInstrument(symbol),
   );
 
   api.read(

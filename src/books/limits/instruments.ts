@@ -1,8 +1,9 @@
 import { z } from "@hono/zod-openapi";
+import Big from "big.js";
 import type { Decimal } from "../../platform/decimal.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
-import { array, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import { array, join, raw, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable, Statement } from "../../platform/postgres/statement.ts";
 import { firstRow, NOW, reading } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
@@ -11,18 +12,42 @@ import { UNLIMITED } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
+import type { Bounds } from "./bounds.ts";
+import { BOUNDS, boundsShape } from "./bounds.ts";
+import { positionHeld } from "./reservations.ts";
 
 export const InstrumentSchema = z
   .object({
     symbol: shape.terms.instrument,
     positionLimit: shape.decimal("5000000").nullable().openapi({ description: "Bounds the position's size." }),
     position: shape.decimal("-1000").openapi({ description: "The desk's net quantity. A `sell` to it raises this." }),
+    reserved: z.object({ long: shape.decimal("0"), short: shape.decimal("1000") }).openapi({
+      description: "How far the live quotes with `reserve` could raise the position, and how far lower it.",
+    }),
+    ...boundsShape,
   })
   .openapi("Instrument");
 
 export type Instrument = z.output<typeof InstrumentSchema>;
 
-const COLUMNS = sql`symbol, position_limit as "positionLimit", position`;
+const COLUMNS = sql`symbol, position_limit as "positionLimit", position,
+  (select json_build_object(
+      'long', coalesce(max(amount) filter (where part = 'sell'), 0)::text,
+      'short', coalesce(max(amount) filter (where part = 'buy'), 0)::text)
+    from (${positionHeld(sql`= instruments.symbol`)}) held) as reserved,
+  ${BOUNDS}`;
+
+/** Instruments need no registering. */
+export const unusedInstrument = (symbol: string): Instrument => ({
+  symbol,
+  positionLimit: null,
+  position: "0",
+  reserved: { long: "0", short: "0" },
+  currency: null,
+  minPrice: null,
+  maxPrice: null,
+  maxQuantity: null,
+});
 
 /** An instrument's row is made before it can trade, so that booking always has a row to lock. */
 export function registerInstruments(symbols: string[]): Sql {
@@ -74,18 +99,31 @@ export function listInstruments(db: Queryable, { after, limit }: PageQuery): Pro
     select ${COLUMNS} from instruments ${where(after && sql`symbol > ${after}`)} order by symbol limit ${limit + 1}`);
 }
 
+/** In place of a currency, for no bound. */
+export const ANY_CURRENCY = "ANY";
+
+/** Each is a value, the word for none, or left out. */
+export type InstrumentChanges = Partial<Pick<Instrument, "positionLimit" | keyof Bounds>>;
+
 /** Creates the instrument if it is new, however it is spelt. */
-export async function setPositionLimit(
-  tx: Transaction,
-  symbol: string,
-  limit: Decimal | null | undefined,
-  actor: string,
-): Promise<Instrument> {
-  const value = limit === UNLIMITED ? null : (limit ?? sql`position_limit`);
-  const instrument = await change(tx, symbol, sql`position_limit = ${value}`, actor);
-  if (limit === null && instrument.positionLimit !== null) {
+export async function putInstrument(tx: Transaction, symbol: string, changes: InstrumentChanges, actor: string) {
+  const set = (column: string, value: string | null | undefined, none = UNLIMITED) =>
+    sql`${raw(column)} = ${value === none ? null : (value ?? raw(column))}`;
+  const assignments = join([
+    set("position_limit", changes.positionLimit),
+    set("currency", changes.currency, ANY_CURRENCY),
+    set("min_price", changes.minPrice),
+    set("max_price", changes.maxPrice),
+    set("max_quantity", changes.maxQuantity),
+  ]);
+  const instrument = await change(tx, symbol, assignments, actor);
+  const { positionLimit, minPrice, maxPrice } = instrument;
+  if (changes.positionLimit === null && positionLimit !== null) {
     const message = `is null, which could mean two things: leave it out to keep the limit, or send "${UNLIMITED}" to remove it`;
     throw invalid({ path: "positionLimit", message });
+  }
+  if (minPrice && maxPrice && Big(minPrice).gt(maxPrice)) {
+    throw invalid({ path: "minPrice", message: `would be ${minPrice}, which is above maxPrice, ${maxPrice}` });
   }
   return instrument;
 }
@@ -107,10 +145,10 @@ export async function adjustPosition(
 }
 
 async function change(tx: Transaction, symbol: string, assignment: Sql, actor: string): Promise<Instrument> {
-  const [, row, now] = await tx.pipeline(
+  const [, , row, now] = await tx.pipeline(
     registerInstruments([symbol]),
-    firstRow<Instrument>(sql`
-      update instruments set ${assignment}, revision = revision + 1 where symbol = ${symbol} returning ${COLUMNS}`),
+    sql`update instruments set ${assignment}, revision = revision + 1 where symbol = ${symbol}`,
+    firstRow<Instrument>(sql`select ${COLUMNS} from instruments where symbol = ${symbol}`),
     NOW,
   );
   const data = JSON.stringify(row);

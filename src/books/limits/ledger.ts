@@ -6,8 +6,10 @@ import { allRows, NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Checks } from "./check.ts";
-import type { Counterparty } from "./counterparties.ts";
+import type { Counterparty, StoredCounterparty } from "./counterparties.ts";
 import type { Instrument } from "./instruments.ts";
+import type { Limit, Reserving } from "./reservations.ts";
+import { findReservations, type Reservations } from "./reservations.ts";
 
 /** What a deal adds to a counterparty's exposure and to the desk's position. */
 export interface Delta {
@@ -18,7 +20,9 @@ export interface Delta {
   position: Big;
 }
 
-type CreditRow = Omit<Counterparty, "name">;
+type CreditRow = Omit<StoredCounterparty, "name">;
+type PositionRow = Pick<Instrument, "symbol" | "positionLimit" | "position">;
+type Deal = Pick<Terms, "counterpartyId" | "instrument">;
 
 interface Balance {
   used: Big;
@@ -35,6 +39,11 @@ const positionTable = table<{ symbol: string; position: Big }>("moved", {
   position: ["numeric", ({ position }) => format(position)],
 });
 
+const dealTable = table<Deal>("deal", {
+  counterparty_id: ["text", (deal) => deal.counterpartyId],
+  instrument: ["text", (deal) => deal.instrument],
+});
+
 export const lockCounterparties = (ids: string[]) =>
   allRows<CreditRow>(sql`
     select id, suspended, credit_limits as "creditLimits", exposure from counterparties
@@ -42,7 +51,7 @@ export const lockCounterparties = (ids: string[]) =>
 
 /** Lock these after the counterparties. `symbols` is SQL for an array. */
 export const lockInstruments = (symbols: Sql) =>
-  allRows<Instrument>(sql`
+  allRows<PositionRow>(sql`
     select symbol, position_limit as "positionLimit", position from instruments
     where symbol = any(${symbols}) order by symbol for no key update`);
 
@@ -53,28 +62,69 @@ export class Ledger {
   readonly #movedCounterparties = new Set<string>();
   readonly #movedInstruments = new Set<string>();
 
-  /** For one deal. It also gives the time, as of when the locks were held. */
-  static async lockFor(tx: Transaction, { counterpartyId, instrument }: Pick<Terms, "counterpartyId" | "instrument">) {
-    const [counterparties, instruments, now] = await tx.pipeline(
-      lockCounterparties([counterpartyId]),
-      lockInstruments(array("text", [instrument])),
+  /** It also gives the time, as of when the locks were held. */
+  static async lockFor(tx: Transaction, ...deals: Deal[]) {
+    const [counterparties, instruments, reservations, now] = await tx.pipeline(
+      lockCounterparties(deals.map((deal) => deal.counterpartyId)),
+      lockInstruments(
+        array(
+          "text",
+          deals.map((deal) => deal.instrument),
+        ),
+      ),
+      findReservations(sql`select * from ${dealTable(deals)}`),
       NOW,
     );
-    return { ledger: new Ledger(counterparties, instruments), now };
+    return { ledger: new Ledger(counterparties, instruments, reservations), now };
   }
 
-  constructor(counterparties: CreditRow[], instruments: Instrument[]) {
+  constructor(
+    counterparties: CreditRow[],
+    instruments: PositionRow[],
+    readonly reservations: Reservations,
+  ) {
     this.#counterparties = new Map(counterparties.map((row) => [row.id, { ...row, lines: new Map() }]));
     this.#positions = new Map(instruments.map((row) => [row.symbol, balance(row.position, row.positionLimit)]));
   }
 
-  /** What the pre-trade check needs to know of a deal. */
-  checksFor(delta: Delta): Omit<Checks, "halted"> {
+  /** What the pre-trade check needs to know of a deal. If it is the trade of a quote, give that too. */
+  checksFor(delta: Delta, quote?: Reserving): Omit<Checks, "halted"> {
+    const { suspended } = this.#counterparty(delta.counterpartyId);
+    if (quote?.reserve) return { suspended };
+    const place = { ...delta, side: delta.position.gt(0) ? "sell" : "buy" } as const;
+    const { reservations } = this;
+    // Its trade would end the other quotes of its group.
+    const held = (limit: Limit) =>
+      reservations.total(limit, place).minus(quote ? reservations.heldBy(quote, limit, place) : 0);
     const [credit, position] = [this.#credit(delta), this.#position(delta.instrument)];
     return {
-      suspended: this.#counterparty(delta.counterpartyId).suspended,
-      credit: { used: credit.used, limit: credit.limit, change: delta.exposure },
-      position: { used: position.used, limit: position.limit, change: delta.position },
+      suspended,
+      credit: { used: credit.used.plus(held("credit")), limit: credit.limit, change: delta.exposure },
+      position: {
+        used: position.used.plus(towards(place, held("position"))),
+        limit: position.limit,
+        change: delta.position,
+      },
+    };
+  }
+
+  /** What the pre-trade check needs to know of a reserving quote, which may take the place of another. */
+  checksForReserving(quote: Reserving, replaced?: Reserving): Pick<Checks, "credit" | "position"> {
+    const { reservations } = this;
+    const credit = this.#credit(quote);
+    // A new instrument has no row yet.
+    const position = this.#positions.get(quote.instrument);
+    return {
+      credit: {
+        used: credit.used.plus(reservations.total("credit", quote)),
+        change: reservations.riseWith(quote, "credit", replaced),
+        limit: credit.limit,
+      },
+      position: position && {
+        used: position.used.plus(towards(quote, reservations.total("position", quote))),
+        change: towards(quote, reservations.riseWith(quote, "position", replaced)),
+        limit: position.limit,
+      },
     };
   }
 
@@ -109,7 +159,7 @@ export class Ledger {
     return assertDefined(this.#positions.get(symbol), "instrument");
   }
 
-  #credit({ counterpartyId, currency }: Delta): Balance {
+  #credit({ counterpartyId, currency }: Pick<Delta, "counterpartyId" | "currency">): Balance {
     const { lines, exposure, creditLimits } = this.#counterparty(counterpartyId);
     // Where there are limits, a currency that is not listed has no credit.
     const line =
@@ -130,3 +180,6 @@ const balance = (used: Decimal, limit: Decimal | null): Balance => ({
   used: Big(used),
   limit: limit === null ? null : Big(limit),
 });
+
+/** A quantity as a change of the desk's position, which a counterparty's sale raises. */
+const towards = ({ side }: Pick<Terms, "side">, quantity: Big) => (side === "sell" ? quantity : quantity.neg());

@@ -5,6 +5,7 @@ import { expiryOf, type Lifetime } from "../../platform/schema/lifetime.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import { addSeconds } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
+import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
 import { findLookalikes, refuseLookalike, registerInstruments } from "../limits/instruments.ts";
@@ -18,11 +19,12 @@ export type NewOrder = Terms & Lifetime & Pick<Order, "reference" | "metadata">;
 
 export async function placeOrder(tx: Transaction, request: NewOrder, actor: string): Promise<Order> {
   const { counterpartyId, instrument, side, quantity, price, currency, reference, metadata } = request;
-  const [, restrictions, [counterparty], lookalikes, now] = await tx.pipeline(
+  const [, restrictions, [counterparty], lookalikes, bounds, now] = await tx.pipeline(
     PASS_GATE,
     RESTRICTIONS,
     findCounterparties([counterpartyId]),
     findLookalikes([instrument]),
+    findBounds([instrument]),
     NOW,
   );
   refuseLookalike(lookalikes, instrument);
@@ -31,6 +33,7 @@ export async function placeOrder(tx: Transaction, request: NewOrder, actor: stri
   refuseIf(preTradeCheck({ halted: restrictions.isHalted(request), suspended: counterparty?.suspended }), request, {
     counterparty,
   });
+  refuseOutOfBounds(bounds, request);
 
   const order: Order = {
     id: idAt(now),

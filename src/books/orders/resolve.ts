@@ -9,6 +9,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, invalid, Refusal } from "../../platform/refusal.ts";
 import type { Instant } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
+import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { Ledger } from "../limits/ledger.ts";
 import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
@@ -25,7 +26,7 @@ const CHUNK = 1000;
 export async function matchOrder(tx: Transaction, id: string, offered: Decimal | null, actor: string): Promise<Order> {
   const locked = found(await lockOrder(tx, id), "order");
   const { ledger, now } = await Ledger.lockFor(tx, locked);
-  const [, restrictions] = await tx.pipeline(PASS_GATE, RESTRICTIONS);
+  const [, restrictions, bounds] = await tx.pipeline(PASS_GATE, RESTRICTIONS, findBounds([locked.instrument]));
   const order = asOf(tx, locked, now);
   requirePending(order);
   const price = offered ?? order.price;
@@ -33,6 +34,7 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
     const bound = order.side === "buy" ? "at most" : "at least";
     throw invalid({ path: "price", message: `must be ${bound} ${order.price} for this order to ${order.side}` });
   }
+  refuseOutOfBounds(bounds, { ...order, price });
 
   const booking = new Booking(ledger, now, 1);
   const { reference: counterpartyReference, metadata } = order;

@@ -50,7 +50,7 @@ export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): voi
       idempotencyKey: "required",
       body: NewOrderRequest,
       answers: { 201: OrderSchema },
-      problems: ["wrong_state", "halted"],
+      problems: ["wrong_state", "halted", "out_of_bounds"],
     },
     {
       apply: (tx, { body, caller: { counterpartyId, credentialId } }) =>
@@ -105,7 +105,7 @@ export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): voi
       roles: ["desk"],
       idempotencyKey: "required",
       body: field.object({ price: field.optional(field.decimal) }),
-      problems: ["wrong_state", "halted", "credit_limit", "position_limit"],
+      problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
     },
     { apply: (tx, { params, body, caller }) => matchOrder(tx, params.id, body.price, caller.credentialId) },
   );

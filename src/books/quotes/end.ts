@@ -10,10 +10,14 @@ import type { Quote } from "./quote.ts";
 import { lockLapsedQuotes, lockLiveQuotes } from "./store.ts";
 
 /** How a locked, live quote ends. */
-export interface Ending extends Pick<Quote, "id" | "counterpartyId">, Partial<Pick<Quote, "tradeId" | "replacedBy">> {
+export interface Ending
+  extends Pick<Quote, "id" | "counterpartyId">,
+    Partial<Pick<Quote, "tradeId" | "replacedBy" | "declineReason">> {
   status: Exclude<Quote["status"], "open" | "closing">;
   /** The credential that caused it. Nobody causes an expiry. */
   actor?: string | null;
+  /** Whether it is cancelled because another quote of its group traded. */
+  groupTaken?: boolean;
 }
 
 const endingTable = table<Ending>("ending", {
@@ -21,9 +25,14 @@ const endingTable = table<Ending>("ending", {
   status: ["quote_status", (ending) => ending.status],
   trade_id: ["uuid", (ending) => ending.tradeId ?? null],
   replaced_by: ["uuid", (ending) => ending.replacedBy ?? null],
+  group_taken: ["boolean", (ending) => String(ending.groupTaken ?? false)],
+  decline_reason: ["text", (ending) => ending.declineReason ?? null],
 });
 
-/** The writes that give quotes their final status. Every quote ends here. Its event comes before `laterEvents`. */
+/**
+ * The writes that give quotes their final status, which also frees what they reserved. Every quote ends here. Its event
+ * comes before `laterEvents`.
+ */
 export function endQuotes(endings: Ending[], now: Instant, laterEvents: NewEvent[] = []): Sql[] {
   const events = endings.flatMap((ending) => {
     const { status, actor = null } = ending;
@@ -33,7 +42,8 @@ export function endQuotes(endings: Ending[], now: Instant, laterEvents: NewEvent
   });
   const update = sql`
     update quotes
-    set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by
+    set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by,
+      group_taken = ending.group_taken, decline_reason = ending.decline_reason
     from ${endingTable(endings)} where quotes.id = ending.id`;
   return [...(endings.length > 0 ? [update] : []), ...appendEvents(now, [...events, ...laterEvents])];
 }

@@ -2,14 +2,20 @@ import { z } from "@hono/zod-openapi";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
-import { list, object } from "../../platform/schema/fields.ts";
+import { defaulted, list, object } from "../../platform/schema/fields.ts";
 import type { Signer } from "../../platform/signer.ts";
+import { MAX_GROUP } from "./groups.ts";
 import { issueQuotes } from "./issue.ts";
 import { NewQuoteRequest, type Quote, QuoteSchema } from "./quote.ts";
 import { findQuotes } from "./store.ts";
 import { withToken } from "./token.ts";
 
-const common = { tag: "Quotes", method: "post", roles: ["desk"] } as const;
+const common = {
+  tag: "Quotes",
+  method: "post",
+  roles: ["desk"],
+  problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
+} as const;
 
 export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
   const show = (quote: Quote | undefined) => withToken(signer, assertDefined(quote, "quote"));
@@ -20,12 +26,11 @@ export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
       ...common,
       name: "issueQuote",
       summary: "Issue a quote",
-      description: "It reserves nothing: limits are checked when it is accepted.",
+      description: "Limits are checked when it is accepted, or with `reserve` now.",
       path: "/v1/quotes",
       idempotencyKey: "required",
       body: NewQuoteRequest,
       answers: { 201: QuoteSchema },
-      problems: ["wrong_state", "halted"],
     },
     {
       apply: async (tx, { body, caller }) => show((await issueQuotes(tx, [body], caller.credentialId))[0]),
@@ -41,14 +46,19 @@ export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
       summary: "Issue up to 1,000 quotes, all or none",
       path: "/v1/quotes/batch",
       idempotencyKey: "required",
-      body: object({ quotes: list(NewQuoteRequest, 1000) }),
+      body: object({
+        quotes: list(NewQuoteRequest, 1000),
+        exclusive: defaulted(z.boolean(), false).openapi({
+          description: `Makes 2 to ${MAX_GROUP} quotes a group, of which at most one trades.`,
+        }),
+      }),
       answers: { 201: z.object({ quotes: z.array(QuoteSchema) }) },
-      problems: ["wrong_state", "halted"],
     },
     {
-      apply: async (tx, { body, caller }) => ({
-        quotes: (await issueQuotes(tx, body.quotes, caller.credentialId, (i) => `quotes.${i}.`)).map(show),
-      }),
+      async apply(tx, { body: { quotes, exclusive }, caller }) {
+        const issued = await issueQuotes(tx, quotes, caller.credentialId, { exclusive, pathOf: (i) => `quotes.${i}.` });
+        return { quotes: issued.map(show) };
+      },
       toStored: ({ quotes }) => quotes.map((quote) => quote.id),
       replay: async (tx, ids) => ({ quotes: (await tx.run(findQuotes(ids))).map(show) }),
     },

@@ -1,7 +1,7 @@
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Queryable, Statement } from "../../platform/postgres/statement.ts";
 import { firstRow } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
@@ -10,9 +10,10 @@ import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
 import type { Closure, Scope } from "./gate.ts";
 import { SHUT_GATE } from "./gate.ts";
 import type { Quote } from "./quote.ts";
+import type { LockedQuote } from "./store.ts";
 import { lockLiveQuotes } from "./store.ts";
 import type { FirstAccepts } from "./withdraw.ts";
-import { cancelLocked } from "./withdraw.ts";
+import { withdrawLocked } from "./withdraw.ts";
 
 // A mass cancel first commits its stamp and scope, and from then on no later accept of a covered quote trades. Then it
 // ends those quotes in small transactions, which hold nobody else up.
@@ -72,14 +73,23 @@ async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccep
   const progress = assertDefined(row, "mass cancel");
   if (progress.finished) return progress;
 
-  const { counterpartyId, instrument, reached } = progress;
-  const lock = lockLiveQuotes({ counterpartyId, instrument, after: reached ?? undefined, limit: CHUNK }, serial);
-  const quotes = await cancelLocked(tx, lock, progress, firstAccepts);
+  const { counterpartyId, instrument, reached, stamp: openAt } = progress;
+  const scope = { counterpartyId, instrument };
+  const end = (lock: Statement<LockedQuote[]>) => withdrawLocked(tx, lock, progress, firstAccepts);
+  // It waits for a locked quote only when no other is left, so that it holds none while it does.
+  let quotes = await end(
+    lockLiveQuotes({ ...scope, after: reached ?? undefined, limit: CHUNK }, serial, { wait: false }),
+  );
+  const furthest = quotes.at(-1)?.id ?? reached;
+  if (quotes.length === 0)
+    quotes = await end(lockLiveQuotes({ ...scope, limit: CHUNK }, serial, { wait: false, openAt }));
+  if (quotes.length === 0) quotes = await end(lockLiveQuotes({ ...scope, limit: 1 }, serial, { openAt }));
+
   const count = (status: Quote["status"]) => quotes.filter((quote) => quote.status === status).length;
   const [after] = await tx.commit(
     firstRow<Progress>(sql`
       with strays as (delete from mass_cancel_strays where mass_cancel = ${serial} returning true)
-      update mass_cancels set reached = ${quotes.at(-1)?.id ?? null}, finished = ${quotes.length < CHUNK},
+      update mass_cancels set reached = ${furthest}, finished = ${quotes.length === 0},
         cancelled = cancelled + ${count("cancelled")} + (select count(*) from strays),
         accepted_first = accepted_first + ${count("closing")},
         moved_at = clock_timestamp()

@@ -5,7 +5,16 @@ import * as shape from "../../platform/schema/shapes.ts";
 
 // A quote's fields: as they are shown, and as the desk sends them.
 
-export const QUOTE_STATUSES = ["open", "closing", "accepted", "rejected", "cancelled", "replaced", "expired"] as const;
+export const QUOTE_STATUSES = [
+  "open",
+  "closing",
+  "accepted",
+  "rejected",
+  "cancelled",
+  "replaced",
+  "declined",
+  "expired",
+] as const;
 
 export const QuoteSchema = z
   .object({
@@ -24,6 +33,14 @@ export const QuoteSchema = z
     finalAt: shape.time.openapi({ description: "And be decided before this." }),
     tradeId: shape.id.nullable(),
     replacedBy: shape.id.nullable(),
+    groupId: shape.id.nullable().openapi({ description: "Of the quotes that share it, at most one trades." }),
+    requestId: shape.id.nullable().openapi({ description: "The request that it answers." }),
+    minQuantity: shape
+      .decimal("100")
+      .nullable()
+      .openapi({ description: "The least that an accept may take. Null: all." }),
+    reserve: z.boolean().openapi({ description: "Whether it holds its credit and position while it is live." }),
+    declineReason: z.string().nullable(),
     token: z.string().optional().openapi({ description: "What an accept sends. Not shown to ops, or in a 409." }),
   })
   .openapi("Quote");
@@ -56,6 +73,14 @@ const graceSeconds = field.wholeNumber(1, 86_400).openapi({
 const unit = field.text().openapi({ description: "What the quantity counts, for the accept page.", example: "EUR" });
 const description = field.text().openapi({ example: "Spot, value in two days" });
 
+const minQuantity = field.quantity.openapi({
+  description: "With it, an accept may take from this much up to `quantity`. The rest lapses.",
+  example: "100",
+});
+const reserve = z.boolean().openapi({
+  description: "Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.",
+});
+
 export const NewQuoteRequest = field
   .object({
     ...terms,
@@ -64,6 +89,9 @@ export const NewQuoteRequest = field
     unit: field.optional(unit),
     reference: field.optional(field.reference),
     description: field.optional(description),
+    minQuantity: field.optional(minQuantity),
+    reserve: field.defaulted(reserve, false),
+    requestId: field.optional(field.uuid).openapi({ description: "The request that it answers." }),
   })
   .openapi("NewQuote", {
     example: {
@@ -77,22 +105,29 @@ export const NewQuoteRequest = field
     },
   });
 
-export const ReplacementRequest = field
-  .object({
-    counterpartyId: field.changeable(terms.counterpartyId),
-    instrument: field.changeable(terms.instrument),
-    side: field.changeable(terms.side),
-    quantity: field.changeable(terms.quantity),
-    price: field.changeable(terms.price),
-    currency: field.changeable(terms.currency),
-    ...lifetime,
-    graceSeconds: field.changeable(graceSeconds),
-    // Null clears these.
-    unit: unit.nullish(),
-    reference: field.reference.nullish(),
-    description: description.nullish(),
-  })
-  .openapi({ example: { price: "1.083", ttlSeconds: 30 } });
+const replacement = {
+  counterpartyId: field.changeable(terms.counterpartyId),
+  instrument: field.changeable(terms.instrument),
+  side: field.changeable(terms.side),
+  quantity: field.changeable(terms.quantity),
+  price: field.changeable(terms.price),
+  currency: field.changeable(terms.currency),
+  ...lifetime,
+  graceSeconds: field.changeable(graceSeconds),
+  minQuantity: field.changeable(minQuantity),
+  reserve: field.changeable(reserve),
+  requestId: field.changeable(field.uuid).openapi({ description: "It cannot change." }),
+  // Null clears these.
+  unit: unit.nullish(),
+  reference: field.reference.nullish(),
+  description: description.nullish(),
+};
+
+export const ReplacementRequest = field.object(replacement).openapi({ example: { price: "1.083", ttlSeconds: 30 } });
+
+export const ReplacementItem = field
+  .object({ id: field.uuid, ...replacement })
+  .openapi("Replacement", { example: { id: "01b9a3c4-7e10-7000-8000-5d2f6a1c9e04", price: "1.083", ttlSeconds: 30 } });
 
 export type NewQuote = z.output<typeof NewQuoteRequest>;
 export type Replacement = z.output<typeof ReplacementRequest>;

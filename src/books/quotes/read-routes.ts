@@ -29,6 +29,7 @@ export function quoteReadRoutes(api: Api, { postgres, signer }: { postgres: Post
         counterpartyId: counterpartyId.optional(),
         instrument: instrument.optional(),
         reference: reference.optional(),
+        groupId: uuid.optional(),
         ...pagingById,
       }),
       answers: { 200: pageOf(QuoteSchema) },

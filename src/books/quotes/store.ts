@@ -1,9 +1,10 @@
-import { array, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import { array, empty, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { allRows } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Closable } from "./gate.ts";
+import { isLiveIn, withSiblings } from "./groups.ts";
 import type { Quote } from "./quote.ts";
 
 /** `closing` is not stored: it is what an open quote is once it is past its expiry, or has been withdrawn too late. */
@@ -16,7 +17,9 @@ const COLUMNS = sql`
   counterparty_id as "counterpartyId", instrument, side, quantity, price, currency,
   trim_scale(abs(price) * quantity) as notional, unit, reference, description,
   extract(epoch from final_at - expires_at)::int as "graceSeconds", created_at as "createdAt",
-  expires_at as "expiresAt", final_at as "finalAt", trade_id as "tradeId", replaced_by as "replacedBy"`;
+  expires_at as "expiresAt", final_at as "finalAt", trade_id as "tradeId", replaced_by as "replacedBy",
+  group_id as "groupId", request_id as "requestId", min_quantity as "minQuantity", reserve,
+  decline_reason as "declineReason"`;
 
 export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes", ["created_at"], {
   generation: ["int", (quote) => String(quote.generation)],
@@ -32,6 +35,10 @@ export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes
   description: ["text", (quote) => quote.description],
   expires_at: ["timestamptz", (quote) => quote.expiresAt],
   final_at: ["timestamptz", (quote) => quote.finalAt],
+  group_id: ["uuid", (quote) => quote.groupId],
+  request_id: ["uuid", (quote) => quote.requestId],
+  min_quantity: ["numeric", (quote) => quote.minQuantity],
+  reserve: ["boolean", (quote) => String(quote.reserve)],
 });
 
 /** In the order of their ids, which is the order in which they were issued. */
@@ -40,43 +47,76 @@ export const findQuotes = (ids: string[]) =>
 
 export type LockedQuote = Quote & Closable;
 
-export const lockQuotes = (ids: string[]) =>
-  allRows<LockedQuote>(sql`
-    select ${COLUMNS}, ${CLOSABLE} from quotes where id = any(${array("uuid", ids)}) order by id for no key update`);
+const lockWhere = (condition: Sql) =>
+  allRows<LockedQuote>(
+    sql`select ${COLUMNS}, ${CLOSABLE} from quotes where ${condition} order by id for no key update`,
+  );
+
+/** With an owner, only those that are its own: it must not be able to hold up another's. */
+export const lockQuotes = (ids: string[], owner: string | null = null) =>
+  lockWhere(sql`id = any(${array("uuid", ids)}) and counterparty_id = coalesce(${owner}, counterparty_id)`);
+
+/** These quotes, and the live quotes of their groups. Lock the groups first. */
+export const lockWithSiblings = (ids: string[]) => lockWhere(sql`id = any(${withSiblings(ids)})`);
+
+/** Lock the groups first. */
+export const lockLiveQuotesOf = (groupIds: string[]) => lockWhere(isLiveIn(array("uuid", groupIds)));
+
+export const findLiveQuotesOf = (groupIds: string[]) =>
+  allRows<Quote>(sql`select ${COLUMNS} from quotes where ${isLiveIn(array("uuid", groupIds))} order by id`);
+
+/** Its counterparty's other quotes of its group that are live or have traded. */
+export const findOwnSiblings = ({ id, groupId, counterpartyId }: Quote) =>
+  allRows<Quote>(sql`
+    select ${COLUMNS} from quotes
+    where group_id = ${groupId} and status in ('open', 'accepted') and counterparty_id = ${counterpartyId} and id <> ${id}
+    order by id`);
 
 /** What deciding an accept needs of a quote. Its times are milliseconds since the epoch. */
-export interface QuoteToDecide extends Terms, Closable, Pick<Quote, "id" | "reference"> {
+export interface QuoteToDecide
+  extends Terms,
+    Closable,
+    Pick<Quote, "id" | "reference" | "groupId" | "requestId" | "minQuantity" | "reserve"> {
   status: Exclude<Quote["status"], "closing">;
+  groupTaken: boolean;
   expiresAt: number;
   finalAt: number;
 }
 
+/** These quotes, and the live quotes of their groups. Lock the groups first. */
 export const lockQuotesToDecide = (ids: string[]) =>
   allRows<QuoteToDecide>(sql`
     select id, status, counterparty_id as "counterpartyId", instrument, side, quantity, price, currency, reference,
-      ${CLOSABLE},
+      group_id as "groupId", request_id as "requestId", min_quantity as "minQuantity", reserve,
+      group_taken as "groupTaken", ${CLOSABLE},
       round(date_part('epoch', expires_at) * 1000) as "expiresAt", round(date_part('epoch', final_at) * 1000) as "finalAt"
-    from quotes where id = any(${array("uuid", ids)}) order by id for no key update`);
+    from quotes where id = any(${withSiblings(ids)}) order by id for no key update`);
 
-/** SQL for the symbols of these quotes, so that they can be locked without waiting to read the quotes. */
+// SQL for what these quotes name, so that it can be locked or read without waiting to read the quotes.
+
 export const instrumentsOf = (ids: string[]) =>
   sql`array(select instrument from quotes where id = any(${array("uuid", ids)}))`;
+
+export const unreservedDealsOf = (ids: string[]) =>
+  sql`select counterparty_id, instrument from quotes where id = any(${array("uuid", ids)}) and not reserve`;
 
 export interface QuoteFilter extends PageQuery {
   status?: Quote["status"];
   counterpartyId?: string | null;
   instrument?: string | null;
   reference?: string;
+  groupId?: string;
 }
 
 /** In the order of their ids. `stored` is the status in the table, where `closing` is `open`. */
 function matching(
   stored: QuoteToDecide["status"] | undefined,
-  { counterpartyId, instrument, reference, after }: QuoteFilter,
+  { counterpartyId, instrument, reference, groupId, after }: QuoteFilter,
   ...more: (Sql | false)[]
 ) {
   const { matches, lead } = indexed({
     reference,
+    group_id: groupId,
     "quotes.status": stored,
     counterparty_id: counterpartyId,
     instrument,
@@ -93,10 +133,19 @@ export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]>
 }
 
 /** Some of the live quotes that match, and that were issued before the mass cancel with this serial. */
-export const lockLiveQuotes = (filter: QuoteFilter, serial: number) =>
-  allRows<LockedQuote>(sql`
-    select ${COLUMNS}, ${CLOSABLE} ${matching("open", filter, sql`generation < ${serial}`)}
-    limit ${filter.limit} for no key update`);
+export function lockLiveQuotes(filter: QuoteFilter, serial: number, { wait = true, openAt }: Reach = {}) {
+  const unreached = openAt !== undefined && sql`coalesce(closed_stamp > ${openAt}, true)`;
+  return allRows<LockedQuote>(sql`
+    select ${COLUMNS}, ${CLOSABLE} ${matching("open", filter, sql`generation < ${serial}`, unreached)}
+    limit ${filter.limit} for no key update ${wait ? empty : sql`skip locked`}`);
+}
+
+interface Reach {
+  /** With false, it passes over those that others have locked. */
+  wait?: boolean;
+  /** Leaves out those that were closed by this stamp. */
+  openAt?: number;
+}
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */
 export const lockLapsedQuotes = (limit: number) =>

@@ -28,6 +28,9 @@ export interface Arrival extends Closure {
   firstAccepts: FirstAccepts;
 }
 
+/** How a withdrawal ends a quote that no accept has reached. */
+type Manner = Pick<Ending, "status" | "replacedBy" | "declineReason">;
+
 const closureTable = table<Closure & { id: string }>("closure", {
   id: ["uuid", ({ id }) => id],
   stamp: ["bigint", ({ stamp }) => String(stamp)],
@@ -54,7 +57,7 @@ export class Withdrawing {
    * Changes a live quote in place. It ends, or if an accept arrived first it becomes `closing`, and takes no later one.
    * `ending` is how it ends if this is its first withdrawal.
    */
-  withdraw(quote: LockedQuote, arrival: Closure, ending: Pick<Ending, "status" | "replacedBy">): void {
+  withdraw(quote: LockedQuote, arrival: Closure, ending: Manner): void {
     this.expireIfLapsed(quote);
     if (!isLive(quote)) return;
     const earlier = this.restrictions.closureOf(quote);
@@ -74,26 +77,28 @@ export class Withdrawing {
     return [...(this.#closures.length > 0 ? [close] : []), ...endQuotes(this.#endings, this.now, laterEvents)];
   }
 
-  #end(quote: LockedQuote, ending: Pick<Ending, "status" | "replacedBy" | "actor">): void {
-    Object.assign(quote, { status: ending.status, replacedBy: ending.replacedBy ?? null });
+  #end(quote: LockedQuote, ending: Manner & Pick<Ending, "actor">): void {
+    const { status, replacedBy = null, declineReason = null } = ending;
+    Object.assign(quote, { status, replacedBy, declineReason });
     this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
   }
 }
 
 export const CANCELLED = { status: "cancelled" } as const;
 
-/** Locks quotes, and cancels each that `closure` or an earlier withdrawal reached before any accept did. */
-export async function cancelLocked(
+/** Locks quotes, and ends each that `closure` or an earlier withdrawal reached before any accept did. */
+export async function withdrawLocked(
   tx: Transaction,
   lock: Statement<LockedQuote[]>,
   closure: Closure | null,
   firstAccepts: FirstAccepts,
+  manner: Manner = CANCELLED,
 ): Promise<LockedQuote[]> {
   const [quotes, restrictions, now] = await tx.pipeline(lock, RESTRICTIONS, NOW);
   const withdrawing = new Withdrawing(restrictions, await firstAccepts(tx, liveIds(quotes)), now);
   for (const quote of quotes) {
     const arrival = closure ?? restrictions.closureOf(quote);
-    if (arrival) withdrawing.withdraw(quote, arrival, CANCELLED);
+    if (arrival) withdrawing.withdraw(quote, arrival, manner);
   }
   tx.write(...withdrawing.writes());
   return quotes;
@@ -101,11 +106,23 @@ export async function cancelLocked(
 
 export const liveIds = (quotes: Quote[]) => quotes.filter(isLive).map(({ id }) => id);
 
-export async function cancelQuote(tx: Transaction, id: string, arrival: Arrival): Promise<Quote> {
-  const [locked] = await cancelLocked(tx, lockQuotes([id]), arrival, arrival.firstAccepts);
+export const cancelQuote = (tx: Transaction, id: string, arrival: Arrival) =>
+  withdrawOne(tx, lockQuotes([id]), arrival, CANCELLED);
+
+export const declineQuote = (
+  tx: Transaction,
+  id: string,
+  owner: string | null,
+  reason: string | null,
+  arrival: Arrival,
+) => withdrawOne(tx, lockQuotes([id], owner), arrival, { status: "declined", declineReason: reason });
+
+/** Ending a quote again in the same way changes nothing, and is no error. */
+async function withdrawOne(tx: Transaction, lock: Statement<LockedQuote[]>, arrival: Arrival, manner: Manner) {
+  const [locked] = await withdrawLocked(tx, lock, arrival, arrival.firstAccepts, manner);
   const quote = asQuote(found(locked, "quote"));
-  if (quote.status === "cancelled") return quote;
-  // That it has closed or expired stands, although the cancel is refused.
+  if (quote.status === manner.status) return quote;
+  // That it has closed or expired stands, although the withdrawal is refused.
   tx.savepoint();
   throw tooLate(quote);
 }

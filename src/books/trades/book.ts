@@ -7,6 +7,7 @@ import { eventOf, type NewEvent } from "../events/append.ts";
 import type { Obstacle } from "../limits/check.ts";
 import { preTradeCheck } from "../limits/check.ts";
 import type { Delta, Ledger } from "../limits/ledger.ts";
+import type { Reserving } from "../limits/reservations.ts";
 import { insertTrades } from "./store.ts";
 import { footprint, type Trade } from "./trade.ts";
 
@@ -28,7 +29,7 @@ export class Booking {
 
   /** It can propose up to `most` trades. */
   constructor(
-    private readonly ledger: Ledger,
+    readonly ledger: Ledger,
     private readonly now: Instant,
     most: number,
   ) {
@@ -36,7 +37,7 @@ export class Booking {
   }
 
   /** The trade that these terms would make now. Book it or drop it before proposing another. */
-  propose(terms: Terms, origin: Origin): Proposal {
+  propose(terms: Terms, origin: Origin, quote?: Reserving): Proposal {
     const trade: Trade = {
       id: this.#nextId(),
       version: 1,
@@ -60,7 +61,7 @@ export class Booking {
       changeReason: null,
     };
     const delta = footprint(trade);
-    return { trade, delta, obstacle: preTradeCheck(this.ledger.checksFor(delta)) };
+    return { trade, delta, obstacle: preTradeCheck(this.ledger.checksFor(delta, quote)) };
   }
 
   /** Gives the trade's event, which the caller appends with its own. */

@@ -43,7 +43,7 @@ export function tradeChangeRoutes(api: Api): void {
         (body) => body.quantity ?? body.price ?? body.allocations,
         "must have a quantity, price or allocations",
       ),
-      problems: ["wrong_state", "version_conflict", "credit_limit", "position_limit"],
+      problems: ["wrong_state", "version_conflict", "out_of_bounds", "credit_limit", "position_limit"],
     },
     { apply: (tx, { params, body, caller }) => amendTrade(tx, params.id, body, caller.credentialId) },
   );

@@ -4,6 +4,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import type { EventType } from "../events/event.ts";
+import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { Ledger } from "../limits/ledger.ts";
 import { lockTrade, supersede } from "./store.ts";
@@ -55,6 +56,12 @@ async function revise(tx: Transaction, id: string, amendment: Amendment, type: E
       message: `must sum to the quantity, ${quantity}, and sum to ${format(allocated)}`,
     });
   }
+  // Only what changes is checked: the bounds may have moved since the trade was booked.
+  refuseOutOfBounds(await tx.run(findBounds([trade.instrument])), {
+    instrument: trade.instrument,
+    price: price === trade.price ? undefined : price,
+    quantity: quantity === trade.quantity ? undefined : quantity,
+  });
   const notional = notionalOf({ price, quantity });
   const revised = { ...trade, quantity, price, notional, allocations, changeReason: amendment.reason ?? null };
   return store(tx, trade, revised, type, actor);

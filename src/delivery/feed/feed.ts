@@ -47,7 +47,10 @@ export async function withData<E extends StoredEvent>(db: Queryable, events: E[]
   return events.map((event) => {
     if (event.data !== null) return event;
     const quote = assertDefined(quotes.get(event.subjectId), "quote");
-    const then = event.type === "quote.issued" ? { ...quote, status: "open", tradeId: null, replacedBy: null } : quote;
+    const then =
+      event.type === "quote.issued"
+        ? { ...quote, status: "open", tradeId: null, replacedBy: null, declineReason: null }
+        : quote;
     return { ...event, data: JSON.stringify(then) };
   });
 }

@@ -1,13 +1,23 @@
 import { z } from "@hono/zod-openapi";
-import { findQuotes } from "../../books/quotes/store.ts";
+import type { Quote } from "../../books/quotes/quote.ts";
+import { QuoteSchema } from "../../books/quotes/quote.ts";
+import { findOwnSiblings, findQuotes } from "../../books/quotes/store.ts";
+import { withToken } from "../../books/quotes/token.ts";
 import type { Api } from "../../platform/http/api.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { found } from "../../platform/refusal.ts";
 import { object, uuid } from "../../platform/schema/fields.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { linkSecret } from "./secret.ts";
 
-export function linkRoutes(api: Api, { signer, publicUrl }: { signer: Signer; publicUrl(): string }): void {
+interface Needs {
+  postgres: Postgres;
+  signer: Signer;
+  publicUrl(): string;
+}
+
+export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): void {
   async function linkTo(db: Queryable, quoteId: string) {
     const { id, counterpartyId } = found((await db.run(findQuotes([quoteId])))[0], "quote");
     // After the #, the secret stays out of server logs and Referer headers.
@@ -19,7 +29,8 @@ export function linkRoutes(api: Api, { signer, publicUrl }: { signer: Signer; pu
       name: "linkQuote",
       tag: "Quotes",
       summary: "Make an accept link",
-      description: "Whoever holds the link can read this one quote and accept it for its counterparty.",
+      description:
+        "Whoever holds the link can read, accept or decline this quote, and its counterparty's other quotes of the same group.",
       method: "post",
       path: "/v1/quotes/{id}/link",
       roles: ["desk"],
@@ -31,6 +42,29 @@ export function linkRoutes(api: Api, { signer, publicUrl }: { signer: Signer; pu
       apply: (tx, { params }) => linkTo(tx, params.id),
       toStored: () => null,
       replay: (tx, _, { params }) => linkTo(tx, params.id),
+    },
+  );
+
+  api.read(
+    {
+      name: "listSiblings",
+      tag: "Quotes",
+      summary: "List the other quotes of a link's group",
+      description: "Its counterparty's own that are live or have traded, each with the secret of its own link.",
+      method: "get",
+      path: "/v1/quotes/{id}/siblings",
+      roles: ["link"],
+      params: object({ id: uuid }),
+      answers: { 200: z.object({ data: z.array(z.object({ quote: QuoteSchema, secret: z.string() })) }) },
+    },
+    async ({ params, caller }) => {
+      const [quote] = params.id === caller.quoteId ? await postgres.run(findQuotes([params.id])) : [];
+      const siblings = await postgres.run(findOwnSiblings(found(quote, "quote")));
+      const withSecret = (sibling: Quote) => ({
+        quote: withToken(signer, sibling),
+        secret: linkSecret(signer, sibling.id, sibling.counterpartyId),
+      });
+      return { data: siblings.map(withSecret) };
     },
   );
 }

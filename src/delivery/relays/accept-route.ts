@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Intake } from "../../accepts/intake.ts";
 import { OutcomeSchema } from "../../accepts/outcome.ts";
-import { token } from "../../accepts/requests.ts";
+import { statedTerms, token } from "../../accepts/requests.ts";
 import { refusalFor } from "../../accepts/routes.ts";
 import type { Api } from "../../platform/http/api.ts";
 import { decodeJson, readBytes } from "../../platform/http/body.ts";
@@ -61,7 +61,7 @@ export function relayAcceptRoute(
       documentedBody: z
         .looseObject({
           type: z.string().openapi({ example: "quote.accepted" }),
-          data: z.looseObject({ token, reference: reference.optional() }),
+          data: z.looseObject({ token, quantity: statedTerms.quantity, reference: reference.optional() }),
         })
         .openapi("RelayEnvelope", { description: "The default layout. A relay's paths can name another." }),
       answers: { 200: z.union([OutcomeSchema, z.object({ status: z.literal("ignored") }).openapi("Ignored")]) },

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { token } from "../../accepts/requests.ts";
+import { statedTerms, token } from "../../accepts/requests.ts";
 import { optional, reference } from "../../platform/schema/fields.ts";
 import { validate } from "../../platform/schema/validate.ts";
 import type { Relay } from "./relay.ts";
@@ -17,11 +17,16 @@ export function readEnvelope(relay: Relay, envelope: unknown) {
     const checked = validate(z.record(z.string(), schema), { [pointer]: valueAt(envelope, pointer) });
     return checked[pointer] as z.output<Schema>;
   }
+  const stated = <Schema extends z.ZodType>(pointer: string | null, schema: Schema) =>
+    pointer === null ? undefined : read(pointer, schema);
   if (relay.typePath !== null && read(relay.typePath, z.string().trim()) !== relay.eventType) return null;
   return {
     token: read(relay.tokenPath, token),
     reference: relay.referencePath === null ? null : read(relay.referencePath, relayedReference),
     metadata: null,
+    quantity: stated(relay.quantityPath, statedTerms.quantity),
+    price: stated(relay.pricePath, statedTerms.price),
+    side: stated(relay.sidePath, statedTerms.side),
   };
 }
 

@@ -24,6 +24,17 @@ const pointer = text(255)
 
 const typePath = pointer.nullable().openapi({ description: "Null for a relay that carries nothing but accepts." });
 
+/** Where a delivery may state its terms. A delivery need not have them, and null reads none. */
+const termPaths = {
+  quantityPath: pointer
+    .nullish()
+    .openapi({ description: "By default the `quantity` beside the token. Null reads none." }),
+  pricePath: pointer.nullish().openapi({ description: "By default none is read." }),
+  sidePath: pointer.nullish().openapi({ description: "By default none is read." }),
+};
+
+export const quantityBeside = (tokenPath: string) => tokenPath.replace(/[^/]*$/, "quantity");
+
 export const NewRelayRequest = object({
   counterpartyId,
   secret,
@@ -31,6 +42,7 @@ export const NewRelayRequest = object({
   typePath: typePath.default("/type"),
   tokenPath: defaulted(pointer, "/data/token").openapi({ default: "/data/token" }),
   referencePath: pointer.nullable().default("/data/reference"),
+  ...termPaths,
 }).openapi("NewRelay", { example: { counterpartyId: "acme" } });
 
 export const RelayChangeRequest = object({
@@ -40,6 +52,7 @@ export const RelayChangeRequest = object({
   typePath: typePath.optional(),
   tokenPath: changeable(pointer),
   referencePath: pointer.nullable().optional(),
+  ...termPaths,
 }).openapi("RelayChange", { example: {} });
 
 export const RelaySchema = z
@@ -52,6 +65,9 @@ export const RelaySchema = z
     typePath: z.string().nullable().openapi({ example: "/type" }),
     tokenPath: z.string().openapi({ example: "/data/token" }),
     referencePath: z.string().nullable().openapi({ example: "/data/reference" }),
+    quantityPath: z.string().nullable().openapi({ example: "/data/quantity" }),
+    pricePath: z.string().nullable(),
+    sidePath: z.string().nullable(),
     createdAt: shape.time,
     deletedAt: shape.time.nullable(),
   })

@@ -10,18 +10,22 @@ import { withChanges } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import { newSecret } from "../webhooks/signature.ts";
 import type { LiveRelay, NewRelay, Relay, RelayChange } from "./relay.ts";
+import { quantityBeside } from "./relay.ts";
 
 const COLUMNS = sql`
   id, counterparty_id as "counterpartyId", credential_id as "credentialId", event_type as "eventType",
-  type_path as "typePath", token_path as "tokenPath", reference_path as "referencePath", created_at as "createdAt",
+  type_path as "typePath", token_path as "tokenPath", reference_path as "referencePath",
+  quantity_path as "quantityPath", price_path as "pricePath", side_path as "sidePath", created_at as "createdAt",
   deleted_at as "deletedAt"`;
 
 export async function createRelay(db: Queryable, request: NewRelay): Promise<LiveRelay> {
   const { counterpartyId, secret, eventType, typePath, tokenPath, referencePath } = request;
+  const { quantityPath = quantityBeside(tokenPath), pricePath = null, sidePath = null } = request;
   const [relay] = await db.query<LiveRelay>(sql`
-    insert into relays (id, counterparty_id, secret, credential_id, event_type, type_path, token_path, reference_path)
+    insert into relays (id, counterparty_id, secret, credential_id, event_type, type_path, token_path, reference_path,
+      quantity_path, price_path, side_path)
     select ${v7()}::uuid, id, ${secret ?? newSecret()}, ${v7()}::uuid, ${eventType}, ${typePath}, ${tokenPath},
-      ${referencePath}
+      ${referencePath}, ${quantityPath}, ${pricePath}, ${sidePath}
     from counterparties where id = ${counterpartyId}
     returning ${COLUMNS}, secret`);
   if (relay) return relay;
@@ -37,6 +41,9 @@ export async function changeRelay(tx: Transaction, id: string, change: RelayChan
   if (next.counterpartyId !== old.counterpartyId) {
     throw invalid({ path: "counterpartyId", message: "cannot change: create another relay" });
   }
+  if (change.quantityPath === undefined && old.quantityPath === quantityBeside(old.tokenPath)) {
+    next.quantityPath = quantityBeside(next.tokenPath);
+  }
   if (next.secret !== old.secret) {
     await tx.query(revoke(old.credentialId));
     next.credentialId = v7();
@@ -44,6 +51,7 @@ export async function changeRelay(tx: Transaction, id: string, change: RelayChan
   const [relay] = await tx.query<LiveRelay>(sql`
     update relays set secret = ${next.secret}, credential_id = ${next.credentialId}, event_type = ${next.eventType},
       type_path = ${next.typePath}, token_path = ${next.tokenPath}, reference_path = ${next.referencePath},
+      quantity_path = ${next.quantityPath}, price_path = ${next.pricePath}, side_path = ${next.sidePath},
       revision = default
     where id = ${id} returning ${COLUMNS}, secret`);
   return assertDefined(relay);

@@ -22,6 +22,12 @@ export interface ChangeResult {
   replayed: boolean;
 }
 
+/** A 409 is stored as a success is, so that a late copy cannot succeed after its sender was told no. */
+export function storedProblemOf(error: unknown) {
+  const problem = error instanceof Refusal ? problemOf(error) : undefined;
+  return problem?.status === 409 ? problem : undefined;
+}
+
 /** Runs a change in one transaction with the claim on its key, so that both commit or neither does. */
 export function runChange<Request, Answer, Stored>(
   postgres: Postgres,
@@ -44,9 +50,8 @@ export function runChange<Request, Answer, Stored>(
     const { status, answer, stored } = await change.apply(tx, request).then(
       (answer) => ({ status: successStatus, answer, stored: change.toStored ? change.toStored(answer) : answer }),
       async (error) => {
-        // A 409 is stored too, so that a late copy cannot succeed after its sender was told no.
-        const problem = error instanceof Refusal ? problemOf(error) : undefined;
-        if (problem?.status !== 409) throw error;
+        const problem = storedProblemOf(error);
+        if (!problem) throw error;
         await tx.rollbackToSavepoint();
         return { status: problem.status, answer: problem, stored: problem };
       },

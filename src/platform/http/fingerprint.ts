@@ -6,12 +6,13 @@ const QUOTE = [...LIFETIME, "graceSeconds", "unit", "reference", "description"];
 
 /**
  * The fields of each route that count even when they are null or left out, because stored fingerprints include them.
- * Never add to this: any other field counts only when it is given, so a new one leaves stored keys as they are.
+ * Never add to a route's list: any other field counts only when it is given, so a new one leaves stored keys as they are.
  */
 const ALWAYS_COUNTED: Record<string, string[]> = {
   issueQuote: QUOTE,
   issueQuotes: QUOTE,
   replaceQuote: QUOTE,
+  replaceQuotes: QUOTE,
   placeOrder: [...LIFETIME, "reference"],
   matchOrder: ["price"],
   amendTrade: ["quantity", "price", "allocations"],

@@ -1,6 +1,7 @@
 import type { Caller } from "../caller.ts";
 import { assertDefined } from "../errors.ts";
-import { sql } from "../postgres/sql.ts";
+import { sql, table } from "../postgres/sql.ts";
+import { reading } from "../postgres/statement.ts";
 import type { Transaction } from "../postgres/transaction.ts";
 import { invalid, Refusal } from "../refusal.ts";
 import { withoutCopies } from "./headers.ts";
@@ -32,10 +33,14 @@ export function parseIdempotencyKey(...lines: string[]): string {
 const unquote = (text: string) => /^"((?:[^"\\]|\\["\\])*)"$/.exec(text)?.[1]?.replace(/\\(.)/g, "$1") ?? text;
 
 /** A key belongs to the desk or to a counterparty, so it outlives the API key that first sent it. */
+function ownerOf(caller: Caller): string {
+  if (caller.role === "link") return `link:${caller.quoteId}`;
+  return caller.counterpartyId === null ? caller.role : `counterparty:${caller.counterpartyId}`;
+}
+
 export function claimOf(caller: Caller, lines: string[], fingerprint: string): Claim {
-  const owner = caller.counterpartyId === null ? caller.role : `counterparty:${caller.counterpartyId}`;
   const [key, header] = [parseIdempotencyKey(...lines), lines.join(", ")];
-  return { owner, key, joined: unquote(header) === key ? null : header, fingerprint };
+  return { owner: ownerOf(caller), key, joined: unquote(header) === key ? null : header, fingerprint };
 }
 
 /**
@@ -62,3 +67,34 @@ export async function claim(tx: Transaction, { owner, key, joined, fingerprint }
 
 export const storeAnswer = ({ owner, key }: Claim, { status, answer }: StoredAnswer) =>
   sql`update idempotency_keys set status = ${status}, answer = ${answer} where owner = ${owner} and key = ${key}`;
+
+// The same for many keys at once.
+
+const claimTable = table<Claim & Partial<StoredAnswer>>("claim", {
+  owner: ["text", ({ owner }) => owner],
+  key: ["text", ({ key }) => key],
+  fingerprint: ["text", ({ fingerprint }) => fingerprint],
+  status: ["smallint", ({ status }) => (status ? String(status) : null)],
+  answer: ["document", ({ answer }) => answer ?? "null"],
+});
+
+const IS_CLAIMED = sql`idempotency_keys.owner = claim.owner and idempotency_keys.key = claim.key`;
+
+/** Takes those keys that are free, and says for each claim whether it has its key. Of copies, only one does. */
+export const claimAll = (claims: Claim[]) =>
+  reading(
+    sql`insert into idempotency_keys (owner, key, fingerprint)
+      select distinct on (owner, key) owner, key, decode(fingerprint, 'hex') from ${claimTable(claims)}
+      order by owner, key on conflict do nothing returning concat_ws(' ', owner, key, encode(fingerprint, 'hex')) as name`,
+    (rows: { name: string }[]) => {
+      const taken = new Set(rows.map(({ name }) => name));
+      return claims.map(({ owner, key, fingerprint }) => taken.delete(`${owner} ${key} ${fingerprint}`));
+    },
+  );
+
+export const storeAnswers = (answers: (Claim & StoredAnswer)[]) =>
+  sql`update idempotency_keys set status = claim.status, answer = claim.answer from ${claimTable(answers)} where ${IS_CLAIMED}`;
+
+/** For requests that were refused as invalid, whose keys stay unused. */
+export const releaseAll = (claims: Claim[]) =>
+  sql`delete from idempotency_keys using ${claimTable(claims)} where ${IS_CLAIMED}`;

@@ -16,6 +16,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   halted: [409, "Trading is halted"],
   credit_limit: [409, "Over the credit limit"],
   position_limit: [409, "Over the position limit"],
+  out_of_bounds: [409, "Outside the instrument's bounds"],
   too_large: [413, "The body is too large"],
   unsupported_encoding: [415, "The body is compressed"],
   idempotency_key_reused: [422, "The Idempotency-Key was used for something else"],
@@ -47,7 +48,17 @@ export const ProblemSchema = z
     quote: named("Quote").optional(),
     trade: named("Trade").optional(),
     order: named("Order").optional(),
+    request: named("QuoteRequest").optional(),
   })
   .openapi("Problem", {
-    description: "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade` or `order`.",
+    description:
+      "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order` or `request`.",
   });
+
+/** A refusal as an item of a batch's results. */
+export const itemErrorOf = ({ code, message, extra }: Refusal) => ({
+  status: "error",
+  code,
+  detail: message,
+  ...extra,
+});

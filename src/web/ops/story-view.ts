@@ -13,6 +13,9 @@ const REASONS: Record<Reason, string> = {
   timed_out: "it arrived in time, and was not decided before the quote's grace ran out",
   cancelled: "the quote was cancelled",
   replaced: "the quote was replaced",
+  declined: "the counterparty had declined the quote",
+  group_taken: "another quote of its group had traded",
+  terms_mismatch: "it stated a quantity, price or side that the quote does not allow",
   counterparty_suspended: "the counterparty was suspended",
   credit_limit: "it would have exceeded the credit limit",
   position_limit: "it would have exceeded the position limit",
@@ -48,6 +51,8 @@ export function storyView(story: Story): Html | null {
       "Their reference",
       trade?.counterpartyReference ?? order?.reference ?? (outcome ?? progress?.waiting?.attempts[0])?.reference,
     ],
+    ["Group", quote?.requestId ? null : quote?.groupId],
+    ["Request", quote?.requestId],
     ["Description", quote?.description],
   ];
   const steps = [
@@ -79,7 +84,7 @@ function quoteSteps({ quote }: Story): Step[] {
   const steps: Step[] = [[quote.createdAt, issued]];
   if (status === "closing") steps.push([expiresAt, html`Quote closed to new accepts; final at ${timeOf(finalAt)}`]);
   if (endedAt && replacedBy) steps.push([endedAt, html`Quote replaced by ${link(replacedBy)}`]);
-  if (endedAt && (status === "cancelled" || status === "expired")) steps.push([endedAt, `Quote ${status}`]);
+  if (endedAt && ["cancelled", "declined", "expired"].includes(status)) steps.push([endedAt, `Quote ${status}`]);
   return steps;
 }
 

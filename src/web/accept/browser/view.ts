@@ -91,7 +91,8 @@ function statusOf(facts: Facts, now: number): Status | undefined {
   const { desk, quote, outcome, trade, tapped, tappedEarlier, pending, noAcceptAt = 0, unreachable, refused } = facts;
   if (trade && quote) return staleReceiptOf(facts, now) ?? receiptOf(desk, quote, trade);
   if (outcome?.status === "rejected") return endingOf(outcome.reason, desk);
-  if (quote?.status === "cancelled" || quote?.status === "replaced") return endingOf(quote.status, desk);
+  if (quote?.status === "cancelled" || quote?.status === "replaced" || quote?.status === "declined")
+    return endingOf(quote.status, desk);
   if (quote?.status === "expired") return endingOf("expired", desk);
 
   if (refused && (tapped || tappedEarlier || pending)) {
@@ -140,6 +141,12 @@ function endingOf(reason: Reason, desk: string): Status {
       return over("This offer was cancelled", `Ask ${desk} for a new price.`);
     case "replaced":
       return over("This offer was replaced", `There is a newer offer: ask ${desk} for its link.`);
+    case "declined":
+      return over("You declined this offer", `Ask ${desk} for a new price.`);
+    case "group_taken":
+      return over("This offer is gone", "Another offer in its set was taken first.");
+    case "terms_mismatch":
+      return declined("The accept stated terms that the offer does not allow.");
     case "timed_out":
       return declined("The accept arrived in time, but could not be processed while the price held.");
     case "counterparty_suspended":

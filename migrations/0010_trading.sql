@@ -1,0 +1,56 @@
+-- Up Migration
+
+alter type quote_status add value 'declined';
+alter type rejection_reason add value 'declined';
+alter type rejection_reason add value 'group_taken';
+alter type rejection_reason add value 'terms_mismatch';
+
+-- A row for each group, to be locked by whatever adds a quote to it or trades one.
+create table quote_groups (id uuid primary key);
+
+alter table quotes
+  add group_id uuid,
+  add request_id uuid,
+  add min_quantity numeric,
+  add reserve boolean not null default false,
+  -- Whether it was cancelled because another quote of its group traded.
+  add group_taken boolean not null default false,
+  add decline_reason text;
+create unique index quotes_one_trade_per_group on quotes (group_id) where status = 'accepted' and group_id is not null;
+create index quotes_by_group on quotes (group_id, status, id) where group_id is not null;
+
+-- What is reserved is summed from these, so a quote that ends has nothing to give back.
+create index quotes_reserving_credit on quotes (counterparty_id) where status = 'open' and reserve;
+create index quotes_reserving_position on quotes (instrument) where status = 'open' and reserve;
+
+create type request_status as enum ('open', 'traded', 'declined', 'cancelled', 'expired');
+
+create table requests (
+  -- The quotes that answer it are the group with the same id, whose lock also guards this row.
+  id uuid primary key,
+  created_at timestamptz not null,
+  expires_at timestamptz not null,
+  status request_status not null default 'open',
+  -- Null asks for both.
+  side side,
+  trade_id uuid,
+  counterparty_id text collate "C" not null,
+  instrument text collate "C" not null,
+  quantity numeric not null,
+  currency text not null,
+  reference text,
+  reason text,
+  constraint requests_traded_means_traded check ((status = 'traded') = (trade_id is not null))
+);
+create index requests_by_counterparty on requests (counterparty_id, id);
+create index requests_by_status on requests (status, id);
+create index requests_to_expire on requests (expires_at) where status = 'open';
+
+alter table instruments
+  add currency text,
+  add min_price numeric,
+  add max_price numeric,
+  add max_quantity numeric;
+
+alter table relays add quantity_path text, add price_path text, add side_path text;
+update relays set quantity_path = regexp_replace(token_path, '/[^/]*$', '/quantity');
