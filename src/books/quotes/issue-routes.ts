@@ -36,6 +36,7 @@ export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
       apply: async (tx, { body, caller }) => show((await issueQuotes(tx, [body], caller.credentialId))[0]),
       toStored: (quote) => quote.id,
       replay: replayQuote,
+      mode: "prepared",
     },
   );
 
@@ -61,6 +62,7 @@ export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
       },
       toStored: ({ quotes }) => quotes.map((quote) => quote.id),
       replay: async (tx, ids) => ({ quotes: (await tx.run(findQuotes(ids))).map(show) }),
+      mode: "prepared",
     },
   );
 }

@@ -9,7 +9,7 @@ export async function whilePaused(app, work) {
   const queue = await queueOf(app);
   await queue.pause();
   try {
-    return await work();
+    return await work(queue);
   } finally {
     await queue.resume();
   }

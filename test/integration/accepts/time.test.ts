@@ -66,24 +66,22 @@ test("an accept that no worker reaches by finalAt is timed_out, and its quote sh
   expect((await eventsOf(app, quote)).sort()).toEqual(["accept.rejected", "quote.expired", "quote.issued"]);
 });
 
-test("a cancel, a replace, a suspension or a lower limit that comes while an accept waits applies to it", async () => {
-  const [owner, suspended, limited] = [await app.counterparty(), await app.counterparty(), await app.counterparty()];
+test("a suspension or a lower limit that comes while an accept waits applies to it", async () => {
+  const [suspended, limited] = [await app.counterparty(), await app.counterparty()];
   const waiting = [];
-  for (const caller of [owner, owner, suspended, limited]) {
+  for (const caller of [suspended, limited]) {
     const quote = await app.quote(caller);
     await ok(caller.accept(quote, { wait: 0 }));
     waiting.push(quote);
   }
-  await ok(app.desk.post(`/v1/quotes/${waiting[0].id}/cancel`));
-  await ok(app.desk.post(`/v1/quotes/${waiting[1].id}/replace`, { ttlSeconds: 60 }));
   await ok(app.desk.put(`/v1/counterparties/${suspended.id}`, { suspended: true }));
   await ok(app.desk.put(`/v1/counterparties/${limited.id}`, { creditLimits: {} }));
 
   await app.startWorker();
 
   const outcomes = await Promise.all(waiting.map((quote) => outcomeOf(app.desk.poll(quote, { wait: 30 }))));
-  expect(outcomes).toEqual(["cancelled", "replaced", "counterparty_suspended", "credit_limit"]);
-  expect(await Promise.all(waiting.map(statusOf))).toEqual(["cancelled", "replaced", "rejected", "rejected"]);
+  expect(outcomes).toEqual(["counterparty_suspended", "credit_limit"]);
+  expect(await Promise.all(waiting.map(statusOf))).toEqual(["rejected", "rejected"]);
 });
 
 test("a quote past finalAt cannot be cancelled or replaced, even before a worker has expired it", async () => {

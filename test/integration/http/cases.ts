@@ -27,6 +27,8 @@ export async function casesFor(app) {
   const quote = () => app.quote(owner);
   const trade = () => app.trade(owner);
   const order = () => placeOrder(owner);
+  const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
+  const request = () => ok(owner.post("/v1/requests", asked));
   const key = () => ok(desk.post("/v1/keys", { role: "ops" }));
   const relay = () => ok(desk.post("/v1/relays", { counterpartyId: owner.id }));
   const hook = { url: receiver.url, allowPrivate: true, types: ["order.expired"] };
@@ -64,9 +66,22 @@ export async function casesFor(app) {
     ),
     "POST /v1/quotes/{id}/cancel": change("desk", "honoured", on(quote)),
     "POST /v1/quotes/{id}/replace": change("desk", "required", on(quote, { price: "2", ttlSeconds: 3600 })),
+    "POST /v1/quotes/replace": change(
+      "desk",
+      "required",
+      sending(async () => ({ replacements: [{ id: (await quote()).id, price: "2", ttlSeconds: 3600 }] })),
+    ),
+    "POST /v1/quotes/{id}/decline": change("counterparty link", "honoured", on(quote, { reason })),
+    "GET /v1/quotes/{id}/siblings": read("link", on(quote)),
     "POST /v1/quotes/{id}/link": change("desk", "honoured", on(quote)),
     "GET /v1/quotes": read(all),
     "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
+
+    "POST /v1/requests": change("counterparty", "required", sending(asked)),
+    "POST /v1/requests/{id}/decline": change("desk", "honoured", on(request, { reason })),
+    "POST /v1/requests/{id}/cancel": change("counterparty", "honoured", on(request, { reason })),
+    "GET /v1/requests": read(all),
+    "GET /v1/requests/{id}": read(all, on(request)),
 
     "POST /v1/halts": change("desk", "required", sending(newHalt)),
     "POST /v1/halts/{id}/lift": change(
@@ -149,7 +164,7 @@ export async function casesFor(app) {
   /** Sends a request that `prepare` gave, by default as the route's first role. */
   function send(route, { id, body, query = "" }, { caller = callers[cases[route].roles[0]], ...options } = {}) {
     const [method, path] = route.split(" ");
-    const headers = { ...(method === "POST" && { prefer: "wait=30" }), ...options.headers };
+    const headers = { ...(method === "POST" && path.includes("accepts") && { prefer: "wait=30" }), ...options.headers };
     return caller.call(method, path.replace(/{\w+}/, () => id) + query, body, { ...options, headers });
   }
 

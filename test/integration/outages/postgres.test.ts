@@ -64,7 +64,7 @@ test("after an hour without Postgres, every accept is decided, and no stale pric
     await deployment.redis.hset(
       pending,
       id,
-      record.replace(/^\d+/, (time) => time - 3_600_000),
+      record.replace(/(?<="receivedAt":)\d+/, (time) => time - 3_600_000),
     );
   }
   await deployment.killWorkers();

@@ -99,7 +99,7 @@ test("when Redis comes back with its data, an accept that got a 202 is decided w
   await untilDecided(deployment, [quote]);
 });
 
-test("when Redis comes back empty, decided accepts poll as before and undecided ones as not_received", async () => {
+test("when Redis comes back empty, decided accepts poll as before and one that got a 202 is decided", async () => {
   const [decided, lost] = await deployment.quotes(partner, 2);
   await untilAccepted(decided);
   const first = await partner.accept(decided);
@@ -111,8 +111,7 @@ test("when Redis comes back empty, decided accepts poll as before and undecided 
   worker.signal("SIGCONT");
   await rig.stores.redis.start();
 
-  await expect.poll(async () => (await partner.poll(lost)).body.code, RECOVERY).toBe("not_received");
+  await expect.poll(async () => (await partner.poll(lost)).body.status, RECOVERY).toBe("accepted");
   expect((await partner.poll(decided)).text).toBe(first.text);
   expect((await partner.accept(decided)).text).toBe(first.text);
-  await untilAccepted(lost);
 });

@@ -36,7 +36,9 @@ test.concurrent.for(["working", "down", "frozen"])(
     if (state === "frozen") proxy.freeze();
 
     const exits = Promise.all([exitOf(edge), exitOf(worker)]);
-    expect(new Set((await Promise.all(waiters)).map(({ status }) => status))).toEqual(new Set([202]));
+    // Without Redis, the edge cannot copy their records to Postgres, and so promises nothing.
+    const expected = new Set([state === "working" ? 202 : 503]);
+    expect(new Set((await Promise.all(waiters)).map(({ status }) => status))).toEqual(expected);
     expect((await reader).status).toBe(200);
     await release();
     expect(await exits).toEqual([0, 0]);

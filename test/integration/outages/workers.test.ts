@@ -55,10 +55,8 @@ test("a worker frozen in its transaction loses its locks, and books nothing twic
   await untilDecided(deployment, [kept, contested]);
   const cancel = await cancelling;
   const before = await partner.acceptBatch([kept, contested]);
-  expect([cancel.status, before.body.results[1].status]).toBeOneOf([
-    [200, "rejected"],
-    [409, "accepted"],
-  ]);
+  expect(cancel.status).toBeOneOf([409, 503]);
+  expect(before.body.results[1].status).toBe("accepted");
 
   await deployment.workers.at(-1).kill();
   frozen.signal("SIGCONT");

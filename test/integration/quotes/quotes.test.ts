@@ -192,9 +192,9 @@ describe("mass cancel", () => {
       ].map(([who, instrument]) => app.quote(who, { instrument })),
     );
     await ok(a.accept(quotes[4]));
-    expect(await ok(massCancel({ counterpartyId: a.id, instrument: gold.toLowerCase() }))).toEqual({ cancelled: 1 });
+    expect(await ok(massCancel({ counterpartyId: a.id, instrument: gold.toLowerCase() }))).toEqual({ cancelled: 1, acceptedFirst: 0 });
     expect(await statusesOf(quotes)).toEqual(["cancelled", "open", "open", "open", "accepted"]);
-    expect(await ok(massCancel({ instrument: tin }))).toEqual({ cancelled: 2 });
+    expect(await ok(massCancel({ instrument: tin }))).toEqual({ cancelled: 2, acceptedFirst: 0 });
     expect(await statusesOf(quotes)).toEqual(["cancelled", "cancelled", "open", "cancelled", "accepted"]);
   });
 
@@ -221,11 +221,11 @@ describe("mass cancel", () => {
     await app.quotes(owner, 1100);
     const live = await app.count("quotes where status = 'open'");
     const key = newKey();
-    expect(await ok(massCancel({ all: true }, key))).toEqual({ cancelled: live });
+    expect(await ok(massCancel({ all: true }, key))).toEqual({ cancelled: live, acceptedFirst: 0 });
     expect(await app.count("quotes where status = 'open'")).toBe(0);
 
     const since = await app.quotes(owner, 2);
-    expect(await ok(massCancel({ all: true }, key))).toEqual({ cancelled: live });
+    expect(await ok(massCancel({ all: true }, key))).toEqual({ cancelled: live, acceptedFirst: 0 });
     expect(await statusesOf(since)).toEqual(["open", "open"]);
     await expectCleanBooks(app);
   });

@@ -48,6 +48,21 @@ export async function tour(url, deskKey, receiver) {
   await desk.cancelQuotes({ instrument: "none" }, { idempotencyKey: "once" });
   await refused(desk.cancelQuotes({ all: true }, { idempotencyKey: "once" }));
 
+  const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
+  const [request, unwanted, withdrawn] = await Promise.all([1, 2, 3].map(() => partner.placeRequest(asked)));
+  const answers = ["buy", "sell"].map((side) => ({ ...terms, side, requestId: request.id, reserve: true, minQuantity: "1" }));
+  const [bid, offer] = await desk.issueQuotes(answers, { exclusive: true });
+  const [newBid] = await desk.replaceQuotes([bid, quote].map(({ id }) => ({ id, price: "1.1", ttlSeconds: 60 })));
+  await new Firmquote({ url, key: new URL((await desk.linkQuote(offer.id)).url).hash.slice(1) }).listSiblings(offer.id);
+  await partner.getRequest(request.id, { waitSeconds: 1 });
+  await partner.declineQuote(offer.id, { reason: "Too low" });
+  await partner.accept(newBid.token, { quantity: "4", price: "1.1", side: "buy" });
+  await refused(partner.cancelRequest(request.id));
+  await desk.declineRequest(unwanted.id, { reason: "No market" });
+  await partner.cancelRequest(withdrawn.id);
+  await desk.putInstrument("EUR/USD", { currency: "USD" });
+  await refused(desk.issueQuote({ ...terms, currency: "EUR" }));
+
   const halt = await desk.startHalt({ instrument: "TIN", reason: "Limit down" });
   await refused(desk.issueQuote({ ...terms, instrument: "TIN" }));
   await Promise.all([desk.listHalts(), partner.listHalts(), desk.listAccepts({ status: "pending" })].map(all));
@@ -81,6 +96,7 @@ export async function tour(url, deskKey, receiver) {
       desk.listTrades(),
       desk.listTradeVersions(trade.id),
       desk.listOrders(),
+      desk.listRequests(),
       desk.listCounterparties(),
       desk.listInstruments(),
       desk.listKeys(),
