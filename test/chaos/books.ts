@@ -1,3 +1,5 @@
+import { ok } from "../support/caller.ts";
+
 const TABLES = {
   quotes: "select id, status from quotes",
   orders: "select id, status from orders",
@@ -11,9 +13,16 @@ const TABLES = {
   instruments: "select symbol, position from instruments",
 };
 
-/** The rows that the checker needs, read with plain SQL from a deployment that has come to rest. */
+/** What the checker needs, read from a deployment that has come to rest. */
 export async function readBooks(deployment) {
   const books = {};
   for (const [table, query] of Object.entries(TABLES)) books[table] = await deployment.sql(query);
+  const listed = async (what) => (await ok(deployment.desk.get(`/v1/${what}`))).data;
+  books.reserved = [...(await listed("counterparties")), ...(await listed("instruments"))].map(
+    ({ id, symbol, reserved }) => ({
+      name: id ?? symbol,
+      amounts: Object.values(reserved),
+    }),
+  );
   return { ...books, verify: await deployment.cli("verify") };
 }

@@ -30,6 +30,10 @@ export class History {
   issued(quote, at) {
     this.quotes.set(quote.id, {
       terms: termsOf(quote),
+      groupId: quote.groupId ?? null,
+      reserve: quote.reserve ?? false,
+      /** By reference, the quantity that each copy of a partial accept stated. */
+      quantities: {},
       issuedAt: at,
       createdAt: Date.parse(quote.createdAt),
       expiresAt: Date.parse(quote.expiresAt),

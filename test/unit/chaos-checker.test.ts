@@ -47,6 +47,7 @@ function soundRun() {
     events: feed.map(({ id, type }) => ({ id, type, counterpartyId: id === "e2" ? null : "elm" })),
     counterparties: [{ id: "elm", exposure: { EUR: "0.3" } }],
     instruments: [{ symbol: "TIN", position: "-3" }],
+    reserved: [{ name: "TIN", amounts: ["0", "0"] }],
     verify: { code: 0, stdout: "", stderr: "" },
   };
 
@@ -69,6 +70,7 @@ function soundRun() {
       history.orders.set("o", { terms: TERMS, status: null, matchSent: false, ...fields });
       books.trades.push({ ...books.trades[0], id: "u", quoteId: null, orderId: "o" });
     },
+    mark: (ids, fields) => [...ids].map((id) => Object.assign(history.quotes.get(id), fields)),
     emptyRedis: (at, ...lost) => history.emptyings.push({ at, lost: new Set(lost) }),
     massCancel: (filter, at, liftSentAt) => history.massCancels.push({ filter, ...heard(at), liftSentAt }),
     cancel: (quoteId, at) => history.withdrawals.push({ quoteId, ...heard(at), stops: true }),
@@ -88,6 +90,22 @@ const CAUGHT = {
   "one trade for a token": {
     "quote a has 2 trades": (run) => run.books.trades.push({ ...run.trade, id: "u" }),
     "order o has 2 trades": (run) => [run.order(), run.order()],
+  },
+  "one trade for a group": {
+    "traded both quote a and quote b": (run) => [
+      run.mark("ab", { groupId: "g" }),
+      run.store("b", { status: "accepted", trade: run.trade }),
+    ],
+    "its group has no trade": (run) => [run.mark("b", { groupId: "g" }), run.store("b", { reason: "group_taken" })],
+    "whose accept was sent after its own 202": (run) => [
+      run.mark("ab", { groupId: "g" }),
+      run.mark("a", { firstSentAt: 150 }),
+      run.store("b", { reason: "group_taken" }),
+    ],
+  },
+  "reservations hold": {
+    "quote b had a reservation, yet was rejected for credit_limit": (run) => run.mark("b", { reserve: true }),
+    "TIN still has 0 and 3 reserved": (run) => Object.assign(run.books.reserved[0], { amounts: ["0", "3"] }),
   },
   "one final answer": {
     "quote a got 2 different answers": (run) => run.history.decided("a", `${run.books.outcomes[0].body} `, heard(300)),

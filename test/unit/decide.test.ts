@@ -2,9 +2,18 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../src/accepts/decide.ts";
 
-const quote = { status: "open", expiresAt: 1000, finalAt: 2000 };
+const quote = {
+  status: "open",
+  side: "buy",
+  quantity: "10",
+  minQuantity: null,
+  price: "1",
+  expiresAt: 1000,
+  finalAt: 2000,
+};
 const inTime = { stored: undefined, quote, stamp: 10, receivedAt: 500, closure: null, now: 600, obstacle: null };
-const judge = ({ stamp, receivedAt, ...rest }) => decide({ ...rest, attempt: { stamp, receivedAt } });
+const judge = ({ stamp, receivedAt, stated, ...rest }) =>
+  decide({ ...rest, attempt: { stamp, receivedAt, ...stated } });
 
 test.each([
   ["an accept a millisecond before the expiry", "accept", { receivedAt: 999, now: 999 }],
@@ -21,6 +30,18 @@ test.each([
   ["an accept that arrived just after a withdrawal", "cancelled", { closure: { stamp: 9 }, receivedAt: 1500 }],
   ["an accept of a cancelled quote", "cancelled", { quote: { ...quote, status: "cancelled" } }],
   ["an accept of a replaced quote", "replaced", { quote: { ...quote, status: "replaced" } }],
+  ["an accept of a declined quote", "declined", { quote: { ...quote, status: "declined" } }],
+  [
+    "an accept of a quote that lost its group",
+    "group_taken",
+    { quote: { ...quote, status: "cancelled", groupTaken: true } },
+  ],
+  ["a late accept with other terms", "expired", { receivedAt: 1000, stated: { side: "sell" } }],
+  [
+    "a suspended counterparty's accept with other terms",
+    "terms_mismatch",
+    { stated: { quantity: "9" }, obstacle: "counterparty_suspended" },
+  ],
   ["an accept by a suspended counterparty", "counterparty_suspended", { obstacle: "counterparty_suspended" }],
   ["an accept past the credit limit", "credit_limit", { obstacle: "credit_limit" }],
   ["an accept past the position limit", "position_limit", { obstacle: "position_limit" }],

@@ -58,8 +58,9 @@ export function* justOutcomes(history, books) {
     if (status === "accepted" && late) yield `quote ${id} traded on an accept that came after expiresAt`;
     if (status === "accepted" && lapsed) yield `quote ${id} traded after finalAt`;
     if (reason === "expired" && (!late || queuedInTime)) yield `quote ${id} was accepted in time, yet is expired`;
+    if (reason === "terms_mismatch") yield `quote ${id} was rejected for terms that it allows`;
     if (reason === "timed_out" && !lapsed) yield `quote ${id} timed out before finalAt`;
-    if ((reason === "cancelled" || reason === "replaced") && quotes.get(id)?.status !== reason) {
+    if (["cancelled", "replaced", "declined"].includes(reason) && quotes.get(id)?.status !== reason) {
       yield `quote ${id} was rejected as ${reason}, but is ${quotes.get(id)?.status}`;
     }
   }

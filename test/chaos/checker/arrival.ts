@@ -19,7 +19,10 @@ export function* arrivalDecides(history, books) {
     // A withdrawal that cannot reach Redis does not see an accept that only Redis holds.
     if (quote.firstPendingAt === null || history.restedOnRedis.has(id)) continue;
     const possible = [...own, ...masses.filter(({ answeredAt }) => quote.createdAt <= answeredAt)];
-    if (["cancelled", "replaced"].includes(reason) && possible.every(({ sentAt }) => quote.firstPendingAt < sentAt)) {
+    if (
+      ["cancelled", "replaced", "declined"].includes(reason) &&
+      possible.every(({ sentAt }) => quote.firstPendingAt < sentAt)
+    ) {
       yield `quote ${id} got a 202 at ${iso(quote.firstPendingAt)}, and was rejected for a withdrawal sent after that`;
     }
   }

@@ -4,6 +4,7 @@
 import { everyPendingDecided, justOutcomes, oneAnswer } from "./answers.ts";
 import { arrivalDecides, haltsHold } from "./arrival.ts";
 import { everyEventOnce } from "./events.ts";
+import { oneTradePerGroup, reservationsHold } from "./groups.ts";
 import { limitsHold } from "./limits.ts";
 import { cancelsHold, nothingUnasked, oneTrade, toldIsBooked } from "./trades.ts";
 
@@ -14,6 +15,7 @@ function* verifyClean(_, { verify }) {
 
 export const RULES = {
   "one trade for a token": oneTrade,
+  "one trade for a group": oneTradePerGroup,
   "one final answer": oneAnswer,
   "what was told is in the books": toldIsBooked,
   "nothing that nobody asked for": nothingUnasked,
@@ -23,6 +25,7 @@ export const RULES = {
   "arrival decides": arrivalDecides,
   "halts hold": haltsHold,
   "limits hold": limitsHold,
+  "reservations hold": reservationsHold,
   "every event is seen once": everyEventOnce,
   "verify is clean": verifyClean,
 };

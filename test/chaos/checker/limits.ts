@@ -63,7 +63,7 @@ export function* limitsHold(history, books) {
   for (const { type, data } of history.readers[0].events) {
     if (type === "counterparty.changed") model.counterparties.set(data.id, data);
     else if (type === "instrument.changed") model.positionLimits.set(data.symbol, data.positionLimit);
-    else if (type === "accept.rejected") yield* judgeRejection(model, data, history.quotes.get(data.quoteId)?.terms);
+    else if (type === "accept.rejected") yield* judgeRejection(model, data, history.quotes.get(data.quoteId));
     else if (type.startsWith("trade.")) {
       yield* post(model, data, weights.get(data.id) ?? NO_WEIGHT);
       weights.set(data.id, weight(data));
@@ -97,9 +97,10 @@ function* post(model, trade, was) {
   }
 }
 
-function* judgeRejection(model, { quoteId, reason }, terms) {
+function* judgeRejection(model, { quoteId, reason }, { terms, groupId } = {}) {
   if (!terms) return;
-  const line = model.linesOf(terms)[reason];
+  // Grouped quotes share their limits with reservations, whose release has no fixed place among the trades.
+  const line = !groupId && model.linesOf(terms)[reason];
   if (line && !line.passedBy(weight(terms)[reason])) {
     yield `quote ${quoteId} was rejected for ${reason}, with ${line.name} at ${show(line.used)} of ${line.limit}`;
   }

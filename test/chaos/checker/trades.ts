@@ -64,9 +64,10 @@ export function* nothingUnasked(history, books) {
       yield `nobody asked for trade ${id}`;
       continue;
     }
-    const { terms } = history.quotes.get(quoteId) ?? history.orders.get(orderId);
+    const { terms, quantities = {} } = history.quotes.get(quoteId) ?? history.orders.get(orderId);
     const first = trade.version === 1 ? trade : asBooked.get(id);
-    const wrong = first && differences(terms, first);
+    const quantity = quantities[asBooked.get(id)?.counterpartyReference] ?? terms.quantity;
+    const wrong = first && differences({ ...terms, quantity }, first);
     if (wrong) yield `trade ${id} was booked with ${wrong}`;
     for (let version = quoteId ? 2 : 1; version <= trade.version; version++) {
       if (!told.has(versionOf({ id, version }))) yield `the desk was never told of ${versionOf({ id, version })}`;

@@ -47,19 +47,19 @@ export class Clients {
   }
 
   #fates = [
-    ...ROUTES.map((route) => (random, quote) => this.#accept(random, quote, route)),
+    ...ROUTES.map((route) => (random, quote) => this.accept(random, quote, route)),
     (random, quote) => this.#storm(random, quote),
     // Sent once and forgotten, and never sent.
     (random, quote) => this.routes.async(random, quote),
     () => {},
     async (random, quote) => {
       await sleep(random.between(800, 1200));
-      await this.#accept(random, quote, "single");
+      await this.accept(random, quote, "single");
     },
     (random, quote) => Promise.all([this.#soon(random, quote), this.desk.cancel(random, quote)]),
     async (random, quote) => {
       const [, successor] = await Promise.all([this.#soon(random, quote), this.desk.replace(random, quote)]);
-      if (successor) await this.#accept(random, successor, "single");
+      if (successor) await this.accept(random, successor, "single");
     },
     // One after the other, each way round.
     async (random, quote) => {
@@ -68,23 +68,23 @@ export class Clients {
     },
     async (random, quote) => {
       await this.desk[random.pick(["cancel", "replace"])](random, quote);
-      await this.#accept(random, quote, "single");
+      await this.accept(random, quote, "single");
     },
   ];
 
   async #soon(random, quote) {
     await sleep(random.between(0, 20));
-    await this.#accept(random, quote, "single");
+    await this.accept(random, quote, "single");
   }
 
   /** One accept, many times at once, by every route. */
   async #storm(random, quote) {
     await this.desk.link(random, quote);
     await Promise.all(times(random.between(5, 20), () => this.routes[random.pick(ROUTES)](random, quote)));
-    await this.#accept(random, quote, "single");
+    await this.accept(random, quote, "single");
   }
 
-  async #accept(random, quote, route) {
+  async accept(random, quote, route, { rework = true } = {}) {
     if (route === "link") await this.desk.link(random, quote);
     let status;
     await this.#persist(random, [quote], async () => {
@@ -93,7 +93,7 @@ export class Clients {
     });
     const [answer] = this.history.quotes.get(quote.id).answers;
     const trade = answer && JSON.parse(answer).trade;
-    if (trade && random.chance(0.3)) await this.desk.rework(random, trade);
+    if (trade && rework && random.chance(0.3)) await this.desk.rework(random, trade);
     await this.routes[route](random, quote);
   }
 

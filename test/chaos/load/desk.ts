@@ -11,6 +11,9 @@ const PLENTY = "1000000000";
 const NARROW = "TIN";
 /** Most mass cancels fall on this one. */
 const SHAKY = "ZINC";
+/** Reserving quotes are all in these. Their limits are tight and never move, so no trade may ever pass one. */
+export const FIRM = { instrument: "LEAD", currency: "GBP" };
+const FIRM_CREDIT = { [FIRM.currency]: "250" };
 const INSTRUMENTS = [NARROW, NARROW, SHAKY, ...times(7, (i) => `COPPER-${i}`)];
 
 export const randomTerms = (random) => ({
@@ -37,10 +40,11 @@ export class Desk {
 
   /** Gives a caller with its `id` and its `relay`. */
   async onboard(random, id) {
-    const creditLimits = { USD: PLENTY, [SCARCE]: "300" };
+    const creditLimits = { USD: PLENTY, [SCARCE]: "300", ...FIRM_CREDIT };
     const partner = await this.deployment.counterparty({ id, creditLimits });
     const relay = await ok(this.deployment.desk.post("/v1/relays", { counterpartyId: id }));
     await this.movePositionLimit(random);
+    await ok(this.deployment.desk.put(`/v1/instruments/${FIRM.instrument}`, { positionLimit: "40" }));
     return Object.assign(partner, { relay });
   }
 
@@ -49,6 +53,28 @@ export class Desk {
     const quotes = times(count, () => ({ counterpartyId, ...terms() }));
     const answer = await this.change(random, "/v1/quotes/batch", { quotes }, [201, 409]);
     return (answer.body.quotes ?? []).map((quote) => this.#keep(quote, answer));
+  }
+
+  /** Gives none if a reservation does not fit. */
+  async issueGroup(random, quotes) {
+    const answer = await this.change(random, "/v1/quotes/batch", { quotes, exclusive: true }, [201, 409]);
+    return (answer.body.quotes ?? []).map((quote) => this.#keep(quote, answer));
+  }
+
+  async decline(random, { id, counterpartyId }, partners) {
+    const request = { caller: partners.get(counterpartyId), path: `/v1/quotes/${id}/decline`, expect: [200, 409] };
+    this.#noteWithdrawal(id, await this.wire.change(random, request), "declined");
+  }
+
+  /** In one batch. Gives the new quotes. */
+  async replaceAll(random, quotes) {
+    const replacements = quotes.map(({ id }) => ({ id, price: randomTerms(random).price, ttlSeconds: 600 }));
+    const answer = await this.change(random, "/v1/quotes/replace", { replacements }, [200]);
+    return answer.body.results.flatMap((body, i) => {
+      const failed = body.status === "error";
+      this.#noteWithdrawal(quotes[i].id, { ...answer, status: failed ? 409 : 201, body }, "replaced");
+      return failed ? [] : this.#keep(body, answer);
+    });
   }
 
   async link(random, quote) {
@@ -108,7 +134,13 @@ export class Desk {
       expect: [200],
     });
     const limit = Math.max(0, Math.round(Number(body.exposure[SCARCE] ?? 0)) + random.between(-100, 900));
-    await this.change(random, path, { creditLimits: { USD: PLENTY, [SCARCE]: String(limit) } }, [200], "PUT");
+    await this.change(
+      random,
+      path,
+      { creditLimits: { USD: PLENTY, [SCARCE]: String(limit), ...FIRM_CREDIT } },
+      [200],
+      "PUT",
+    );
   }
 
   async movePositionLimit(random) {
@@ -168,6 +200,7 @@ export class Desk {
 
   #keep(quote, { answeredAt }) {
     this.history.issued(quote, answeredAt);
-    return { id: quote.id, token: quote.token, counterpartyId: quote.counterpartyId };
+    const { id, token, counterpartyId, quantity, minQuantity } = quote;
+    return { id, token, counterpartyId, quantity, minQuantity };
   }
 }

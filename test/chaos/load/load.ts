@@ -4,6 +4,7 @@ import { Clients } from "./clients.ts";
 import { Desk, PARTNERS } from "./desk.ts";
 import { Reader } from "./reader.ts";
 import { Routes } from "./routes.ts";
+import { Trading } from "./trading.ts";
 import { Wire } from "./wire.ts";
 
 /** Everyone who calls the service. */
@@ -17,10 +18,11 @@ export class Load {
     this.desk = new Desk(this);
     this.routes = new Routes(this);
     this.clients = new Clients(this);
+    this.trading = new Trading(this);
   }
 
   async start() {
-    const { desk, clients, partners, seed } = this;
+    const { desk, clients, trading, partners, seed } = this;
     for (const id of PARTNERS) partners.set(id, await desk.onboard(new Random(seed, id), id));
     const callers = [this.deployment.desk, ...PARTNERS.slice(0, 2).map((id) => partners.get(id))];
     this.readers = callers.map((caller, i) => new Reader(this.wire, new Random(seed, "reader", i), caller));
@@ -30,6 +32,8 @@ export class Load {
     const flows = {
       bulk: { perSecond: 7, atOnce: 24, run: (random) => clients.bulk(random) },
       retail: { perSecond: 5, atOnce: 16, run: (random) => clients.retail(random) },
+      lots: { perSecond: 2, atOnce: 4, run: (random) => trading.lot(random) },
+      requests: { perSecond: 2, atOnce: 4, run: (random) => trading.request(random) },
       late: { perSecond: 4, atOnce: 6, run: (random) => clients.lateCopies(random) },
       orders: { perSecond: 6, atOnce: 8, run: (random) => desk.order(random, partners.get(random.pick(PARTNERS))) },
       credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },

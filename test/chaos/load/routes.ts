@@ -14,7 +14,7 @@ export class Routes {
   relay(random, quote) {
     const { relay } = this.partners.get(quote.counterpartyId);
     const [id, now] = [randomUUID(), new Date()];
-    const body = JSON.stringify({ type: "quote.accepted", data: acceptOf(random, quote) });
+    const body = JSON.stringify({ type: "quote.accepted", data: this.#acceptOf(random, quote) });
     const headers = {
       "webhook-id": id,
       "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
@@ -32,7 +32,7 @@ export class Routes {
 
   /** The quotes are all one counterparty's. */
   async batch(random, quotes, prefer = "wait=2") {
-    const body = { accepts: quotes.map((quote) => acceptOf(random, quote)) };
+    const body = { accepts: quotes.map((quote) => this.#acceptOf(random, quote)) };
     const request = { path: "/v1/accepts/batch", body, headers: { prefer }, expect: [200] };
     const answer = await this.#send("batch", random, quotes, request);
     if (answer?.status !== 200) return;
@@ -59,7 +59,7 @@ export class Routes {
   }
 
   async #one(route, random, quote, options) {
-    const request = { path: "/v1/accepts", body: acceptOf(random, quote), expect: [200, 202], ...options };
+    const request = { path: "/v1/accepts", body: this.#acceptOf(random, quote), expect: [200, 202], ...options };
     return this.#hear(quote, await this.#send(route, random, [quote], request));
   }
 
@@ -77,7 +77,13 @@ export class Routes {
     if (answer?.status === 202) this.history.pending(id, answer);
     return answer?.status;
   }
-}
 
-/** Every copy has its own reference, so an outcome that was worked out twice would show it. */
-const acceptOf = (random, { token }) => ({ token, reference: `try-${random.between(0, 999_999)}` });
+  /** Every copy has its own reference and quantity, so an outcome that was worked out twice would show it. */
+  #acceptOf(random, { id, token, quantity, minQuantity }) {
+    const accept = { token, reference: `try-${random.between(0, 999_999)}` };
+    if (!minQuantity) return accept;
+    const taken = String(random.between(Number(minQuantity), Number(quantity)));
+    this.history.quotes.get(id).quantities[accept.reference] = taken;
+    return { ...accept, quantity: taken };
+  }
+}

@@ -79,7 +79,8 @@ export class Wire {
     const again = async () => {
       const answer = await this.insist(random, { ...request, key });
       const { status, text, body } = answer;
-      const gist = status === 201 ? (body.quotes ?? [body]).map(({ id }) => id).join() : text;
+      const made = body.results ?? (status === 201 && (body.id ? [body] : body.quotes));
+      const gist = made ? made.map(({ id, code }) => id ?? code).join() : text;
       repeat.answers.push(`${status} ${withoutSecrets(gist)}`);
       if (repeat.answers.length === 2) this.history.repeats.push(repeat);
       return answer;

@@ -6,8 +6,9 @@ export class Books {
   trades = [];
   orders = [];
   halts = [];
+  requests = [];
   owners = [0, 1].map(() => ({ creditLimits: null, suspended: false }));
-  instruments = [0, 1].map(() => ({ limit: null, adjusted: 0 }));
+  instruments = [0, 1].map(() => ({ limit: null, adjusted: 0, maxPrice: null }));
 
   exposure(owner, currency, trades = this.trades) {
     const counted = trades.filter((t) => t.owner === owner && t.currency === currency && t.status === "booked");
@@ -22,23 +23,54 @@ export class Books {
     );
   }
 
-  /** The limit that would be passed if `trade` were booked, or took the place of `old`. */
-  #breach(trade, old) {
-    const { owner, currency, instrument } = trade;
-    const then = [...this.trades.filter((other) => other !== old), trade];
-    const allowed = (limit, before, after) =>
-      limit === null || after === before || Math.abs(after) <= limit || Math.abs(after) < Math.abs(before);
+  /** What these quotes hold, where they are like `deal` in the named ways. A group holds its largest. */
+  #held(quotes, deal, names, sizeOf) {
+    const largest = new Map();
+    for (const quote of quotes.filter((q) => q.reserve && isLive(q) && names.every((name) => q[name] === deal[name]))) {
+      largest.set(quote.group ?? quote, Math.max(largest.get(quote.group ?? quote) ?? 0, sizeOf(quote)));
+    }
+    return [...largest.values()].reduce((sum, size) => sum + size, 0);
+  }
+
+  reservedCredit(deal, quotes = this.quotes) {
+    return this.#held(quotes, deal, ["owner", "currency"], ({ price, quantity }) => Math.abs(price) * quantity);
+  }
+
+  reservedPosition(deal, quotes = this.quotes) {
+    return this.#held(quotes, deal, ["instrument", "side"], ({ quantity }) => quantity);
+  }
+
+  /** The limit that a deal would pass, in going from one state to another. `side` is the way that it moves the position. */
+  #breach(deal, side, before, after) {
+    const { owner, currency, instrument } = deal;
+    const credit = ({ trades, quotes }) => this.exposure(owner, currency, trades) + this.reservedCredit(deal, quotes);
+    const position = ({ trades, quotes }) =>
+      this.position(instrument, trades) +
+      (side === "sell" ? 1 : -1) * this.reservedPosition({ instrument, side }, quotes);
+    const passes = (limit, use) =>
+      limit !== null &&
+      use(after) !== use(before) &&
+      Math.abs(use(after)) > limit &&
+      Math.abs(use(after)) >= Math.abs(use(before));
     const { creditLimits } = this.owners[owner];
-    const credit = creditLimits === null ? null : (creditLimits[currency] ?? 0);
-    if (!allowed(credit, this.exposure(owner, currency), this.exposure(owner, currency, then))) return "credit_limit";
-    if (!allowed(this.instruments[instrument].limit, this.position(instrument), this.position(instrument, then)))
-      return "position_limit";
-    return null;
+    if (passes(creditLimits === null ? null : (creditLimits[currency] ?? 0), credit)) return "credit_limit";
+    return passes(this.instruments[instrument].limit, position) ? "position_limit" : null;
+  }
+
+  /** The limit that would be passed if `trade` were booked, or took the place of `old`. */
+  #tradeBreach(trade, old, quotes = this.quotes) {
+    const trades = [...this.trades.filter((other) => other !== old), trade];
+    const side = this.position(trade.instrument, trades) > this.position(trade.instrument) ? "sell" : "buy";
+    return this.#breach(trade, side, { trades: this.trades, quotes }, { trades, quotes });
+  }
+
+  #isOutOfBounds({ instrument, price }) {
+    return price > (this.instruments[instrument].maxPrice ?? Infinity);
   }
 
   /** Gives the limit that stops the trade, or null once it is booked. */
-  #book(deal, price = deal.price) {
-    const { owner, instrument, side, quantity, currency } = deal;
+  #book(deal, { price = deal.price, quantity = deal.quantity }) {
+    const { owner, instrument, side, currency } = deal;
     const trade = {
       owner,
       instrument,
@@ -50,7 +82,8 @@ export class Books {
       version: 1,
       allocated: false,
     };
-    const breach = this.#breach(trade);
+    const others = this.quotes.filter(({ group }) => !group || group !== deal.group);
+    const breach = deal.reserve ? null : this.#tradeBreach(trade, null, others);
     if (!breach) {
       this.trades.push(trade);
       deal.trade = trade;
@@ -63,8 +96,8 @@ export class Books {
     return "200";
   }
 
-  setLimit(instrument, limit) {
-    this.instruments[instrument].limit = limit;
+  setInstrument(instrument, changes) {
+    Object.assign(this.instruments[instrument], changes);
     return "200";
   }
 
@@ -73,37 +106,84 @@ export class Books {
     return "200";
   }
 
-  issue({ owner, instrument, side, quantity, price, currency }) {
-    if (this.#isHalted({ owner, instrument })) return "409 halted";
-    if (this.owners[owner].suspended) return "409 wrong_state";
-    this.quotes.push({ owner, instrument, side, quantity, price, currency, status: "open" });
+  /** All or none. A request is its own group. */
+  issue(allTerms, group = null, old = null) {
+    const quotes = [...this.quotes];
+    for (const { owner, instrument, side, quantity, price, currency, reserve, divisible } of allTerms) {
+      const quote = { owner, instrument, side, quantity, price, currency, reserve, divisible, group, status: "open" };
+      if (group?.ended) return "409 wrong_state";
+      if (this.#isOutOfBounds(quote)) return "409 out_of_bounds";
+      if (this.#isHalted(quote)) return "409 halted";
+      if (this.owners[owner].suspended) return "409 wrong_state";
+      // The old quote still counts, in one group with the new, so that only a rise is judged.
+      const joined = (q) => (old && (q === old || q === quote) ? { ...q, group: group ?? old } : q);
+      const state = (quotes) => ({ trades: this.trades, quotes: quotes.map(joined) });
+      const breach = this.#breach(quote, side, state(quotes), state([...quotes, quote]));
+      if (breach) return `409 ${breach}`;
+      quotes.push(quote);
+    }
+    this.quotes = quotes;
     return "201";
   }
 
-  accept(quote) {
-    quote.outcome ??= this.#decide(quote);
-    if (isLive(quote)) quote.status = quote.outcome === "accepted" ? "accepted" : "rejected";
+  accept(quote, stated = {}) {
+    quote.outcome ??= this.#decide(quote, stated);
+    if (!isLive(quote)) return quote.outcome;
+    quote.status = quote.outcome === "accepted" ? "accepted" : "rejected";
+    if (quote.status === "accepted" && quote.group) {
+      quote.group.ended = "traded";
+      for (const sibling of this.liveIn(quote.group)) Object.assign(sibling, { status: "cancelled", lost: true });
+    }
     return quote.outcome;
   }
 
-  #decide(quote) {
+  #decide(quote, { quantity = quote.quantity, side = quote.side }) {
     if (quote.status === "closing") return "expired";
-    if (quote.status !== "open") return quote.status;
+    if (quote.status !== "open") return quote.lost ? "group_taken" : quote.status;
+    const fits = quote.divisible ? quantity <= quote.quantity : quantity === quote.quantity;
+    if (!fits || side !== quote.side) return "terms_mismatch";
     if (this.owners[quote.owner].suspended) return "counterparty_suspended";
-    return this.#book(quote) ?? "accepted";
+    return this.#book(quote, { quantity }) ?? "accepted";
+  }
+
+  liveIn(group) {
+    return this.quotes.filter((quote) => quote.group === group && isLive(quote));
   }
 
   /** A quote whose accept is `waiting` in the queue is out of every withdrawal's reach. */
-  cancel(quote) {
-    if (isLive(quote) && !quote.waiting) quote.status = "cancelled";
-    return quote.status === "cancelled" ? "200" : "409 wrong_state";
+  cancel(quote, status = "cancelled") {
+    if (isLive(quote) && !quote.waiting) quote.status = status;
+    return quote.status === status ? "200" : "409 wrong_state";
   }
 
   replace(quote, price) {
     if (this.#isHalted(quote)) return "409 halted";
-    const answer = isLive(quote) && !quote.waiting ? this.issue({ ...quote, price }) : "409 wrong_state";
-    if (answer === "201") quote.status = "replaced";
-    return answer;
+    if (!isLive(quote)) return "409 wrong_state";
+    const answer = this.issue([{ ...quote, price }], quote.group, quote);
+    if (answer !== "201") return answer;
+    if (quote.waiting) this.quotes.pop();
+    else quote.status = "replaced";
+    return quote.waiting ? "409 wrong_state" : answer;
+  }
+
+  ask(terms) {
+    if (this.#isHalted(terms)) return "409 halted";
+    if (this.owners[terms.owner].suspended) return "409 wrong_state";
+    const books = this;
+    this.requests.push({
+      terms,
+      ended: null,
+      get status() {
+        return this.ended ?? (books.liveIn(this).length > 0 ? "quoted" : "open");
+      },
+    });
+    return "201";
+  }
+
+  endRequest(request, status) {
+    for (const quote of this.liveIn(request)) this.cancel(quote);
+    request.ended ??= status;
+    return request.ended === status ? "200" : "409 wrong_state";
   }
 
   massCancel(scope) {
@@ -132,7 +212,8 @@ export class Books {
     if (version !== trade.version) return "409 version_conflict";
     const next = { ...trade, ...changes, version: version + 1 };
     if (trade.allocated && next.quantity !== trade.quantity) return "400 invalid_request";
-    const breach = this.#breach(next, trade);
+    if (next.price !== trade.price && this.#isOutOfBounds(next)) return "409 out_of_bounds";
+    const breach = this.#tradeBreach(next, trade);
     if (breach) return `409 ${breach}`;
     Object.assign(trade, next);
     return "200";
@@ -146,6 +227,7 @@ export class Books {
   place(terms) {
     if (this.#isHalted(terms)) return "409 halted";
     if (this.owners[terms.owner].suspended) return "409 wrong_state";
+    if (this.#isOutOfBounds(terms)) return "409 out_of_bounds";
     this.orders.push({ ...terms, status: "pending" });
     return "201";
   }
@@ -153,9 +235,10 @@ export class Books {
   match(order, price) {
     if (order.status !== "pending") return "409 wrong_state";
     if (order.side === "buy" ? price > order.price : price < order.price) return "400 invalid_request";
+    if (this.#isOutOfBounds({ ...order, price })) return "409 out_of_bounds";
     if (this.#isHalted(order)) return "409 halted";
     if (this.owners[order.owner].suspended) return "409 wrong_state";
-    const breach = this.#book(order, price);
+    const breach = this.#book(order, { price });
     if (breach) return `409 ${breach}`;
     order.status = "matched";
     return "200";

@@ -18,6 +18,8 @@ const terms = fc.record({
   currency,
 });
 const sometimes = fc.nat(4).map((n) => n === 4);
+const firmness = fc.record({ reserve: fc.boolean(), divisible: fc.boolean() });
+const quoteTerms = fc.tuple(terms, firmness).map((parts) => Object.assign({}, ...parts));
 /** Counts back from the newest subject, since old ones have mostly ended. */
 const back = fc.oneof(fc.constant(0), fc.nat(2), fc.nat(50));
 const pick = (list, n) => list.at(-1 - (n % list.length));
@@ -41,6 +43,8 @@ const scopeOf = (quote, names) => Object.fromEntries(names.map((name) => [name, 
 
 const WITHDRAWALS = {
   cancel: (h, quote) => h.expect(h.books.cancel(quote), h.desk, `POST /v1/quotes/${quote.id}/cancel`),
+  declineQuote: (h, quote) =>
+    h.expect(h.books.cancel(quote, "declined"), h.owners[quote.owner], `POST /v1/quotes/${quote.id}/decline`),
   replace(h, quote, { price }) {
     const [expected, body] = [h.books.replace(quote, price), { price, ttlSeconds: 3600 }];
     return h.expect(expected, h.desk, `POST /v1/quotes/${quote.id}/replace`, body, h.books.quotes.at(-1));
@@ -52,6 +56,13 @@ const WITHDRAWALS = {
     return h.expect(expected, h.desk, "POST /v1/halts", body, h.books.halts.at(-1));
   },
 };
+
+function issueGroup(h, allTerms, request) {
+  const expected = h.books.issue(allTerms, request ?? {});
+  const quotes = allTerms.map((terms) => ({ ...h.quote(terms), requestId: request?.id }));
+  const creates = h.books.quotes.slice(-quotes.length);
+  return h.expect(expected, h.desk, "POST /v1/quotes/batch", { quotes, exclusive: true }, creates);
+}
 
 /** By name: a weight, the arbitraries of its arguments, and how it runs on the model and the service. */
 const COMMANDS = {
@@ -79,10 +90,23 @@ const COMMANDS = {
     { instrument: either, positionLimit: fc.option(fc.nat(15)) },
     (h, { instrument, positionLimit }) =>
       h.expect(
-        h.books.setLimit(instrument, positionLimit),
+        h.books.setInstrument(instrument, { limit: positionLimit }),
         h.desk,
         `PUT /v1/instruments/${h.instruments[instrument]}`,
         { positionLimit: positionLimit ?? "unlimited" },
+      ),
+  ],
+  setBound: [
+    1,
+    { instrument: either, maxPrice: fc.constantFrom(null, 3) },
+    (h, { instrument, maxPrice }) =>
+      h.expect(
+        h.books.setInstrument(instrument, { maxPrice }),
+        h.desk,
+        `PUT /v1/instruments/${h.instruments[instrument]}`,
+        {
+          maxPrice: maxPrice ?? "unlimited",
+        },
       ),
   ],
   adjust: [
@@ -104,17 +128,57 @@ const COMMANDS = {
   ],
 
   issue: [
-    12,
+    10,
+    { terms: quoteTerms },
+    (h, { terms }) =>
+      h.expect(h.books.issue([terms]), h.desk, "POST /v1/quotes", h.quote(terms), h.books.quotes.at(-1)),
+  ],
+  issueGroup: [
+    4,
+    { members: fc.array(quoteTerms, { minLength: 2, maxLength: 3 }) },
+    (h, { members }) => issueGroup(h, members),
+  ],
+  ask: [
+    2,
     { terms },
     (h, { terms }) => {
-      const body = { ...h.terms(terms), counterpartyId: h.owners[terms.owner].id, ttlSeconds: 3600 };
-      return h.expect(h.books.issue(terms), h.desk, "POST /v1/quotes", body, h.books.quotes.at(-1));
+      const body = { ...h.terms(terms), side: null, price: undefined };
+      return h.expect(h.books.ask(terms), h.owners[terms.owner], "POST /v1/requests", body, h.books.requests.at(-1));
     },
   ],
+  answer: on("requests", 3, { firmness, price }, (h, request, { firmness, price }) =>
+    issueGroup(
+      h,
+      ["buy", "sell"].map((side) => ({ ...request.terms, ...firmness, side, price })),
+      request,
+    ),
+  ),
+  endRequest: on("requests", 1, { byDesk: fc.boolean() }, (h, request, { byDesk }) => {
+    const [caller, verb, status] = byDesk
+      ? [h.desk, "decline", "declined"]
+      : [h.owners[request.terms.owner], "cancel", "cancelled"];
+    return h.expect(h.books.endRequest(request, status), caller, `POST /v1/requests/${request.id}/${verb}`);
+  }),
   accept: on("quotes", 10, { byLink: sometimes }, async (h, quote, { byLink }) => {
     const caller = byLink ? await linkHolder(h.app, quote) : h.owners[quote.owner];
     noteTrades([quote], [await h.expect(h.books.accept(quote), caller, "POST /v1/accepts", { token: quote.token })]);
   }),
+  acceptStating: on(
+    "quotes",
+    4,
+    { quantity: fc.integer({ min: 1, max: 4 }), wrongSide: sometimes },
+    async (h, quote, args) => {
+      const stated = {
+        quantity: args.quantity,
+        ...(args.wrongSide && { side: quote.side === "buy" ? "sell" : "buy" }),
+      };
+      const body = { token: quote.token, ...stated };
+      noteTrades(
+        [quote],
+        [await h.expect(h.books.accept(quote, stated), h.owners[quote.owner], "POST /v1/accepts", body)],
+      );
+    },
+  ),
   acceptBatch: on("quotes", 2, { more: fc.array(back, { maxLength: 4 }) }, async (h, first, { more }) => {
     const quotes = [first, ...more.map((n) => pick(h.books.quotes, n)).filter(({ owner }) => owner === first.owner)];
     const expected = quotes.map((quote) => h.books.accept(quote)).join(" ");
@@ -128,7 +192,17 @@ const COMMANDS = {
     h.expect("404 unknown_token", h.owners[1 - owner], "POST /v1/accepts", { token }),
   ),
   cancel: on("quotes", 1, {}, WITHDRAWALS.cancel),
+  declineQuote: on("quotes", 1, {}, WITHDRAWALS.declineQuote),
   replace: on("quotes", 2, { price }, WITHDRAWALS.replace),
+  replaceBatch: on("quotes", 2, { price, more: fc.array(back, { maxLength: 2 }) }, (h, first, { price, more }) => {
+    const olds = [first, ...more.map((n) => pick(h.books.quotes, n))];
+    const before = h.books.quotes.length;
+    const expected = olds
+      .map((old) => h.books.replace(old, price).replace("201", "open").replace("409 ", ""))
+      .join(" ");
+    const replacements = olds.map(({ id }) => ({ id, price, ttlSeconds: 3600 }));
+    return h.expect(expected, h.desk, "POST /v1/quotes/replace", { replacements }, h.books.quotes.slice(before));
+  }),
   massCancel: on("quotes", 1, { by }, WITHDRAWALS.massCancel),
   halt: on("quotes", 1, { by }, WITHDRAWALS.halt),
   lift: on("halts", 6, {}, (h, halt) => h.expect(h.books.lift(halt), h.desk, `POST /v1/halts/${halt.id}/lift`)),

@@ -12,7 +12,13 @@ function inShort({ status, body }) {
   if (body.liftedAt) return "lifted";
   if ("cancelled" in body) return `cancelled ${body.cancelled}, and ${body.acceptedFirst} accepted first`;
   const outcomes = body.results ?? ("decidedAt" in body && [body]);
-  return outcomes ? outcomes.map(({ reason, status }) => reason ?? status).join(" ") : `${status}`;
+  return outcomes ? outcomes.map(({ reason, code, status }) => reason ?? code ?? status).join(" ") : `${status}`;
+}
+
+/** What an answer shows of the things that its request made. */
+function madeBy({ status, body }) {
+  if (status === 201) return body.id ? [body] : body.quotes;
+  return body.results?.filter(({ token }) => token) ?? [];
 }
 
 /** One history: two new counterparties and instruments on the real service, and the model beside them. */
@@ -37,14 +43,19 @@ export class History {
     return { instrument: this.instruments[instrument], side, quantity, price, currency };
   }
 
+  quote({ owner, reserve, divisible, ...terms }) {
+    const counterpartyId = this.owners[owner].id;
+    return { ...this.terms(terms), counterpartyId, reserve, minQuantity: divisible ? 1 : null, ttlSeconds: 3600 };
+  }
+
   scope({ owner, instrument }) {
     return { counterpartyId: this.owners[owner]?.id, instrument: this.instruments[instrument] };
   }
 
-  /** Sends a request, and expects the model's answer to every copy. `creates` is the model's new subject, if any. */
+  /** Sends a request, and expects the model's answer to every copy. `creates` is what the model made, if anything. */
   async expect(expected, caller, route, body, creates) {
     const [method, path] = route.split(" ");
-    const options = { key: randomUUID(), headers: { prefer: "wait=30" } };
+    const options = { key: randomUUID(), headers: path.includes("accepts") ? { prefer: "wait=30" } : {} };
     const send = () => caller.call(method, path, body, options);
     const answers = await times(this.copies, send);
     const [first] = answers;
@@ -52,9 +63,9 @@ export class History {
     expect(new Set(answers.map(({ text }) => text)).size).toBe(1);
 
     this.seen.add(`${this.command}: ${expected}`);
-    if (first.status === 201) Object.assign(creates, { id: first.body.id, token: first.body.token });
+    const made = madeBy(first).map(({ id, token }, i) => Object.assign([creates].flat()[i], { id, token }));
     // A 400 is not stored, so its late copy is a new request.
-    if (first.status !== 400) this.#sent.push({ send, first, creates });
+    if (first.status !== 400) this.#sent.push({ send, first, made });
     return first.body;
   }
 
@@ -62,11 +73,12 @@ export class History {
   async lateCopy(pick) {
     const earlier = pick(this.#sent);
     if (!earlier) return;
-    const { send, first, creates } = earlier;
-    const { status, text, body } = await send();
-    expect(status).toBe(first.status);
-    if (status !== 201) return expect(text).toBe(first.text);
-    expect([body.id, body.status]).toEqual([creates.id, creates.status]);
+    const { send, first, made } = earlier;
+    const answer = await send();
+    expect(answer.status).toBe(first.status);
+    if (made.length === 0) return expect(answer.text).toBe(first.text);
+    const gist = ({ id, status }) => [id, status];
+    expect(madeBy(answer).map(gist)).toEqual(made.map(gist));
   }
 
   async expectSameTotals() {
@@ -79,6 +91,15 @@ export class History {
       [0, 1].map((owner) => CURRENCIES.map((currency) => `${books.exposure(owner, currency)}`)),
     );
     expect(positions).toEqual([0, 1].map((instrument) => `${books.position(instrument)}`));
+
+    for (const n of [0, 1]) {
+      const { counterparty } = await ok(this.owners[n].get("/v1/me"));
+      for (const currency of CURRENCIES) {
+        expect(counterparty.reserved[currency] ?? "0").toBe(`${books.reservedCredit({ owner: n, currency })}`);
+      }
+      const [long, short] = ["sell", "buy"].map((side) => `${books.reservedPosition({ instrument: n, side })}`);
+      expect((await ok(app.desk.get(`/v1/instruments/${this.instruments[n]}`))).reserved).toEqual({ long, short });
+    }
   }
 
   async expectSameSubjects() {
@@ -88,5 +109,7 @@ export class History {
       const pages = await Promise.all(this.owners.map((owner) => ok(owner.get(`/v1/${list}?limit=1000`))));
       expect(pages.flatMap(({ data }) => data.map(gist)).sort()).toEqual(this.books[list].map(gist).sort());
     }
+    for (const { id, status } of this.books.requests)
+      expect((await ok(this.desk.get(`/v1/requests/${id}`))).status).toBe(status);
   }
 }

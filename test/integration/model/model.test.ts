@@ -13,6 +13,9 @@ const timeLimitMs = numRuns * 20_000;
 /** A run that never met one of these would prove little. */
 const MUST_OCCUR = Object.entries({
   accept: ["accepted", "expired", "cancelled", "replaced", "counterparty_suspended", "credit_limit", "position_limit"],
+  acceptStating: ["accepted", "terms_mismatch", "group_taken"],
+  issueGroup: ["201", "409 credit_limit", "409 position_limit", "409 out_of_bounds"],
+  answer: ["201", "409 wrong_state"],
   acceptThenWithdraw: ["accepted", "409 wrong_state", "cancelled 0, and 1 accepted first"],
   issue: ["201", "409 halted"],
   amend: ["200", "409 version_conflict", "409 wrong_state", "409 credit_limit", "409 position_limit"],

@@ -192,7 +192,10 @@ describe("mass cancel", () => {
       ].map(([who, instrument]) => app.quote(who, { instrument })),
     );
     await ok(a.accept(quotes[4]));
-    expect(await ok(massCancel({ counterpartyId: a.id, instrument: gold.toLowerCase() }))).toEqual({ cancelled: 1, acceptedFirst: 0 });
+    expect(await ok(massCancel({ counterpartyId: a.id, instrument: gold.toLowerCase() }))).toEqual({
+      cancelled: 1,
+      acceptedFirst: 0,
+    });
     expect(await statusesOf(quotes)).toEqual(["cancelled", "open", "open", "open", "accepted"]);
     expect(await ok(massCancel({ instrument: tin }))).toEqual({ cancelled: 2, acceptedFirst: 0 });
     expect(await statusesOf(quotes)).toEqual(["cancelled", "cancelled", "open", "cancelled", "accepted"]);

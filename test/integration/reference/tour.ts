@@ -50,7 +50,13 @@ export async function tour(url, deskKey, receiver) {
 
   const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
   const [request, unwanted, withdrawn] = await Promise.all([1, 2, 3].map(() => partner.placeRequest(asked)));
-  const answers = ["buy", "sell"].map((side) => ({ ...terms, side, requestId: request.id, reserve: true, minQuantity: "1" }));
+  const answers = ["buy", "sell"].map((side) => ({
+    ...terms,
+    side,
+    requestId: request.id,
+    reserve: true,
+    minQuantity: "1",
+  }));
   const [bid, offer] = await desk.issueQuotes(answers, { exclusive: true });
   const [newBid] = await desk.replaceQuotes([bid, quote].map(({ id }) => ({ id, price: "1.1", ttlSeconds: 60 })));
   await new Firmquote({ url, key: new URL((await desk.linkQuote(offer.id)).url).hash.slice(1) }).listSiblings(offer.id);
