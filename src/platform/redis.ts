@@ -51,9 +51,9 @@ export function redisOutage(error: unknown): never {
 
 function isOutage(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
+  if (isNetworkError(error) || PASSING_REPLY.test(error.message) || LOST_CONNECTION.test(error.message)) return true;
   // A transaction that Redis refused carries the errors of its commands.
-  if ("previousErrors" in error && Array.isArray(error.previousErrors)) return error.previousErrors.some(isOutage);
-  return isNetworkError(error) || PASSING_REPLY.test(error.message) || LOST_CONNECTION.test(error.message);
+  return "previousErrors" in error && Array.isArray(error.previousErrors) && error.previousErrors.some(isOutage);
 }
 
 /** A queue on a fail-fast client. BullMQ's own defaults would hang in an outage. */
