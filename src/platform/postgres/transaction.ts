@@ -80,12 +80,14 @@ export class Transaction implements Queryable {
 
   async #send(config: pg.QueryConfig): Promise<pg.QueryResult> {
     if (this.#failure) throw this.#failure;
-    const result = await this.client.query(config).catch((error) => {
+    try {
+      const result = await this.client.query(config);
+      // After a failure, Postgres answers a commit with a quiet rollback.
+      if (!this.#failure) return result;
+    } catch (error) {
       this.#failure ??= classify(error);
-    });
-    // After a failure, Postgres answers a commit with a quiet rollback.
-    if (this.#failure || !result) throw this.#failure;
-    return result;
+    }
+    throw this.#failure;
   }
 
   #sendAhead(config: pg.QueryConfig): void {
