@@ -58,9 +58,9 @@ export async function changeRelay(tx: Transaction, id: string, change: RelayChan
 }
 
 export async function deleteRelay(tx: Transaction, id: string): Promise<Relay | undefined> {
-  const [relay] = await tx.query<Relay>(sql`
-    update relays set deleted_at = coalesce(deleted_at, now()), secret = null, revision = default
-    where id = ${id} returning ${COLUMNS}`);
+  await tx.query(sql`
+    update relays set deleted_at = now(), secret = null, revision = default where id = ${id} and deleted_at is null`);
+  const [relay] = await tx.query<Relay>(sql`select ${COLUMNS} from relays where id = ${id}`);
   if (relay) await tx.query(revoke(relay.credentialId));
   return relay;
 }
