@@ -1,14 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { Hono } from "hono";
 import { rollUpActivity } from "../src/ops/activity.ts";
 import { shareInternalError } from "../src/ops/alarms/recent-error.ts";
-import { healthRoutes } from "../src/ops/health.ts";
 import { BEAT_MS, beat } from "../src/ops/heartbeat.ts";
 import type { DecisionMetrics } from "../src/ops/metrics/decisions.ts";
-import { exposition, processRegistry } from "../src/ops/metrics/registry.ts";
+import { serveWorker } from "../src/ops/worker-routes.ts";
 import { closeAll, every, type Running } from "../src/platform/every.ts";
-import type { HttpEnv } from "../src/platform/http/route.ts";
-import { listen } from "../src/platform/http/server.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
 import type { Keyspace } from "../src/platform/redis.ts";
@@ -28,7 +24,7 @@ interface Needs {
 /** Shows that this worker lives and what it has decided, and sums the books up for charts and alarms. */
 export async function workOps(needs: Needs): Promise<Running> {
   const { postgres, keyspace, metrics, port, log } = needs;
-  const servers = port === undefined ? [] : [await serve(needs, port)];
+  const servers = port === undefined ? [] : [await serveWorker({ ...needs, port })];
 
   const workerId = randomUUID();
   const loops = [
@@ -44,14 +40,4 @@ export async function workOps(needs: Needs): Promise<Running> {
         .catch((err) => log.warn({ err }, "the last decisions are missing from the metrics"));
     },
   };
-}
-
-async function serve({ postgres, keyspace, metrics, host, log }: Needs, port: number): Promise<Running> {
-  const app = new Hono<HttpEnv>();
-  const registry = processRegistry();
-  healthRoutes(app, postgres, keyspace.redis, ({ postgres, redis }) => postgres && redis);
-  app.get("/metrics", () => exposition(metrics.registry, registry));
-  const server = await listen(app.fetch, host, port, "WORKER_PORT");
-  log.info({ url: server.url }, "worker is listening");
-  return server;
 }

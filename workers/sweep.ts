@@ -10,8 +10,6 @@ import type { Postgres } from "../src/platform/postgres/pool.ts";
 import { redisOutage } from "../src/platform/redis.ts";
 import { instant } from "../src/platform/time.ts";
 
-/** An accept that has waited this long has probably lost its job. */
-const OVERDUE_MS = 5000;
 const REST_MS = 1000;
 
 interface Needs {
@@ -19,17 +17,18 @@ interface Needs {
   pending: Pending;
   processor: Processor;
   queue: AcceptQueue;
+  overdueMs: number;
   log: Log;
 }
 
 /** Takes up accepts that have waited too long, whatever became of their jobs or of Redis's data. */
-export function workSweep({ postgres, pending, processor, queue, log }: Needs): Running {
+export function workSweep({ postgres, pending, processor, queue, overdueMs, log }: Needs): Running {
   let after: Place | undefined;
   let taken = new Set<string>();
 
   /** It goes round all of them, so that some that stay undecided hide no others. */
   async function nextSaved(): Promise<Named[]> {
-    const saved = await postgres.run(listSaved({ after, ageMs: OVERDUE_MS, limit: MAX_BATCH }));
+    const saved = await postgres.run(listSaved({ after, ageMs: overdueMs, limit: MAX_BATCH }));
     const last = saved[MAX_BATCH - 1];
     after = last && [instant(last.attempt.receivedAt), last.quoteId];
     return saved.map(({ quoteId, attempt }) => ({ quoteId, counterpartyId: attempt.counterpartyId }));
@@ -37,7 +36,7 @@ export function workSweep({ postgres, pending, processor, queue, log }: Needs): 
 
   return every(REST_MS, "sweeping up accepts", log, async () => {
     if (await queue.isPaused().catch(redisOutage)) return false;
-    const quoteIds = await pending.overdue(OVERDUE_MS, MAX_BATCH, processor.blocked);
+    const quoteIds = await pending.overdue(overdueMs, MAX_BATCH, processor.blocked);
     await processor.process(quoteIds.map((quoteId) => ({ quoteId })));
     await processor.process(await nextSaved());
     // Those that it took last time too are waiting for something else, and are no reason to hurry.

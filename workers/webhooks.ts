@@ -28,6 +28,7 @@ interface Needs {
   redisUrl: string;
   keyspace: Keyspace;
   signer: Signer;
+  timeoutMs: number;
   log: Log;
 }
 
@@ -37,11 +38,12 @@ export function workWebhooks({
   redisUrl,
   keyspace,
   signer,
+  timeoutMs,
   log,
 }: Needs): Running & Pick<Dispatcher, "giveWayTo"> {
   const postgres = new Postgres(databaseUrl, { connections: CONNECTIONS });
   const queue = openWebhookQueue(keyspace);
-  const sender = new WebhookSender();
+  const sender = new WebhookSender(timeoutMs);
   const runner = new DeliveryRunner({ postgres, sender, log, signer });
   const dispatcher = new Dispatcher(postgres, queue, log);
 

@@ -12,7 +12,7 @@ import { linkHolder } from "../delivery/links/secret.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
 import { Monitor } from "../ops/alarms/monitor.ts";
-import { attemptRecorder } from "../ops/metrics/edge.ts";
+import { attemptRecorder } from "../ops/metrics/attempts.ts";
 import { processRegistry } from "../ops/metrics/registry.ts";
 import type { Running } from "../platform/every.ts";
 import { closeAll } from "../platform/every.ts";
@@ -21,14 +21,19 @@ import { listen } from "../platform/http/server.ts";
 import type { Log } from "../platform/log.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
 import { RefreshingCache } from "../platform/refreshing-cache.ts";
+import { TIMINGS } from "../platform/timings.ts";
 import type { RouteParts } from "./routes.ts";
 import { apiRoutes, siteRoutes } from "./routes.ts";
 import type { EdgeSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
 
 /** Starts an edge: the process that serves HTTP. */
-export async function startEdge(settings: EdgeSettings, log: Log): Promise<Running & { url: string }> {
-  const stores = await openStores(settings, log);
+export async function startEdge(
+  settings: EdgeSettings,
+  log: Log,
+  timings = TIMINGS,
+): Promise<Running & { url: string }> {
+  const stores = await openStores(settings, log, timings);
   const { postgres, keyspace, signer, cursorKey } = stores;
   const shutdown = new AbortController();
   const registry = processRegistry();
@@ -66,7 +71,7 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
     onRecorded: attemptRecorder(registry),
   });
   const { DATABASE_URL: databaseUrl, FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
-  const monitor = new Monitor({ databaseUrl, alarmUrl, postgres, keyspace, pending, acceptQueue, log });
+  const monitor = new Monitor({ databaseUrl, alarmUrl, postgres, keyspace, pending, acceptQueue, timings, log });
 
   const api = new Api(async (secret) => linkHolder(signer, secret) ?? keyring.holderOf(secret), postgres, log);
   const parts: RouteParts = {
@@ -93,6 +98,7 @@ export async function startEdge(settings: EdgeSettings, log: Log): Promise<Runni
     deskName: settings.FIRMQUOTE_DESK_NAME,
     publicUrl: () => settings.PUBLIC_URL ?? server.url,
     stopping: shutdown.signal,
+    relayWaitMs: timings.relayWaitMs,
     log,
   };
   apiRoutes(api, parts);

@@ -25,8 +25,8 @@ import type { WebhookQueue } from "../delivery/webhooks/queue.ts";
 import { webhookRoutes } from "../delivery/webhooks/routes.ts";
 import type { Monitor } from "../ops/alarms/monitor.ts";
 import { alarmRoutes } from "../ops/alarms/routes.ts";
-import { healthRoutes } from "../ops/health.ts";
-import { metricsRoute } from "../ops/metrics/edge.ts";
+import { healthRoutes } from "../ops/health-routes.ts";
+import { metricsRoute } from "../ops/metrics/routes.ts";
 import type { Api } from "../platform/http/api.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
@@ -59,6 +59,7 @@ export interface RouteParts {
   deskName: string;
   publicUrl(): string;
   stopping: AbortSignal;
+  relayWaitMs: number;
   log: Log;
 }
 
@@ -81,7 +82,7 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   keyRoutes(api, { postgres });
   feedRoutes(api, { postgres, signer, cursorKey, stopping });
   relayRoutes(api, { postgres, publicUrl });
-  relayAcceptRoute(api, { relays, intake });
+  relayAcceptRoute(api, { relays, intake, waitMs: parts.relayWaitMs });
   webhookRoutes(api, { postgres });
   alarmRoutes(api, { monitor });
 }

@@ -7,6 +7,7 @@ import { sql } from "../platform/postgres/sql.ts";
 import type { Keyspace } from "../platform/redis.ts";
 import { createRedis, infoField, logOutages } from "../platform/redis.ts";
 import { Signer } from "../platform/signer.ts";
+import type { Timings } from "../platform/timings.ts";
 import { checkDatabase } from "./migrate.ts";
 import type { ServiceSettings } from "./settings.ts";
 
@@ -19,8 +20,9 @@ export interface Stores extends Running {
   cursorKey: Buffer;
 }
 
-export async function openStores(settings: ServiceSettings, log: Log): Promise<Stores> {
-  const postgres = new Postgres(settings.DATABASE_URL);
+export async function openStores(settings: ServiceSettings, log: Log, timings: Timings): Promise<Stores> {
+  const { statementMs: timeoutMs, abandonedMs } = timings;
+  const postgres = new Postgres(settings.DATABASE_URL, { timeoutMs, abandonedMs });
   const redis = createRedis(settings.REDIS_URL);
   const signer = new Signer(settings.FIRMQUOTE_SECRET);
   async function close() {

@@ -17,12 +17,13 @@ import type { Running } from "../platform/every.ts";
 import { closeAll } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
+import { TIMINGS } from "../platform/timings.ts";
 import type { WorkerSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
 
 /** Starts a worker: the process that decides accepts, and runs every loop in workers/. */
-export async function startWorker(settings: WorkerSettings, log: Log): Promise<Running> {
-  const stores = await openStores(settings, log);
+export async function startWorker(settings: WorkerSettings, log: Log, timings = TIMINGS): Promise<Running> {
+  const stores = await openStores(settings, log, timings);
   const { postgres, keyspace, signer } = stores;
   const { DATABASE_URL: databaseUrl, REDIS_URL: redisUrl, HOST: host, WORKER_PORT: port } = settings;
   const metrics = new DecisionMetrics();
@@ -32,13 +33,14 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
     await stores.close();
     throw error;
   });
-  const webhooks = workWebhooks({ databaseUrl, redisUrl, keyspace, signer, log });
+  const webhooks = workWebhooks({ databaseUrl, redisUrl, keyspace, signer, timeoutMs: timings.webhookTimeoutMs, log });
   const pending = new Pending(keyspace, log);
   const queue = openAcceptQueue(keyspace);
+  const limits = { timeoutMs: timings.statementMs, abandonedMs: timings.abandonedMs };
   const pools = {
-    accepts: new Postgres(databaseUrl, { connections: 1, lockWaitMs: LOCK_WAIT_MS }),
-    retries: new Postgres(databaseUrl, { connections: TRIED_AT_ONCE, lockWaitMs: RETRY_LOCK_WAIT_MS }),
-    withdrawals: new Postgres(databaseUrl, { connections: 3, lockWaitMs: LOCK_WAIT_MS }),
+    accepts: new Postgres(databaseUrl, { ...limits, connections: 1, lockWaitMs: LOCK_WAIT_MS }),
+    retries: new Postgres(databaseUrl, { ...limits, connections: TRIED_AT_ONCE, lockWaitMs: RETRY_LOCK_WAIT_MS }),
+    withdrawals: new Postgres(databaseUrl, { ...limits, connections: 3, lockWaitMs: LOCK_WAIT_MS }),
   };
   const records = new WithdrawalRecords(keyspace);
   const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, pending, signer, log });
@@ -56,10 +58,10 @@ export async function startWorker(settings: WorkerSettings, log: Log): Promise<R
   });
   const loops = [
     workAccepts({ redisUrl, prefix: keyspace.prefix, processor, log }),
-    workSweep({ postgres, pending, processor, queue, log }),
+    workSweep({ postgres, pending, processor, queue, overdueMs: timings.overdueMs, log }),
     workWithdrawals({ postgres, records, withdrawals, log }),
     workExpiry({ postgres, log }),
-    workLocks({ postgres, log }),
+    workLocks({ postgres, timings, log }),
     workEvents({ postgres, log }),
     webhooks,
   ];

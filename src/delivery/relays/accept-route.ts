@@ -16,12 +16,9 @@ import { isSigned } from "../webhooks/signature.ts";
 import { readEnvelope } from "./envelope.ts";
 import type { LiveRelay } from "./relay.ts";
 
-/** Short enough that a relay hears our 503 before its own time-out. */
-const WAIT_MS = 4000;
-
 export function relayAcceptRoute(
   api: Api,
-  { relays, intake }: { relays: RefreshingCache<LiveRelay>; intake: Intake },
+  { relays, intake, waitMs }: { relays: RefreshingCache<LiveRelay>; intake: Intake; waitMs: number },
 ): void {
   /** Gives the relay, and the credential under which this delivery counts. */
   async function authenticate(c: Context, id: string, body: Uint8Array) {
@@ -82,7 +79,7 @@ export function relayAcceptRoute(
       if (!accept) return respond(200, JSON.stringify({ status: "ignored" }));
 
       const sender = { counterpartyId: relay.counterpartyId, credentialId, via: "relay" } as const;
-      const [answer] = await intake.accept(sender, [accept], { waitMs: WAIT_MS, gone: () => hungUp(c) });
+      const [answer] = await intake.accept(sender, [accept], { waitMs: waitMs, gone: () => hungUp(c) });
       if (answer?.kind === "decided") return respond(200, answer.outcome);
       throw refusalFor(answer?.kind === "unknown" ? "unknown" : "unavailable");
     },

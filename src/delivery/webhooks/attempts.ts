@@ -2,8 +2,9 @@ import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, sql, table } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { allRows } from "../../platform/postgres/statement.ts";
+import { TIMINGS } from "../../platform/timings.ts";
 import { EVENT_COLUMNS, type StoredEvent, withData } from "../feed/feed.ts";
-import { backoffSeconds, DOWN_AFTER_FAILURES, DOWN_REST_SECONDS, GIVE_UP_SECONDS, TIMEOUT_SECONDS } from "./policy.ts";
+import { backoffSeconds, DOWN_AFTER_FAILURES, DOWN_REST_SECONDS, GIVE_UP_SECONDS } from "./policy.ts";
 import type { WebhookJob } from "./queue.ts";
 import type { Reply, Target } from "./send.ts";
 import { ACTIVE } from "./unread.ts";
@@ -11,7 +12,7 @@ import { ACTIVE } from "./unread.ts";
 // The second half of a delivery: a job takes its rows, and records what the receiver made of each.
 
 /** An attempt that is not recorded by then died with its worker, and is made again. */
-const SENDING_SECONDS = TIMEOUT_SECONDS + 5;
+const SENDING_SECONDS = TIMINGS.webhookTimeoutMs / 1000 + 5;
 
 export interface DeliveryAttempt {
   webhookId: string;

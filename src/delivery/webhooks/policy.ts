@@ -3,8 +3,6 @@ const HOUR = 60 * MINUTE;
 
 /** For one webhook, over all workers. It is all that a slow receiver can tie up. */
 export const MAX_IN_FLIGHT = 32;
-/** For a whole attempt, from the look-up of the name to the end of the answer. */
-export const TIMEOUT_SECONDS = 15;
 /** A delivery is given up after failing for this long, and a webhook with no success for this long is disabled. */
 export const GIVE_UP_SECONDS = 72 * HOUR;
 /** After this many failures in a row a receiver is taken to be down, and gets a rest after each further one. */

@@ -6,7 +6,7 @@ import { assertDefined, messageOf } from "../../platform/errors.ts";
 import type { Running } from "../../platform/every.ts";
 import { postJson } from "../../platform/post.ts";
 import { isPublicAddress, privateReason } from "./address.ts";
-import { retryAfterSeconds, TIMEOUT_SECONDS } from "./policy.ts";
+import { retryAfterSeconds } from "./policy.ts";
 import { signatureHeaders } from "./signature.ts";
 
 /** The answer's body is only read to its end, so a longer one is a receiver gone wrong. */
@@ -40,9 +40,11 @@ export class WebhookSender implements Running {
   readonly #publicOnly = new https.Agent({ ...KEEP_ALIVE, lookup: this.#lookup(isPublicAddress) });
   #closed = false;
 
+  constructor(private readonly timeoutMs: number) {}
+
   async send(target: Target, id: string, body: string): Promise<Reply> {
     const reply: Reply = { responseStatus: null, error: null, retryAfterSeconds: 0 };
-    const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+    const signal = AbortSignal.timeout(this.timeoutMs);
     try {
       const answer = await this.#post(target, id, body, signal);
       const status = assertDefined(answer.statusCode);
@@ -53,7 +55,7 @@ export class WebhookSender implements Running {
       await drain(answer);
       if (status >= 300) reply.error = `HTTP ${status}${status < 400 ? ": redirects are not followed" : ""}`;
     } catch (error) {
-      const ended = signal.aborted ? `No full answer within ${TIMEOUT_SECONDS} s` : messageOf(error);
+      const ended = signal.aborted ? `No full answer within ${this.timeoutMs / 1000} s` : messageOf(error);
       const cause = this.#closed ? STOPPED : ended;
       // A TLS error can quote the receiver's certificate, and Postgres stores no NUL.
       reply.error = cause.replace(/\p{Cc}/gu, " ").slice(0, MAX_ERROR_LENGTH);

@@ -3,6 +3,7 @@ import { Outage } from "../../platform/errors.ts";
 import { closeAll, every, type Running } from "../../platform/every.ts";
 import { Postgres } from "../../platform/postgres/pool.ts";
 import { instant, within } from "../../platform/time.ts";
+import type { Timings } from "../../platform/timings.ts";
 import type { Alarm, Verdicts } from "./alarm.ts";
 import { readCadence } from "./history.ts";
 import { Lease } from "./lease.ts";
@@ -13,11 +14,8 @@ import type { SensorNeeds } from "./sensors.ts";
 import { Sensors } from "./sensors.ts";
 import { type AlarmState, enqueue, noticesOf, raisedAfter, revise } from "./state.ts";
 
-const REST_MS = 1000;
-/** Webhooks and the cadence cost more to read, and change slowly. */
-const SLOW_REST_MS = 5000;
-/** A Postgres that takes longer than this over a trivial statement counts as down. */
-const POSTGRES_MS = 3000;
+/** Webhooks and the cadence cost more to read, and change slowly, so they are read this many times less often. */
+const SLOWER = 5;
 /** A notice that is cut short by a shutdown stays in the state, for another edge to send. */
 const CLOSE_MS = 1000;
 
@@ -27,6 +25,7 @@ interface MonitorNeeds extends SensorNeeds {
   databaseUrl: string;
   postgres: Postgres;
   alarmUrl: string | undefined;
+  timings: Timings;
 }
 
 /** Judges the alarms on an edge, since a dead worker cannot report itself. No loop here waits for another. */
@@ -36,21 +35,22 @@ export class Monitor implements Running {
   readonly #db: Postgres;
   readonly #lease: Lease;
   readonly #loops: Running[];
-  readonly #debouncer = new Debouncer();
+  readonly #debouncer: Debouncer;
   #slow: Pick<Readings, "webhooks" | "cadence"> = {};
   #verdicts: Verdicts = {};
   #alarms: Alarm[] = [];
   #state: AlarmState = { revision: 0, raised: [], unsent: [] };
 
   constructor(private readonly needs: MonitorNeeds) {
-    const { databaseUrl, alarmUrl, keyspace, log } = needs;
-    this.#db = new Postgres(databaseUrl, { connections: 2, timeoutMs: POSTGRES_MS });
+    const { databaseUrl, alarmUrl, keyspace, timings, log } = needs;
+    this.#debouncer = new Debouncer(timings);
+    this.#db = new Postgres(databaseUrl, { connections: 2, timeoutMs: timings.alarmProbeMs });
     this.#lease = new Lease(this.#db, keyspace, alarmUrl);
     this.sensors = new Sensors(needs, this.#db);
     this.#loops = [
-      every(REST_MS, "judging alarms", log, () => this.#judge()),
-      every(SLOW_REST_MS, "reading webhooks and the cadence", log, () => this.#readSlow()),
-      every(REST_MS, "sending alarm notices", log, () => this.#keepState()),
+      every(timings.alarmRestMs, "judging alarms", log, () => this.#judge()),
+      every(SLOWER * timings.alarmRestMs, "reading webhooks and the cadence", log, () => this.#readSlow()),
+      every(timings.alarmRestMs, "sending alarm notices", log, () => this.#keepState()),
     ];
   }
 
@@ -78,7 +78,10 @@ export class Monitor implements Running {
       sensors.queue(),
       readRecentError(this.needs.keyspace),
     ]);
-    const faults = findFaults({ now: Date.now(), postgres, redis, queue, recentError, ...this.#slow });
+    const faults = findFaults(
+      { now: Date.now(), postgres, redis, queue, recentError, ...this.#slow },
+      this.needs.timings,
+    );
     this.#verdicts = this.#debouncer.judge(faults, performance.now());
 
     const alarms = this.#raisedAfter();

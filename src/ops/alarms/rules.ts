@@ -1,11 +1,10 @@
 import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
+import type { Timings } from "../../platform/timings.ts";
 import { counted, duration, figure, hostOf } from "../words.ts";
 import { ALARM_NAMES, type AlarmName, type Verdicts } from "./alarm.ts";
 import type { Cadence } from "./cadence.ts";
 import { type Offset, oldestMs, type QueueReading, type StoreReading, waiting } from "./sensors.ts";
 
-/** Twice the time after which the sweep takes up an accept whose job was lost. */
-const STALLED_MS = 10_000;
 const SKEW_MS = 1000;
 /** Time for a few retries, so that a receiver's restart wakes nobody. */
 const WEBHOOK_FAILING_MS = 60_000;
@@ -13,13 +12,13 @@ const WEBHOOK_FAILING_MS = 60_000;
 const WEBHOOK_LAG_SECONDS = 300;
 
 /** How long a fault must last before its alarm rises. The others have their patience built in. */
-const HOLD_MS: Partial<Record<AlarmName, number>> = {
-  postgres_down: 5000,
-  redis_down: 5000,
-  no_workers: 8000,
-  accepts_stalled: 5000,
-  clock_skew: 5000,
-};
+const holds = ({ alarmHoldMs, noWorkersHoldMs }: Timings): Partial<Record<AlarmName, number>> => ({
+  postgres_down: alarmHoldMs,
+  redis_down: alarmHoldMs,
+  no_workers: noWorkersHoldMs,
+  accepts_stalled: alarmHoldMs,
+  clock_skew: alarmHoldMs,
+});
 
 /** What is missing could not be read. */
 export interface Readings {
@@ -34,15 +33,16 @@ export interface Readings {
 }
 
 /** What is wrong at this moment. */
-export function findFaults({ now, postgres, redis, recentError, queue, webhooks, cadence }: Readings): Verdicts {
+export function findFaults(readings: Readings, { stalledMs }: Timings): Verdicts {
+  const { now, postgres, redis, recentError, queue, webhooks, cadence } = readings;
   return {
     postgres_down: postgres.fault && `Postgres cannot be used: ${postgres.fault}.`,
     redis_down: redis.fault && `Redis cannot be used: ${redis.fault}.`,
     internal_errors:
       recentError && `Something failed that is no outage. The latest: ${recentError.replace(/\.$/, "")}.`,
     // Workers cannot beat on a Redis that takes no writes.
-    no_workers: queue && redis.offset && noWorkers(queue),
-    accepts_stalled: queue && stalled(queue),
+    no_workers: queue && redis.offset && noWorkers(queue, stalledMs),
+    accepts_stalled: queue && stalled(queue, stalledMs),
     failed_jobs: queue && (queue.failedJobs > 0 ? `${counted(queue.failedJobs, "accept job")} failed.` : null),
     clock_skew: postgres.offset && redis.offset && skew({ Postgres: postgres.offset, Redis: redis.offset }),
     cadence_drop: cadence && dropped(cadence),
@@ -51,25 +51,29 @@ export function findFaults({ now, postgres, redis, recentError, queue, webhooks,
 }
 
 /** An edge that has just started cannot tell how long the job that it found has waited, so it clears no alarm. */
-function untaken({ untakenMs, untakenFromStart }: QueueReading, fault: string): string | null | undefined {
-  if (untakenMs >= STALLED_MS) return fault;
+function untaken(
+  { untakenMs, untakenFromStart }: QueueReading,
+  stalledMs: number,
+  fault: string,
+): string | null | undefined {
+  if (untakenMs >= stalledMs) return fault;
   return untakenFromStart ? undefined : null;
 }
 
-function noWorkers(queue: QueueReading): string | null | undefined {
+function noWorkers(queue: QueueReading, stalledMs: number): string | null | undefined {
   const { workers, paused, activeJobs } = queue;
   if (workers === 0) return "No worker is running.";
   if (paused || activeJobs > 0) return null;
-  return untaken(queue, `No worker takes jobs, with ${counted(workers, "worker")} alive.`);
+  return untaken(queue, stalledMs, `No worker takes jobs, with ${counted(workers, "worker")} alive.`);
 }
 
-function stalled(queue: QueueReading): string | null | undefined {
+function stalled(queue: QueueReading, stalledMs: number): string | null | undefined {
   const oldest = oldestMs(queue);
   const backlog = `${counted(waiting(queue), "accept")} waiting, the oldest for ${duration(oldest)}.`;
   if (queue.paused) return `The accept queue is paused. ${waiting(queue) > 0 ? backlog : "No accept is waiting yet."}`;
-  if (oldest >= STALLED_MS) return backlog;
+  if (oldest >= stalledMs) return backlog;
   // The sweep hides this from the backlog: it decides each accept, but five seconds late.
-  return untaken(queue, `No job was taken from the queue for ${duration(queue.untakenMs)}.`);
+  return untaken(queue, stalledMs, `No job was taken from the queue for ${duration(queue.untakenMs)}.`);
 }
 
 function skew(stores: Record<string, Offset>): string | null {
@@ -106,6 +110,8 @@ function lagging({ lagSeconds }: WebhookHealth): string | null {
 export class Debouncer {
   readonly #firstSeen = new Map<AlarmName, number>();
 
+  constructor(private readonly timings: Timings) {}
+
   judge(faults: Verdicts, nowMs: number): Verdicts {
     const verdicts = { ...faults };
     for (const name of ALARM_NAMES) {
@@ -113,7 +119,7 @@ export class Debouncer {
       if (!faults[name]) this.#firstSeen.delete(name);
       else {
         this.#firstSeen.set(name, firstSeen);
-        if (nowMs - firstSeen < (HOLD_MS[name] ?? 0)) verdicts[name] = undefined;
+        if (nowMs - firstSeen < (holds(this.timings)[name] ?? 0)) verdicts[name] = undefined;
       }
     }
     return verdicts;

@@ -1,5 +1,6 @@
 import pg from "pg";
 import { Outage } from "../errors.ts";
+import { TIMINGS } from "../timings.ts";
 import { type Sql, sql } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
 import { allRows } from "./statement.ts";
@@ -11,6 +12,8 @@ export interface PostgresOptions {
   timeoutMs?: number;
   /** The longest wait for one lock, if that is to be shorter. */
   lockWaitMs?: number;
+  /** How long a transaction may stand idle before Postgres ends it. */
+  abandonedMs?: number;
 }
 
 /**
@@ -20,10 +23,6 @@ export interface PostgresOptions {
  */
 export type Mode = "default" | "snapshot" | "prepared";
 
-/** A frozen process loses its locks after this long. */
-const ABANDONED_MS = 4000;
-/** Longer than ABANDONED_MS, so that a statement outwaits a frozen holder of its lock. */
-const STATEMENT_MS = 8000;
 /** This also bounds the wait for a free connection. */
 const CONNECT_MS = 3000;
 
@@ -36,12 +35,12 @@ const KEYED_PLANS = {
 };
 
 /** The statements that open a transaction. Settings are made for each one, so that they hold behind a pooler too. */
-function opening(mode: Mode, timeoutMs: number, lockWaitMs: number) {
+function opening(mode: Mode, limits: Required<Omit<PostgresOptions, "connections">>) {
   const settings = Object.entries({
-    statement_timeout: timeoutMs,
-    lock_timeout: lockWaitMs,
-    idle_in_transaction_session_timeout: ABANDONED_MS,
-    tcp_user_timeout: ABANDONED_MS,
+    statement_timeout: limits.timeoutMs,
+    lock_timeout: limits.lockWaitMs,
+    idle_in_transaction_session_timeout: limits.abandonedMs,
+    tcp_user_timeout: limits.abandonedMs,
     datestyle: "iso",
     extra_float_digits: 1,
     jit: "off",
@@ -59,7 +58,9 @@ export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
   readonly #openings: Record<Mode, ReturnType<typeof opening>>;
 
-  constructor(url: string, { connections = 10, timeoutMs = STATEMENT_MS, lockWaitMs = 0 }: PostgresOptions = {}) {
+  constructor(url: string, options: PostgresOptions = {}) {
+    const { connections = 10, timeoutMs = TIMINGS.statementMs } = options;
+    const limits = { lockWaitMs: 0, abandonedMs: TIMINGS.abandonedMs, ...options, timeoutMs };
     const types = new pg.TypeOverrides();
     const parseTime = pg.types.getTypeParser(pg.types.builtins.TIMESTAMPTZ);
     types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, (text) => parseTime(text).toISOString());
@@ -77,9 +78,9 @@ export class Postgres implements Queryable {
     // A lost connection is reported by the statement that meets it. Unheard, these events would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     this.#openings = {
-      default: opening("default", timeoutMs, lockWaitMs),
-      snapshot: opening("snapshot", timeoutMs, lockWaitMs),
-      prepared: opening("prepared", timeoutMs, lockWaitMs),
+      default: opening("default", limits),
+      snapshot: opening("snapshot", limits),
+      prepared: opening("prepared", limits),
     };
   }
 
@@ -128,10 +129,10 @@ export async function withPostgres<T>(url: string, work: (postgres: Postgres) =>
  * Ends our own sessions whose process froze or was cut off in the middle of sending a statement. Postgres counts those
  * as active, so none of its time-outs would take their locks away.
  */
-export function endAbandonedSessions(db: Queryable): Promise<unknown> {
+export function endAbandonedSessions(db: Queryable, abandonedMs: number): Promise<unknown> {
   return db.query(sql`
     select pg_terminate_backend(pid) from pg_stat_activity
     where datname = current_database() and usename = current_user and application_name = 'firmquote'
       and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and backend_xid is not null
-      and state_change < clock_timestamp() - ${ABANDONED_MS} * interval '1 ms'`);
+      and state_change < clock_timestamp() - ${abandonedMs} * interval '1 ms'`);
 }

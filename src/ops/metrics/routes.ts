@@ -1,5 +1,4 @@
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { RecordStatus } from "../../accepts/pending.ts";
+import { Gauge, Registry } from "prom-client";
 import type { Api } from "../../platform/http/api.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
@@ -8,7 +7,7 @@ import { ALARM_NAMES } from "../alarms/alarm.ts";
 import type { Monitor } from "../alarms/monitor.ts";
 import { oldestMs, type QueueReading, waiting } from "../alarms/sensors.ts";
 import { decisionTotals } from "./decisions.ts";
-import { BATCH_SIZES, exposition } from "./registry.ts";
+import { exposition } from "./registry.ts";
 
 interface Needs {
   keyspace: Keyspace;
@@ -28,44 +27,6 @@ export function metricsRoute(api: Api, { keyspace, monitor, registry, log }: Nee
     ]);
     return exposition(totals ?? new Registry(), gauges(monitor, queue), registry);
   });
-}
-
-function kindOf(status: RecordStatus) {
-  switch (status) {
-    case "new":
-    case "backlog_full":
-    case "memory_full":
-    case "internal_error":
-      return status;
-    case "unavailable":
-      return "redis_down";
-    default:
-      return "repeat";
-  }
-}
-
-export function attemptRecorder(registry: Registry): (statuses: RecordStatus[]) => void {
-  const attempts = new Counter({
-    name: "firmquote_attempts_total",
-    help: "Accepts with a valid token that this edge put to Redis, by what Redis made of them.",
-    labelNames: ["kind"],
-    registers: [registry],
-  });
-  const batches = new Histogram({
-    name: "firmquote_intake_pack_size",
-    help: "Attempts in one call to Redis.",
-    buckets: BATCH_SIZES,
-    registers: [registry],
-  });
-  const none = () => ({ new: 0, repeat: 0, backlog_full: 0, memory_full: 0, redis_down: 0, internal_error: 0 });
-  for (const kind of Object.keys(none())) attempts.inc({ kind }, 0);
-
-  return (statuses) => {
-    const counts = none();
-    for (const status of statuses) counts[kindOf(status)]++;
-    for (const [kind, count] of Object.entries(counts)) if (count > 0) attempts.inc({ kind }, count);
-    batches.observe(statuses.length);
-  };
 }
 
 function gauges({ alarms, webhooks }: Monitor, queue: QueueReading | undefined): Registry {
