@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
-import base from "./vitest.config.ts";
+import { WITH_SERVERS } from "./vitest.config.ts";
 
 export default defineConfig({
-  test: { ...base.test, include: ["test/browser/**/*.test.ts"], exclude: [], maxWorkers: 2 },
+  test: { ...WITH_SERVERS, include: ["test/browser/**/*.test.ts"], maxWorkers: 2 },
 });

@@ -1,14 +1,21 @@
 import { defineConfig } from "vitest/config";
 
+export const WITH_SERVERS = {
+  globalSetup: "test/support/global-setup.ts",
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+  expect: { poll: { timeout: 15_000, interval: 50 } },
+};
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    exclude: ["test/browser/**"],
-    globalSetup: "test/support/global-setup.ts",
     // Tests spend much of their time waiting for real processes.
-    maxWorkers: 3,
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 15_000, interval: 50 } },
+    maxWorkers: 5,
+    // Test files share these workers, and so load the libraries once.
+    isolate: false,
+    projects: [
+      { extends: true, test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
+      { extends: true, test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...WITH_SERVERS } },
+    ],
   },
 });

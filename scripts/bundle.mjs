@@ -4,11 +4,12 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const root = new URL("..", import.meta.url);
+const dist = process.argv[2] ?? "dist";
 
 await build({
   absWorkingDir: fileURLToPath(root),
   entryPoints: ["src/web/accept/browser/main.ts", "src/web/accept/browser/style.css"],
-  outdir: "dist/src/web/accept/bundle",
+  outdir: `${dist}/src/web/accept/bundle`,
   bundle: true,
   minify: true,
   // Phones in the field are kept for years.
@@ -19,7 +20,7 @@ await build({
 await build({
   absWorkingDir: fileURLToPath(root),
   entryPoints: ["src/web/ops/browser/refresh.ts", "src/web/ops/browser/style.css"],
-  outdir: "dist/src/web/ops/bundle",
+  outdir: `${dist}/src/web/ops/bundle`,
   bundle: true,
   minify: true,
   logLevel: "warning",
@@ -27,8 +28,8 @@ await build({
 
 await cp(
   new URL("src/web/reference/browser/index.html", root),
-  new URL("dist/src/web/reference/bundle/index.html", root),
+  new URL(`${dist}/src/web/reference/bundle/index.html`, root),
 );
 for (const name of ["rapidoc-min.js", "rapidoc-min.js.LICENSE.txt"]) {
-  await cp(new URL(name, import.meta.resolve("rapidoc")), new URL(`dist/src/web/reference/bundle/${name}`, root));
+  await cp(new URL(name, import.meta.resolve("rapidoc")), new URL(`${dist}/src/web/reference/bundle/${name}`, root));
 }

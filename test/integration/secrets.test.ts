@@ -6,19 +6,15 @@ import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { postgresProgram } from "../../src/dev/programs.ts";
 import { ok } from "../support/caller.ts";
-import { Deployment } from "../support/deployment.ts";
 import { linkHolder } from "../support/helpers.ts";
+import { deployOn } from "../support/shared.ts";
 import { startStores } from "../support/stores.ts";
 import { casesFor } from "./http/cases.ts";
 import { startReceiver } from "./http/receiver.ts";
 
 // Stores of its own, so that Redis's append-only file holds every write that this deployment ever made.
 const stores = await startStores();
-const app = await Deployment.start({
-  databaseUrl: stores.postgres.url,
-  redisUrl: stores.redis.url,
-  env: { LOG_LEVEL: "trace" },
-});
+const app = await deployOn(stores, { env: { LOG_LEVEL: "trace" } });
 afterAll(() => app.close().then(stores.close));
 
 const { desk, ops } = app;

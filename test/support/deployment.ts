@@ -16,9 +16,12 @@ export class Deployment {
   #counterparties = 0;
   #redis;
 
-  /** The processes get `env` on top of the two URLs, so it can lead them through proxies. */
-  static async start({ databaseUrl, redisUrl, edges = 1, workers = 1, env = {} }) {
-    const deployment = new Deployment(databaseUrl, redisUrl, env);
+  /**
+   * The processes get `env` on top of the two URLs, so it can lead them through proxies. For `programs` and `timings`,
+   * see `startProcess`.
+   */
+  static async start({ databaseUrl, redisUrl, edges = 1, workers = 1, env = {}, programs, timings }) {
+    const deployment = new Deployment(databaseUrl, redisUrl, env, { programs, timings });
     await withPostgres(databaseUrl, async (postgres) => {
       for (const role of ["desk", "ops"]) {
         const { id, secret } = await createKey(postgres, { role });
@@ -35,8 +38,8 @@ export class Deployment {
     throw failed.reason;
   }
 
-  constructor(databaseUrl, redisUrl, env) {
-    Object.assign(this, { databaseUrl, redisUrl });
+  constructor(databaseUrl, redisUrl, env, launch = {}) {
+    Object.assign(this, { databaseUrl, redisUrl, launch });
     const secret = randomBytes(32).toString("hex");
     this.env = { DATABASE_URL: databaseUrl, REDIS_URL: redisUrl, FIRMQUOTE_SECRET: secret, PORT: "0", ...env };
     this.pool = new pg.Pool({ connectionString: databaseUrl, max: 5 });
@@ -56,21 +59,21 @@ export class Deployment {
     return this.#redis;
   }
 
-  async startEdge(env = {}) {
-    const edge = await startProcess("edge", { ...this.env, ...env });
+  async startEdge(env = {}, launch = {}) {
+    const edge = await startProcess("edge", { ...this.env, ...env }, { ...this.launch, ...launch });
     this.edges.push(edge);
     return edge;
   }
 
-  async startWorker(env = {}) {
-    const worker = await startProcess("worker", { ...this.env, ...env });
+  async startWorker(env = {}, launch = {}) {
+    const worker = await startProcess("worker", { ...this.env, ...env }, { ...this.launch, ...launch });
     this.workers.push(worker);
     return worker;
   }
 
   killWorkers = () => Promise.all(this.workers.map((worker) => worker.kill()));
 
-  cli = (...args) => runCli(args, this.env);
+  cli = (...args) => runCli(args, this.env, undefined, this.launch.programs);
 
   caller = (secret, fields) => new Caller(() => this.url, secret, fields);
 

@@ -5,22 +5,32 @@ import { fileURLToPath } from "node:url";
 
 export const CLI = fileURLToPath(new URL("../../dist/src/cli.js", import.meta.url));
 
+/** The programs as the build leaves them. `bundlePrograms` makes copies that start sooner. */
+export const BUILT = { cli: CLI, timed: fileURLToPath(new URL("timed.mjs", import.meta.url)) };
+
 /** Nothing is inherited: no setting of the environment, and no `.env` file of the checkout. */
 const isolated = (env, cwd = tmpdir()) => ({ env: { PATH: process.env.PATH, ...env }, cwd });
 
-export function runCli(args, env = {}, cwd = undefined) {
+export function runCli(args, env = {}, cwd = undefined, programs = BUILT) {
   return new Promise((resolve) => {
-    execFile(process.execPath, [CLI, ...args], { ...isolated(env, cwd), maxBuffer: 2 ** 28 }, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    execFile(
+      process.execPath,
+      [programs.cli, ...args],
+      { ...isolated(env, cwd), maxBuffer: 2 ** 28 },
+      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
     );
   });
 }
 
 const KEPT_OUTPUT = 8 * 2 ** 20;
 
-/** Starts an `edge` or a `worker`, and resolves once it says that it runs. `output` is the end of what it printed. */
-export async function startProcess(role, env) {
-  const child = spawn(process.execPath, [CLI, role], { ...isolated(env), stdio: ["ignore", "pipe", "pipe"] });
+/**
+ * Starts an `edge` or a `worker`, and resolves once it says that it runs. `output` is the end of what it printed.
+ * `timings` take the place of those in src/platform/timings.ts.
+ */
+export async function startProcess(role, env, { programs = BUILT, timings } = {}) {
+  const args = timings ? [programs.timed, role, JSON.stringify(timings)] : [programs.cli, role];
+  const child = spawn(process.execPath, args, { ...isolated(env), stdio: ["ignore", "pipe", "pipe"] });
   const leaveNoOrphan = () => child.kill("SIGKILL");
   process.setMaxListeners(0).once("exit", leaveNoOrphan);
   const exited = once(child, "close").then(([code, signal]) => {

@@ -14,7 +14,18 @@ export async function newDatabase(template = "postgres") {
   return withDatabaseName(databaseUrl, name);
 }
 
-/** A deployment on the shared servers. A test that stops, freezes or empties a store needs `startStores` instead. */
+/** A deployment on the shared servers. A test that stops, freezes or empties a store needs `deployOn` instead. */
 export async function deploy(options = {}) {
-  return Deployment.start({ databaseUrl: await newDatabase(), redisUrl: inject("shared").redisUrl, ...options });
+  const databaseUrl = options.databaseUrl ?? (await newDatabase());
+  return Deployment.start({
+    redisUrl: inject("shared").redisUrl,
+    programs: inject("programs"),
+    ...options,
+    databaseUrl,
+  });
+}
+
+/** A deployment on the servers that `startStores` gave. */
+export function deployOn({ postgres, redis }, options = {}) {
+  return deploy({ databaseUrl: postgres.url, redisUrl: redis.url, ...options });
 }

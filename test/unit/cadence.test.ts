@@ -11,15 +11,17 @@ import {
   simulate,
   tenADay,
 } from "../support/desks.ts";
+import { THOROUGH } from "../support/thorough.ts";
 
 const SEEDS = Array.from({ length: Number(process.env.CADENCE_SEEDS ?? 1) }, (_, i) => i + 1);
-const STOPS_PER_SEED = 300;
+/** A thorough run judges every minute, and any other a sample. */
+const [STRIDE, STOPS_PER_SEED] = THOROUGH || SEEDS.length > 1 ? [1, 300] : [23, 60];
 const timeout = 60_000 * SEEDS.length;
 
 /** The minutes at which the rule finds a drop. */
 function drops(history, from = 0, to = END) {
   const minutes = [];
-  for (let now = from; now < to; now++) if (judgeCadence(history, now).kind === "dropped") minutes.push(now);
+  for (let now = from; now < to; now += STRIDE) if (judgeCadence(history, now).kind === "dropped") minutes.push(now);
   return minutes;
 }
 

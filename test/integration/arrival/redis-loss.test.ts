@@ -7,10 +7,9 @@ import { Redis } from "ioredis";
 import { afterAll, expect, test } from "vitest";
 import { startRedis } from "../../../src/dev/redis.ts";
 import { ok } from "../../support/caller.ts";
-import { Deployment } from "../../support/deployment.ts";
 import { outcomeOf, reachExpiry, verdict } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { newDatabase } from "../../support/shared.ts";
+import { deploy, newDatabase } from "../../support/shared.ts";
 import { envelope, newRelay } from "../relays/relay.ts";
 
 const newRedis = (settings) => startRedis({ dir: mkdtempSync(join(tmpdir(), "firmquote-redis-")), settings });
@@ -18,7 +17,7 @@ const newRedis = (settings) => startRedis({ dir: mkdtempSync(join(tmpdir(), "fir
 const redis = await newRedis({ appendonly: "no", "repl-diskless-sync-delay": "0" });
 const databaseUrl = await newDatabase();
 const toPostgres = await startProxy(databaseUrl);
-const app = await Deployment.start({
+const app = await deploy({
   databaseUrl,
   redisUrl: redis.url,
   edges: 2,

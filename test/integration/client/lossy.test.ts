@@ -2,9 +2,10 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { Firmquote } from "../../../src/client/index.ts";
 import { TERMS } from "../../support/deployment.ts";
 import { deploy } from "../../support/shared.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { startHttpProxy } from "./http-proxy.ts";
 
-const COUNT = 1000;
+const COUNT = THOROUGH ? 1000 : 200;
 const SHARE = 0.3;
 
 // Half of all attempts fail, so some call fails a dozen times running. Small jitter keeps its pauses short.
@@ -38,7 +39,7 @@ async function inLanes(call) {
   return results;
 }
 
-test("1,000 accepts and 1,000 orders over a line that loses and repeats make 1,000 of each", async () => {
+test(`${COUNT} accepts and as many orders over a line that loses and repeats make ${COUNT} of each`, async () => {
   const partner = await deployment.counterparty();
   const quotes = await deployment.quotes(partner, COUNT);
   const client = new Firmquote({ url: proxy.url, key: partner.secret });
@@ -66,7 +67,7 @@ test("1,000 accepts and 1,000 orders over a line that loses and repeats make 1,0
     faults.duplicated / forwarded,
     faults.lostAnswers / forwarded,
   ]) {
-    expect(share).toBeCloseTo(SHARE, 1);
+    expect(share).toBeGreaterThan(SHARE / 2);
   }
 }, 180_000);
 

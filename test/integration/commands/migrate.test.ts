@@ -13,6 +13,8 @@ const envOf = (DATABASE_URL) => ({
   PORT: "0",
 });
 
+const run = (command, env) => runCli([command], env, undefined, inject("programs"));
+
 async function query(url, text) {
   const client = new pg.Client(url);
   await client.connect();
@@ -44,7 +46,7 @@ test.for(["edge", "worker"])("the %s refuses a schema that is older than its own
   const older = envOf(await newDatabase());
   await query(older.DATABASE_URL, "delete from migrations where id = (select max(id) from migrations)");
   for (const env of [older, envOf(await newDatabase("template0"))]) {
-    expect(await runCli([role], env)).toMatchObject({
+    expect(await run(role, env)).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/older.*firmquote migrate/),
     });
@@ -54,5 +56,5 @@ test.for(["edge", "worker"])("the %s refuses a schema that is older than its own
 test.for(["edge", "worker", "migrate", "verify"])("%s refuses a schema that is newer than its own", async (command) => {
   const env = envOf(await newDatabase());
   await query(env.DATABASE_URL, "insert into migrations (name, run_on) values ('9999_later', now())");
-  expect(await runCli([command], env)).toMatchObject({ code: 1, stderr: expect.stringMatching(/newer.*9999_later/) });
+  expect(await run(command, env)).toMatchObject({ code: 1, stderr: expect.stringMatching(/newer.*9999_later/) });
 });

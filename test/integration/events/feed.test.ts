@@ -3,7 +3,6 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { postgresProgram } from "../../../src/dev/programs.ts";
 import { ok } from "../../support/caller.ts";
-import { Deployment } from "../../support/deployment.ts";
 import { deploy, newDatabase } from "../../support/shared.ts";
 import { follow } from "./reader.ts";
 
@@ -113,7 +112,7 @@ test("after a dump and a restore, an old cursor goes on where it was", async (t)
   restoring.child.stdin.end(dump.stdout);
   await restoring;
   const env = { FIRMQUOTE_SECRET: deployment.env.FIRMQUOTE_SECRET };
-  const copy = await Deployment.start({ databaseUrl: copyUrl, redisUrl: deployment.redisUrl, env });
+  const copy = await deploy({ databaseUrl: copyUrl, env });
   t.onTestFinished(() => copy.close());
 
   const after = await copy.quote(owner);

@@ -1,15 +1,16 @@
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { deploy } from "../../support/shared.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { follow } from "./reader.ts";
 
 const WRITERS = 4;
-const BATCHES = 20;
+const BATCHES = THOROUGH ? 20 : 4;
 const BATCH = 250;
 /** A writer's events: its creation, and for each batch its quotes, their trades and two changes to one trade. */
 const EACH = 1 + BATCHES * (2 * BATCH + 2);
 
-test("while four writers book 20,000 trades, readers see each event once and each subject's in order", async (t) => {
+test("while four writers book trades, readers see each event once and each subject's in order", async (t) => {
   const deployment = await deploy({ workers: 2 });
   t.onTestFinished(() => deployment.close());
   const { desk } = deployment;
@@ -30,7 +31,7 @@ test("while four writers book 20,000 trades, readers see each event once and eac
     ...owners.map(write),
   ]);
 
-  expect(await deployment.count("trades")).toBe(20_000);
+  expect(await deployment.count("trades")).toBe(WRITERS * BATCHES * BATCH);
   const stored = await deployment.sql("select id from events order by id");
   expect(all.map(({ id }) => id).sort()).toEqual(stored.map(({ id }) => id));
 

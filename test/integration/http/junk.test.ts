@@ -1,5 +1,7 @@
+import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
 import { deployForFile, expectCleanBooks } from "../../support/helpers.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { casesFor, routesOf } from "./cases.ts";
 
 // Every place where the OpenAPI document says that a route reads something gets every piece of junk in turn, while the
@@ -91,6 +93,8 @@ test.each(reading)(
     const faults = [];
     let request = await cases[route].prepare();
     for (const [label, spoil] of spoilersOf(operation)) {
+      // A third of it, always the same, unless the run is thorough.
+      if (!THOROUGH && crc32(route + label) % 3 > 0) continue;
       const spoilt = spoil(request);
       const { status, body, text } = await send(route, spoilt, { headers: spoilt.headers });
       const explained =

@@ -1,11 +1,10 @@
 import { afterAll, describe, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { deploy } from "../../support/shared.ts";
-import { asOps, detailOf, IN_TIME, raised, startReceiver } from "./support.ts";
+import { asOps, deployWithQuickAlarms, detailOf, IN_TIME, raised, startReceiver } from "./support.ts";
 
 const receiver = await startReceiver();
 const alarmUrl = `${receiver.url.replace("//", "//pager:p%40ss@")}?team=desk`;
-const deployment = await deploy({ env: { FIRMQUOTE_ALARM_URL: alarmUrl } });
+const deployment = await deployWithQuickAlarms({ env: { FIRMQUOTE_ALARM_URL: alarmUrl } });
 afterAll(() => deployment.close().then(receiver.close));
 
 const QUEUE = "/ops/queues/api/queues/accepts";
@@ -56,7 +55,7 @@ describe.concurrent("an alarm rises and clears:", () => {
 
   test("clock_skew", async ({ expect, onTestFinished }) => {
     // This edge finds a clock of our own before Postgres's.
-    const skewed = await deploy({ edges: 0, workers: 0 });
+    const skewed = await deployWithQuickAlarms({ edges: 0, workers: 0 });
     onTestFinished(() => skewed.close());
     await skewed.sql(`create schema skewed; create table skewed.lead as select interval '3 seconds' as amount;
       create function skewed.clock_timestamp() returns timestamptz language sql
@@ -80,6 +79,9 @@ test("notices wait for a receiver that is down, even if their edge dies, and the
   await expect.poll(unsent).toHaveLength(2);
 
   await deployment.edges[0].kill();
+  // Its lease runs out.
+  await deployment.sql("update alarm_journals set lease_ends_at = now()");
+  await deployment.redis.del(await deployment.redis.keys(`${await deployment.prefix()}:alarms:*:lease`));
   receiver.status = 200;
   await deployment.startEdge();
   await expect.poll(() => receiver.heard("failed_jobs"), IN_TIME).toEqual(["raised", "cleared"]);

@@ -1,4 +1,4 @@
-rule_files: [../../deploy/alerts.yml]
+rule_files: [../../../deploy/alerts.yml]
 tests:
   - name: an alarm on two edges is one alert
     interval: 1m

@@ -5,7 +5,7 @@ import { failedJobs, untilDecided } from "../outages/proxied.ts";
 import { asOps, detailOf, metricsOf, raised } from "./support.ts";
 
 async function start({ onTestFinished }, options) {
-  const deployment = await deploy(options);
+  const deployment = await deploy({ timings: { alarmRestMs: 200 }, ...options });
   onTestFinished(() => deployment.close());
   const [partner, prefix] = [await deployment.counterparty(), await deployment.prefix()];
   return { deployment, partner, prefix, redis: deployment.redis, alarm: () => detailOf(deployment, "internal_errors") };
@@ -30,8 +30,8 @@ test("a Lua error on an edge is logged and raises the alarm, and decided accepts
   await redis.del(`${prefix}:pending`);
   expect((await partner.accept(fresh)).body.status).toBe("accepted");
   expect(await redis.pttl(`${prefix}:internal-error`)).toBeGreaterThan(0);
-  await redis.del(`${prefix}:internal-error`);
-  await expect.poll(alarm).toBeUndefined();
+  // More than once, since the edge may not have passed its latest error on yet.
+  await expect.poll(() => redis.del(`${prefix}:internal-error`).then(alarm)).toBeUndefined();
 });
 
 test("a Lua error on a worker is logged and raises the alarm, and the worker goes on", async (context) => {

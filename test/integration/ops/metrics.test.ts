@@ -77,7 +77,7 @@ test("promtool passes the metrics and the alert rules, which name only metrics t
   promtool(["check", "metrics"], text);
   promtool(["check", "metrics"], (await fromWorker("/metrics")).text);
   promtool(["check", "rules", "deploy/alerts.yml"]);
-  promtool(["test", "rules", "test/ops/alerts.test.yml"]);
+  promtool(["test", "rules", "test/integration/ops/alerts.test.yml"]);
   for (const name of readFileSync("deploy/alerts.yml", "utf8").match(/firmquote_\w+/g)) {
     expect(text).toMatch(new RegExp(`^${name}[{ ]`, "m"));
   }

@@ -1,12 +1,8 @@
-import { inject, test, vi } from "vitest";
-import { Deployment } from "../../support/deployment.ts";
+import { inject, test } from "vitest";
 import { startProxy } from "../../support/proxy.ts";
-import { deploy, newDatabase } from "../../support/shared.ts";
+import { newDatabase } from "../../support/shared.ts";
 import { startStores } from "../../support/stores.ts";
-import { asOps, detailOf, IN_TIME, metricsOf, raised, startReceiver } from "./support.ts";
-
-// Each test waits out the real thresholds, some of them twice.
-vi.setConfig({ testTimeout: 120_000 });
+import { asOps, deployWithQuickAlarms, detailOf, IN_TIME, metricsOf, raised, startReceiver } from "./support.ts";
 
 /** Two edges, whose way to each store can be cut. The worker's cannot. */
 async function deployBehindProxies({ onTestFinished }) {
@@ -16,7 +12,7 @@ async function deployBehindProxies({ onTestFinished }) {
     startProxy(redisUrl),
     startReceiver(),
   ]);
-  const deployment = await deploy({ databaseUrl, edges: 0 });
+  const deployment = await deployWithQuickAlarms({ databaseUrl, edges: 0 });
   onTestFinished(() => deployment.close().then(() => Promise.all([postgres.close(), redis.close(), receiver.close()])));
   const env = { DATABASE_URL: postgres.url, REDIS_URL: redis.url, FIRMQUOTE_ALARM_URL: receiver.url };
   const edges = await Promise.all([deployment.startEdge(env), deployment.startEdge(env)]);
@@ -75,7 +71,7 @@ test.concurrent("with both stores gone, each edge gives notice by itself", async
 
 test.concurrent("stores that answer but take no writes count as down", async ({ expect, onTestFinished }) => {
   const stores = await startStores();
-  const deployment = await Deployment.start({ databaseUrl: stores.postgres.url, redisUrl: stores.redis.url });
+  const deployment = await deployWithQuickAlarms({ databaseUrl: stores.postgres.url, redisUrl: stores.redis.url });
   onTestFinished(() => deployment.close().then(stores.close));
   async function setReadOnly(value) {
     await deployment.sql(`alter system set default_transaction_read_only = ${value}`);

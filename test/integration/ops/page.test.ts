@@ -3,6 +3,7 @@ import { afterAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
 import { deploy } from "../../support/shared.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { failedJobs } from "../outages/proxied.ts";
 import { asOps, metricsOf } from "./support.ts";
 
@@ -59,13 +60,13 @@ test("a reference finds the accepts that traded, were rejected or wait, and orde
   expect(await search(order.id)).toMatch(/Order for .* pending .*Order placed/);
 });
 
-test("a waiting accept is found among 200,000, and a search that stops early says so", async () => {
+test("a waiting accept is found among thousands, and a search that stops early says so", async () => {
   await whilePaused(async () => {
     const [needle, hay] = await deployment.quotes(acme, 2);
     await ok(acme.accept(needle, { reference: "needle", wait: 0 }));
     await ok(acme.accept(hay, { reference: "hay", wait: 0 }));
     const record = await redis.hget(`${prefix}:pending`, hay.id);
-    const chunks = Array.from({ length: 200 }, () => Array.from({ length: 1000 }, () => randomUUID()));
+    const chunks = Array.from({ length: THOROUGH ? 200 : 5 }, () => Array.from({ length: 1000 }, () => randomUUID()));
     for (const ids of chunks) await redis.hset(`${prefix}:pending`, ...ids.flatMap((id) => [id, record]));
 
     await expect.poll(() => search("needle")).toContain(needle.id);

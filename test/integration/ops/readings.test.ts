@@ -1,8 +1,7 @@
 import { Hono } from "hono";
 import { afterAll, expect, test, vi } from "vitest";
 import { readCadence } from "../../../src/ops/alarms/history.ts";
-import { findFaults } from "../../../src/ops/alarms/rules.ts";
-import { healthRoutes } from "../../../src/ops/health.ts";
+import { healthRoutes } from "../../../src/ops/health-routes.ts";
 import { withPostgres } from "../../../src/platform/postgres/pool.ts";
 import { deploy } from "../../support/shared.ts";
 
@@ -11,25 +10,6 @@ const deployment = await deploy({ edges: 0, workers: 0 });
 afterAll(() => deployment.close());
 
 const onPostgres = (work) => withPostgres(deployment.databaseUrl, work);
-const WORKING = { fault: null, offset: [0, 0] };
-const faultsOf = (readings) => findFaults({ now: Date.now(), postgres: WORKING, redis: WORKING, ...readings });
-
-test("an event that has waited over five minutes raises webhook_failing, though no webhook is failing", () => {
-  const after = (lagSeconds) => faultsOf({ webhooks: { lagSeconds, outstanding: 1, failing: [] } }).webhook_failing;
-  expect(after(300)).toBeNull();
-  expect(after(360)).toMatch(/waited 6 min.*give way to accepts/);
-});
-
-test("a new edge has no verdict on the job that it found waiting, until that is taken or has waited long", () => {
-  const verdicts = (untakenMs, untakenFromStart) => {
-    const queue = { workers: 1, paused: false, activeJobs: 0, failedJobs: 0, backlog: [], untakenMs, untakenFromStart };
-    const { no_workers, accepts_stalled } = faultsOf({ queue });
-    return [no_workers, accepts_stalled];
-  };
-  expect(verdicts(0, true)).toEqual([undefined, undefined]);
-  expect(verdicts(0, false)).toEqual([null, null]);
-  expect(verdicts(10_000, true)).toEqual([expect.stringContaining("takes jobs"), expect.stringContaining("No job")]);
-});
 
 test("a drop is unclear once the minute under way has caught up", async () => {
   await deployment.sql(`

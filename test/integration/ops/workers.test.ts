@@ -1,18 +1,29 @@
 import { pathToFileURL } from "node:url";
-import { test, vi } from "vitest";
+import { test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { deploy } from "../../support/shared.ts";
-import { alarmsOf, asOps, detailOf, IN_TIME, metricsOf, preload, raised, startReceiver } from "./support.ts";
-
-// Each test waits out the real thresholds, some of them twice.
-vi.setConfig({ testTimeout: 120_000 });
+import { BUILT } from "../../support/processes.ts";
+import {
+  alarmsOf,
+  asOps,
+  deployWithQuickAlarms,
+  detailOf,
+  IN_TIME,
+  metricsOf,
+  preload,
+  QUICK_ALARMS,
+  raised,
+  startReceiver,
+} from "./support.ts";
 
 const BOTH = ["no_workers", "accepts_stalled"];
+
+/** As time would. */
+const forgetHeartbeats = async (deployment) => deployment.redis.del(`${await deployment.prefix()}:workers`);
 
 test.concurrent("killing the workers raises alarms everywhere, with one notice from two edges", async (context) => {
   const { expect, onTestFinished } = context;
   const receiver = await startReceiver();
-  const deployment = await deploy({ edges: 2, env: { FIRMQUOTE_ALARM_URL: receiver.url } });
+  const deployment = await deployWithQuickAlarms({ edges: 2, env: { FIRMQUOTE_ALARM_URL: receiver.url } });
   onTestFinished(() => deployment.close().then(receiver.close));
   const [first, second] = deployment.edges;
   const acme = await deployment.counterparty();
@@ -21,6 +32,7 @@ test.concurrent("killing the workers raises alarms everywhere, with one notice f
   expect(await raised(deployment)).toEqual([]);
 
   await deployment.killWorkers();
+  await forgetHeartbeats(deployment);
   const quote = await deployment.quote(acme);
   expect((await acme.accept(quote, { wait: 0 })).status).toBe(202);
   const seen = () => Promise.all([first, second].map((edge) => raised(deployment, edge)));
@@ -45,7 +57,7 @@ test.concurrent("killing the workers raises alarms everywhere, with one notice f
     firmquote_workers: 0,
     firmquote_backlog: 1,
   });
-  expect(metrics.firmquote_backlog_oldest_seconds).toBeGreaterThan(10);
+  expect(metrics.firmquote_backlog_oldest_seconds).toBeGreaterThan(QUICK_ALARMS.stalledMs / 1000);
 
   await deployment.startWorker();
   await expect.poll(seen).toEqual([[], []]);
@@ -55,12 +67,13 @@ test.concurrent("killing the workers raises alarms everywhere, with one notice f
 });
 
 test.concurrent("a frozen worker raises both, and a paused queue one", async ({ expect, onTestFinished }) => {
-  const deployment = await deploy();
+  const deployment = await deployWithQuickAlarms();
   onTestFinished(() => deployment.close());
   const acme = await deployment.counterparty();
   const [quote, next] = await deployment.quotes(acme, 2);
 
   deployment.workers[0].signal("SIGSTOP");
+  await forgetHeartbeats(deployment);
   await acme.accept(quote, { wait: 0 });
   await expect.poll(() => raised(deployment), IN_TIME).toEqual(BOTH);
   deployment.workers[0].signal("SIGCONT");
@@ -76,10 +89,13 @@ test.concurrent("a frozen worker raises both, and a paused queue one", async ({ 
 });
 
 test.concurrent("a worker that beats and sweeps, but takes no jobs", async ({ expect, onTestFinished }) => {
-  const deployment = await deploy({ workers: 0 });
+  const deployment = await deployWithQuickAlarms({ workers: 0 });
   onTestFinished(() => deployment.close());
   const bullmq = pathToFileURL("node_modules/bullmq/dist/cjs/index.js");
-  await deployment.startWorker(preload(`import b from "${bullmq}"; b.Worker.prototype.run = async () => {};`));
+  // Unbundled, so that it uses the copy of BullMQ that is changed here.
+  await deployment.startWorker(preload(`import b from "${bullmq}"; b.Worker.prototype.run = async () => {};`), {
+    programs: BUILT,
+  });
   const acme = await deployment.counterparty();
 
   const [answer] = await Promise.all([
@@ -87,7 +103,7 @@ test.concurrent("a worker that beats and sweeps, but takes no jobs", async ({ ex
     expect.poll(() => detailOf(deployment, "no_workers"), IN_TIME).toBe("No worker takes jobs, with 1 worker alive."),
   ]);
   expect(answer.body.status).toBe("accepted");
-  expect(await detailOf(deployment, "accepts_stalled")).toMatch(/^No job was taken/);
+  await expect.poll(() => detailOf(deployment, "accepts_stalled")).toMatch(/^No job was taken/);
   await deployment.startWorker();
   await expect.poll(() => raised(deployment)).toEqual([]);
 });

@@ -1,12 +1,13 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { deploy } from "../../support/shared.ts";
+import { QUICK_ALARMS } from "../ops/support.ts";
 import { failedJobs, tradesOf, untilDecided } from "./proxied.ts";
 
 let deployment;
 let partner;
 
 beforeAll(async () => {
-  deployment = await deploy({ workers: 0 });
+  deployment = await deploy({ workers: 0, timings: QUICK_ALARMS });
   partner = await deployment.counterparty();
 });
 afterAll(() => deployment.close());
@@ -41,7 +42,7 @@ test("accepts are decided though their jobs are deleted, emptied out or edited, 
   await board("PATCH", `/accepts/${(await waitingJobs())[0].id}/update-data`, { jobData });
 
   await deployment.startWorker();
-  await untilDecided(deployment, [emptied, deleted, edited], { timeout: 30_000 });
+  await untilDecided(deployment, [emptied, deleted, edited]);
   expect(await tradesOf(deployment, neverAccepted)).toBe(0);
   expect((await partner.poll(neverAccepted)).body.code).toBe("not_received");
 });
@@ -78,8 +79,9 @@ test("while the queue is paused accepts get 202 and accepts_stalled rises, and r
   for (const quote of quotes) expect((await partner.accept(quote, { wait: 0 })).status).toBe(202);
 
   const alarms = async () => (await deployment.ops.get("/v1/alarms")).body.data.map(({ name }) => name);
-  await expect.poll(alarms, { timeout: 30_000, interval: 250 }).toContain("accepts_stalled");
-  expect((await partner.poll(quotes[0], { wait: 7 })).status).toBe(202);
+  await expect.poll(alarms).toContain("accepts_stalled");
+  // Long enough for the sweep to have come by.
+  expect((await partner.poll(quotes[0], { wait: 2 })).status).toBe(202);
 
   await board("PUT", "/accepts/resume");
   await untilDecided(deployment, quotes);

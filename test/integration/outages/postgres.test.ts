@@ -6,7 +6,7 @@ let deployment;
 let partner;
 
 beforeAll(async () => {
-  rig = await deployBehindProxies();
+  rig = await deployBehindProxies({ timings: { abandonedMs: 1500, statementMs: 3000 } });
   ({ deployment } = rig);
   partner = await deployment.counterparty();
   await deployment.trade(partner);

@@ -1,7 +1,7 @@
 import { Queue } from "bullmq";
 import { expect, vi } from "vitest";
-import { Deployment } from "../../support/deployment.ts";
 import { startProxy } from "../../support/proxy.ts";
+import { deployOn } from "../../support/shared.ts";
 import { startStores } from "../../support/stores.ts";
 
 /** How long the service may take to go on by itself, once what it needs is back. */
@@ -11,9 +11,7 @@ export const RECOVERY = { timeout: 10_000 };
 export async function deployBehindProxies(options = {}) {
   const stores = await startStores();
   const [toPostgres, toRedis] = await Promise.all([startProxy(stores.postgres.url), startProxy(stores.redis.url)]);
-  const deployment = await Deployment.start({
-    databaseUrl: stores.postgres.url,
-    redisUrl: stores.redis.url,
+  const deployment = await deployOn(stores, {
     env: { DATABASE_URL: toPostgres.url, REDIS_URL: toRedis.url },
     ...options,
   });

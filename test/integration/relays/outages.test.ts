@@ -11,7 +11,10 @@ let edge;
 beforeAll(async () => {
   deployment = await deploy({ workers: 0 });
   postgres = await startProxy(deployment.databaseUrl);
-  edge = await deployment.startEdge({ DATABASE_URL: postgres.url, FIRMQUOTE_MAX_BACKLOG: "1" });
+  edge = await deployment.startEdge(
+    { DATABASE_URL: postgres.url, FIRMQUOTE_MAX_BACKLOG: "1" },
+    { timings: { relayWaitMs: 500 } },
+  );
 });
 afterEach(() => postgres.heal());
 afterAll(async () => {

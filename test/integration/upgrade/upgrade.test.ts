@@ -15,6 +15,8 @@ import { relayed, send } from "./history.ts";
 
 const PUBLIC_URL = "https://desk.example";
 
+const isAccept = ({ method, path }) => method === "POST" && path.includes("/accepts");
+
 /** As a deployment is upgraded: `migrate`, then an edge, and a worker only once the old answers have been compared. */
 async function byMigrate(cwd, { data, credentials }, defer) {
   const [postgres, redis] = await Promise.all([
@@ -78,9 +80,11 @@ describe.each([
   test("gives every stored accept its first bytes, and every key, read and cursor its answer", async () => {
     const calls = old.calls.filter(app.isAsLeft);
     expect(calls.length).toBeGreaterThan(80);
+    // With no worker, each repeat of an accept waits a second before Postgres is asked, so those go side by side.
+    const repeats = new Map(calls.filter(isAccept).map((call) => [call, send(app.url, call)]));
     for (const call of calls) {
       const [what, was] = [`${call.method} ${call.path} ${call.key ?? ""}`, call.answer];
-      const { status, replayed, text } = await send(app.url, call);
+      const { status, replayed, text } = await (repeats.get(call) ?? send(app.url, call));
       expect({ status, replayed }, `${what}: ${text}`).toEqual({ status: was.status, replayed: was.replayed });
       // A later release may add fields to anything but an outcome.
       if (call.path.includes("/accepts")) expect(text, what).toBe(was.text);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "svix";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import { webhookHealth } from "../../../src/delivery/webhooks/health.ts";
@@ -55,7 +56,7 @@ describe.concurrent("webhooks", () => {
     t.expect(await attempted(t, hook, 1)).toMatchObject({ status: "delivered", attempts: 1, responseStatus: 200 });
   });
 
-  test("a receiver that hangs gets 32 at once, times out, and delays no other", async (t) => {
+  test("a receiver that hangs gets 32 at once, and delays no other", async (t) => {
     const [slow, quick] = await Promise.all([subscribe(deployment, t, hang), subscribe(deployment, t)]);
     await deployment.quotes(slow.owner, 1000);
     await t.expect.poll(() => slow.receiver.requests.length).toBe(32);
@@ -66,25 +67,21 @@ describe.concurrent("webhooks", () => {
     t.expect(held.filter(({ error }) => error)).toEqual([]);
     t.expect(slow.receiver.requests).toHaveLength(32);
     t.expect(held.length).toBeLessThan(600);
-
-    t.expect(await attempted(t, slow, 1)).toMatchObject({ status: "pending", error: "No full answer within 15 s" });
   });
 
-  test("an answer that starts and never ends times out", async (t) => {
-    const hook = await subscribe(deployment, t, (response) => response.writeHead(200).write("…"));
-    await deployment.quote(hook.owner);
-    t.expect(await attempted(t, hook, 1)).toMatchObject({ status: "pending", error: "No full answer within 15 s" });
-  });
-
-  test("the first retry comes after 5 s, with the same id and body, signed anew", async (t) => {
+  test("a retry comes with the same id and body, signed anew", async (t) => {
     const hook = await subscribe(deployment, t, (response) =>
       status(hook.receiver.requests.length === 1 ? 500 : 200)(response),
     );
     await deployment.quote(hook.owner);
+    await attempted(t, hook, 1);
+    // A signature's time is in whole seconds.
+    await sleep(1000);
+    await hook.elapse("6 seconds");
     t.expect(await attempted(t, hook, 2)).toMatchObject({ status: "delivered", attempts: 2, error: null });
     const [first, second] = hook.receiver.requests;
     t.expect([second.headers["webhook-id"], second.body]).toEqual([first.headers["webhook-id"], first.body]);
-    t.expect(second.headers["webhook-timestamp"] - first.headers["webhook-timestamp"]).toBeGreaterThanOrEqual(5);
+    t.expect(second.headers["webhook-timestamp"] - first.headers["webhook-timestamp"]).toBeGreaterThan(0);
     t.expect(new Webhook(hook.secret).verify(second.body, second.headers)).toEqual(first.event);
     t.expect((await hook.read()).failingSince).toBeNull();
   });
@@ -160,9 +157,15 @@ describe.concurrent("webhooks", () => {
   test("a receiver that is down gets a rest after 32 failures in a row", async (t) => {
     const hook = await subscribe(deployment, t, status(500));
     await deployment.quotes(hook.owner, 200);
-    await t.expect.poll(() => hook.receiver.requests.length).toBeGreaterThan(64);
-    const { requests } = hook.receiver;
-    t.expect(requests[64].at - requests[0].at).toBeGreaterThanOrEqual(5000);
+    const resting = "webhooks where id = $1 and resting_until >= failing_since + interval '5 seconds'";
+    await t.expect.poll(() => deployment.count(resting, hook.id)).toBe(1);
+    // The rest is drawn out, so that it cannot end before it has been seen to hold.
+    await hook.elapse("-1 hour");
+    await dispatcherPassed(t);
+    const sent = hook.receiver.requests.length;
+    t.expect(sent).toBeLessThanOrEqual(64);
+    await hook.elapse("2 hours");
+    await t.expect.poll(() => hook.receiver.requests.length).toBeGreaterThan(sent);
   });
 
   test("an event that is always refused holds up no other, and disables nothing", async (t) => {

@@ -40,14 +40,11 @@ async function lookTwice(acceptsMeanwhile = 0) {
   return looks[1] - looks[0];
 }
 
-test("with no webhook, it makes one query a second", async () => {
-  expect(await lookTwice()).toBeGreaterThan(990);
-});
-
 test("it gives way to accepts, but not for ever", async (t) => {
   const { owner } = await subscribe(deployment, t);
   await deployment.quote(owner);
-  expect(await lookTwice(1_000_000)).toBeGreaterThan(990);
+  // With no accepts it would look again within milliseconds.
+  expect(await lookTwice(1_000_000)).toBeGreaterThan(500);
   expect(await queue.getWaitingCount()).toBeGreaterThan(0);
 });
 

@@ -38,6 +38,7 @@ test("Redis is emptied with deliveries waiting in jobs, in rows and in the feed"
   expect(hook.receiver.requests).toEqual([]);
 
   await deployment.redis.del(await deployment.redis.keys(`${prefix}*`));
+  await hook.elapse("5 seconds");
   await expect.poll(delivered(hook), { timeout: 30_000 }).toBe(600);
   expect([hook.receiver.requests.length, hook.receiver.eventIds().size]).toEqual([600, 600]);
 });
@@ -102,4 +103,15 @@ test.for([
   await hook.elapse("20 seconds");
   await expect.poll(delivered(hook)).toBe(1);
   expect(hook.receiver.eventIds().size).toBe(1);
+});
+
+test("an attempt times out if its answer never starts, or never ends", async (t) => {
+  await deployment.killWorkers();
+  await deployment.startWorker({}, { timings: { webhookTimeoutMs: 500 } });
+  const dribble = (response) => response.writeHead(200).write("…");
+  const hooks = await Promise.all([hang, dribble].map((answer) => subscribe(deployment, t, answer)));
+  await Promise.all(hooks.map(({ owner }) => deployment.quote(owner)));
+  for (const hook of hooks) {
+    await expect.poll(hook.deliveries).toMatchObject([{ status: "pending", error: "No full answer within 0.5 s" }]);
+  }
 });

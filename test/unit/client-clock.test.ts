@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Connection } from "../../../src/client/connection.ts";
-import { MARK } from "./http-proxy.ts";
+import { Connection } from "../../src/client/connection.ts";
+
+const MARK = { "firmquote-api": "1" };
 
 // This machine's clock is 20 s fast, and a long poll is held for all of its 25 s.
 const FAST_MS = 20_000;

@@ -1,7 +1,8 @@
 import { getEventListeners } from "node:events";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Firmquote } from "../../../src/client/index.ts";
-import { MARK } from "./http-proxy.ts";
+import { Firmquote } from "../../src/client/index.ts";
+
+const MARK = { "firmquote-api": "1" };
 
 // When the client sends, on a fake clock and a fake line.
 

@@ -1,0 +1,16 @@
+// `firmquote edge` or `firmquote worker` with other timings: node timed.mjs ROLE '{"overdueMs": 500}'
+import { EdgeSettings, loadEnv, readSettings, WorkerSettings } from "../../dist/src/app/settings.js";
+import { createLog } from "../../dist/src/platform/log.js";
+import { closeOnSignal } from "../../dist/src/platform/shutdown.js";
+import { TIMINGS } from "../../dist/src/platform/timings.js";
+
+const [role, changes] = process.argv.slice(2);
+const timings = { ...TIMINGS, ...JSON.parse(changes) };
+const [start, schema] =
+  role === "edge"
+    ? [(await import("../../dist/src/app/edge.js")).startEdge, EdgeSettings]
+    : [(await import("../../dist/src/app/worker.js")).startWorker, WorkerSettings];
+
+const settings = readSettings(loadEnv(), schema);
+const log = createLog(settings.LOG_LEVEL).child({ name: role });
+closeOnSignal((await start(settings, log, timings)).close, log, timings);
