@@ -59,7 +59,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
     pids,
     restart,
     /** Quotes go in turn to `counterparties` owners, starting from `first`. */
-    async issue(count, counterparties, first = 0) {
+    async issue(count, counterparties, first = 0, more = {}) {
       for (let i = 0; i < counterparties; i++) await owner(first + i);
       const batches = [];
       async function issuer() {
@@ -70,7 +70,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
             (_, i) => owners[first + ((start + i) % counterparties)],
           );
           const { quotes } = await ok(
-            desk.post("/v1/quotes/batch", { quotes: these.map(({ id }, i) => terms(start + i, id)) }),
+            desk.post("/v1/quotes/batch", { quotes: these.map(({ id }, i) => ({ ...terms(start + i, id), ...more })) }),
           );
           batches[start / 1000] = quotes.map(({ id, token }, i) => ({ id, token, key: these[i].secret }));
         }

@@ -122,7 +122,12 @@ export async function compare(entries, { seconds, warmupSeconds }) {
 }
 
 /** The warm-up also finds the rate, and so how many calls to prepare. */
-async function warmUp(contender, { connections = 1, counterparties, batch, rate: fixedRate }, seconds, warmupSeconds) {
+async function warmUp(
+  contender,
+  { connections = 1, counterparties, batch, rate: fixedRate, expected },
+  seconds,
+  warmupSeconds,
+) {
   const prepare = async (count) => callsFor(contender, await contender.issue(Math.ceil(count), counterparties), batch);
   const least = Math.max(200, 2 * connections * (batch ?? 1));
   let rate = 0;
@@ -132,7 +137,7 @@ async function warmUp(contender, { connections = 1, counterparties, batch, rate:
       const round = await drive(
         contender,
         await prepare(Math.max(least, rate / 2)),
-        fixedRate ? { rate: fixedRate } : { connections },
+        fixedRate ? { rate: fixedRate } : { connections, expected },
       );
       [rate, spent, tokens] = [Math.max(rate, round.perSecond), spent + round.elapsed, tokens + round.accepts];
     } while (spent < warmupSeconds);

@@ -4,6 +4,7 @@ import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { neighbours } from "./neighbours.ts";
 import { until } from "./processes.ts";
 import { growth } from "./scale.ts";
+import { replacing, trading } from "./trading.ts";
 
 // Each part hands every figure to `record` under a name.
 
@@ -50,6 +51,10 @@ export const PARTS = {
         record("direct hot, 1 ms commits", theirs);
       },
     ),
+
+  trading,
+
+  replacing,
 
   pairs: ({ seconds, record }) =>
     withContenders([["firmquote"], ["firmquote", { edges: 2, workers: 2 }]], async (contenders) => {

@@ -27,6 +27,17 @@ export const TARGETS = [
   { name: "lone latency, against textbook", value: latencies("firmquote lone", "textbook lone"), most: 2.3 },
   { name: "open-loop median, against textbook", value: latencies("firmquote open", "textbook open") },
   { name: "open-loop p99, against textbook", value: ratio("p99")("firmquote open", "textbook open") },
+  ...["reserved", "grouped"].map((kind) => ({
+    name: `hot with ${kind} quotes, against plain`,
+    value: rates(`firmquote hot, ${kind}`, "firmquote hot, plain"),
+    least: 0.5,
+  })),
+  { name: "single replaces, against accepts", value: rates("replaces singly", "accepts singly"), least: 0.4 },
+  {
+    name: "batches of replaces, against accepts",
+    value: rates("replaces in batches", "accepts in batches"),
+    least: 0.5,
+  },
   { name: "repeats, against new accepts", value: rates("firmquote repeats", "firmquote hot") },
   {
     name: "hot at 2,000,000 trades, against 200,000",

@@ -88,13 +88,13 @@ export async function forgetCopies(app) {
   if (keys.length > 0) await app.redis.del(keys);
 }
 
-/** Holds the row locks of a `select … for update` while `work` runs. */
+/** Holds the row locks of a `select … for update` while `work` runs, or until it calls its argument. */
 export async function whileLocked(app, select, values, work) {
   const client = await app.pool.connect();
   try {
     await client.query("begin");
     await client.query(select, values);
-    return await work();
+    return await work(() => client.query("rollback"));
   } finally {
     await client.query("rollback");
     client.release();

@@ -1,16 +1,17 @@
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
+import type { Sql } from "../../platform/postgres/sql.ts";
 import { sql } from "../../platform/postgres/sql.ts";
-import type { Queryable, Statement } from "../../platform/postgres/statement.ts";
+import type { Queryable } from "../../platform/postgres/statement.ts";
 import { firstRow } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
+import type { PageQuery } from "../../platform/schema/paging.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
 import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
 import type { Closure, Scope } from "./gate.ts";
 import { SHUT_GATE } from "./gate.ts";
 import type { Quote } from "./quote.ts";
-import type { LockedQuote } from "./store.ts";
 import { lockLiveQuotes } from "./store.ts";
 import type { FirstAccepts } from "./withdraw.ts";
 import { withdrawLocked } from "./withdraw.ts";
@@ -73,17 +74,16 @@ async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccep
   const progress = assertDefined(row, "mass cancel");
   if (progress.finished) return progress;
 
-  const { counterpartyId, instrument, reached, stamp: openAt } = progress;
-  const scope = { counterpartyId, instrument };
-  const end = (lock: Statement<LockedQuote[]>) => withdrawLocked(tx, lock, progress, firstAccepts);
-  // It waits for a locked quote only when no other is left, so that it holds none while it does.
-  let quotes = await end(
-    lockLiveQuotes({ ...scope, after: reached ?? undefined, limit: CHUNK }, serial, { wait: false }),
-  );
+  const { counterpartyId, instrument, reached, stamp } = progress;
+  const end = (page: PageQuery, closure: Sql, skipLocked: boolean) => {
+    const lock = lockLiveQuotes({ counterpartyId, instrument, ...page }, serial, { closure, skipLocked });
+    return withdrawLocked(tx, lock, progress, firstAccepts);
+  };
+  // It passes over locked quotes, and comes back to them. It waits for one only at the last, and holds no other then.
+  let quotes = await end({ after: reached ?? undefined, limit: CHUNK }, sql`<> ${stamp}`, true);
   const furthest = quotes.at(-1)?.id ?? reached;
-  if (quotes.length === 0)
-    quotes = await end(lockLiveQuotes({ ...scope, limit: CHUNK }, serial, { wait: false, openAt }));
-  if (quotes.length === 0) quotes = await end(lockLiveQuotes({ ...scope, limit: 1 }, serial, { openAt }));
+  if (quotes.length === 0) quotes = await end({ limit: CHUNK }, sql`> ${stamp}`, true);
+  if (quotes.length === 0) quotes = await end({ limit: 1 }, sql`> ${stamp}`, false);
 
   const count = (status: Quote["status"]) => quotes.filter((quote) => quote.status === status).length;
   const [after] = await tx.commit(

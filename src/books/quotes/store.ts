@@ -133,18 +133,16 @@ export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]>
 }
 
 /** Some of the live quotes that match, and that were issued before the mass cancel with this serial. */
-export function lockLiveQuotes(filter: QuoteFilter, serial: number, { wait = true, openAt }: Reach = {}) {
-  const unreached = openAt !== undefined && sql`coalesce(closed_stamp > ${openAt}, true)`;
-  return allRows<LockedQuote>(sql`
-    select ${COLUMNS}, ${CLOSABLE} ${matching("open", filter, sql`generation < ${serial}`, unreached)}
-    limit ${filter.limit} for no key update ${wait ? empty : sql`skip locked`}`);
-}
+export const lockLiveQuotes = (filter: QuoteFilter, serial: number, { skipLocked, closure }: Reach = {}) =>
+  allRows<LockedQuote>(sql`
+    select ${COLUMNS}, ${CLOSABLE}
+    ${matching("open", filter, sql`generation < ${serial}`, closure ? sql`coalesce(closed_stamp ${closure}, true)` : false)}
+    limit ${filter.limit} for no key update ${skipLocked ? sql`skip locked` : empty}`);
 
 interface Reach {
-  /** With false, it passes over those that others have locked. */
-  wait?: boolean;
-  /** Leaves out those that were closed by this stamp. */
-  openAt?: number;
+  skipLocked?: boolean;
+  /** A comparison that the stamp of a closed quote must pass. */
+  closure?: Sql;
 }
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */

@@ -30,6 +30,7 @@ again.
 const TAGS = {
   Accepts: "A counterparty takes a quote, and learns the outcome.",
   Quotes: "Prices that the desk stands behind until they expire.",
+  Requests: "A counterparty asks for a price, and the desk answers with quotes.",
   Halts: "A stop to all quoting and matching, for everyone or for a counterparty or an instrument.",
   Trades: "What accepts and matched orders book. Only the desk changes one.",
   Orders: "A counterparty names its price, and the desk matches or declines it.",

@@ -17,6 +17,7 @@ import {
   whileLocked,
 } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { whilePaused } from "../accepts/queue.ts";
 
 const app = await deployForFile({ edges: 2, workers: 2 });
@@ -48,9 +49,11 @@ async function offer(terms) {
   return [owner, await app.quote(owner, terms)];
 }
 
-test("in 1,000 rounds over two edges and two workers, a call that is sent after the other was answered never wins", async () => {
+const ROUNDS = THOROUGH ? 1000 : 200;
+
+test(`in ${ROUNDS} rounds over two edges and two workers, a call that is sent after the other was answered never wins`, async () => {
   const owner = await app.counterparty();
-  const rounds = (await app.quotes(owner, 1000)).entries();
+  const rounds = (await app.quotes(owner, ROUNDS)).entries();
   const edges = app.edges.slice(0, 2).map((edge) => ({ edge }));
   const seen = new Set();
   toPostgres.cut();
@@ -209,15 +212,16 @@ describe("with the edge cut off from Postgres", () => {
     expect(await outcomeOf(owner.accept(quote))).toBe("accepted");
   });
 
-  test("what is recorded is bounded: past that, a 503 promises nothing", async () => {
+  test("what is recorded is bounded: past that, a 503 promises nothing, but a halt has room of its own", async () => {
     const [, quote] = await offer();
     const sizes = `${await app.prefix()}:withdrawals:sizes`;
-    await app.redis.hincrby(sizes, "desk", 20_000);
+    await app.redis.hincrby(sizes, "quotes:", 20_000);
     toPostgres.cut();
     const { status, body } = await cancel(quote, frail);
     expect([status, body.recorded, await recorded()]).toEqual([503, undefined, 0]);
-    expect(await verdict(cancel(quote))).toBe("200");
+    expect((await halt(quote, frail)).body.recorded).toBe(true);
     await app.redis.del(sizes);
+    await expect.poll(() => statusOf(quote)).toBe("cancelled");
   });
 });
 
@@ -225,14 +229,18 @@ test("a mass cancel stops its newest quotes before it has reached them, and a wo
   const owner = await app.counterparty();
   const quotes = await app.quotes(owner, 1200);
   const [doomed, key] = [await app.startEdge(), newKey()];
-  await whileLocked(app, "select from quotes where id = $1 for update", [quotes[0].id], async () => {
+  await whileLocked(app, "select from quotes where counterparty_id = $1 for update", [owner.id], async (release) => {
     massCancel(quotes[0], { ...key, edge: doomed }).catch(() => {});
     await expect.poll(() => lockWaiters(app)).toBe(1);
     await doomed.kill();
-    const { results } = await ok(owner.acceptBatch(quotes.slice(-100)));
-    expect(new Set(results.map(({ reason }) => reason))).toEqual(new Set(["cancelled"]));
-    expect((await replace(quotes[1000])).body).toMatchObject({ quote: { status: "cancelled" } });
-    expect(await outcomeOf(owner.accept(await app.quote(owner)))).toBe("accepted");
+    // While its row is locked, nobody can take it further.
+    await whileLocked(app, "select from mass_cancels where not finished for update", [], async () => {
+      await release();
+      const { results } = await ok(owner.acceptBatch(quotes.slice(-100)));
+      expect(new Set(results.map(({ reason }) => reason))).toEqual(new Set(["cancelled"]));
+      expect((await replace(quotes[1000])).body).toMatchObject({ quote: { status: "cancelled" } });
+      expect(await outcomeOf(owner.accept(await app.quote(owner)))).toBe("accepted");
+    });
   });
   await expect.poll(() => app.count("quotes where counterparty_id = $1 and status = 'open'", owner.id)).toBe(0);
   expect(await ok(massCancel(quotes[0], key))).toEqual({ cancelled: 1199, acceptedFirst: 0 });

@@ -78,15 +78,15 @@ const COMMANDS = {
       }),
   ],
   suspend: [
-    2,
-    { owner: either, suspended: sometimes },
+    3,
+    { owner: either, suspended: fc.nat(2).map((n) => n === 0) },
     (h, { owner, suspended }) =>
       h.expect(h.books.setOwner(owner, { suspended }), h.desk, `PUT /v1/counterparties/${h.owners[owner].id}`, {
         suspended,
       }),
   ],
   setLimit: [
-    2,
+    3,
     { instrument: either, positionLimit: fc.option(fc.nat(15)) },
     (h, { instrument, positionLimit }) =>
       h.expect(
@@ -232,7 +232,7 @@ const COMMANDS = {
 
   amend: on(
     "trades",
-    5,
+    7,
     {
       stale: sometimes,
       changes: fc.oneof(fc.record({ price }), fc.record({ quantity }), fc.record({ price, quantity })),
