@@ -4,7 +4,7 @@ import pg from "pg";
 import { openCluster, SUPERUSER } from "./cluster.ts";
 import { freePort } from "./ports.ts";
 import { markOf } from "./processes.ts";
-import { postgresProgram } from "./programs.ts";
+import { postgresServerFor } from "./programs.ts";
 import { type Server, type ServerOptions, startServer } from "./server.ts";
 
 /** The URL names the `postgres` database, as a superuser. */
@@ -24,7 +24,7 @@ export async function startPostgres({ dir, settings, detached }: ServerOptions):
   };
   return startServer({
     url,
-    program: postgresProgram("postgres"),
+    program: postgresServerFor(dataDir),
     args: [...Object.entries(all).flatMap(([name, value]) => ["-c", `${name}=${value}`]), "-D", dataDir],
     mark,
     account,
