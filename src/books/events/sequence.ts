@@ -1,9 +1,8 @@
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { advisoryLock, sql } from "../../platform/postgres/sql.ts";
 
 /** Each is what one statement appended, so up to a few thousand events. */
 const APPENDS_PER_RUN = 50;
-const LOCK = 7_146_835_202_602;
 
 /**
  * Gives committed events their places in the feed, and says whether more are waiting. Places are handed out after
@@ -12,7 +11,7 @@ const LOCK = 7_146_835_202_602;
 export function sequenceEvents(postgres: Postgres): Promise<boolean> {
   return postgres.transaction(async (tx) => {
     const [, taken] = await tx.commit(
-      sql`select pg_advisory_xact_lock(${LOCK})`,
+      advisoryLock("sequencer"),
       // A statement of its own, so that it sees what the sequencer before it committed.
       sql`
         with taken as (

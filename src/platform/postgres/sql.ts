@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import sql, { empty, join, raw, Sql } from "sql-template-tag";
 import type { Instant } from "../time.ts";
 
@@ -24,6 +25,15 @@ export function indexed(filters: Record<string, string | null | undefined>): { m
     matches: given.map(([column, value]) => sql`${raw(column)} = any(${[value]})`),
     lead: given[0] ? raw(`${given[0][0]},`) : empty,
   };
+}
+
+/**
+ * Waits for the lock of this name, and holds it until the transaction ends. Advisory locks span a database, so half of
+ * the key is the id of our `deployment` table: deployments in other schemas have their own locks.
+ */
+export function advisoryLock(name: string, mode: "exclusive" | "shared" = "exclusive"): Sql {
+  const lock = raw(mode === "shared" ? "pg_advisory_xact_lock_shared" : "pg_advisory_xact_lock");
+  return sql`select ${lock}('deployment'::regclass::int, ${hash("sha256", name, "buffer").readInt32BE()})`;
 }
 
 /** Several writes as one statement. */
