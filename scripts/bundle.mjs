@@ -19,7 +19,7 @@ await build({
 
 await build({
   absWorkingDir: fileURLToPath(root),
-  entryPoints: ["src/web/ops/browser/refresh.ts", "src/web/ops/browser/style.css"],
+  entryPoints: ["refresh.ts", "board-base.ts", "style.css"].map((name) => `src/web/ops/browser/${name}`),
   outdir: `${dist}/src/web/ops/bundle`,
   bundle: true,
   minify: true,

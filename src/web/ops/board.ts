@@ -6,10 +6,11 @@ import type { Queue } from "bullmq";
 import { bodyLimit } from "hono/body-limit";
 import { ACCEPT_QUEUE, AcceptJob } from "../../accepts/queue.ts";
 import type { Api } from "../../platform/http/api.ts";
+import { assetRoute } from "../../platform/http/asset.ts";
 import { MAX_BODY_BYTES, tooLarge } from "../../platform/http/body.ts";
 import { refuse } from "../../platform/http/respond.ts";
 
-export const BOARD_PATH = "/ops/queues";
+const BOARD_PATH = "/ops/queues";
 
 /** A job's title names this many of its quotes. The rest are in its data. */
 const QUOTES_IN_TITLE = 2;
@@ -20,20 +21,30 @@ export function boardRoutes({ app }: Api, { queues }: { queues: Queue[] }): void
   createBullBoard({
     queues: queues.map(adapt),
     serverAdapter,
-    options: { uiConfig: { boardTitle: "firmquote", miscLinks: [{ text: "Overview", url: "/ops" }] } },
+    options: { uiConfig: { boardTitle: "firmquote", miscLinks: [{ text: "Overview", url: "../../ops" }] } },
   });
 
-  app.get(`${BOARD_PATH}/`, (c) => c.redirect(BOARD_PATH));
+  app.get(`${BOARD_PATH}/`, (c) => c.redirect("../queues"));
+  assetRoute(app, "/ops/board-base.js", new URL("bundle/board-base.js", import.meta.url), "text/javascript");
   // Bull Board would read a body of any size.
   app.use(`${BOARD_PATH}/*`, bodyLimit({ maxSize: MAX_BODY_BYTES, onError: () => refuse(tooLarge()) }));
   app.use(`${BOARD_PATH}/*`, async (c, next) => {
     await next();
-    // Its page asks Google for fonts, and has no option not to.
     if (c.res.headers.get("content-type")?.startsWith("text/html")) {
-      c.res = new Response((await c.res.text()).replace(OUTSIDE_LINK, ""), c.res);
+      c.res = new Response(adaptPage(await c.res.text(), c.req.url), c.res);
     }
   });
   app.route(BOARD_PATH, serverAdapter.registerPlugin());
+}
+
+/**
+ * Bull Board's page asks Google for fonts, and has no option not to. It also has one fixed base, while people reach it
+ * both under a proxy's prefix and on an edge's own port: so it is given a relative one.
+ */
+function adaptPage(page: string, url: string): string {
+  const toRoot = "../".repeat(new URL(url).pathname.split("/").length - 2);
+  const base = `<base href="${toRoot}ops/queues/"><script defer src="../board-base.js"></script>`;
+  return page.replace(OUTSIDE_LINK, "").replace(/<base [^>]*>/, base);
 }
 
 /**

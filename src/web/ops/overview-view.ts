@@ -10,7 +10,7 @@ import { type Html, note, timeOf } from "./parts.ts";
 export function overviewView(overview: Overview, span: Span): Html {
   const { now, books } = overview;
   const spans = Object.keys(SPANS).map(
-    (name) => html`<a href="/ops?span=${name}" aria-current="${String(name === span)}">${name}</a>`,
+    (name) => html`<a href="ops?span=${name}" aria-current="${String(name === span)}">${name}</a>`,
   );
   const charts = books
     ? [rateChart(books.activity), latencyChart(books.activity)]

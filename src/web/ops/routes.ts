@@ -4,7 +4,6 @@ import type { Api } from "../../platform/http/api.ts";
 import { assetRoute } from "../../platform/http/asset.ts";
 import { readBytes } from "../../platform/http/body.ts";
 import { reference } from "../../platform/schema/fields.ts";
-import { BOARD_PATH } from "./board.ts";
 import { readOverview, SPANS, type Span } from "./overview.ts";
 import { overviewView } from "./overview-view.ts";
 import { type Html, note } from "./parts.ts";
@@ -17,8 +16,9 @@ const isSpan = (name: string): name is Span => Object.hasOwn(SPANS, name);
 const bundled = (name: string) => new URL(`bundle/${name}`, import.meta.url);
 const searchUrl = (typed: string) => `ops?${new URLSearchParams({ q: searchText(typed) })}`;
 
+/** Every link and redirect is relative, so the page works under any prefix and on an edge's own port alike. */
 export function opsPageRoutes({ app }: Api, sources: Sources): void {
-  app.get("/ops/", (c) => c.redirect(`/ops${new URL(c.req.url).search}`));
+  app.get("/ops/", (c) => c.redirect(`../ops${new URL(c.req.url).search}`));
   assetRoute(app, "/ops/refresh.js", bundled("refresh.js"), "text/javascript");
   assetRoute(app, "/ops/style.css", bundled("style.css"), "text/css");
   // The form posts, so that a token that is pasted into it never gets into a URL or a proxy's log.
@@ -54,20 +54,20 @@ const page = (title: string, q: string, found: Html | string, overview: Html) =>
 <html lang="en">
 <head>
   <meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-  <title>${title} · firmquote</title><link rel="icon" href="data:,">
-  <link rel="stylesheet" href="ops/style.css"><script type="module" src="ops/refresh.js"></script>
+  <title data-live="${title} · firmquote">firmquote</title><link rel="icon" href="data:,">
+  <link rel="stylesheet" href="ops/style.css"><script type="module" src="ops/refresh.js" blocking="render"></script>
 </head>
 <body>
   <header>
-    <h1><a href="/ops">firmquote</a></h1>
+    <h1><a href="ops">firmquote</a></h1>
     <form action="ops" method="post" autocomplete="off" role="search">
       <input type="search" name="q" value="${q}" aria-label="Id, reference or token"
         placeholder="Id, reference or token" spellcheck="false"><button>Search</button>
     </form>
-    <a href="${BOARD_PATH}">Bull Board</a>
+    <a href="ops/queues">Bull Board</a>
   </header>
-  <div id="stale" class="status bad" role="alert" hidden>
-    <h2>The edge does not answer, or has refused this key</h2>What is below is out of date.
+  <div id="stale" class="status bad" role="alert">
+    <h2>This page is out of date</h2>The edge does not answer or has refused this key, or the page's script has not run.
   </div>
   <main>
     ${found && html`<section id="found"><h2>Search results</h2>${found}</section>`}

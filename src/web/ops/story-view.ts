@@ -23,7 +23,7 @@ const REASONS: Record<Reason, string> = {
 
 type Step = [at: Instant, what: Html | string];
 
-const link = (id: string) => html`<a href="/ops?q=${id}"><code>${id}</code></a>`;
+const link = (id: string) => html`<a href="ops?q=${id}"><code>${id}</code></a>`;
 const quoted = (text: string) => html`“<bdi>${text}</bdi>”`;
 
 function headline(

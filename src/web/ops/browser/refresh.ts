@@ -13,6 +13,12 @@ function byId(page: Document, id: string): HTMLElement {
   return element;
 }
 
+/** The page comes marked as out of date, so that it says so too if this script never runs. */
+function showAsLive(page: Document): void {
+  document.title = page.querySelector("title")?.dataset.live ?? "";
+  byId(document, "stale").hidden = true;
+}
+
 async function refresh(): Promise<void> {
   const began = performance.now();
   const searching = document.getElementById("found") !== null;
@@ -26,8 +32,7 @@ async function refresh(): Promise<void> {
       // What has not changed is left alone, so that text which is selected in it stays selected.
       if (!shown.isEqualNode(fresh)) shown.replaceWith(fresh);
     }
-    document.title = page.title;
-    byId(document, "stale").hidden = true;
+    showAsLive(page);
   } catch {
     document.title = "No answer · firmquote";
     byId(document, "stale").hidden = false;
@@ -36,4 +41,5 @@ async function refresh(): Promise<void> {
   setTimeout(refresh, Math.max(REST_MS, searchRestMs));
 }
 
+showAsLive(document);
 setTimeout(refresh, REST_MS);
