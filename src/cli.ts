@@ -43,6 +43,13 @@ program
   });
 
 program
+  .command("doctor")
+  .description("check the settings and both stores, changing nothing; exit 1 if an edge would refuse to start")
+  .action(async () => {
+    if (!(await (await import("./app/doctor.ts")).doctor(loadEnv()))) process.exitCode = 1;
+  });
+
+program
   .command("edge")
   .description("serve the API; needs DATABASE_URL, REDIS_URL and FIRMQUOTE_SECRET")
   .action(async () => {

@@ -5,6 +5,7 @@ import { pruneDeliveries } from "../src/delivery/webhooks/prune.ts";
 import { openWebhookQueue, WEBHOOK_QUEUE, WebhookJob } from "../src/delivery/webhooks/queue.ts";
 import { DeliveryRunner } from "../src/delivery/webhooks/runner.ts";
 import { WebhookSender } from "../src/delivery/webhooks/send.ts";
+import type { Cipher } from "../src/platform/cipher.ts";
 import { Outage } from "../src/platform/errors.ts";
 import { closeAll, every, type Running } from "../src/platform/every.ts";
 import { noteUnlessOutage } from "../src/platform/internal-errors.ts";
@@ -28,6 +29,7 @@ interface Needs {
   redisUrl: string;
   keyspace: Keyspace;
   signer: Signer;
+  cipher: Cipher;
   timeoutMs: number;
   log: Log;
 }
@@ -38,13 +40,14 @@ export function workWebhooks({
   redisUrl,
   keyspace,
   signer,
+  cipher,
   timeoutMs,
   log,
 }: Needs): Running & Pick<Dispatcher, "giveWayTo"> {
   const postgres = new Postgres(databaseUrl, { connections: CONNECTIONS });
   const queue = openWebhookQueue(keyspace);
   const sender = new WebhookSender(timeoutMs);
-  const runner = new DeliveryRunner({ postgres, sender, log, signer });
+  const runner = new DeliveryRunner({ postgres, sender, log, signer, cipher });
   const dispatcher = new Dispatcher(postgres, queue, log);
 
   async function run(job: Job) {

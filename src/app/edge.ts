@@ -22,6 +22,7 @@ import type { Log } from "../platform/log.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
 import { RefreshingCache } from "../platform/refreshing-cache.ts";
 import { TIMINGS } from "../platform/timings.ts";
+import { prefixLocations } from "../web/prefix.ts";
 import type { RouteParts } from "./routes.ts";
 import { apiRoutes, siteRoutes } from "./routes.ts";
 import type { EdgeSettings } from "./settings.ts";
@@ -79,6 +80,7 @@ export async function startEdge(
     lookups,
     keyspace,
     signer,
+    cipher: stores.cipher,
     cursorKey,
     intake,
     pending,
@@ -101,6 +103,7 @@ export async function startEdge(
     relayWaitMs: timings.relayWaitMs,
     log,
   };
+  prefixLocations(api, settings.PUBLIC_URL);
   apiRoutes(api, parts);
   siteRoutes(api, parts);
 

@@ -27,6 +27,7 @@ import type { Monitor } from "../ops/alarms/monitor.ts";
 import { alarmRoutes } from "../ops/alarms/routes.ts";
 import { healthRoutes } from "../ops/health-routes.ts";
 import { metricsRoute } from "../ops/metrics/routes.ts";
+import type { Cipher } from "../platform/cipher.ts";
 import type { Api } from "../platform/http/api.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
@@ -46,6 +47,7 @@ export interface RouteParts {
   lookups: Postgres;
   keyspace: Keyspace;
   signer: Signer;
+  cipher: Cipher;
   cursorKey: Buffer;
   intake: Intake;
   pending: Pending;
@@ -67,6 +69,7 @@ export interface RouteParts {
 export function apiRoutes(api: Api, parts: RouteParts): void {
   const { postgres, signer, cursorKey, intake, pending, withdrawals, clock, relays, monitor, publicUrl, stopping } =
     parts;
+  const { cipher } = parts;
   acceptRoutes(api, { postgres, pending, intake });
   issueRoutes(api, { signer });
   withdrawalRoutes(api, { withdrawals, clock });
@@ -81,9 +84,9 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
   feedRoutes(api, { postgres, signer, cursorKey, stopping });
-  relayRoutes(api, { postgres, publicUrl });
-  relayAcceptRoute(api, { relays, intake, waitMs: parts.relayWaitMs });
-  webhookRoutes(api, { postgres });
+  relayRoutes(api, { postgres, cipher, publicUrl });
+  relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
+  webhookRoutes(api, { postgres, cipher });
   alarmRoutes(api, { monitor });
 }
 

@@ -43,6 +43,9 @@ const UNEXPANDED = /\$\{\w[^}]*\}|\$\([a-z][\w -]*\)|(?<=^|[:/@,])\$[A-Z][A-Z\d_
 /** A /, ? or # in a password ends the host, and leaves the @ that should have come before it further on. */
 const UNESCAPED_PASSWORD = /^\w+:\/\/[^/?#]*(\/[^?]*@|\?[^=]*@|#)|^\w+:\/\/[^/?#@[]*:[^/?#@]*[^\d/?#@][^/?#@]*[/?].*@/;
 
+/** How other drivers name a schema. With ours, the tables would quietly go into `public`. */
+const IGNORED_SCHEMA = /[?&](schema|search_path|currentSchema)=(?!public(&|$))/;
+
 /** Slips that a schema would let through, or would refuse for the wrong reason. */
 function refuseSlips(name: string, value = ""): void {
   if (UNEXPANDED.test(value)) {
@@ -50,6 +53,12 @@ function refuseSlips(name: string, value = ""): void {
   }
   if ((name === "DATABASE_URL" || name === "REDIS_URL") && UNESCAPED_PASSWORD.test(value)) {
     throw new SetupError(`${name} has a /, ? or # in its password. Write them as %2F, %3F and %23.`);
+  }
+  const ignored = name === "DATABASE_URL" && IGNORED_SCHEMA.exec(value)?.[1];
+  if (ignored) {
+    throw new SetupError(
+      `${name} has ${ignored}=, which Postgres ignores. Use options=-csearch_path=NAME for a schema.`,
+    );
   }
 }
 

@@ -1,14 +1,18 @@
 import type { Redis } from "ioredis";
+import { encryptStoredSecrets } from "../delivery/stored-secrets.ts";
+import { Cipher } from "../platform/cipher.ts";
 import { messageOf, SetupError } from "../platform/errors.ts";
 import type { Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
+import type { Queryable } from "../platform/postgres/statement.ts";
 import type { Keyspace } from "../platform/redis.ts";
 import { createRedis, infoField, logOutages } from "../platform/redis.ts";
 import { Signer } from "../platform/signer.ts";
 import type { Timings } from "../platform/timings.ts";
 import { checkDatabase } from "./migrate.ts";
+import { checkGrants } from "./schema.ts";
 import type { ServiceSettings } from "./settings.ts";
 
 /** What an edge or a worker has of its deployment, once that has been found fit to hold trades. */
@@ -17,6 +21,7 @@ export interface Stores extends Running {
   /** Its client fails fast in an outage. */
   keyspace: Keyspace;
   signer: Signer;
+  cipher: Cipher;
   cursorKey: Buffer;
 }
 
@@ -25,22 +30,25 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
   const postgres = new Postgres(settings.DATABASE_URL, { timeoutMs, abandonedMs });
   const redis = createRedis(settings.REDIS_URL);
   const signer = new Signer(settings.FIRMQUOTE_SECRET);
+  const cipher = new Cipher(settings.FIRMQUOTE_SECRET);
   async function close() {
     redis.disconnect();
     await postgres.close();
   }
   try {
     await checkDatabase(postgres);
+    await checkGrants(postgres);
     await connectRedis(redis, log);
     const { prefix, cursorKey } = await joinDeployment(postgres, signer);
-    return { postgres, keyspace: { redis, prefix }, signer, cursorKey, close };
+    await encryptStoredSecrets(postgres, cipher, log);
+    return { postgres, keyspace: { redis, prefix }, signer, cipher, cursorKey, close };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-async function connectRedis(redis: Redis, log: Log): Promise<void> {
+export async function connectRedis(redis: Redis, log: Log): Promise<void> {
   // connect() itself only says that the connection closed.
   let cause: unknown;
   redis.once("error", (error) => {
@@ -65,7 +73,7 @@ async function connectRedis(redis: Redis, log: Log): Promise<void> {
 }
 
 /** A process with a wrong secret would refuse every token, so each must share one with the process before it. */
-async function joinDeployment(postgres: Postgres, signer: Signer) {
+export async function joinDeployment(postgres: Queryable, signer: Signer) {
   const ours = signer.fingerprints();
   const [row] = await postgres.query<{ id: string; database: string; cursorKey: Buffer }>(sql`
     update deployment set secret_fingerprints = ${ours}

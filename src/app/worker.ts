@@ -24,7 +24,7 @@ import { openStores } from "./stores.ts";
 /** Starts a worker: the process that decides accepts, and runs every loop in workers/. */
 export async function startWorker(settings: WorkerSettings, log: Log, timings = TIMINGS): Promise<Running> {
   const stores = await openStores(settings, log, timings);
-  const { postgres, keyspace, signer } = stores;
+  const { postgres, keyspace, signer, cipher } = stores;
   const { DATABASE_URL: databaseUrl, REDIS_URL: redisUrl, HOST: host, WORKER_PORT: port } = settings;
   const metrics = new DecisionMetrics();
 
@@ -33,7 +33,15 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
     await stores.close();
     throw error;
   });
-  const webhooks = workWebhooks({ databaseUrl, redisUrl, keyspace, signer, timeoutMs: timings.webhookTimeoutMs, log });
+  const webhooks = workWebhooks({
+    databaseUrl,
+    redisUrl,
+    keyspace,
+    signer,
+    cipher,
+    timeoutMs: timings.webhookTimeoutMs,
+    log,
+  });
   const pending = new Pending(keyspace, log);
   const queue = openAcceptQueue(keyspace);
   const limits = { timeoutMs: timings.statementMs, abandonedMs: timings.abandonedMs };

@@ -17,6 +17,7 @@ export async function restored(postgres: Postgres): Promise<void> {
     `Cancelled ${counted(quotes, "open quote")} and ${counted(orders, "pending order")}. Some may have traded after the backup.`,
     `Redis keys that match {firmquote-*-${oldId.slice(0, 8)}}* are no longer read. Event cursors go on working.`,
     "The next edge or worker to start sets FIRMQUOTE_SECRET for this deployment.",
+    "Relays and webhooks work only if it includes the secret of the backup: `firmquote doctor` names any that will not.",
     list("These keys work. Revoke again any that was revoked after the backup (`firmquote keys revoke ID`):", keys),
     list("These relays have the secrets of the backup. Delete or change again any that was since:", relays),
     list("These webhooks will be sent events. Delete again any that was deleted after the backup:", webhooks),

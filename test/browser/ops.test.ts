@@ -79,7 +79,7 @@ test("a search result that is left open is refreshed", async () => {
 
 test("draws the accepts, and shows an alarm and who is waiting without being reloaded", async () => {
   await page.goto(`${url}/ops`);
-  expect(await page.getByRole("link", { name: "Bull Board" }).getAttribute("href")).toBe("/ops/queues");
+  expect(await page.getByRole("link", { name: "Bull Board" }).getAttribute("href")).toBe("ops/queues");
   const drawn = (chart) => page.getByRole("img", { name: chart }).locator("path").first().getAttribute("d");
   await expect.poll(() => drawn("Accepts decided per second"), { timeout: 30_000 }).toMatch(/^M/);
   expect(await drawn("Time from receipt to decision")).toMatch(/^M/);

@@ -29,7 +29,7 @@ test("a quote is accepted from its link", async () => {
   const { url } = await ok(deployment.desk.post(`/v1/quotes/${quote.id}/link`));
   const { page, strays } = await open(nginx.url, url.replace(nginx.url, ""));
   await button(page).click();
-  await page.getByRole("heading", { name: /Accepted/i }).waitFor();
+  await page.getByRole("heading", { name: "Trade confirmed" }).waitFor();
   expect((await ok(acme.poll(quote))).trade.via).toBe("link");
   // The page asks whether an accept has come before it offers the button.
   expect(strays.filter((stray) => stray !== `404 ${nginx.url}/v1/accepts/${quote.id}`)).toEqual([]);

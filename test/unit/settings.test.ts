@@ -20,6 +20,7 @@ test.for([
   ["DATABASE_URL", "postgres://desk:$PASSWORD@localhost/books", /^DATABASE_URL holds a \$ reference/],
   ["FIRMQUOTE_SECRET", `\${THE_SECRET_OF_THE_DESK_IN_PRODUCTION}`, /^FIRMQUOTE_SECRET holds a \$ reference/],
   ["FIRMQUOTE_SECRET", "$(openssl rand -hex 32)-and-some-more", /^FIRMQUOTE_SECRET holds a \$ reference/],
+  ["DATABASE_URL", "postgres://localhost/books?schema=desk", /^DATABASE_URL has schema=.*options=-csearch_path/],
   ["PORT", "80a", /^PORT is not valid/],
   ["FIRMQUOTE_MAX_BACKLOG", "200,000", /^FIRMQUOTE_MAX_BACKLOG is not valid/],
   ["PUBLIC_URL", "quotes.example.com", /^PUBLIC_URL is not valid/],

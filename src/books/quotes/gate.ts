@@ -1,16 +1,16 @@
 import { assertDefined } from "../../platform/errors.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { advisoryLock, sql } from "../../platform/postgres/sql.ts";
 import { reading } from "../../platform/postgres/statement.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 
 // Whatever makes a quote, an order or a match passes a gate, which a mass cancel shuts for the moment of its first
 // commit. So each of those is either committed before the mass cancel, and covered by it, or sees it.
 
-const GATE = 7_146_835_202_603;
+const GATE = "gate";
 
 /** It comes last in the lock order, so that whoever is inside waits for nothing. Follow it with RESTRICTIONS. */
-export const PASS_GATE = sql`select pg_advisory_xact_lock_shared(${GATE})`;
-export const SHUT_GATE = sql`select pg_advisory_xact_lock(${GATE})`;
+export const PASS_GATE = advisoryLock(GATE, "shared");
+export const SHUT_GATE = advisoryLock(GATE);
 
 /** Whose deals in what. Null means all. */
 export interface Scope {

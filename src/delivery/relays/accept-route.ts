@@ -4,6 +4,7 @@ import type { Intake } from "../../accepts/intake.ts";
 import { OutcomeSchema } from "../../accepts/outcome.ts";
 import { statedTerms, token } from "../../accepts/requests.ts";
 import { refusalFor } from "../../accepts/routes.ts";
+import type { Cipher } from "../../platform/cipher.ts";
 import type { Api } from "../../platform/http/api.ts";
 import { decodeJson, readBytes } from "../../platform/http/body.ts";
 import { withoutCopies } from "../../platform/http/headers.ts";
@@ -18,11 +19,19 @@ import type { LiveRelay } from "./relay.ts";
 
 export function relayAcceptRoute(
   api: Api,
-  { relays, intake, waitMs }: { relays: RefreshingCache<LiveRelay>; intake: Intake; waitMs: number },
+  {
+    relays,
+    cipher,
+    intake,
+    waitMs,
+  }: { relays: RefreshingCache<LiveRelay>; cipher: Cipher; intake: Intake; waitMs: number },
 ): void {
   /** Gives the relay, and the credential under which this delivery counts. */
   async function authenticate(c: Context, id: string, body: Uint8Array) {
-    const signed = ({ secret }: LiveRelay) => isSigned(secret, (name) => withoutCopies(c.req.header(name) ?? ""), body);
+    function signed(relay: LiveRelay): boolean {
+      const secret = cipher.decrypt(relay.secret, relay.id);
+      return secret !== null && isSigned(secret, (name) => withoutCopies(c.req.header(name) ?? ""), body);
+    }
     const relay = found(await relays.get(id), "relay");
     if (signed(relay)) return { relay, credentialId: relay.credentialId };
 
@@ -36,6 +45,10 @@ export function relayAcceptRoute(
     await relays.fresh();
     const fresh = found(await relays.get(id), "relay");
     if (fresh.secret !== relay.secret && signed(fresh)) return { relay: fresh, credentialId: fresh.credentialId };
+    // The fault is ours, so the relay should go on trying.
+    if (cipher.decrypt(fresh.secret, fresh.id) === null) {
+      throw new Refusal("unavailable", "This relay's secret cannot be decrypted. The desk must set it again.");
+    }
     throw new Refusal(
       "unauthorized",
       "Sign the delivery with this relay's secret (webhook-* or svix-* headers), or send the counterparty's Bearer key.",

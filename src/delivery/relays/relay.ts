@@ -80,4 +80,5 @@ export const RelayWithSecretSchema = RelaySchema.extend({
 export type NewRelay = z.output<typeof NewRelayRequest>;
 export type RelayChange = z.output<typeof RelayChangeRequest>;
 export type Relay = Omit<z.output<typeof RelaySchema>, "url">;
+/** Its secret is as Postgres holds it: encrypted. */
 export type LiveRelay = Relay & { secret: string };

@@ -1,3 +1,4 @@
+import type { Cipher } from "../../platform/cipher.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
@@ -10,7 +11,10 @@ import { changeRelay, createRelay, deleteRelay, findRelay, listRelays, replayRel
 const tag = "Relays";
 const params = object({ id: uuid });
 
-export function relayRoutes(api: Api, { postgres, publicUrl }: { postgres: Postgres; publicUrl(): string }): void {
+export function relayRoutes(
+  api: Api,
+  { postgres, cipher, publicUrl }: { postgres: Postgres; cipher: Cipher; publicUrl(): string },
+): void {
   const withUrl = <R extends Relay>(relay: R) => ({ ...relay, url: `${publicUrl()}/v1/relays/${relay.id}/accepts` });
 
   api.change(
@@ -27,9 +31,9 @@ export function relayRoutes(api: Api, { postgres, publicUrl }: { postgres: Postg
       answers: { 201: RelayWithSecretSchema },
     },
     {
-      apply: async (tx, { body }) => withUrl(await createRelay(tx, body)),
+      apply: async (tx, { body }) => withUrl(await createRelay(tx, cipher, body)),
       toStored: ({ id, credentialId }) => ({ id, credentialId }),
-      replay: async (tx, stored) => withUrl(await replayRelay(tx, stored)),
+      replay: async (tx, stored) => withUrl(await replayRelay(tx, cipher, stored)),
     },
   );
 
@@ -78,9 +82,9 @@ export function relayRoutes(api: Api, { postgres, publicUrl }: { postgres: Postg
       answers: { 200: RelayWithSecretSchema },
     },
     {
-      apply: async (tx, { params, body }) => withUrl(await changeRelay(tx, params.id, body)),
+      apply: async (tx, { params, body }) => withUrl(await changeRelay(tx, cipher, params.id, body)),
       toStored: (relay) => ({ ...relay, secret: null }),
-      replay: async (tx, first) => ({ ...first, secret: (await replayRelay(tx, first)).secret }),
+      replay: async (tx, first) => ({ ...first, secret: (await replayRelay(tx, cipher, first)).secret }),
     },
   );
 

@@ -1,5 +1,6 @@
 import { v7 } from "uuid";
 import { revoke } from "../../access/revocations.ts";
+import type { Cipher } from "../../platform/cipher.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
@@ -18,22 +19,31 @@ const COLUMNS = sql`
   quantity_path as "quantityPath", price_path as "pricePath", side_path as "sidePath", created_at as "createdAt",
   deleted_at as "deletedAt"`;
 
-export async function createRelay(db: Queryable, request: NewRelay): Promise<LiveRelay> {
-  const { counterpartyId, secret, eventType, typePath, tokenPath, referencePath } = request;
+/** A relay with its secret in the clear. */
+type WithSecret = Relay & { secret: string };
+
+export async function createRelay(db: Queryable, cipher: Cipher, request: NewRelay): Promise<WithSecret> {
+  const { counterpartyId, eventType, typePath, tokenPath, referencePath } = request;
   const { quantityPath = quantityBeside(tokenPath), pricePath = null, sidePath = null } = request;
-  const [relay] = await db.query<LiveRelay>(sql`
+  const [id, secret] = [v7(), request.secret ?? newSecret()];
+  const [relay] = await db.query<Relay>(sql`
     insert into relays (id, counterparty_id, secret, credential_id, event_type, type_path, token_path, reference_path,
       quantity_path, price_path, side_path)
-    select ${v7()}::uuid, id, ${secret ?? newSecret()}, ${v7()}::uuid, ${eventType}, ${typePath}, ${tokenPath},
+    select ${id}::uuid, id, ${cipher.encrypt(secret, id)}, ${v7()}::uuid, ${eventType}, ${typePath}, ${tokenPath},
       ${referencePath}, ${quantityPath}, ${pricePath}, ${sidePath}
     from counterparties where id = ${counterpartyId}
-    returning ${COLUMNS}, secret`);
-  if (relay) return relay;
+    returning ${COLUMNS}`);
+  if (relay) return { ...relay, secret };
   throw invalid({ path: "counterpartyId", message: "names no counterparty" });
 }
 
 /** Sets the secret, and whatever else is given. A secret that is replaced is revoked, as a key would be. */
-export async function changeRelay(tx: Transaction, id: string, change: RelayChange): Promise<LiveRelay> {
+export async function changeRelay(
+  tx: Transaction,
+  cipher: Cipher,
+  id: string,
+  change: RelayChange,
+): Promise<WithSecret> {
   const [row] = await tx.query<LiveRelay>(sql`
     select ${COLUMNS}, secret from relays where id = ${id} and deleted_at is null for no key update`);
   const old = found(row, "relay");
@@ -44,17 +54,18 @@ export async function changeRelay(tx: Transaction, id: string, change: RelayChan
   if (change.quantityPath === undefined && old.quantityPath === quantityBeside(old.tokenPath)) {
     next.quantityPath = quantityBeside(next.tokenPath);
   }
-  if (next.secret !== old.secret) {
+  if (next.secret !== cipher.decrypt(old.secret, old.id)) {
     await tx.query(revoke(old.credentialId));
     next.credentialId = v7();
   }
-  const [relay] = await tx.query<LiveRelay>(sql`
-    update relays set secret = ${next.secret}, credential_id = ${next.credentialId}, event_type = ${next.eventType},
+  const stored = cipher.encrypt(next.secret, old.id);
+  const [relay] = await tx.query<Relay>(sql`
+    update relays set secret = ${stored}, credential_id = ${next.credentialId}, event_type = ${next.eventType},
       type_path = ${next.typePath}, token_path = ${next.tokenPath}, reference_path = ${next.referencePath},
       quantity_path = ${next.quantityPath}, price_path = ${next.pricePath}, side_path = ${next.sidePath},
       revision = default
-    where id = ${id} returning ${COLUMNS}, secret`);
-  return assertDefined(relay);
+    where id = ${id} returning ${COLUMNS}`);
+  return { ...assertDefined(relay), secret: next.secret };
 }
 
 export async function deleteRelay(tx: Transaction, id: string): Promise<Relay | undefined> {
@@ -66,10 +77,15 @@ export async function deleteRelay(tx: Transaction, id: string): Promise<Relay | 
 }
 
 /** A relay as it is now, deleted or not, with its secret only if that is still the given credential. */
-export async function replayRelay(db: Queryable, { id, credentialId }: Pick<Relay, "id" | "credentialId">) {
+export async function replayRelay(
+  db: Queryable,
+  cipher: Cipher,
+  { id, credentialId }: Pick<Relay, "id" | "credentialId">,
+) {
   const [relay] = await db.query<Relay & { secret: string | null }>(sql`
     select ${COLUMNS}, case when credential_id = ${credentialId} then secret end as secret from relays where id = ${id}`);
-  return assertDefined(relay, "relay");
+  const { secret, ...rest } = assertDefined(relay, "relay");
+  return { ...rest, secret: secret && cipher.decrypt(secret, rest.id) };
 }
 
 export async function findRelay(db: Queryable, id: string): Promise<Relay | undefined> {

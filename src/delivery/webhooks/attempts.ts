@@ -21,6 +21,7 @@ export interface DeliveryAttempt {
   number: number;
 }
 
+/** Its `secret` and `basicAuth` are as Postgres holds them: encrypted. */
 export interface Taken extends DeliveryAttempt, Target, StoredEvent {
   /** Whose view of the event is sent: a counterparty's, or with null the desk's. */
   readerId: string | null;

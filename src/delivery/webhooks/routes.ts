@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import type { Cipher } from "../../platform/cipher.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
@@ -19,7 +20,7 @@ import { DELIVERY_STATUSES, DeliverySchema, NewWebhookRequest, WebhookSchema } f
 const tag = "Webhooks";
 const params = object({ id: uuid });
 
-export function webhookRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
+export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgres; cipher: Cipher }): void {
   api.change(
     {
       name: "createWebhook",
@@ -37,7 +38,11 @@ export function webhookRoutes(api: Api, { postgres }: { postgres: Postgres }): v
         }).openapi("WebhookWithSecret"),
       },
     },
-    { apply: (tx, { body }) => createWebhook(tx, body), toStored: (webhook) => webhook.id, replay: replayWebhook },
+    {
+      apply: (tx, { body }) => createWebhook(tx, cipher, body),
+      toStored: (webhook) => webhook.id,
+      replay: (tx, id) => replayWebhook(tx, cipher, id),
+    },
   );
 
   api.read(

@@ -1,18 +1,28 @@
 import { batched } from "../../platform/batch.ts";
+import type { Cipher } from "../../platform/cipher.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { presentEvent } from "../feed/feed.ts";
 import { type DeliveryAttempt, recordReplies, type Taken, takeDeliveries } from "./attempts.ts";
 import type { WebhookJob } from "./queue.ts";
-import type { Reply, WebhookSender } from "./send.ts";
+import type { Reply, Target, WebhookSender } from "./send.ts";
 
 const REPLIES_PER_TRANSACTION = 1000;
+
+/** It counts as a failed attempt, so the event is kept and `webhook_failing` rises. */
+const NOT_SENT: Reply = {
+  responseStatus: null,
+  error:
+    "Not sent: FIRMQUOTE_SECRET cannot decrypt this webhook's secret. Add the earlier one, or create a new webhook",
+  retryAfterSeconds: 0,
+};
 
 export interface RunnerParts {
   postgres: Postgres;
   sender: WebhookSender;
   signer: Signer;
+  cipher: Cipher;
   log: Log;
 }
 
@@ -49,10 +59,19 @@ export class DeliveryRunner {
   }
 
   async #deliver(delivery: Taken) {
-    const { sender, signer } = this.parts;
+    const { sender, signer, cipher } = this.parts;
     const { id, readerId, webhookId, position, number } = delivery;
-    const reply = await sender.send(delivery, id, JSON.stringify(presentEvent(delivery, readerId, signer)));
+    const target = decryptTarget(delivery, cipher);
+    const body = JSON.stringify(presentEvent(delivery, readerId, signer));
+    const reply = target ? await sender.send(target, id, body) : NOT_SENT;
     const [givenUp] = await this.#record([{ webhookId, position, number, ...reply }]);
     return { error: reply.error, givenUp };
   }
+}
+
+function decryptTarget({ webhookId, url, allowPrivate, ...stored }: Taken, cipher: Cipher): Target | null {
+  const secret = cipher.decrypt(stored.secret, webhookId);
+  const basicAuth = stored.basicAuth && cipher.decrypt(stored.basicAuth, webhookId);
+  if (secret === null || (stored.basicAuth && basicAuth === null)) return null;
+  return { url, allowPrivate, secret, basicAuth };
 }

@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { v7 } from "uuid";
+import type { Cipher } from "../../platform/cipher.ts";
 import { equals, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
@@ -13,27 +14,30 @@ const COLUMNS = sql`
   case when disabled_at is null and deleted_at is null then 'active' else 'disabled' end as status,
   failing_since as "failingSince", created_at as "createdAt", deleted_at as "deletedAt"`;
 
-/** Its secret is null once it is deleted. */
+/** Its secret is null once it is deleted, and if it cannot be decrypted. */
 type WithSecret = Webhook & { secret: string | null };
 
 /** It gets the events that happen from now on. */
-export async function createWebhook(db: Queryable, request: NewWebhook): Promise<WithSecret> {
+export async function createWebhook(db: Queryable, cipher: Cipher, request: NewWebhook): Promise<WithSecret> {
   const { counterpartyId, types, allowPrivate } = request;
   const url = new URL(request.url);
   const basicAuth = url.username || url.password ? percentDecode(`${url.username}:${url.password}`) : null;
   Object.assign(url, { username: "", password: "", hash: "" });
-  const [webhook] = await db.query<WithSecret>(sql`
+  const [id, secret] = [v7(), newSecret()];
+  const storedAuth = basicAuth && cipher.encrypt(Buffer.from(basicAuth).toString("base64"), id);
+  const [webhook] = await db.query<Webhook>(sql`
     insert into webhooks (id, url, basic_auth, secret, counterparty_id, types, allow_private, position)
-    select ${v7()}::uuid, ${url.href}, ${basicAuth && Buffer.from(basicAuth).toString("base64")}, ${newSecret()},
+    select ${id}::uuid, ${url.href}, ${storedAuth}, ${cipher.encrypt(secret, id)},
       ${counterpartyId}, ${types}::text[], ${allowPrivate}::boolean, (select coalesce(max(position), 0) from feed)
     where ${counterpartyId}::text is null or exists (select from counterparties where id = ${counterpartyId})
-    returning ${COLUMNS}, secret`);
-  if (webhook) return webhook;
+    returning ${COLUMNS}`);
+  if (webhook) return { ...webhook, secret };
   throw invalid({ path: "counterpartyId", message: "names no counterparty" });
 }
 
-export async function replayWebhook(db: Queryable, id: string): Promise<WithSecret | undefined> {
-  return (await db.query<WithSecret>(sql`select ${COLUMNS}, secret from webhooks where id = ${id}`))[0];
+export async function replayWebhook(db: Queryable, cipher: Cipher, id: string): Promise<WithSecret | undefined> {
+  const [webhook] = await db.query<WithSecret>(sql`select ${COLUMNS}, secret from webhooks where id = ${id}`);
+  return webhook && { ...webhook, secret: webhook.secret && cipher.decrypt(webhook.secret, webhook.id) };
 }
 
 export async function findWebhook(db: Queryable, id: string): Promise<Webhook | undefined> {

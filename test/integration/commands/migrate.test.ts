@@ -27,7 +27,8 @@ test("several migrations at once run each step once, and running it again change
   expect(runs.map(({ code }) => code)).toEqual([0, 0, 0, 0]);
   expect(runs.filter(({ stdout }) => stdout.startsWith("Ran "))).toHaveLength(1);
 
-  const state = () => query(env.DATABASE_URL, "select name, d.id from migrations m, deployment d order by m.id");
+  const state = () =>
+    query(env.DATABASE_URL, "select name, d.id from firmquote_migrations m, deployment d order by m.id");
   const before = await state();
   expect(before.map(({ name }) => name)).toEqual(MIGRATIONS);
   expect(await runCli(["migrate"], env)).toMatchObject({ code: 0, stdout: "The schema is up to date.\n" });
@@ -44,7 +45,10 @@ test("a migration that fails leaves nothing behind", async () => {
 
 test.for(["edge", "worker"])("the %s refuses a schema that is older than its own, or none", async (role) => {
   const older = envOf(await newDatabase());
-  await query(older.DATABASE_URL, "delete from migrations where id = (select max(id) from migrations)");
+  await query(
+    older.DATABASE_URL,
+    "delete from firmquote_migrations where id = (select max(id) from firmquote_migrations)",
+  );
   for (const env of [older, envOf(await newDatabase("template0"))]) {
     expect(await run(role, env)).toMatchObject({
       code: 1,
@@ -55,6 +59,6 @@ test.for(["edge", "worker"])("the %s refuses a schema that is older than its own
 
 test.for(["edge", "worker", "migrate", "verify"])("%s refuses a schema that is newer than its own", async (command) => {
   const env = envOf(await newDatabase());
-  await query(env.DATABASE_URL, "insert into migrations (name, run_on) values ('9999_later', now())");
+  await query(env.DATABASE_URL, "insert into firmquote_migrations (name, run_on) values ('9999_later', now())");
   expect(await run(command, env)).toMatchObject({ code: 1, stderr: expect.stringMatching(/newer.*9999_later/) });
 });

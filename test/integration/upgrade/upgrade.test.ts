@@ -1,10 +1,12 @@
 // What users stored with a release must open, whole, in every later one. make-fixture.ts makes the fixtures.
+import { execFileSync } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { fileStore } from "../../../src/client/file-store.ts";
 import { Firmquote, verifyWebhook } from "../../../src/client/index.ts";
 import { startPostgres } from "../../../src/dev/postgres.ts";
+import { postgresProgram } from "../../../src/dev/programs.ts";
 import { startRedis } from "../../../src/dev/redis.ts";
 import { Caller, ok } from "../../support/caller.ts";
 import { startProcess } from "../../support/processes.ts";
@@ -76,6 +78,12 @@ describe.each([
   }
 
   test("passes verify", expectCleanBooks);
+
+  test.runIf(open === byMigrate)("holds no secret of a webhook or relay in the clear once an edge has started", () => {
+    const dump = execFileSync(postgresProgram("pg_dump"), [app.env.DATABASE_URL], { encoding: "utf8" });
+    expect(dump).toContain(old.down.id);
+    for (const secret of ["whsec_", "hook-password", btoa("books:hook-password")]) expect(dump).not.toContain(secret);
+  });
 
   test("gives every stored accept its first bytes, and every key, read and cursor its answer", async () => {
     const calls = old.calls.filter(app.isAsLeft);

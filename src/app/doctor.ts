@@ -1,0 +1,110 @@
+import { z } from "zod";
+import { inspectStoredSecrets } from "../delivery/stored-secrets.ts";
+import { Cipher } from "../platform/cipher.ts";
+import { messageOf } from "../platform/errors.ts";
+import { listen } from "../platform/http/server.ts";
+import { createLog } from "../platform/log.ts";
+import { Postgres } from "../platform/postgres/pool.ts";
+import { createRedis, infoField } from "../platform/redis.ts";
+import { Signer } from "../platform/signer.ts";
+import { checkDatabase } from "./migrate.ts";
+import { checkGrants } from "./schema.ts";
+import { EdgeSettings, type Env, readSettings, WorkerSettings } from "./settings.ts";
+import { connectRedis, joinDeployment } from "./stores.ts";
+
+/** An error is what would keep an edge from starting. */
+type Level = "ok" | "warning" | "error";
+
+class Findings {
+  hasErrors = false;
+
+  add(level: Level, text: string): void {
+    this.hasErrors ||= level === "error";
+    console.log(`${level.padEnd(8)} ${text}`);
+  }
+
+  /** Runs a check. What it throws is a finding, and does not stop the checks after it. */
+  async check(run: () => unknown, level: Level = "error"): Promise<void> {
+    try {
+      await run();
+    } catch (error) {
+      this.add(level, messageOf(error));
+    }
+  }
+}
+
+/** Runs the checks that an edge runs as it starts, and says whether one would start. It changes nothing. */
+export async function doctor(env: Env): Promise<boolean> {
+  const findings = new Findings();
+  const settings = await examineSettings(env, findings);
+  const { DATABASE_URL, REDIS_URL, FIRMQUOTE_SECRET } = settings;
+  if (DATABASE_URL) await findings.check(() => examinePostgres(DATABASE_URL, FIRMQUOTE_SECRET, findings));
+  if (REDIS_URL) await findings.check(() => examineRedis(REDIS_URL, findings));
+  return !findings.hasErrors;
+}
+
+/** Gives those that are valid. Each is read alone, so that one bad setting hides no other. */
+async function examineSettings(env: Env, findings: Findings): Promise<Partial<EdgeSettings>> {
+  const settings: Partial<EdgeSettings> = {};
+  for (const [name, schema] of Object.entries({ ...WorkerSettings.shape, ...EdgeSettings.shape })) {
+    const read = () => Object.assign(settings, readSettings(env, z.object({ [name]: schema })));
+    await findings.check(read, name in EdgeSettings.shape ? "error" : "warning");
+  }
+  const { HOST, PUBLIC_URL } = settings;
+  // On any free port: PORT is rightly taken where an edge is running.
+  if (HOST) await findings.check(async () => (await listen(() => new Response(), HOST, 0, "PORT")).close());
+  if (!findings.hasErrors) findings.add("ok", "The settings are valid.");
+
+  if (!env.PUBLIC_URL) {
+    findings.add("warning", "PUBLIC_URL is not set, so links name HOST and PORT. Set it to the proxy's address.");
+  } else if (PUBLIC_URL?.startsWith("http:")) {
+    findings.add("warning", "PUBLIC_URL is plain http, so keys travel in the clear. Put a proxy with TLS in front.");
+  }
+  if (!env.FIRMQUOTE_ALARM_URL) {
+    findings.add("warning", "FIRMQUOTE_ALARM_URL is not set, so alarms call nobody. Set it, or alert on /metrics.");
+  }
+  return settings;
+}
+
+async function examinePostgres(url: string, secrets: string[] | undefined, findings: Findings): Promise<void> {
+  const postgres = new Postgres(url, { connections: 1 });
+  try {
+    await checkDatabase(postgres);
+    await checkGrants(postgres);
+    findings.add("ok", "Postgres is durable, its schema is up to date, and the role has its grants.");
+    if (secrets) await examineSecrets(postgres, secrets, findings);
+  } finally {
+    await postgres.close();
+  }
+}
+
+async function examineSecrets(postgres: Postgres, secrets: string[], findings: Findings): Promise<void> {
+  // The very write that an edge makes, so that a standby is found out too.
+  await postgres.transaction(async (tx) => {
+    await joinDeployment(tx, new Signer(secrets));
+    await tx.rollBack();
+  });
+  findings.add("ok", "The deployment takes this FIRMQUOTE_SECRET.");
+  const { outdated, warning } = await inspectStoredSecrets(postgres, new Cipher(secrets));
+  if (warning) findings.add("warning", warning);
+  if (outdated.length > 0) {
+    findings.add(
+      "warning",
+      "Some secrets of webhooks or relays are in the clear, or not under exactly this FIRMQUOTE_SECRET. Start an edge or a worker with it, which encrypts them.",
+    );
+  }
+}
+
+async function examineRedis(url: string, findings: Findings): Promise<void> {
+  const redis = createRedis(url);
+  const warnings = createLog("warn", { write: (line) => findings.add("warning", `${JSON.parse(line).msg}.`) });
+  try {
+    await connectRedis(redis, warnings);
+    if (infoField(await redis.info("memory"), "maxmemory") === "0") {
+      findings.add("warning", "Redis has no memory limit, so a flood of accepts can exhaust its host. Set maxmemory.");
+    }
+    findings.add("ok", "Redis answers, and is fit to hold accepts.");
+  } finally {
+    redis.disconnect();
+  }
+}
