@@ -12,7 +12,7 @@ export const text = async (page) => (await page.innerText("main")).replace(/\s+/
 
 /** No violation for axe-core, and nothing wider than the screen. */
 export async function inspect(page, name) {
-  if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/${name}.png` });
+  if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/${name}.png`, fullPage: true });
   await page.evaluate(AXE);
   const { violations, passes } = await page.evaluate("axe.run()");
   expect(violations).toEqual([]);

@@ -21,17 +21,29 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 <p id="message" hidden></p>
 <noscript><p>This page needs JavaScript. Turn it on, or open the link in another browser.</p></noscript>
 </div>
+<fieldset id="choose" hidden>
+<legend>You can accept one of these</legend>
+<div id="choices" class="options"></div>
+</fieldset>
 <section id="deal" aria-label="Terms" hidden>
 <p id="action"></p>
 <p id="goods"></p>
 <p id="party"></p>
 <p id="description" dir="auto"></p>
+<div id="field" hidden>
+<label for="quantity">Quantity</label>
+<input id="quantity" inputmode="decimal" autocomplete="off" spellcheck="false" aria-describedby="hint">
+<p id="hint" aria-live="polite"></p>
+<div id="readings" class="options" role="radiogroup" aria-labelledby="hint"></div>
+</div>
 <dl id="amounts"></dl>
 </section>
-<div id="offer" hidden>
-<p id="countdown" role="timer"></p>
-<p id="binding">Accepting is binding, and cannot be undone.</p>
-<button id="accept" type="button" aria-describedby="action goods party amounts binding"></button>
+<div id="actions" hidden>
+<p id="heading"></p>
+<p id="warning"></p>
+<button id="accept" type="button" aria-describedby="action goods party amounts warning"></button>
+<button id="decline" type="button" aria-describedby="heading warning"></button>
+<button id="toggle" type="button"></button>
 </div>
 <dl id="details" hidden></dl>
 </main>

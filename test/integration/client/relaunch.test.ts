@@ -84,6 +84,21 @@ test.each([
   expect(readdirSync(folder)).toEqual([]);
 });
 
+test("a partial accept that never arrived is resumed by another process, with its quantity", async () => {
+  const quote = await deployment.quote(partner, { quantity: "1000", minQuantity: "100" });
+  await strand((options) => clientOf(partner).accept(quote.token, { quantity: "400", ...options }));
+  expect(await count("trades")).toBe(0);
+
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    program("console.log(JSON.stringify(await client.resume()))"),
+  );
+
+  expect(JSON.parse(stdout).accepts).toMatchObject([{ status: "accepted", trade: { quantity: "400" } }]);
+  expect((await ok(partner.get("/v1/trades"))).data).toMatchObject([{ quantity: "400" }]);
+  expect(await store.list()).toEqual([]);
+});
+
 test("an order or a quote that is resumed after its lifetime places nothing", async () => {
   // They were decided a week ago.
   const week = vi.spyOn(Date, "now").mockReturnValue(Date.now() - 7 * 86_400_000);

@@ -1,10 +1,15 @@
-import type { Decimal } from "../../../client/types.ts";
+import type { Decimal, Quote } from "../../../client/types.ts";
 
 /** Groups the digits of the text itself, since a number would round them. */
 export function amount(decimal: Decimal): string {
   const [whole = "", fraction] = decimal.split(".");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",").replace("-", "−") + (fraction ? `.${fraction}` : "");
 }
+
+/** Keeps right-to-left text from reordering the numbers beside it. */
+export const isolate = (text: string) => (/^[\x20-\x7e]*$/.test(text) ? text : `\u2068${text}\u2069`);
+
+export const withUnit = (quantity: Decimal, { unit }: Quote) => amount(quantity) + (unit ? ` ${isolate(unit)}` : "");
 
 /** 12.5 is written 12.50, as money is. Nothing is ever cut off. */
 export const money = (decimal: Decimal, currency: string) => `${amount(decimal.replace(/\.\d$/, "$&0"))} ${currency}`;
