@@ -14,6 +14,7 @@ const blocksOf = (markdown, languages) =>
 
 const EXAMPLES = Object.entries({
   "README.md": ["js", "ts"],
+  "docs/desk.md": ["js", "ts", "sh"],
   "docs/partners.md": ["js", "ts", "sh"],
   "docs/client.md": ["js", "ts", "sh"],
 }).flatMap(([file, languages]) => blocksOf(read(file), languages).map((block) => ({ file, ...block })));
