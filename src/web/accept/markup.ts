@@ -43,7 +43,7 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 <p id="warning"></p>
 <button id="accept" type="button" aria-describedby="action goods party amounts warning"></button>
 <button id="decline" type="button" aria-describedby="heading warning"></button>
-<button id="toggle" type="button"></button>
+<button id="toggle" type="button" aria-describedby="heading"></button>
 </div>
 <dl id="details" hidden></dl>
 </main>

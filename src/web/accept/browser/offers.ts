@@ -24,6 +24,8 @@ export class Offers {
   #refreshing: AbortController | undefined;
   /** The ids in the latest list of siblings. */
   #listed = new Set<string>();
+  /** Counts the news of quotes that have ended, so that a list that was asked for before some is not trusted. */
+  #endings = 0;
 
   constructor(
     private readonly link: Link,
@@ -80,6 +82,7 @@ export class Offers {
   }
 
   #doubtGroup({ quote }: Offer): void {
+    this.#endings++;
     this.facts.groupUnknown = quote.groupId !== null;
   }
 
@@ -151,9 +154,11 @@ export class Offers {
   *#readSiblings(): Reads {
     const { facts, link } = this;
     if (facts.offers.some(hasTraded)) return;
+    const endings = this.#endings;
     yield {
       path: `/v1/quotes/${link.quoteId}/siblings`,
       use: ({ data }: AnswerOf<"listSiblings">) => {
+        if (endings !== this.#endings) return;
         for (const sibling of data) {
           const known = offerOf(facts, sibling.quote.id);
           if (known) this.learnQuote(known, sibling.quote);
