@@ -175,7 +175,7 @@ describe("a two-way price", () => {
     await says(tab, "Buy at 8.45 EUR 2,000 kg Sell at 8.41 EUR 2,000 kg You buy");
     await inspectBoth(page, "two-way");
     await choose(page, "Sell");
-    onPost(hold);
+    onPost(loseRequest);
     await tap(page, "Accept and sell 2,000 kg at 8.41 EUR");
     await page.reload();
     for (const one of [page, tab]) {
@@ -205,17 +205,21 @@ describe("a two-way price", () => {
   test("takes no new price until the person chooses it", async () => {
     const [buy] = await group(BUY, SELL);
     const page = await open(buy);
-    await says(page, "Your account");
-    const next = await desk(`/v1/quotes/${buy.id}/replace`, { price: "8.6", ttlSeconds: 600 });
+    let replacing;
+    onPost(async (exchange) => {
+      replacing ??= desk(`/v1/quotes/${buy.id}/replace`, { price: "8.6", ttlSeconds: 600 });
+      await replacing;
+      await pass(exchange);
+    });
     await tap(page, "Accept and buy 2,000 kg at 8.45 EUR");
-    await says(page, "This offer was replaced You can choose from the offers below");
+    await says(page, "This offer was replaced Your accept made no trade. The offers below still stand");
     await says(page, "Buy at 8.60 EUR");
     expect(await button(page).count()).toBe(0);
     await inspectBoth(page, "repriced");
 
     await choose(page, "Buy at 8.60");
     await says(page, "Accept and buy 2,000 kg at 8.60 EUR");
-    await desk(`/v1/quotes/${next.id}/replace`, { price: "8.7", ttlSeconds: 600 });
+    await desk(`/v1/quotes/${(await replacing).id}/replace`, { price: "8.7", ttlSeconds: 600 });
     await expect.poll(() => wake(page).then(() => text(page))).toContain("This offer was replaced");
     expect(await button(page).count()).toBe(0);
     expect(await trades()).toEqual([]);
@@ -231,7 +235,7 @@ describe("a two-way price", () => {
     const page = await open(small);
     await choose(page, "Sell");
     await button(page).tap();
-    await says(page, "over your credit limit. You can choose from the offers below");
+    await says(page, "over your credit limit. Your accept made no trade. The offers below still stand");
 
     await choose(page, "2,000 kg");
     proxy.handle = (exchange) => (exchange.method === "POST" ? exchange.forward() : undefined);

@@ -2,9 +2,9 @@ import type { Option, Row, View } from "./view.ts";
 
 export const element = (id: string) => document.getElementById(id) as HTMLElement;
 
-/** For this long after Accept has come back or may have moved, a tap on it was meant for something else. */
+/** For this long after a button that binds has appeared or may have moved, a tap on it was meant for something else. */
 const SETTLE_MS = 700;
-/** What decides where Accept is, and since when that has held. */
+/** What decides where that button is, and since when that has held. */
 let layout = { key: "", since: Number.NEGATIVE_INFINITY };
 
 /** It writes only text, and only what has changed, so that a screen reader is not made to repeat itself. */
@@ -43,14 +43,23 @@ export function render(view: View): void {
   setText("accept", actions?.accept?.label);
   setText("decline", actions?.decline?.label);
   setText("toggle", actions?.toggle);
-  element("accept").setAttribute("aria-disabled", String(!isSettled(view) || !actions?.accept?.tap));
+  const settled = isSettled(view);
+  for (const id of ["accept", "decline"] as const) {
+    element(id).setAttribute("aria-disabled", String(!settled || !actions?.[id]?.tap));
+  }
 
   // A keyboard's focus must not go with a control that has gone.
   if (focused && (!focused.isConnected || focused.closest("[hidden]"))) status.focus({ preventScroll: true });
 }
 
 function isSettled({ message, choices, actions }: View): boolean {
-  const key = JSON.stringify([message, choices?.length, choices?.find(isChecked)?.value, !actions?.accept]);
+  const key = JSON.stringify([
+    message,
+    choices?.length,
+    choices?.find(isChecked)?.value,
+    !actions?.accept,
+    !actions?.decline,
+  ]);
   // Nothing was there to aim at before the first offer is shown.
   if (!layout.key) layout.key = actions ? key : "";
   else if (key !== layout.key) layout = { key, since: performance.now() };

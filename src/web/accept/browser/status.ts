@@ -118,7 +118,12 @@ function othersRemain(chosen: Offer | undefined, { desk, tappedElsewhere }: Fact
   const { title, why } = chosen
     ? wordsFor(reasonOf(chosen) ?? "expired", desk)
     : { title: "Not accepted", why: "The offer that you tapped has ended with no trade." };
-  const message = [why, "You can choose from the offers below.", tappedElsewhere && EARLIER_TAP];
+  const message = [
+    why,
+    chosen?.outcome && "Your accept made no trade.",
+    "The offers below still stand.",
+    tappedElsewhere && EARLIER_TAP,
+  ];
   return { tone: why ? "bad" : "over", title, message: message.filter(Boolean).join(" ") };
 }
 
