@@ -59,7 +59,7 @@ export async function clientTypes(): Promise<string> {
 }
 
 function schemaOf({ summary, parameters = [], requestBody, responses }: Operation): JSONSchema {
-  const schemasIn = ({ content = {} }: Content = {}) => Object.values(content).map(({ schema }) => schema);
+  const schemasIn = ({ content = {} }: Content = {}) => [content["application/json"]?.schema ?? []].flat();
   const [body] = schemasIn(requestBody);
   const inQuery = parameters.filter((parameter) => parameter.in === "query");
   const query: JSONSchema = {

@@ -76,6 +76,10 @@ keys
   .requiredOption("--role <role>", "desk, counterparty or ops")
   .option("--counterparty <id>", "whose key it is, for the role counterparty")
   .option("--label <text>", "a note on what it is for")
+  .option(
+    "--scopes <list>",
+    "for the desk, some of quote,links,trades,admin (default: all); for a counterparty, manage",
+  )
   .option("--json", "print JSON")
   .action((options: CreateOptions) =>
     withLocalBooks(async (db) => (await keyCommands()).createKeyCommand(db, options)),

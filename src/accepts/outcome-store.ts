@@ -39,16 +39,16 @@ export interface OutcomeFilter extends PageQuery<[decidedAt: Instant, quoteId: s
 
 export function listOutcomes(db: Queryable, filter: OutcomeFilter) {
   const { status, from, to, after, limit } = filter;
-  const { matches, lead } = indexed({ counterparty_id: filter.counterpartyId });
-  return db.query<{ quoteId: string; decidedAt: Instant; body: string }>(sql`
-    select quote_id as "quoteId", decided_at as "decidedAt", body from outcomes
+  const { matches, lead, direction, beyond } = indexed({ counterparty_id: filter.counterpartyId }, filter.order);
+  return db.query<StoredOutcome & { decidedAt: Instant }>(sql`
+    select quote_id as "quoteId", counterparty_id as "counterpartyId", decided_at as "decidedAt", body from outcomes
     ${where(
       ...matches,
       equals("reason", filter.reason),
       status && (status === "accepted" ? sql`reason is null` : sql`reason is not null`),
       from && sql`decided_at >= ${from}`,
       to && sql`decided_at < ${to}`,
-      after && sql`(decided_at, quote_id) > (${after[0]}, ${after[1]})`,
+      after && sql`(decided_at, quote_id) ${beyond} (${after[0]}, ${after[1]})`,
     )}
-    order by ${lead} decided_at, quote_id limit ${limit + 1}`);
+    order by ${lead} decided_at ${direction}, quote_id ${direction} limit ${limit + 1}`);
 }

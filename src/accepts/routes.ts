@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { scoped } from "../access/visibility.ts";
 import type { Api } from "../platform/http/api.ts";
+import { type Exports, wantsCsv } from "../platform/http/exports.ts";
 import { preferredWaitMs } from "../platform/http/prefer.ts";
 import { itemErrorOf } from "../platform/http/problem.ts";
 import { refuse, respond } from "../platform/http/respond.ts";
@@ -9,9 +10,10 @@ import { type HttpEnv, hungUp } from "../platform/http/route.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { invalid, orRefusal, Refusal } from "../platform/refusal.ts";
 import { counterpartyId, list, object, time, uuid, word } from "../platform/schema/fields.ts";
-import { page, paging } from "../platform/schema/paging.ts";
+import { order, page, paging } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
 import { validate } from "../platform/schema/validate.ts";
+import { outcomesCsv } from "./csv.ts";
 import type { Answer, Intake, Wait } from "./intake.ts";
 import { OutcomeSchema, PendingSchema, REASONS } from "./outcome.ts";
 import { listOutcomes } from "./outcome-store.ts";
@@ -29,9 +31,10 @@ interface Needs {
   postgres: Postgres;
   pending: Pending;
   intake: Intake;
+  exports: Exports;
 }
 
-export function acceptRoutes(api: Api, { postgres, pending, intake }: Needs): void {
+export function acceptRoutes(api: Api, { postgres, pending, intake, exports }: Needs): void {
   api.route(
     {
       name: "accept",
@@ -119,15 +122,21 @@ export function acceptRoutes(api: Api, { postgres, pending, intake }: Needs): vo
         counterpartyId: counterpartyId.optional(),
         from: time.optional().openapi({ description: "Decided at or after this." }),
         to: time.optional().openapi({ description: "Decided before this." }),
+        order,
         ...paging(z.preprocess((key: string) => key.split(" "), z.tuple([time, uuid]))),
       }),
       answers: { 200: pageOf(z.union([OutcomeSchema, UndecidedSchema])) },
-      problems: ["too_many_requests"],
+      csv: true,
     },
-    ({ query: { status, ...query }, caller }) =>
-      api.reads.run(caller, async () => {
+    ({ c, query: { status, ...query }, caller }) => {
+      if (wantsCsv(c)) {
+        if (status === "pending")
+          throw invalid({ path: "status", message: "cannot be pending in CSV, which is of outcomes" });
+        return exports.send({ c, caller }, outcomesCsv(scoped(caller, { ...query, status })));
+      }
+      return api.reads.run(caller, async () => {
         if (status === "pending") {
-          const [unfit] = (["reason", "from", "to"] as const).filter((name) => query[name]);
+          const [unfit] = (["reason", "from", "to", "order"] as const).filter((name) => query[name]);
           if (unfit)
             throw invalid({ path: unfit, message: "is for outcomes, and cannot be given with status=pending" });
           return respond(200, JSON.stringify(await listUndecided({ pending, postgres }, scoped(caller, query))));
@@ -135,7 +144,8 @@ export function acceptRoutes(api: Api, { postgres, pending, intake }: Needs): vo
         const rows = await listOutcomes(postgres, scoped(caller, { ...query, status }));
         const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
         return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
-      }),
+      });
+    },
   );
 }
 

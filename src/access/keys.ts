@@ -1,18 +1,14 @@
-import { hash, randomBytes } from "node:crypto";
+import { hash } from "node:crypto";
 import { z } from "@hono/zod-openapi";
-import { v7 } from "uuid";
-import type { Caller } from "../platform/caller.ts";
-import { assertDefined } from "../platform/errors.ts";
-import { sql, where } from "../platform/postgres/sql.ts";
+import { type Caller, SCOPES } from "../platform/caller.ts";
+import { equals, sql, where } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
 import type { Revised } from "../platform/refreshing-cache.ts";
-import { invalid } from "../platform/refusal.ts";
-import { counterpartyId, object, optional, text, word } from "../platform/schema/fields.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
 import * as shape from "../platform/schema/shapes.ts";
-import { revoke } from "./revocations.ts";
 
-const KEY_ROLES = ["desk", "counterparty", "ops"] as const;
+export const KEY_ROLES = ["desk", "counterparty", "ops"] as const;
+export const ALL_SCOPES = [...SCOPES.desk, ...SCOPES.counterparty] as const;
 
 export const KeySchema = z
   .object({
@@ -20,63 +16,54 @@ export const KeySchema = z
     role: z.enum(KEY_ROLES),
     counterpartyId: shape.counterpartyId.nullable(),
     label: z.string().nullable(),
+    scopes: z.array(z.enum(ALL_SCOPES)),
     createdAt: shape.time,
+    createdBy: z.string().nullable().openapi({
+      description:
+        "The id of the key that made it, or `cli`. Null if that was not recorded. A counterparty sees `desk` unless it was one of its own keys.",
+    }),
     revokedAt: shape.time.nullable(),
   })
   .openapi("Key");
 
-export const NewKeyRequest = object({
-  role: word(KEY_ROLES),
-  counterpartyId: optional(counterpartyId),
-  label: optional(text()),
-});
-
 export type Key = z.output<typeof KeySchema>;
-export type NewKey = Pick<Key, "role"> & Partial<Pick<Key, "counterpartyId" | "label">>;
 
 /** A key has 256 random bits, so a fast hash is enough. */
 export const hashKey = (secret: string) => hash("sha256", secret);
 
-const KEYS = sql`
-  select id, role, counterparty_id as "counterpartyId", label, created_at as "createdAt", revoked_at as "revokedAt"
+/** `readerId` is the counterparty that asks, or null for the desk and ops. */
+const keysFor = (readerId: string | null) => sql`
+  select id, role, counterparty_id as "counterpartyId", label, scopes, created_at as "createdAt",
+    case when ${readerId}::text is null or exists (
+      select from api_keys maker where maker.id::text = api_keys.created_by and maker.counterparty_id = ${readerId}
+    ) then created_by else 'desk' end as "createdBy",
+    revoked_at as "revokedAt"
   from api_keys left join revocations on credential_id = id::text`;
 
-/** Only the hash is stored: this is the one time that the secret is known. */
-export async function createKey(db: Queryable, { role, counterpartyId = null, label = null }: NewKey) {
-  const refuse = (message: string) => invalid({ path: "counterpartyId", message });
-  if (role === "counterparty" && counterpartyId === null) throw refuse("is required for the role counterparty");
-  if (role !== "counterparty" && counterpartyId !== null) throw refuse("is only for the role counterparty");
-  const id = v7();
-  const secret = `fqk_${randomBytes(32).toString("base64url")}`;
-  const created = await db.query(sql`
-    insert into api_keys (id, hash, role, counterparty_id, label)
-    select ${id}::uuid, ${hashKey(secret)}, ${role}, ${counterpartyId}, ${label}
-    where ${counterpartyId}::text is null or exists (select from counterparties where id = ${counterpartyId})
-    returning true`);
-  if (created.length === 0) throw refuse("names no counterparty: create it first with PUT /v1/counterparties/{id}");
-  return { ...assertDefined(await findKey(db, id)), secret };
+/** A counterparty finds only its own. */
+export async function findKey(db: Queryable, id: string, readerId: string | null): Promise<Key | undefined> {
+  return (
+    await db.query<Key>(sql`${keysFor(readerId)} ${where(sql`id = ${id}`, equals("counterparty_id", readerId))}`)
+  )[0];
 }
 
-export async function findKey(db: Queryable, id: string): Promise<Key | undefined> {
-  return (await db.query<Key>(sql`${KEYS} where id = ${id}`))[0];
+export interface KeyFilter extends Partial<PageQuery> {
+  counterpartyId?: string;
 }
 
-export function listKeys(db: Queryable, query?: PageQuery): Promise<Key[]> {
+export function listKeys(db: Queryable, filter: KeyFilter = {}, readerId: string | null = null): Promise<Key[]> {
+  const { counterpartyId, after, limit } = filter;
   return db.query(sql`
-    ${KEYS} ${where(query?.after && sql`id > ${query.after}`)} order by id limit ${query ? query.limit + 1 : null}`);
-}
-
-export async function revokeKey(db: Queryable, id: string): Promise<Key | undefined> {
-  if (!(await findKey(db, id))) return undefined;
-  await db.query(revoke(id));
-  return findKey(db, id);
+    ${keysFor(readerId)}
+    ${where(equals("counterparty_id", readerId), equals("counterparty_id", counterpartyId), after && sql`id > ${after}`)}
+    order by id limit ${limit ? limit + 1 : null}`);
 }
 
 /** The holders of the keys that were made or revoked after a revision, by the key's hash. */
 export async function changedKeys(db: Queryable, after: number): Promise<Revised<Caller>[]> {
   const rows = await db.query<Caller & { hash: string; revoked: boolean; revision: number }>(sql`
-    select hash, role, id as "credentialId", counterparty_id as "counterpartyId", credential_id is not null as revoked,
-      greatest(api_keys.revision, revocations.revision)::float8 as revision
+    select hash, role, id as "credentialId", counterparty_id as "counterpartyId", scopes,
+      credential_id is not null as revoked, greatest(api_keys.revision, revocations.revision)::float8 as revision
     from api_keys left join revocations on credential_id = id::text
     where api_keys.revision > ${after}
       or id::text = any(array(select credential_id from revocations where revision > ${after}))`);
@@ -87,7 +74,8 @@ export async function changedKeys(db: Queryable, after: number): Promise<Revised
   }));
 }
 
-export function describeKey({ id, role, counterpartyId, label, createdAt, revokedAt }: Key): string {
+export function describeKey({ id, role, counterpartyId, label, scopes, createdAt, revokedAt }: Key): string {
   const state = revokedAt ? `revoked ${revokedAt}` : `created ${createdAt}`;
-  return `${id} (${[role, counterpartyId, label && JSON.stringify(label), state].filter(Boolean).join(", ")})`;
+  const may = (role === "desk" || scopes.length > 0) && `scopes: ${scopes.join(" ") || "none"}`;
+  return `${id} (${[role, counterpartyId, label && JSON.stringify(label), state, may].filter(Boolean).join(", ")})`;
 }

@@ -17,6 +17,7 @@ import { processRegistry } from "../ops/metrics/registry.ts";
 import type { Running } from "../platform/every.ts";
 import { closeAll } from "../platform/every.ts";
 import { Api } from "../platform/http/api.ts";
+import { Exports, MAX_EXPORTS } from "../platform/http/exports.ts";
 import { listen } from "../platform/http/server.ts";
 import type { Log } from "../platform/log.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
@@ -44,6 +45,7 @@ export async function startEdge(
     lookups: new Postgres(settings.DATABASE_URL, { connections: 3, timeoutMs: LOOKUP_MS }),
     saves: new Postgres(settings.DATABASE_URL, { connections: 1, timeoutMs: SAVE_MS }),
     withdrawals: new Postgres(settings.DATABASE_URL, { connections: 6, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
+    exports: new Postgres(settings.DATABASE_URL, { connections: MAX_EXPORTS }),
   };
   const { lookups } = pools;
   const keyring = new Keyring(lookups, log, await changedKeys(postgres, 0));
@@ -91,6 +93,7 @@ export async function startEdge(
       signer,
       log,
     }),
+    exports: new Exports(pools.exports, log),
     clock,
     acceptQueue,
     webhookQueue,

@@ -1,6 +1,9 @@
-import { createKey, describeKey, listKeys, NewKeyRequest, revokeKey } from "../access/keys.ts";
+import { describeKey, listKeys } from "../access/keys.ts";
+import { createKeyByCommand, NewKeyRequest } from "../delivery/keys/create.ts";
+import { revokeKey } from "../delivery/keys/revoke.ts";
+import { COMMAND_LINE } from "../platform/caller.ts";
 import { SetupError } from "../platform/errors.ts";
-import type { Queryable } from "../platform/postgres/statement.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { uuid } from "../platform/schema/fields.ts";
 import { validate } from "../platform/schema/validate.ts";
@@ -9,12 +12,15 @@ export interface CreateOptions {
   role: string;
   counterparty?: string;
   label?: string;
+  /** Separated by commas. */
+  scopes?: string;
   json?: boolean;
 }
 
-export async function createKeyCommand(db: Queryable, { role, counterparty, label, json }: CreateOptions) {
+export async function createKeyCommand(db: Postgres, { role, counterparty, label, scopes, json }: CreateOptions) {
   try {
-    const key = await createKey(db, validate(NewKeyRequest, { role, counterpartyId: counterparty, label }));
+    const request = { role, counterpartyId: counterparty, label, scopes: scopes?.split(",").filter(Boolean) };
+    const key = await createKeyByCommand(db, validate(NewKeyRequest, request));
     const shown = { id: key.id, role: key.role, counterpartyId: key.counterpartyId, secret: key.secret };
     console.log(
       json ? JSON.stringify(shown) : `Created ${describeKey(key)}. Its secret is shown only now:\n${key.secret}`,
@@ -25,15 +31,18 @@ export async function createKeyCommand(db: Queryable, { role, counterparty, labe
   }
 }
 
-export async function listKeysCommand(db: Queryable, { json }: { json?: boolean }) {
+export async function listKeysCommand(db: Postgres, { json }: { json?: boolean }) {
   const keys = await listKeys(db);
   if (json) console.log(JSON.stringify(keys));
   else console.log(keys.map(describeKey).join("\n") || "There are no keys.");
 }
 
-export async function revokeKeyCommand(db: Queryable, id: string) {
+export async function revokeKeyCommand(db: Postgres, id: string) {
   const parsed = uuid.safeParse(id);
-  const key = parsed.success ? await revokeKey(db, parsed.data) : undefined;
+  const key = parsed.success ? await db.transaction((tx) => revokeKey(tx, parsed.data, COMMAND_LINE)) : undefined;
   if (!key) throw new SetupError("No key has that id. `firmquote keys list` shows the ids.");
   console.log(`Revoked ${describeKey(key)}. It stops working within 5 seconds.`);
+  for (const [kind, ids] of Object.entries(key.created)) {
+    if (ids.length > 0) console.log([`It made these ${kind}, which still work:`, ...ids].join("\n  "));
+  }
 }

@@ -6,7 +6,6 @@ import type { AcceptQueue } from "../accepts/queue.ts";
 import { acceptRoutes } from "../accepts/routes.ts";
 import { withdrawalRoutes } from "../accepts/withdrawals/routes.ts";
 import type { Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
-import { keyRoutes } from "../access/routes.ts";
 import { counterpartyRoutes } from "../books/limits/counterparty-routes.ts";
 import { instrumentRoutes } from "../books/limits/instrument-routes.ts";
 import { orderRoutes } from "../books/orders/routes.ts";
@@ -14,9 +13,11 @@ import { haltRoutes } from "../books/quotes/halt-routes.ts";
 import { issueRoutes } from "../books/quotes/issue-routes.ts";
 import { quoteReadRoutes } from "../books/quotes/read-routes.ts";
 import { requestRoutes } from "../books/requests/routes.ts";
+import { settlementRoutes } from "../books/settlements/routes.ts";
 import { tradeChangeRoutes } from "../books/trades/change-routes.ts";
 import { tradeReadRoutes } from "../books/trades/read-routes.ts";
 import { feedRoutes } from "../delivery/feed/routes.ts";
+import { keyRoutes } from "../delivery/keys/routes.ts";
 import { linkRoutes } from "../delivery/links/routes.ts";
 import { relayAcceptRoute } from "../delivery/relays/accept-route.ts";
 import type { LiveRelay } from "../delivery/relays/relay.ts";
@@ -29,6 +30,7 @@ import { healthRoutes } from "../ops/health-routes.ts";
 import { metricsRoute } from "../ops/metrics/routes.ts";
 import type { Cipher } from "../platform/cipher.ts";
 import type { Api } from "../platform/http/api.ts";
+import type { Exports } from "../platform/http/exports.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import type { Keyspace } from "../platform/redis.ts";
@@ -52,6 +54,7 @@ export interface RouteParts {
   intake: Intake;
   pending: Pending;
   withdrawals: Withdrawals;
+  exports: Exports;
   clock: ArrivalClock;
   acceptQueue: AcceptQueue;
   webhookQueue: WebhookQueue;
@@ -69,24 +72,25 @@ export interface RouteParts {
 export function apiRoutes(api: Api, parts: RouteParts): void {
   const { postgres, signer, cursorKey, intake, pending, withdrawals, clock, relays, monitor, publicUrl, stopping } =
     parts;
-  const { cipher } = parts;
-  acceptRoutes(api, { postgres, pending, intake });
+  const { cipher, exports } = parts;
+  acceptRoutes(api, { postgres, pending, intake, exports });
   issueRoutes(api, { signer });
   withdrawalRoutes(api, { withdrawals, clock });
   haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer });
   requestRoutes(api, { postgres, signer, stopping });
   linkRoutes(api, { postgres, signer, publicUrl });
-  tradeReadRoutes(api, { postgres });
+  tradeReadRoutes(api, { postgres, exports });
   tradeChangeRoutes(api);
+  settlementRoutes(api, { postgres, exports });
   orderRoutes(api, { postgres });
   counterpartyRoutes(api, { postgres });
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
-  feedRoutes(api, { postgres, signer, cursorKey, stopping });
+  feedRoutes(api, { postgres, signer, cursorKey, exports, stopping });
   relayRoutes(api, { postgres, cipher, publicUrl });
   relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
-  webhookRoutes(api, { postgres, cipher });
+  webhookRoutes(api, { postgres, cipher, cursorKey });
   alarmRoutes(api, { monitor });
 }
 

@@ -1,6 +1,7 @@
 import { v4 } from "uuid";
 import { Connection } from "./connection.ts";
 import { Decisions, ORDERS } from "./decisions.ts";
+import { download } from "./download.ts";
 import { asJson, withQuery } from "./encode.ts";
 import { Journal } from "./journal.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
@@ -98,7 +99,7 @@ export class BaseClient {
     const { limit, follow = true } = options;
     for (let after = options.after ?? ""; ; ) {
       const path = withQuery("/v1/events", { after, limit });
-      type Page = AnswerOf<"listEvents">;
+      type Page = AnswerOf<"listEvents"> & { next: string };
       const { data, next } = await (follow
         ? this.#connection.read<Page>(path, this.#patience(options), FEED_WAIT_SECONDS)
         : this.read<Page>(path, options));
@@ -126,6 +127,11 @@ export class BaseClient {
       if (!next) return;
       query = { ...filter, after: next };
     }
+  }
+
+  /** With no signal, it gives up as a read does until the first bytes come. */
+  protected download(path: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array, void> {
+    return download(this.#connection, path, this.#patience({ signal }), READ_MS);
   }
 
   protected async change<Answer>(

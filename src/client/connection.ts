@@ -1,6 +1,8 @@
 import { messageOf, RefusedError } from "./errors.ts";
 import { hedge } from "./hedge.ts";
+import { onAbort } from "./listen.ts";
 import { Again, type Allowance, type Patience, persist } from "./retry.ts";
+import type { Problem } from "./types.ts";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "DELETE";
@@ -101,22 +103,53 @@ export class Connection {
       });
       const { status, headers } = response;
       const answer = parseObject(await readText(response, onProgress));
-      const isProblem = status >= 400 && answer?.type === `urn:firmquote:problem:${answer?.code}`;
       const isSuccess = response.ok && headers.has(MARK) && answer !== undefined;
-      if (isProblem || isSuccess) {
+      if (isProblem(status, answer) || isSuccess) {
         this.#setClock(headers.get("date"), sentAt);
         this.#knowsClock ||= waitSeconds === 0;
       }
 
-      if (isSuccess) return answer;
-      if (isProblem && status < 500 && status !== 429) return new RefusedError(answer);
-      const askedMs = this.#retryAfterMs(headers.get("retry-after") ?? "");
-      if (isProblem) return new Again(`${status} ${answer.code}`, "failed", Math.min(askedMs, MAX_RETRY_AFTER_MS));
-      const reason = `a ${status} that ${headers.has(MARK) ? "cannot be read" : "is not from firmquote"}`;
-      return new Again(reason, "failed", Math.min(askedMs, MAX_FOREIGN_RETRY_AFTER_MS));
+      return isSuccess ? answer : this.#failure(response, answer);
     } catch (error) {
-      return new Again(messageOf((error instanceof Error && error.cause) || error) || "no connection");
+      return noConnection(error);
     }
+  }
+
+  /** Makes one attempt to begin an export. It sends one copy, since each takes up room on the server. */
+  async openCsv(
+    path: string,
+    { timeoutMs, signal }: Allowance,
+  ): Promise<ReadableStream<Uint8Array> | RefusedError | Again> {
+    const attempt = new AbortController();
+    const timer = setTimeout(() => attempt.abort(), timeoutMs);
+    const stopListening = onAbort(signal, () => attempt.abort());
+    try {
+      const response = await fetch(this.#url + path, {
+        headers: { authorization: `Bearer ${this.#key}`, accept: "text/csv" },
+        redirect: "manual",
+        cache: "no-store",
+        signal: attempt.signal,
+      });
+      const { ok, headers, body } = response;
+      if (ok && body && headers.has(MARK) && headers.get("content-type")?.startsWith("text/csv")) return body;
+      return this.#failure(response, parseObject(await response.text()));
+    } catch (error) {
+      return attempt.signal.aborted ? new Again("no answer in time", "timed_out") : noConnection(error);
+    } finally {
+      clearTimeout(timer);
+      stopListening();
+    }
+  }
+
+  /** What to make of an answer that is no success. */
+  #failure({ status, headers }: Response, answer: unknown): RefusedError | Again {
+    const askedMs = this.#retryAfterMs(headers.get("retry-after") ?? "");
+    if (isProblem(status, answer)) {
+      if (status < 500 && status !== 429) return new RefusedError(answer);
+      return new Again(`${status} ${answer.code}`, "failed", Math.min(askedMs, MAX_RETRY_AFTER_MS));
+    }
+    const reason = `a ${status} that ${headers.has(MARK) ? "cannot be read" : "is not from firmquote"}`;
+    return new Again(reason, "failed", Math.min(askedMs, MAX_FOREIGN_RETRY_AFTER_MS));
   }
 
   /** The header is cut to whole seconds, and was written at some time between sending and now. */
@@ -129,6 +162,14 @@ export class Connection {
     return /^\d+$/.test(header) ? Number(header) * 1000 : Math.max(0, Date.parse(header) - this.serverTime() || 0);
   }
 }
+
+function isProblem(status: number, answer: unknown): answer is Problem {
+  const { type, code } = Object(answer);
+  return status >= 400 && type === `urn:firmquote:problem:${code}`;
+}
+
+const noConnection = (error: unknown) =>
+  new Again(messageOf((error instanceof Error && error.cause) || error) || "no connection");
 
 /** The server reads a bare `7,7` as two copies of the key `7`. */
 const quotedIfList = (key: string) => (/^[^"].*,/.test(key.trim()) ? JSON.stringify(key.trim()) : key);

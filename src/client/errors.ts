@@ -34,4 +34,14 @@ export class NoAnswerError extends Error {
   }
 }
 
+/** An export stopped before its end. Throw away what came, and ask for it again. */
+export class IncompleteExportError extends Error {
+  override readonly name = "IncompleteExportError";
+  readonly code = "incomplete_export";
+
+  constructor(override readonly cause: unknown) {
+    super(`The export broke off, so what came of it is not the whole list. ${messageOf(cause)}`);
+  }
+}
+
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error ?? ""));

@@ -1,8 +1,8 @@
 import { BaseClient } from "./base.ts";
-import { path } from "./encode.ts";
+import { path, withQuery } from "./encode.ts";
 import { RefusedError } from "./errors.ts";
 import type * as Api from "./types.ts";
-import type { AnswerOf, BodyOf, CallOptions, ChangeOptions, Paging, Waiting } from "./types.ts";
+import type { AnswerOf, BodyOf, CallOptions, ChangeOptions, FilterOf, Paging, QueryOf, Waiting } from "./types.ts";
 
 /** A method for each route, under the name that it has in the API reference. */
 export class Firmquote extends BaseClient {
@@ -117,8 +117,9 @@ export class Firmquote extends BaseClient {
   async cancelTrade(id: string, why: BodyOf<"cancelTrade">, options?: ChangeOptions) {
     return this.change<Api.Trade>("POST", path`/v1/trades/${id}/cancel`, why, options);
   }
-  async settleTrade(id: string, options?: ChangeOptions) {
-    return this.change<Api.Trade>("POST", path`/v1/trades/${id}/settle`, {}, options);
+  /** With a `version`, only if the trade is still at that one. */
+  async settleTrade(id: string, { version, ...options }: BodyOf<"settleTrade"> & ChangeOptions = {}) {
+    return this.change<Api.Trade>("POST", path`/v1/trades/${id}/settle`, { version }, options);
   }
   async getTrade(id: string, options?: CallOptions) {
     return this.read<Api.Trade>(path`/v1/trades/${id}`, options);
@@ -127,7 +128,32 @@ export class Firmquote extends BaseClient {
     return this.list<Api.Trade>("/v1/trades", filter, options);
   }
   listTradeVersions(id: string, paging?: Paging, options?: CallOptions) {
-    return this.list<Api.Trade>(path`/v1/trades/${id}/versions`, paging, options);
+    return this.list<Api.TradeVersion>(path`/v1/trades/${id}/versions`, paging, options);
+  }
+
+  // Closing the day
+
+  async listBalances(filter: QueryOf<"listBalances"> = {}, options?: CallOptions) {
+    return (await this.read<AnswerOf<"listBalances">>(withQuery("/v1/balances", filter), options)).data;
+  }
+  /** Up to 10,000 trades, all or none. Of each it sends the id and version, so whole trades will do. */
+  async createSettlement({ trades, ...rest }: Api.NewSettlement, options?: ChangeOptions) {
+    const body = { ...rest, trades: trades.map(({ id, version }) => ({ id, version })) };
+    return this.change<Api.Settlement>("POST", "/v1/settlements", body, options);
+  }
+  async getSettlement(id: string, options?: CallOptions) {
+    return this.read<Api.Settlement>(path`/v1/settlements/${id}`, options);
+  }
+  listSettlements(filter?: FilterOf<"listSettlements">, options?: CallOptions) {
+    return this.list<Api.Settlement>("/v1/settlements", filter, options);
+  }
+  /** The audit trail, in the order of time. To follow what happens, use `listEvents`. */
+  searchEvents(filter: Api.EventFilter = {}, options?: CallOptions) {
+    return this.list<Api.FirmquoteEvent>("/v1/events", { ...filter, order: filter.order ?? "asc" }, options);
+  }
+  /** The whole list as CSV, in pieces. It throws an `IncompleteExportError` if they stop short. */
+  exportCsv<List extends keyof Api.ExportFilters>(list: List, filter?: Api.ExportFilters[List], options?: CallOptions) {
+    return this.download(withQuery(path`/v1/${list}`, filter ?? {}), options);
   }
 
   // Orders. One is placed with `order(terms).submit()`.
@@ -179,13 +205,13 @@ export class Firmquote extends BaseClient {
     return this.secretChange<Api.KeyWithSecret>("POST", "/v1/keys", key, options);
   }
   async revokeKey(id: string, options?: ChangeOptions) {
-    return this.change<Api.Key>("DELETE", path`/v1/keys/${id}`, {}, options);
+    return this.change<Api.RevokedKey>("DELETE", path`/v1/keys/${id}`, {}, options);
   }
   async getKey(id: string, options?: CallOptions) {
     return this.read<Api.Key>(path`/v1/keys/${id}`, options);
   }
-  listKeys(paging?: Paging, options?: CallOptions) {
-    return this.list<Api.Key>("/v1/keys", paging, options);
+  listKeys(filter?: FilterOf<"listKeys">, options?: CallOptions) {
+    return this.list<Api.Key>("/v1/keys", filter, options);
   }
 
   // Webhooks, relays and alarms

@@ -48,6 +48,32 @@ export interface AcceptError {
   }[];
 }
 
+export interface Adjustment {
+  id: string;
+  symbol: string;
+  quantity: string;
+  reason: string;
+  /**
+   * After the adjustment.
+   */
+  position: string;
+  createdAt: string;
+}
+
+export interface AdjustmentEvent {
+  id: string;
+  type: "position.adjusted";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Adjustment;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
 export interface Alarm {
   name:
     | "postgres_down"
@@ -68,6 +94,27 @@ export interface Alarm {
    * What to do about it.
    */
   action: string;
+}
+
+export interface Balance {
+  counterpartyId: string;
+  currency: string;
+  /**
+   * How many are booked, and not yet settled.
+   */
+  trades: number;
+  /**
+   * What the counterparty is to pay.
+   */
+  payable: string;
+  /**
+   * What it is to be paid.
+   */
+  receivable: string;
+  /**
+   * Above zero, what it owes the desk.
+   */
+  net: string;
 }
 
 export interface Counterparty {
@@ -109,7 +156,7 @@ export interface CounterpartyEvent {
    */
   data: Counterparty;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -148,7 +195,18 @@ export interface Delivery {
     | "counterparty.changed"
     | "instrument.changed"
     | "halt.started"
-    | "halt.lifted";
+    | "halt.lifted"
+    | "settlement.created"
+    | "position.adjusted"
+    | "key.created"
+    | "key.revoked"
+    | "link.created"
+    | "webhook.created"
+    | "webhook.retried"
+    | "webhook.deleted"
+    | "relay.created"
+    | "relay.changed"
+    | "relay.deleted";
   /**
    * `failed` means given up, after three days.
    */
@@ -177,7 +235,13 @@ export type FirmquoteEvent =
   | QuoteRequestEvent
   | CounterpartyEvent
   | InstrumentEvent
-  | HaltEvent;
+  | HaltEvent
+  | SettlementEvent
+  | AdjustmentEvent
+  | KeyEvent
+  | LinkEvent
+  | WebhookEvent
+  | RelayEvent;
 
 export interface Halt {
   id: string;
@@ -214,7 +278,7 @@ export interface HaltEvent {
    */
   data: Halt;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -267,7 +331,7 @@ export interface InstrumentEvent {
    */
   data: Instrument;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -277,8 +341,49 @@ export interface Key {
   role: "desk" | "counterparty" | "ops";
   counterpartyId: string | null;
   label: string | null;
+  scopes: ("quote" | "links" | "trades" | "admin" | "manage")[];
   createdAt: string;
+  /**
+   * The id of the key that made it, or `cli`. Null if that was not recorded. A counterparty sees `desk` unless it was one of its own keys.
+   */
+  createdBy: string | null;
   revokedAt: string | null;
+}
+
+export interface KeyEvent {
+  id: string;
+  type: "key.created" | "key.revoked";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Key;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+/**
+ * An accept link, without its secret.
+ */
+export interface Link {
+  quoteId: string;
+  counterpartyId: string;
+}
+
+export interface LinkEvent {
+  id: string;
+  type: "link.created";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Link;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
 }
 
 export interface MassCancel {
@@ -438,6 +543,22 @@ export interface NewRelay {
   sidePath?: string | null;
 }
 
+export interface NewSettlement {
+  counterpartyId: string;
+  currency: string;
+  trades: {
+    id: string;
+    /**
+     * The version that you last saw.
+     */
+    version: number;
+  }[];
+  /**
+   * Such as that of the payment. The counterparty sees it.
+   */
+  reference?: string | null;
+}
+
 export interface NewWebhook {
   /**
    * A user name and password in it are sent as HTTP Basic, and never shown.
@@ -472,9 +593,20 @@ export interface NewWebhook {
     | "instrument.changed"
     | "halt.started"
     | "halt.lifted"
+    | "settlement.created"
+    | "position.adjusted"
+    | "key.created"
+    | "key.revoked"
+    | "link.created"
+    | "webhook.created"
+    | "webhook.retried"
+    | "webhook.deleted"
+    | "relay.created"
+    | "relay.changed"
+    | "relay.deleted"
   )[];
   /**
-   * Allows plain http, and addresses that are not public.
+   * Allows plain http, and addresses that are not public. Only the desk may set it.
    */
   allowPrivate?: boolean;
 }
@@ -519,6 +651,10 @@ export interface Operations {
        * Decided before this.
        */
       to?: string | Date;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
       /**
        * The `next` of the page before.
        */
@@ -567,6 +703,18 @@ export interface Operations {
       instrument?: string;
       reference?: string;
       groupId?: string;
+      /**
+       * Issued at or after this.
+       */
+      from?: string | Date;
+      /**
+       * Issued before this.
+       */
+      to?: string | Date;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
       /**
        * The `next` of the page before.
        */
@@ -764,6 +912,10 @@ export interface Operations {
       status?: "open" | "quoted" | "traded" | "declined" | "cancelled" | "expired";
       counterpartyId?: string;
       /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
+      /**
        * The `next` of the page before.
        */
       after?: string;
@@ -813,6 +965,8 @@ export interface Operations {
       instrument?: string;
       status?: "booked" | "cancelled" | "settled";
       counterpartyReference?: string;
+      deskReference?: string;
+      settlementId?: string;
       /**
        * Booked at or after this.
        */
@@ -825,6 +979,10 @@ export interface Operations {
        * Booked or changed at or after this.
        */
       updatedFrom?: string | Date;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
       /**
        * The `next` of the page before.
        */
@@ -857,7 +1015,7 @@ export interface Operations {
       limit?: number;
     };
     answer: {
-      data: Trade[];
+      data: TradeVersion[];
       /**
        * Pass it as `after` for the next page. Null at the end.
        */
@@ -917,6 +1075,10 @@ export interface Operations {
   cancelTrade: {
     body: {
       reason: string;
+      /**
+       * If given, it must be the present version.
+       */
+      version?: number | null;
     };
     answer: Trade;
   };
@@ -924,8 +1086,74 @@ export interface Operations {
    * Settle a trade
    */
   settleTrade: {
-    body: {};
+    body: {
+      /**
+       * If given, it must be the present version.
+       */
+      version?: number | null;
+    };
     answer: Trade;
+  };
+  /**
+   * Who owes what
+   */
+  listBalances: {
+    query: {
+      counterpartyId?: string;
+      /**
+       * Only trades that were booked before this, as they are now.
+       */
+      to?: string | Date;
+    };
+    answer: {
+      data: Balance[];
+    };
+  };
+  /**
+   * Settle up to 10,000 trades, all or none
+   */
+  createSettlement: {
+    body: NewSettlement;
+    answer: Settlement;
+  };
+  /**
+   * List settlements, oldest first
+   */
+  listSettlements: {
+    query: {
+      counterpartyId?: string;
+      currency?: string;
+      /**
+       * Made at or after this.
+       */
+      from?: string | Date;
+      /**
+       * Made before this.
+       */
+      to?: string | Date;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Settlement[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Read a settlement
+   */
+  getSettlement: {
+    answer: Settlement;
   };
   /**
    * Place an order
@@ -941,6 +1169,10 @@ export interface Operations {
     query: {
       status?: "pending" | "matched" | "declined" | "cancelled" | "expired";
       counterpartyId?: string;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
       /**
        * The `next` of the page before.
        */
@@ -1042,6 +1274,8 @@ export interface Operations {
   getMe: {
     answer: {
       role: "desk" | "ops" | "counterparty";
+      keyId: string;
+      scopes: ("quote" | "links" | "trades" | "admin" | "manage")[];
       counterparty: Counterparty | null;
     };
   };
@@ -1118,7 +1352,14 @@ export interface Operations {
     body: {
       role: "desk" | "counterparty" | "ops";
       counterpartyId?: string;
+      /**
+       * A counterparty sees the labels of its keys.
+       */
       label?: string;
+      /**
+       * Left out, a desk key has all four of the desk's, and any other has none. A desk key with none only reads.
+       */
+      scopes?: ("quote" | "links" | "trades" | "admin" | "manage")[] | null;
     };
     answer: KeyWithSecret;
   };
@@ -1127,6 +1368,7 @@ export interface Operations {
    */
   listKeys: {
     query: {
+      counterpartyId?: string;
       /**
        * The `next` of the page before.
        */
@@ -1152,10 +1394,10 @@ export interface Operations {
    */
   revokeKey: {
     body: {};
-    answer: Key;
+    answer: RevokedKey;
   };
   /**
-   * Follow the event feed
+   * Follow the event feed, or search it
    */
   listEvents: {
     query: {
@@ -1164,10 +1406,33 @@ export interface Operations {
        */
       after?: string;
       limit?: number;
+      /**
+       * The id of what the event is about, or an instrument's symbol.
+       */
+      subjectId?: string;
+      /**
+       * A key's id, a relay's `credentialId`, `link` or `cli`. A counterparty may name only its own keys.
+       */
+      actor?: string;
+      /**
+       * At or after this.
+       */
+      from?: string | Date;
+      /**
+       * Before this.
+       */
+      to?: string | Date;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
     };
     answer: {
       data: FirmquoteEvent[];
-      next: string;
+      /**
+       * Null only at the end of a search.
+       */
+      next: string | null;
     };
   };
   /**
@@ -1318,7 +1583,7 @@ export interface Operations {
    * Metrics for Prometheus
    */
   getMetrics: {
-    answer: string;
+    answer: never;
   };
 }
 
@@ -1355,7 +1620,7 @@ export interface OrderEvent {
    */
   data: Order;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -1391,6 +1656,7 @@ export interface Problem {
     | "credit_limit"
     | "position_limit"
     | "out_of_bounds"
+    | "quota_exceeded"
     | "too_large"
     | "unsupported_encoding"
     | "idempotency_key_reused"
@@ -1415,6 +1681,14 @@ export interface Problem {
   trade?: Trade;
   order?: Order;
   request?: QuoteRequest;
+  /**
+   * In a 409 to a settlement: the trades that stopped it, as they are now.
+   */
+  trades?: {
+    id: string;
+    version: number;
+    status: string;
+  }[];
 }
 
 export interface Quote {
@@ -1480,7 +1754,7 @@ export interface QuoteEvent {
    */
   data: Quote;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -1525,7 +1799,7 @@ export interface QuoteRequestEvent {
    */
   data: QuoteRequest;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -1558,7 +1832,7 @@ export interface RejectedEvent {
    */
   data: Rejected;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -1636,6 +1910,41 @@ export interface RelayEnvelope {
   };
 }
 
+export interface RelayEvent {
+  id: string;
+  type: "relay.created" | "relay.changed" | "relay.deleted";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: RelaySummary;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+/**
+ * A relay, without its URL or its secret.
+ */
+export interface RelaySummary {
+  id: string;
+  counterpartyId: string;
+  /**
+   * The `actor` of accepts that are signed with the present secret.
+   */
+  credentialId: string;
+  eventType: string;
+  typePath: string | null;
+  tokenPath: string;
+  referencePath: string | null;
+  quantityPath: string | null;
+  pricePath: string | null;
+  sidePath: string | null;
+  createdAt: string;
+  deletedAt: string | null;
+}
+
 export type RelayWithSecret = Relay & {
   /**
    * Null in a repeat, once this secret is no longer in use.
@@ -1658,6 +1967,7 @@ export interface ReplaceError {
     | "credit_limit"
     | "position_limit"
     | "out_of_bounds"
+    | "quota_exceeded"
     | "too_large"
     | "unsupported_encoding"
     | "idempotency_key_reused"
@@ -1723,6 +2033,54 @@ export interface Replacement {
   description?: string | null;
 }
 
+export interface RevokedKey {
+  id: string;
+  role: "desk" | "counterparty" | "ops";
+  counterpartyId: string | null;
+  label: string | null;
+  scopes: ("quote" | "links" | "trades" | "admin" | "manage")[];
+  createdAt: string;
+  /**
+   * The id of the key that made it, or `cli`. Null if that was not recorded. A counterparty sees `desk` unless it was one of its own keys.
+   */
+  createdBy: string | null;
+  revokedAt: string | null;
+  /**
+   * The live keys and webhooks that it made, itself or through other keys. They go on working.
+   */
+  created: {
+    keys: string[];
+    webhooks: string[];
+  };
+}
+
+export interface Settlement {
+  id: string;
+  counterpartyId: string;
+  currency: string;
+  tradeCount: number;
+  /**
+   * Above zero, what the counterparty pays the desk.
+   */
+  net: string;
+  reference: string | null;
+  createdAt: string;
+}
+
+export interface SettlementEvent {
+  id: string;
+  type: "settlement.created";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Settlement;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
 export interface Trade {
   id: string;
   /**
@@ -1755,6 +2113,10 @@ export interface Trade {
   bookedAt: string;
   updatedAt: string;
   changeReason: string | null;
+  /**
+   * The settlement that settled it. Outcomes and events from before there were settlements lack it.
+   */
+  settlementId?: string | null;
 }
 
 export interface TradeEvent {
@@ -1766,7 +2128,7 @@ export interface TradeEvent {
    */
   data: Trade;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -1793,6 +2155,48 @@ export interface TradeSummary {
   via: "api" | "relay" | "link" | "order";
   bookedAt: string;
   updatedAt: string;
+}
+
+export interface TradeVersion {
+  id: string;
+  /**
+   * Starts at 1; each change adds one.
+   */
+  version: number;
+  status: "booked" | "cancelled" | "settled";
+  quoteId: string | null;
+  orderId: string | null;
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  notional: string;
+  allocations: {
+    account: string;
+    quantity: string;
+  }[];
+  via: "api" | "relay" | "link" | "order";
+  deskReference: string | null;
+  counterpartyReference: string | null;
+  metadata: {
+    [k: string]: string | number | boolean | null;
+  } | null;
+  bookedAt: string;
+  updatedAt: string;
+  changeReason: string | null;
+  /**
+   * The settlement that settled it. Outcomes and events from before there were settlements lack it.
+   */
+  settlementId?: string | null;
+  /**
+   * For the desk and ops: who made this version.
+   */
+  actor?: string | null;
 }
 
 export interface UndecidedAccept {
@@ -1836,6 +2240,17 @@ export interface Webhook {
         | "instrument.changed"
         | "halt.started"
         | "halt.lifted"
+        | "settlement.created"
+        | "position.adjusted"
+        | "key.created"
+        | "key.revoked"
+        | "link.created"
+        | "webhook.created"
+        | "webhook.retried"
+        | "webhook.deleted"
+        | "relay.created"
+        | "relay.changed"
+        | "relay.deleted"
       )[]
     | null;
   allowPrivate: boolean;
@@ -1846,6 +2261,79 @@ export interface Webhook {
   failingSince: string | null;
   createdAt: string;
   deletedAt: string | null;
+}
+
+export interface WebhookEvent {
+  id: string;
+  type: "webhook.created" | "webhook.retried" | "webhook.deleted";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: WebhookSummary;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+/**
+ * A webhook with only the origin of its URL: a path can be a secret.
+ */
+export interface WebhookSummary {
+  id: string;
+  counterpartyId: string | null;
+  /**
+   * Null for all.
+   */
+  types:
+    | (
+        | "quote.issued"
+        | "quote.cancelled"
+        | "quote.replaced"
+        | "quote.declined"
+        | "quote.expired"
+        | "accept.rejected"
+        | "trade.booked"
+        | "trade.amended"
+        | "trade.allocated"
+        | "trade.cancelled"
+        | "trade.settled"
+        | "order.placed"
+        | "order.matched"
+        | "order.declined"
+        | "order.cancelled"
+        | "order.expired"
+        | "request.placed"
+        | "request.declined"
+        | "request.cancelled"
+        | "request.expired"
+        | "counterparty.changed"
+        | "instrument.changed"
+        | "halt.started"
+        | "halt.lifted"
+        | "settlement.created"
+        | "position.adjusted"
+        | "key.created"
+        | "key.revoked"
+        | "link.created"
+        | "webhook.created"
+        | "webhook.retried"
+        | "webhook.deleted"
+        | "relay.created"
+        | "relay.changed"
+        | "relay.deleted"
+      )[]
+    | null;
+  allowPrivate: boolean;
+  status: "active" | "disabled";
+  /**
+   * Every attempt since then has failed.
+   */
+  failingSince: string | null;
+  createdAt: string;
+  deletedAt: string | null;
+  origin: string;
 }
 
 export type WebhookWithSecret = Webhook & {

@@ -1,5 +1,5 @@
 export type { FirmquoteOptions, OrderDraft, ResumeOptions } from "./base.ts";
-export { NoAnswerError, OutcomeUnknownError, RefusedError } from "./errors.ts";
+export { IncompleteExportError, NoAnswerError, OutcomeUnknownError, RefusedError } from "./errors.ts";
 export { Firmquote } from "./firmquote.ts";
 export type * from "./results.ts";
 export type { Retry } from "./retry.ts";

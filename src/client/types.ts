@@ -23,6 +23,7 @@ export type Time = string;
 /** Always the counterparty's side. */
 export type Side = Api.Quote["side"];
 export type Role = Api.Key["role"];
+export type Scope = Api.Key["scopes"][number];
 export type Reason = Api.Rejected["reason"];
 export type Metadata = NonNullable<Api.Trade["metadata"]>;
 export type Terms = Pick<Api.Trade, "counterpartyId" | "instrument" | "side" | "quantity" | "price" | "currency">;
@@ -51,6 +52,14 @@ export type UndecidedFilter = Pick<FilterOf<"listAccepts">, "counterpartyId" | "
 export type QuoteFilter = FilterOf<"listQuotes">;
 export type TradeFilter = FilterOf<"listTrades">;
 export type OrderFilter = FilterOf<"listOrders">;
+export type EventFilter = FilterOf<"listEvents">;
+/** The lists that can be exported, and the filters of each. */
+export interface ExportFilters {
+  trades: Omit<TradeFilter, "limit">;
+  accepts: Omit<AcceptFilter, "limit">;
+  balances: QueryOf<"listBalances">;
+  events: Omit<EventFilter, "limit">;
+}
 export type DeliveryFilter = FilterOf<"listDeliveries">;
 
 // Options

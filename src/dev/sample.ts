@@ -1,4 +1,4 @@
-import { createKey } from "../access/keys.ts";
+import { createKeyByCommand } from "../delivery/keys/create.ts";
 import { withPostgres } from "../platform/postgres/pool.ts";
 import { ApiClient } from "./api-client.ts";
 import type { Credentials } from "./credentials.ts";
@@ -32,7 +32,9 @@ export async function sampleKeys(url: string, databaseUrl: string, saved: Creden
 
 /** The API cannot make the key that it would need to be asked with. */
 async function firstKey(databaseUrl: string): Promise<string> {
-  const { secret } = await withPostgres(databaseUrl, (postgres) => createKey(postgres, { role: "desk", label: "dev" }));
+  const { secret } = await withPostgres(databaseUrl, (postgres) =>
+    createKeyByCommand(postgres, { role: "desk", label: "dev" }),
+  );
   return secret;
 }
 

@@ -84,6 +84,16 @@ const CHECKS: Sql[] = [
     from trades left join (select trade_id, count(*) as kept from trade_versions group by 1) v on trade_id = id
     where coalesce(kept, 0) <> version - 1`,
 
+  sql`select case when s.id is null then format('settlement %s is missing, and %s trades name it', id, summed.count)
+      else format('settlement %s is of %s trades that net to %s, but %s settled trades of %s in %s name it, and net to %s',
+        id, trade_count, net, coalesce(fitting, 0), counterparty_id, currency, trim_scale(coalesce(payments, 0))) end
+    from settlements s full join (
+      select settlement_id as id, count(*), sum(price * case side when 'buy' then quantity else -quantity end) as payments,
+        count(*) filter (where status = 'settled' and (t.counterparty_id, t.currency) = (s.counterparty_id, s.currency)) as fitting
+      from trades t left join settlements s on s.id = settlement_id where settlement_id is not null group by 1
+    ) summed using (id)
+    where (trade_count, trade_count, net) is distinct from (summed.count, fitting, payments)`,
+
   // Running totals are the sums that they stand for.
   sql`select format('counterparty %s has exposure %s %s, but its booked trades sum to %s',
       id, coalesce(stored, 0), currency, trim_scale(coalesce(summed, 0)))
@@ -104,7 +114,7 @@ const CHECKS: Sql[] = [
     where coalesce(position, 0) <> coalesce(summed, 0)`,
 
   // Every change has its event, and every event its change. Amendments and allocations are counted together.
-  sql`with expected (subject_id, type, due) as (
+  sql`with changes (subject_id, type, due) as (
       select id::text, 'quote.issued', 1 from quotes
       union all select id::text, 'quote.' || status, 1 from quotes where status in ('cancelled', 'replaced', 'declined', 'expired')
       union all select quote_id::text, 'accept.rejected', 1 from outcomes where reason is not null
@@ -120,13 +130,35 @@ const CHECKS: Sql[] = [
       union all select id::text, 'halt.lifted', 1 from halts where lifted_at is not null
       union all select id collate "default", 'counterparty.changed', revision from counterparties
       union all select symbol collate "default", 'instrument.changed', revision from instruments
+      union all select symbol collate "default", 'position.adjusted', 1 from adjustments
+      union all select id::text, 'settlement.created', 1 from settlements
+      union all select id::text, 'key.created', 1 from api_keys
+      union all select id::text, 'key.revoked', 1 from api_keys join revocations on credential_id = id::text
+      union all select id::text, 'webhook.created', 1 from webhooks
+      union all select id::text, 'webhook.deleted', 1 from webhooks where deleted_at is not null
+      union all select id::text, 'relay.created', 1 from relays
+      union all select id::text, 'relay.deleted', 1 from relays where deleted_at is not null
+      union all select subject_id, type, -1 from changes_without_events
+    ), expected as (
+      select subject_id, type, sum(due) as due from changes group by 1, 2
     ), actual as (
       select subject_id, count(*) as present,
         case when type in ('trade.amended', 'trade.allocated') then 'trade.amended or allocated' else type end as type
-      from events group by 1, 3
+      from events
+      -- These are the only record of their change.
+      where type not in ('link.created', 'relay.changed', 'webhook.retried')
+      group by 1, 3
     )
     select format('%s has %s %s events, and should have %s', subject_id, coalesce(present, 0), type, coalesce(due, 0))
     from expected full join actual using (subject_id, type) where coalesce(present, 0) <> coalesce(due, 0)`,
+
+  // A search by subject finds these by their time: see books/events/subject.ts.
+  sql`select format('event %s is not at the time when %s was made', id, subject_id) from events
+    where type in ('quote.issued', 'trade.booked') and left(id::text, 13) <> left(subject_id, 13)`,
+
+  sql`select format('event %s is not at the time when quote %s ended', e.id, q.id)
+    from events e join quotes q on q.id::text = subject_id
+    where type in ('quote.cancelled', 'quote.replaced', 'quote.expired') and occurred_at is distinct from ended_at`,
 
   sql`with placed as (
       select id, count(*) as times

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { v7 } from "uuid";
-import type { Instant } from "./time.ts";
+import { type Instant, instant } from "./time.ts";
 
 /** Makes up to `count` UUIDv7s, which carry the given time and sort in the order in which they are made. */
 export function idsAt(time: Instant, count: number): () => string {
@@ -20,3 +20,6 @@ export const idAt = (time: Instant) => idsAt(time, 1)();
 export const firstIdAt = (time: Instant) => v7({ msecs: Date.parse(time), seq: 0, random: new Uint8Array(16) });
 
 export const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$/;
+
+/** The time that a UUIDv7 carries. */
+export const timeOf = (id: string): Instant => instant(Number.parseInt(id.slice(0, 8) + id.slice(9, 13), 16));

@@ -12,6 +12,7 @@ export type RefusalCode =
   | "credit_limit"
   | "position_limit"
   | "out_of_bounds"
+  | "quota_exceeded"
   | "too_large"
   | "unsupported_encoding"
   | "idempotency_key_reused"

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import pg from "pg";
-import { createKey } from "../../src/access/keys.ts";
+import { createKeyByCommand } from "../../src/delivery/keys/create.ts";
 import { withPostgres } from "../../src/platform/postgres/pool.ts";
 import { Caller, ok } from "./caller.ts";
 import { runCli, startProcess } from "./processes.ts";
@@ -24,7 +24,7 @@ export class Deployment {
     const deployment = new Deployment(databaseUrl, redisUrl, env, { programs, timings });
     await withPostgres(databaseUrl, async (postgres) => {
       for (const role of ["desk", "ops"]) {
-        const { id, secret } = await createKey(postgres, { role });
+        const { id, secret } = await createKeyByCommand(postgres, { role });
         deployment[role] = deployment.caller(secret, { keyId: id });
       }
     });
@@ -100,8 +100,8 @@ export class Deployment {
     return this.newKey(id);
   }
 
-  async newKey(counterpartyId) {
-    const key = await ok(this.desk.post("/v1/keys", { role: "counterparty", counterpartyId }));
+  async newKey(counterpartyId, scopes) {
+    const key = await ok(this.desk.post("/v1/keys", { role: "counterparty", counterpartyId, scopes }));
     return this.caller(key.secret, { id: counterpartyId, keyId: key.id });
   }
 

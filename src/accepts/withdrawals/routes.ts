@@ -21,7 +21,7 @@ import { validate } from "../../platform/schema/validate.ts";
 import type { ArrivalClock } from "../clock.ts";
 import type { Withdrawals } from "./withdrawals.ts";
 
-const common = { tag: "Quotes", method: "post", roles: ["desk"] } as const;
+const common = { tag: "Quotes", method: "post", roles: ["desk"], scopes: { desk: "quote" } } as const;
 const params = object({ id: uuid });
 
 const ARRIVAL =
@@ -157,6 +157,7 @@ export function withdrawalRoutes(
       summary: "Decline a request",
       path: "/v1/requests/{id}/decline",
       roles: ["desk"],
+      scopes: { desk: "quote" },
     },
     (request, claim) => withdrawals.submit("declineRequest", request, claim, clock),
   );

@@ -1,5 +1,7 @@
 import { idsAt } from "../../platform/ids.ts";
 import { array, insert, type Sql, sql } from "../../platform/postgres/sql.ts";
+import { NOW } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { EventType } from "./event.ts";
 
@@ -43,10 +45,15 @@ export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
   ];
 }
 
-/** An event about a trade, an order or a request. */
+/** Adds an event as of now, for a change that has no other use for the time. */
+export async function recordEvent(tx: Transaction, event: NewEvent): Promise<void> {
+  tx.write(...appendEvents(await tx.run(NOW), [event]));
+}
+
+/** An event about a thing with an id, which its counterparty may see. */
 export const eventOf = (
   type: EventType,
-  subject: { id: string; counterpartyId: string },
+  subject: { id: string; counterpartyId: string | null },
   actor: string | null,
 ): NewEvent => ({
   type,

@@ -11,6 +11,12 @@ const TYPES_BY_SUBJECT = {
   Counterparty: ["counterparty.changed"],
   Instrument: ["instrument.changed"],
   Halt: ["halt.started", "halt.lifted"],
+  Settlement: ["settlement.created"],
+  Adjustment: ["position.adjusted"],
+  Key: ["key.created", "key.revoked"],
+  Link: ["link.created"],
+  WebhookSummary: ["webhook.created", "webhook.retried", "webhook.deleted"],
+  RelaySummary: ["relay.created", "relay.changed", "relay.deleted"],
 } as const;
 
 export type EventType = (typeof TYPES_BY_SUBJECT)[keyof typeof TYPES_BY_SUBJECT][number];
@@ -25,10 +31,11 @@ const eventAbout = (subject: string, types: readonly EventType[]) =>
       timestamp: shape.time,
       data: shape.named(subject).openapi({ description: "The subject, as it was then." }),
       actor: z.string().nullable().optional().openapi({
-        description: "For the desk and ops: the id of the credential that caused it, `link`, or null for an expiry.",
+        description:
+          "For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.",
       }),
     })
-    .openapi(`${subject}Event`);
+    .openapi(`${subject.replace("Summary", "")}Event`);
 
 export const EventSchema = z
   .union(Object.entries(TYPES_BY_SUBJECT).map(([subject, types]) => eventAbout(subject, types)))

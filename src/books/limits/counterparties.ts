@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import Big from "big.js";
-import { format } from "../../platform/decimal.ts";
+import { type Decimal, format } from "../../platform/decimal.ts";
 import { array, equals, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { allRows, NOW } from "../../platform/postgres/statement.ts";
@@ -103,3 +103,9 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
   );
   return counterparty;
 }
+
+/** The write that takes an amount off a counterparty's exposure. It locks the counterparty, unless the amount is zero. */
+export const freeCredit = (id: string, currency: string, amount: Decimal) => sql`
+  update counterparties set exposure = exposure || jsonb_build_object(
+    ${currency}::text, trim_scale((exposure ->> ${currency}::text)::numeric - ${amount})::text)
+  where id = ${id} and ${amount}::numeric <> 0`;

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { KeySchema } from "../../access/keys.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
@@ -13,7 +14,7 @@ import {
   size,
 } from "../../platform/schema/fields.ts";
 import { page, paging } from "../../platform/schema/paging.ts";
-import { pageOf } from "../../platform/schema/shapes.ts";
+import * as shape from "../../platform/schema/shapes.ts";
 import {
   CounterpartySchema,
   CounterpartySummarySchema,
@@ -38,6 +39,7 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       method: "put",
       path: "/v1/counterparties/{id}",
       roles: ["desk"],
+      scopes: { desk: "admin" },
       idempotencyKey: "required",
       params,
       body: object({
@@ -80,7 +82,7 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       path: "/v1/counterparties",
       roles: ["desk", "ops", "counterparty"],
       query: object(paging(counterpartyId)),
-      answers: { 200: pageOf(CounterpartySchema) },
+      answers: { 200: shape.pageOf(CounterpartySchema) },
     },
     async ({ query, caller }) =>
       page(await listCounterparties(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
@@ -98,12 +100,16 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       answers: {
         200: z.object({
           role: z.enum(["desk", "ops", "counterparty"]),
+          keyId: shape.id,
+          scopes: KeySchema.shape.scopes,
           counterparty: z.union([CounterpartySchema, z.null()]),
         }),
       },
     },
-    async ({ caller: { role, counterpartyId } }) => ({
+    async ({ caller: { role, credentialId, scopes, counterpartyId } }) => ({
       role,
+      keyId: credentialId,
+      scopes,
       counterparty: counterpartyId && (await find(counterpartyId)),
     }),
   );

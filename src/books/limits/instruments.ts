@@ -12,6 +12,7 @@ import { UNLIMITED } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
+import type { Adjustment } from "./adjustment.ts";
 import type { Bounds } from "./bounds.ts";
 import { BOUNDS, boundsShape } from "./bounds.ts";
 import { positionHeld } from "./reservations.ts";
@@ -138,9 +139,14 @@ export async function adjustPosition(
   refuseLookalike(await tx.run(findLookalikes([symbol])), symbol, "symbol");
   const instrument = await change(tx, symbol, sql`position = trim_scale(position + ${quantity})`, actor);
   const now = await tx.run(NOW);
-  await tx.query(sql`
-    insert into adjustments (id, symbol, quantity, reason, created_at)
-    values (${idAt(now)}, ${symbol}, ${quantity}, ${reason}, ${now})`);
+  const id = idAt(now);
+  const adjustment: Adjustment = { id, symbol, quantity, reason, position: instrument.position, createdAt: now };
+  const data = JSON.stringify(adjustment);
+  tx.write(
+    sql`insert into adjustments (id, symbol, quantity, reason, created_at)
+      values (${id}, ${symbol}, ${quantity}, ${reason}, ${now})`,
+    ...appendEvents(now, [{ type: "position.adjusted", subjectId: symbol, counterpartyId: null, actor, data }]),
+  );
   return instrument;
 }
 

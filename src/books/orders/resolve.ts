@@ -1,6 +1,6 @@
 import Big from "big.js";
 import { sees } from "../../access/visibility.ts";
-import type { Caller } from "../../platform/caller.ts";
+import { type Caller, COMMAND_LINE } from "../../platform/caller.ts";
 import type { Decimal } from "../../platform/decimal.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";
@@ -75,7 +75,7 @@ export function expireLapsedOrders(postgres: Postgres): Promise<boolean> {
 export async function cancelPendingOrders(tx: Transaction): Promise<number> {
   for (let cancelled = 0; ; ) {
     const [orders, now] = await tx.pipeline(lockPendingOrders(sql`'infinity'`, CHUNK), NOW);
-    end(tx, orders, "cancelled", now, null);
+    end(tx, orders, "cancelled", now, COMMAND_LINE);
     cancelled += orders.length;
     if (orders.length < CHUNK) return cancelled;
   }

@@ -4,7 +4,7 @@ import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
 import * as field from "../../platform/schema/fields.ts";
 import { lifetime } from "../../platform/schema/lifetime.ts";
-import { page, pagingById } from "../../platform/schema/paging.ts";
+import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import { ORDER_STATUSES, OrderSchema } from "./order.ts";
 import { placeOrder } from "./place.ts";
@@ -71,6 +71,7 @@ export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): voi
       query: field.object({
         status: field.word(ORDER_STATUSES).optional(),
         counterpartyId: field.counterpartyId.optional(),
+        order,
         ...pagingById,
       }),
       answers: { 200: pageOf(OrderSchema) },
@@ -103,6 +104,7 @@ export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): voi
       description: "At the order's price, or at one that is better for the counterparty.",
       path: "/v1/orders/{id}/match",
       roles: ["desk"],
+      scopes: { desk: "quote" },
       idempotencyKey: "required",
       body: field.object({ price: field.optional(field.decimal) }),
       problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
@@ -117,6 +119,7 @@ export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): voi
       summary: "Decline an order",
       path: "/v1/orders/{id}/decline",
       roles: ["desk"],
+      scopes: { desk: "quote" },
       idempotencyKey: "honoured",
     },
     { apply: (tx, { params, caller }) => refuseOrder(tx, params.id, "declined", caller) },

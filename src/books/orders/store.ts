@@ -41,9 +41,13 @@ export interface OrderFilter extends PageQuery {
   counterpartyId?: string;
 }
 
-export function listOrders(db: Queryable, { counterpartyId, status, after, limit }: OrderFilter): Promise<Order[]> {
-  const { matches, lead } = indexed({ counterparty_id: counterpartyId, status });
-  return select(db, sql`${where(...matches, after && sql`id > ${after}`)} order by ${lead} id limit ${limit + 1}`);
+export function listOrders(
+  db: Queryable,
+  { counterpartyId, status, after, limit, order }: OrderFilter,
+): Promise<Order[]> {
+  const { matches, lead, direction, beyond } = indexed({ counterparty_id: counterpartyId, status }, order);
+  const filter = where(...matches, after && sql`id ${beyond} ${after}`);
+  return select(db, sql`${filter} order by ${lead} id ${direction} limit ${limit + 1}`);
 }
 
 async function select(db: Queryable, clauses: Sql): Promise<Order[]> {

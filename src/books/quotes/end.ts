@@ -1,3 +1,4 @@
+import { COMMAND_LINE } from "../../platform/caller.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
 import { sql, table } from "../../platform/postgres/sql.ts";
@@ -71,7 +72,7 @@ export async function cancelEveryQuote(tx: Transaction): Promise<number> {
   for (let cancelled = 0; ; ) {
     const [quotes, now] = await tx.pipeline(lockLiveQuotes({ limit: CHUNK }, 2 ** 31 - 1), NOW);
     const endings = quotes.map(
-      (quote): Ending => ({ ...quote, status: quote.finalAt <= now ? "expired" : "cancelled" }),
+      (quote): Ending => ({ ...quote, status: quote.finalAt <= now ? "expired" : "cancelled", actor: COMMAND_LINE }),
     );
     tx.write(...endQuotes(endings, now));
     cancelled += endings.filter(({ status }) => status === "cancelled").length;

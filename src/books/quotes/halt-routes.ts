@@ -34,6 +34,7 @@ export function haltRoutes(api: Api, { postgres }: { postgres: Postgres }): void
       method: "post",
       path: "/v1/halts/{id}/lift",
       roles: ["desk"],
+      scopes: { desk: "admin" },
       idempotencyKey: "honoured",
       params: object({ id: uuid }),
       answers: { 200: HaltSchema },

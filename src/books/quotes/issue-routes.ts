@@ -14,6 +14,7 @@ const common = {
   tag: "Quotes",
   method: "post",
   roles: ["desk"],
+  scopes: { desk: "quote" },
   problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
 } as const;
 

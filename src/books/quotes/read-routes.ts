@@ -3,8 +3,8 @@ import type { Caller } from "../../platform/caller.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
-import { counterpartyId, instrument, object, reference, uuid, word } from "../../platform/schema/fields.ts";
-import { page, pagingById } from "../../platform/schema/paging.ts";
+import { counterpartyId, instrument, object, reference, time, uuid, word } from "../../platform/schema/fields.ts";
+import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { QUOTE_STATUSES, type Quote, QuoteSchema } from "./quote.ts";
@@ -30,6 +30,9 @@ export function quoteReadRoutes(api: Api, { postgres, signer }: { postgres: Post
         instrument: instrument.optional(),
         reference: reference.optional(),
         groupId: uuid.optional(),
+        from: time.optional().openapi({ description: "Issued at or after this." }),
+        to: time.optional().openapi({ description: "Issued before this." }),
+        order,
         ...pagingById,
       }),
       answers: { 200: pageOf(QuoteSchema) },

@@ -1,8 +1,10 @@
+import { firstIdAt } from "../../platform/ids.ts";
 import { array, empty, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { allRows } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
+import type { Instant } from "../../platform/time.ts";
 import type { Closable } from "./gate.ts";
 import { isLiveIn, withSiblings } from "./groups.ts";
 import type { Quote } from "./quote.ts";
@@ -106,22 +108,32 @@ export interface QuoteFilter extends PageQuery {
   instrument?: string | null;
   reference?: string;
   groupId?: string;
+  from?: Instant;
+  to?: Instant;
 }
 
 /** In the order of their ids. `stored` is the status in the table, where `closing` is `open`. */
 function matching(
   stored: QuoteToDecide["status"] | undefined,
-  { counterpartyId, instrument, reference, groupId, after }: QuoteFilter,
+  { counterpartyId, instrument, reference, groupId, from, to, after, order }: QuoteFilter,
   ...more: (Sql | false)[]
 ) {
-  const { matches, lead } = indexed({
-    reference,
-    group_id: groupId,
-    "quotes.status": stored,
-    counterparty_id: counterpartyId,
-    instrument,
-  });
-  return sql`from quotes ${where(...matches, after && sql`id > ${after}`, ...more)} order by ${lead} id`;
+  const { matches, lead, direction, beyond } = indexed(
+    {
+      reference,
+      group_id: groupId,
+      "quotes.status": stored,
+      counterparty_id: counterpartyId,
+      instrument,
+    },
+    order,
+  );
+  const range = [
+    after && sql`id ${beyond} ${after}`,
+    from && sql`id >= ${firstIdAt(from)}`,
+    to && sql`id < ${firstIdAt(to)}`,
+  ];
+  return sql`from quotes ${where(...matches, ...range, ...more)} order by ${lead} id ${direction}`;
 }
 
 export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]> {

@@ -12,7 +12,7 @@ import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found } from "../../platform/refusal.ts";
 import * as field from "../../platform/schema/fields.ts";
-import { page, pagingById } from "../../platform/schema/paging.ts";
+import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { withToken } from "../quotes/token.ts";
@@ -108,6 +108,7 @@ export function requestRoutes(api: Api, { postgres, signer, stopping }: Needs): 
       query: field.object({
         status: field.word(REQUEST_STATUSES).optional(),
         counterpartyId: field.counterpartyId.optional(),
+        order,
         ...pagingById,
       }),
       answers: { 200: pageOf(QuoteRequestSchema) },

@@ -62,13 +62,22 @@ export interface RequestFilter extends PageQuery {
   counterpartyId?: string;
 }
 
-export function listRequests({ counterpartyId, status, after, limit }: RequestFilter): Statement<StoredRequest[]> {
+export function listRequests({
+  counterpartyId,
+  status,
+  after,
+  limit,
+  order,
+}: RequestFilter): Statement<StoredRequest[]> {
   const stored = status === "quoted" ? "open" : status;
   const quoted = status === "open" ? sql`not ${IS_QUOTED}` : status === "quoted" && IS_QUOTED;
-  const { matches, lead } = indexed({ "requests.status": stored, counterparty_id: counterpartyId });
+  const { matches, lead, direction, beyond } = indexed(
+    { "requests.status": stored, counterparty_id: counterpartyId },
+    order,
+  );
   return allRows(sql`
-    select ${COLUMNS} from requests ${where(...matches, quoted, after && sql`id > ${after}`)}
-    order by ${lead} id limit ${limit + 1}`);
+    select ${COLUMNS} from requests ${where(...matches, quoted, after && sql`id ${beyond} ${after}`)}
+    order by ${lead} id ${direction} limit ${limit + 1}`);
 }
 
 /** Requests with their live quotes, all as of one moment. */

@@ -59,6 +59,7 @@ export class Booking {
       bookedAt: this.now,
       updatedAt: this.now,
       changeReason: null,
+      settlementId: null,
     };
     const delta = footprint(trade);
     return { trade, delta, obstacle: preTradeCheck(this.ledger.checksFor(delta, quote)) };

@@ -1,5 +1,6 @@
 import type { Api } from "../../platform/http/api.ts";
 import {
+  changeable,
   decimal,
   filledText,
   list,
@@ -12,7 +13,11 @@ import {
 import { allocateTrade, amendTrade, closeTrade } from "./change.ts";
 import { TradeSchema } from "./trade.ts";
 
-const version = wholeNumber(1, 2 ** 31 - 1).openapi({ description: "The version that you last saw.", example: 1 });
+export const version = wholeNumber(1, 2 ** 31 - 1).openapi({
+  description: "The version that you last saw.",
+  example: 1,
+});
+const ifAtVersion = changeable(version).openapi({ description: "If given, it must be the present version." });
 const reason = filledText().openapi({ example: "Agreed by phone" });
 const allocations = list(object({ account: filledText().openapi({ example: "fund-a" }), quantity }), 1000);
 
@@ -20,6 +25,7 @@ const common = {
   tag: "Trades",
   method: "post",
   roles: ["desk"],
+  scopes: { desk: "trades" },
   params: object({ id: uuid }),
   answers: { 200: TradeSchema },
 } as const;
@@ -70,11 +76,11 @@ export function tradeChangeRoutes(api: Api): void {
       description: "It frees credit and position. Cancelling it again is no error.",
       path: "/v1/trades/{id}/cancel",
       idempotencyKey: "honoured",
-      body: object({ reason }),
-      problems: ["wrong_state"],
+      body: object({ reason, version: ifAtVersion }),
+      problems: ["wrong_state", "version_conflict"],
     },
     {
-      apply: (tx, { params, body, caller }) => closeTrade(tx, params.id, "cancelled", body.reason, caller.credentialId),
+      apply: (tx, { params, body, caller }) => closeTrade(tx, params.id, "cancelled", body, caller.credentialId),
     },
   );
 
@@ -86,8 +92,9 @@ export function tradeChangeRoutes(api: Api): void {
       description: "It frees credit. Settling it again is no error.",
       path: "/v1/trades/{id}/settle",
       idempotencyKey: "honoured",
-      problems: ["wrong_state"],
+      body: object({ version: ifAtVersion }),
+      problems: ["wrong_state", "version_conflict"],
     },
-    { apply: (tx, { params, caller }) => closeTrade(tx, params.id, "settled", null, caller.credentialId) },
+    { apply: (tx, { params, body, caller }) => closeTrade(tx, params.id, "settled", body, caller.credentialId) },
   );
 }

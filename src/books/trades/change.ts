@@ -29,23 +29,24 @@ export async function closeTrade(
   tx: Transaction,
   id: string,
   status: "cancelled" | "settled",
-  reason: string | null,
+  { version, reason = null }: { version?: number | undefined; reason?: string | null },
   actor: string,
 ): Promise<Trade> {
   const trade = found(await lockTrade(tx, id), "trade");
-  if (trade.status === status) return trade;
+  if (trade.status === status) {
+    // A repeat names the version that was closed.
+    if (version !== trade.version - 1) requireVersion(trade, version);
+    return trade;
+  }
   requireBooked(trade);
+  requireVersion(trade, version);
   return store(tx, trade, { ...trade, status, changeReason: reason }, `trade.${status}`, actor);
 }
 
 async function revise(tx: Transaction, id: string, amendment: Amendment, type: EventType, actor: string) {
   const trade = found(await lockTrade(tx, id), "trade");
   requireBooked(trade);
-  if (amendment.version !== trade.version) {
-    throw new Refusal("version_conflict", `The trade is at version ${trade.version}, not ${amendment.version}.`, {
-      trade,
-    });
-  }
+  requireVersion(trade, amendment.version);
   const quantity = amendment.quantity ?? trade.quantity;
   const price = amendment.price ?? trade.price;
   const allocations = amendment.allocations ?? trade.allocations;
@@ -71,6 +72,11 @@ function requireBooked(trade: Trade): void {
   if (trade.status !== "booked") throw new Refusal("wrong_state", `The trade is ${trade.status}.`, { trade });
 }
 
+function requireVersion(trade: Trade, version = trade.version): void {
+  if (version === trade.version) return;
+  throw new Refusal("version_conflict", `The trade is at version ${trade.version}, not ${version}.`, { trade });
+}
+
 /** Stores the next version of a locked trade, and moves credit and position by the difference. */
 async function store(tx: Transaction, before: Trade, changed: Trade, type: EventType, actor: string): Promise<Trade> {
   const { ledger, now } = await Ledger.lockFor(tx, before);
@@ -82,6 +88,6 @@ async function store(tx: Transaction, before: Trade, changed: Trade, type: Event
   ledger.post(delta);
 
   const after = { ...changed, version: before.version + 1, updatedAt: now };
-  tx.write(...supersede(before, after), ...ledger.writes(), ...appendEvents(now, [eventOf(type, after, actor)]));
+  tx.write(...supersede([{ before, after }]), ...ledger.writes(), ...appendEvents(now, [eventOf(type, after, actor)]));
   return after;
 }

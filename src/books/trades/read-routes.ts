@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { scoped, sees } from "../../access/visibility.ts";
 import type { Caller } from "../../platform/caller.ts";
 import type { Api } from "../../platform/http/api.ts";
+import type { Exports } from "../../platform/http/exports.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
 import {
@@ -14,15 +15,17 @@ import {
   wholeNumber,
   word,
 } from "../../platform/schema/fields.ts";
-import { page, paging, pagingById } from "../../platform/schema/paging.ts";
+import { order, page, paging, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
+import { actorsOfVersions } from "../events/subject.ts";
+import { tradesCsv } from "./csv.ts";
 import { findTrades, listTrades, listVersions } from "./store.ts";
-import { TRADE_STATUSES, TradeSchema, TradeSummarySchema } from "./trade.ts";
+import { TRADE_STATUSES, TradeSchema, TradeSummarySchema, TradeVersionSchema } from "./trade.ts";
 
 const tag = "Trades";
 const params = object({ id: uuid });
 
-export function tradeReadRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
+export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
   async function visibleTrade(caller: Caller, id: string) {
     const [trade] = await findTrades(postgres, [id]);
     return found(trade && sees(caller, trade.counterpartyId, trade.quoteId) && trade, "trade");
@@ -42,14 +45,18 @@ export function tradeReadRoutes(api: Api, { postgres }: { postgres: Postgres }):
         instrument: instrument.optional(),
         status: word(TRADE_STATUSES).optional(),
         counterpartyReference: reference.optional(),
+        deskReference: reference.optional(),
+        settlementId: uuid.optional(),
         from: time.optional().openapi({ description: "Booked at or after this." }),
         to: time.optional().openapi({ description: "Booked before this." }),
         updatedFrom: time.optional().openapi({ description: "Booked or changed at or after this." }),
+        order,
         ...pagingById,
       }),
       answers: { 200: pageOf(TradeSchema) },
     },
     async ({ query, caller }) => page(await listTrades(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
+    (request) => exports.send(request, tradesCsv(scoped(request.caller, request.query))),
   );
 
   api.read(
@@ -80,11 +87,13 @@ export function tradeReadRoutes(api: Api, { postgres }: { postgres: Postgres }):
       roles: ["desk", "ops", "counterparty"],
       params,
       query: object(paging(wholeNumber(1, 2 ** 31 - 1))),
-      answers: { 200: pageOf(TradeSchema) },
+      answers: { 200: pageOf(TradeVersionSchema) },
     },
     async ({ params, query, caller }) => {
       const versions = await listVersions(postgres, await visibleTrade(caller, params.id), query);
-      return page(versions, query.limit, ({ version }) => String(version));
+      const actors = caller.role === "counterparty" ? null : await actorsOfVersions(postgres, params.id);
+      const shown = versions.map((trade) => (actors ? { ...trade, actor: actors.get(trade.version) ?? null } : trade));
+      return page(shown, query.limit, ({ version }) => String(version));
     },
   );
 }

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import Big from "big.js";
+import type { Decimal } from "../../platform/decimal.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import type { Delta } from "../limits/ledger.ts";
 
@@ -22,15 +23,32 @@ export const TradeSchema = z
     bookedAt: shape.time,
     updatedAt: shape.time,
     changeReason: z.string().nullable(),
+    settlementId: shape.id.nullable().optional().openapi({
+      description: "The settlement that settled it. Outcomes and events from before there were settlements lack it.",
+    }),
   })
   .openapi("Trade");
 
 export type Trade = z.output<typeof TradeSchema>;
 
+export const TradeVersionSchema = z
+  .object({
+    ...TradeSchema.shape,
+    actor: z.string().nullable().optional().openapi({ description: "For the desk and ops: who made this version." }),
+  })
+  .openapi("TradeVersion");
+
 /** What the holder of an accept link may know of its trade: the present terms and status. */
 export const TradeSummarySchema = z
   .object(TradeSchema.shape)
-  .omit({ allocations: true, deskReference: true, counterpartyReference: true, metadata: true, changeReason: true })
+  .omit({
+    allocations: true,
+    deskReference: true,
+    counterpartyReference: true,
+    metadata: true,
+    changeReason: true,
+    settlementId: true,
+  })
   .openapi("TradeSummary");
 
 const ZERO = Big(0);
@@ -45,4 +63,10 @@ export function footprint(trade: Trade): Delta {
     exposure: status === "booked" ? Big(trade.notional) : ZERO,
     position: status === "cancelled" ? ZERO : Big(side === "sell" ? quantity : `-${quantity}`),
   };
+}
+
+/** What the counterparty pays the desk for a trade. It is below zero for a sale, or for a purchase at a negative price. */
+export function paymentOf({ side, price, notional }: Trade): Decimal {
+  const pays = (side === "buy") !== price.startsWith("-");
+  return pays || notional === "0" ? notional : `-${notional}`;
 }

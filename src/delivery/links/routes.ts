@@ -5,10 +5,11 @@ import { findOwnSiblings, findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found } from "../../platform/refusal.ts";
 import { object, uuid } from "../../platform/schema/fields.ts";
 import type { Signer } from "../../platform/signer.ts";
+import { recordLink } from "./link.ts";
 import { linkSecret } from "./secret.ts";
 
 interface Needs {
@@ -18,8 +19,10 @@ interface Needs {
 }
 
 export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): void {
-  async function linkTo(db: Queryable, quoteId: string) {
-    const { id, counterpartyId } = found((await db.run(findQuotes([quoteId])))[0], "quote");
+  /** With an actor, it records who was given the link. */
+  async function linkTo(tx: Transaction, quoteId: string, actor?: string) {
+    const { id, counterpartyId } = found((await tx.run(findQuotes([quoteId])))[0], "quote");
+    if (actor) await recordLink(tx, { quoteId, counterpartyId }, actor);
     // After the #, the secret stays out of server logs and Referer headers.
     return { url: `${publicUrl()}/accept/${id}#${linkSecret(signer, id, counterpartyId)}` };
   }
@@ -34,12 +37,13 @@ export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): vo
       method: "post",
       path: "/v1/quotes/{id}/link",
       roles: ["desk"],
+      scopes: { desk: "links" },
       idempotencyKey: "honoured",
       params: object({ id: uuid }),
       answers: { 200: z.object({ url: z.url() }) },
     },
     {
-      apply: (tx, { params }) => linkTo(tx, params.id),
+      apply: (tx, { params, caller }) => linkTo(tx, params.id, caller.credentialId),
       toStored: () => null,
       replay: (tx, _, { params }) => linkTo(tx, params.id),
     },

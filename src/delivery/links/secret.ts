@@ -13,5 +13,5 @@ export const linkSecret = (signer: Signer, quoteId: string, counterpartyId: stri
 export function linkHolder(signer: Signer, secret: string): Caller | undefined {
   const [, quoteId, mac, counterpartyId] = SECRET.exec(secret) ?? [];
   if (!quoteId || !mac || !counterpartyId || !signer.verify(signed(quoteId, counterpartyId), mac)) return undefined;
-  return { role: "link", credentialId: "link", counterpartyId, quoteId };
+  return { role: "link", credentialId: "link", scopes: [], counterpartyId, quoteId };
 }

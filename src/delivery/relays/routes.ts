@@ -5,8 +5,9 @@ import { found } from "../../platform/refusal.ts";
 import { object, uuid } from "../../platform/schema/fields.ts";
 import { page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
+import { recorded } from "./events.ts";
 import { NewRelayRequest, type Relay, RelayChangeRequest, RelaySchema, RelayWithSecretSchema } from "./relay.ts";
-import { changeRelay, createRelay, deleteRelay, findRelay, listRelays, replayRelay } from "./store.ts";
+import { changeRelay, createRelay, deleteRelay, findRelay, listRelays, lockLiveRelay, replayRelay } from "./store.ts";
 
 const tag = "Relays";
 const params = object({ id: uuid });
@@ -26,12 +27,14 @@ export function relayRoutes(
       method: "post",
       path: "/v1/relays",
       roles: ["desk"],
+      scopes: { desk: "admin" },
       idempotencyKey: "required",
       body: NewRelayRequest,
       answers: { 201: RelayWithSecretSchema },
     },
     {
-      apply: async (tx, { body }) => withUrl(await createRelay(tx, cipher, body)),
+      apply: async (tx, { body, caller }) =>
+        withUrl(await recorded(tx, "relay.created", await createRelay(tx, cipher, body), caller)),
       toStored: ({ id, credentialId }) => ({ id, credentialId }),
       replay: async (tx, stored) => withUrl(await replayRelay(tx, cipher, stored)),
     },
@@ -76,13 +79,15 @@ export function relayRoutes(
       method: "put",
       path: "/v1/relays/{id}",
       roles: ["desk"],
+      scopes: { desk: "admin" },
       idempotencyKey: "required",
       params,
       body: RelayChangeRequest,
       answers: { 200: RelayWithSecretSchema },
     },
     {
-      apply: async (tx, { params, body }) => withUrl(await changeRelay(tx, cipher, params.id, body)),
+      apply: async (tx, { params, body, caller }) =>
+        withUrl(await recorded(tx, "relay.changed", await changeRelay(tx, cipher, params.id, body), caller)),
       toStored: (relay) => ({ ...relay, secret: null }),
       replay: async (tx, first) => ({ ...first, secret: (await replayRelay(tx, cipher, first)).secret }),
     },
@@ -97,10 +102,17 @@ export function relayRoutes(
       method: "delete",
       path: "/v1/relays/{id}",
       roles: ["desk"],
+      scopes: { desk: "admin" },
       idempotencyKey: "honoured",
       params,
       answers: { 200: RelaySchema },
     },
-    { apply: async (tx, { params }) => withUrl(found(await deleteRelay(tx, params.id), "relay")) },
+    {
+      async apply(tx, { params, caller }) {
+        const wasLive = await lockLiveRelay(tx, params.id);
+        const relay = found(await deleteRelay(tx, params.id), "relay");
+        return withUrl(wasLive ? await recorded(tx, "relay.deleted", relay, caller) : relay);
+      },
+    },
   );
 }

@@ -68,6 +68,11 @@ export async function changeRelay(
   return { ...assertDefined(relay), secret: next.secret };
 }
 
+/** Says whether there is such a relay that is not deleted. */
+export async function lockLiveRelay(tx: Transaction, id: string): Promise<boolean> {
+  return (await tx.query(sql`select from relays where id = ${id} and deleted_at is null for no key update`)).length > 0;
+}
+
 export async function deleteRelay(tx: Transaction, id: string): Promise<Relay | undefined> {
   await tx.query(sql`
     update relays set deleted_at = now(), secret = null, revision = default where id = ${id} and deleted_at is null`);

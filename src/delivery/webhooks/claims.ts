@@ -52,6 +52,8 @@ function fanOut(webhookIds: string[]) {
       select webhooks.id as webhook_id, next.position, next.event_id, (
         -- The sequencer may place an event from before the webhook was made after it.
         select occurred_at >= webhooks.created_at and (types is null or type = any(types))
+          -- Its receiver cannot have the secret yet.
+          and (type, subject_id) <> ('webhook.created', webhooks.id::text)
         from events where events.id = next.event_id
       ) as wanted
       from webhooks, lateral ${unread(EVENTS_PER_RUN)} next

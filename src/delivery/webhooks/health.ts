@@ -28,6 +28,7 @@ const OLDEST_UNSEQUENCED = sql`(
   select occurred_at from events where id = (select event_ids[1] from unsequenced_events order by serial limit 1)
 )`;
 
+/** It leaves out the webhooks that counterparties made, which the desk cannot mend. */
 export async function webhookHealth(db: Queryable): Promise<WebhookHealth> {
   const [backlog] = await db.query<Omit<WebhookHealth, "failing">>(sql`
     select greatest(0, extract(epoch from now() - min(oldest)))::float8 as "lagSeconds",
@@ -37,11 +38,12 @@ export async function webhookHealth(db: Queryable): Promise<WebhookHealth> {
         least(
           (select (select occurred_at from events where id = event_id) from ${owed(1)} owed), ${OLDEST_UNSEQUENCED}
         ) as oldest
-      from webhooks where ${ACTIVE}
+      from webhooks where ${ACTIVE} and not self_service
     ) each`);
   const failing = await db.query<WebhookHealth["failing"][number]>(sql`
     select id, split_part(url, '?', 1) as url, coalesce(failing_since, disabled_at) as since,
       disabled_at is not null as disabled
-    from webhooks where deleted_at is null and coalesce(failing_since, disabled_at) is not null order by since, id`);
+    from webhooks
+    where deleted_at is null and not self_service and coalesce(failing_since, disabled_at) is not null order by since, id`);
   return { ...assertDefined(backlog), failing };
 }

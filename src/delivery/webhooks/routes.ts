@@ -3,24 +3,25 @@ import type { Cipher } from "../../platform/cipher.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
-import { object, uuid, word } from "../../platform/schema/fields.ts";
-import { page, paging, pagingById } from "../../platform/schema/paging.ts";
+import { object, uuid } from "../../platform/schema/fields.ts";
+import { page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
-import {
-  createWebhook,
-  deleteWebhook,
-  findWebhook,
-  listDeliveries,
-  listWebhooks,
-  replayWebhook,
-  retryWebhook,
-} from "./store.ts";
-import { DELIVERY_STATUSES, DeliverySchema, NewWebhookRequest, WebhookSchema } from "./webhook.ts";
+import { INSPECTING, MANAGING } from "../keys/makers.ts";
+import { DeliveriesQuery, deliveriesPage } from "./deliveries-page.ts";
+import { addWebhook, removeWebhook, reviveWebhook } from "./manage.ts";
+import { findWebhook, listWebhooks, replayWebhook } from "./store.ts";
+import { DeliverySchema, NewWebhookRequest, WebhookSchema } from "./webhook.ts";
 
 const tag = "Webhooks";
 const params = object({ id: uuid });
 
-export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgres; cipher: Cipher }): void {
+interface Needs {
+  postgres: Postgres;
+  cipher: Cipher;
+  cursorKey: Buffer;
+}
+
+export function webhookRoutes(api: Api, { postgres, cipher, cursorKey }: Needs): void {
   api.change(
     {
       name: "createWebhook",
@@ -29,7 +30,7 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
       description: "It gets each event from now on at least once, signed with `secret` as in Standard Webhooks.",
       method: "post",
       path: "/v1/webhooks",
-      roles: ["desk"],
+      ...MANAGING,
       idempotencyKey: "required",
       body: NewWebhookRequest,
       answers: {
@@ -37,9 +38,10 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
           secret: z.string().nullable().openapi({ description: "Null in a repeat after the webhook was deleted." }),
         }).openapi("WebhookWithSecret"),
       },
+      problems: ["quota_exceeded"],
     },
     {
-      apply: (tx, { body }) => createWebhook(tx, cipher, body),
+      apply: (tx, { body, caller }) => addWebhook(tx, cipher, body, caller),
       toStored: (webhook) => webhook.id,
       replay: (tx, id) => replayWebhook(tx, cipher, id),
     },
@@ -52,11 +54,12 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
       summary: "List webhooks",
       method: "get",
       path: "/v1/webhooks",
-      roles: ["desk", "ops"],
+      ...INSPECTING,
       query: object(pagingById),
       answers: { 200: pageOf(WebhookSchema) },
     },
-    async ({ query }) => page(await listWebhooks(postgres, query), query.limit, ({ id }) => id),
+    async ({ query, caller }) =>
+      page(await listWebhooks(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
   );
 
   api.read(
@@ -66,11 +69,11 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
       summary: "Read a webhook, without its secret",
       method: "get",
       path: "/v1/webhooks/{id}",
-      roles: ["desk", "ops"],
+      ...INSPECTING,
       params,
       answers: { 200: WebhookSchema },
     },
-    async ({ params }) => found(await findWebhook(postgres, params.id), "webhook"),
+    async ({ params, caller }) => found(await findWebhook(postgres, params.id, caller.counterpartyId), "webhook"),
   );
 
   api.change(
@@ -81,12 +84,12 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
       description: "What is outstanding is not sent.",
       method: "delete",
       path: "/v1/webhooks/{id}",
-      roles: ["desk"],
+      ...MANAGING,
       idempotencyKey: "honoured",
       params,
       answers: { 200: WebhookSchema },
     },
-    { apply: async (tx, { params }) => found(await deleteWebhook(tx, params.id), "webhook") },
+    { apply: (tx, { params, caller }) => removeWebhook(tx, params.id, caller) },
   );
 
   api.read(
@@ -97,15 +100,14 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
       description: "An event is listed once its turn is near. Of those delivered, the latest 10,000 are kept.",
       method: "get",
       path: "/v1/webhooks/{id}/deliveries",
-      roles: ["desk", "ops"],
+      ...INSPECTING,
       params,
-      query: object({ status: word(DELIVERY_STATUSES).optional(), ...paging(z.string().regex(/^\d{1,18}$/)) }),
+      query: DeliveriesQuery,
       answers: { 200: pageOf(DeliverySchema) },
     },
-    async ({ params, query }) => {
-      const { id } = found(await findWebhook(postgres, params.id), "webhook");
-      const { data, next } = page(await listDeliveries(postgres, id, query), query.limit, (row) => row.position);
-      return { data: data.map(({ position: _, ...delivery }) => delivery), next };
+    async ({ params, query, caller }) => {
+      const { id } = found(await findWebhook(postgres, params.id, caller.counterpartyId), "webhook");
+      return deliveriesPage(postgres, id, { caller, query }, cursorKey);
     },
   );
 
@@ -116,11 +118,11 @@ export function webhookRoutes(api: Api, { postgres, cipher }: { postgres: Postgr
       summary: "Enable a webhook, and send what is outstanding now",
       method: "post",
       path: "/v1/webhooks/{id}/retry",
-      roles: ["desk"],
+      ...MANAGING,
       idempotencyKey: "honoured",
       params,
       answers: { 200: WebhookSchema },
     },
-    { apply: async (tx, { params }) => found(await retryWebhook(tx, params.id), "webhook") },
+    { apply: (tx, { params, caller }) => reviveWebhook(tx, params.id, caller) },
   );
 }

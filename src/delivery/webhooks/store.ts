@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { v7 } from "uuid";
+import type { Caller } from "../../platform/caller.ts";
 import type { Cipher } from "../../platform/cipher.ts";
 import { equals, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
@@ -18,7 +19,12 @@ const COLUMNS = sql`
 type WithSecret = Webhook & { secret: string | null };
 
 /** It gets the events that happen from now on. */
-export async function createWebhook(db: Queryable, cipher: Cipher, request: NewWebhook): Promise<WithSecret> {
+export async function createWebhook(
+  db: Queryable,
+  cipher: Cipher,
+  request: NewWebhook,
+  maker: Caller,
+): Promise<WithSecret> {
   const { counterpartyId, types, allowPrivate } = request;
   const url = new URL(request.url);
   const basicAuth = url.username || url.password ? percentDecode(`${url.username}:${url.password}`) : null;
@@ -26,9 +32,11 @@ export async function createWebhook(db: Queryable, cipher: Cipher, request: NewW
   const [id, secret] = [v7(), newSecret()];
   const storedAuth = basicAuth && cipher.encrypt(Buffer.from(basicAuth).toString("base64"), id);
   const [webhook] = await db.query<Webhook>(sql`
-    insert into webhooks (id, url, basic_auth, secret, counterparty_id, types, allow_private, position)
+    insert into webhooks
+      (id, url, basic_auth, secret, counterparty_id, types, allow_private, position, created_by, self_service)
     select ${id}::uuid, ${url.href}, ${storedAuth}, ${cipher.encrypt(secret, id)},
-      ${counterpartyId}, ${types}::text[], ${allowPrivate}::boolean, (select coalesce(max(position), 0) from feed)
+      ${counterpartyId}, ${types}::text[], ${allowPrivate}::boolean, (select coalesce(max(position), 0) from feed),
+      ${maker.credentialId}, ${maker.role === "counterparty"}::boolean
     where ${counterpartyId}::text is null or exists (select from counterparties where id = ${counterpartyId})
     returning ${COLUMNS}`);
   if (webhook) return { ...webhook, secret };
@@ -40,13 +48,27 @@ export async function replayWebhook(db: Queryable, cipher: Cipher, id: string): 
   return webhook && { ...webhook, secret: webhook.secret && cipher.decrypt(webhook.secret, webhook.id) };
 }
 
-export async function findWebhook(db: Queryable, id: string): Promise<Webhook | undefined> {
-  return (await db.query<Webhook>(sql`select ${COLUMNS} from webhooks where id = ${id} and deleted_at is null`))[0];
+/** A counterparty knows of those that are sent its events, unless they may reach the desk's private addresses. */
+const knownTo = (readerId: string | null) =>
+  readerId === null ? sql`true` : sql`counterparty_id = ${readerId} and not allow_private`;
+
+/** `readerId`, here and below, is the counterparty that asks, or null for the desk and ops. */
+export async function findWebhook(db: Queryable, id: string, readerId: string | null): Promise<Webhook | undefined> {
+  const [webhook] = await db.query<Webhook>(sql`
+    select ${COLUMNS} from webhooks where id = ${id} and deleted_at is null and ${knownTo(readerId)}`);
+  return webhook;
 }
 
-export function listWebhooks(db: Queryable, { after, limit }: PageQuery): Promise<Webhook[]> {
+/** It finds one that is deleted too. */
+export async function lockWebhook(tx: Transaction, id: string, readerId: string | null): Promise<Webhook | undefined> {
+  const [webhook] = await tx.query<Webhook>(sql`
+    select ${COLUMNS} from webhooks where id = ${id} and ${knownTo(readerId)} for no key update`);
+  return webhook;
+}
+
+export function listWebhooks(db: Queryable, { after, limit }: PageQuery, readerId: string | null): Promise<Webhook[]> {
   return db.query(sql`
-    select ${COLUMNS} from webhooks ${where(sql`deleted_at is null`, after && sql`id > ${after}`)}
+    select ${COLUMNS} from webhooks ${where(sql`deleted_at is null`, knownTo(readerId), after && sql`id > ${after}`)}
     order by id limit ${limit + 1}`);
 }
 
@@ -58,16 +80,21 @@ export async function deleteWebhook(db: Queryable, id: string): Promise<Webhook 
   return webhook;
 }
 
-/** Enables a webhook, and gives each delivery that is waiting or was given up a fresh three days, starting now. */
-export async function retryWebhook(tx: Transaction, id: string): Promise<Webhook | undefined> {
-  const [webhook] = await tx.query<Webhook>(sql`
-    update webhooks set disabled_at = null, resting_until = null, failures = 0, failing_since = null
-    where id = ${id} and deleted_at is null returning ${COLUMNS}`);
-  if (!webhook) return undefined;
-  await tx.query(sql`
-    update webhook_deliveries set status = 'pending', stage = null, due_at = now(), first_attempt_at = null
-    where webhook_id = ${id} and status in ('pending', 'failed') and (stage is null or due_at <= now())`);
-  return webhook;
+/**
+ * Enables a locked webhook, and gives each delivery that is waiting or was given up a fresh three days, starting now.
+ * It says whether there was anything to change.
+ */
+export async function retryWebhook(tx: Transaction, id: string): Promise<boolean> {
+  const changed = await tx.query(sql`
+    with enabled as (
+      update webhooks set disabled_at = null, resting_until = null, failures = 0, failing_since = null
+      where id = ${id} and coalesce(disabled_at, resting_until, failing_since) is not null returning true
+    ), due as (
+      update webhook_deliveries set status = 'pending', stage = null, due_at = now(), first_attempt_at = null
+      where webhook_id = ${id} and status in ('pending', 'failed') and (stage is null or due_at <= now()) returning true
+    )
+    table enabled union table due`);
+  return changed.length > 0;
 }
 
 export function listDeliveries(db: Queryable, id: string, query: PageQuery & { status?: string | undefined }) {

@@ -19,7 +19,7 @@ export const NewWebhookRequest = object({
   }),
   types: optional(list(word(EVENT_TYPES), 100).transform((types) => [...new Set(types)].sort())),
   allowPrivate: defaulted(z.boolean(), false).openapi({
-    description: "Allows plain http, and addresses that are not public.",
+    description: "Allows plain http, and addresses that are not public. Only the desk may set it.",
   }),
 })
   .superRefine(({ url, allowPrivate }, context) => {

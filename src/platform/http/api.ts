@@ -13,6 +13,7 @@ import { validate } from "../schema/validate.ts";
 import { decodeJson, readBytes } from "./body.ts";
 import type { ChangeResult } from "./change.ts";
 import { type Change, runChange } from "./change.ts";
+import { wantsCsv } from "./exports.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { withoutCopies } from "./headers.ts";
 import type { Claim } from "./idempotency.ts";
@@ -57,6 +58,9 @@ export class Api {
 
   /** A route that makes its own response. */
   route<const R extends Route>(route: R, handle: (request: Checked<R>) => Response | Promise<Response>): void {
+    if (route.method !== "get" && route.roles.includes("desk") && !route.scopes?.desk) {
+      throw new Error(`The route ${route.name} lets the desk change something, so it must declare scopes.desk.`);
+    }
     this.app.openAPIRegistry.registerPath(describeRoute(route));
     const path = route.path.replace(/{(\w+)}/g, (_, name) => `:${name}${name === route.slashesIn ? "{.+}" : ""}`);
     this.app.on(route.method, path, async (c) => {
@@ -72,7 +76,7 @@ export class Api {
 
   async #check(c: Context<HttpEnv>, route: Route) {
     const began = performance.now();
-    const caller = route.roles.length > 0 ? await this.authorize(c, route.roles) : null;
+    const caller = route.roles.length > 0 ? await this.authorize(c, route.roles, route.scopes) : null;
     const params = route.params && readParams(c, route, route.params);
     const query = readQuery(c, route);
     if (!route.body) return { c, caller, params, query };
@@ -84,12 +88,18 @@ export class Api {
     return { c, caller, params, query, sent, body };
   }
 
-  /** A route that changes nothing, and answers 200 with what `read` gives. */
-  read<const R extends Route>(route: R, read: (request: Checked<R>) => object | Promise<object>): void {
+  /** A route that changes nothing, and answers 200 with what `read` gives, or leaves a caller who wants CSV to `asCsv`. */
+  read<const R extends Route>(
+    route: R,
+    read: (request: Checked<R>) => object | Promise<object>,
+    asCsv?: (request: Checked<R>) => Promise<Response>,
+  ): void {
     const isBounded = route.roles.includes("counterparty") || route.roles.includes("link");
     const problems = [...(route.problems ?? []), ...(isBounded ? (["too_many_requests"] as const) : [])];
-    this.route<R>({ ...route, problems }, async (request) =>
-      respond(200, JSON.stringify(await this.reads.run(request.caller, () => read(request)))),
+    this.route<R>({ ...route, problems, ...(asCsv && { csv: true }) }, async (request) =>
+      asCsv && wantsCsv(request.c)
+        ? asCsv(request)
+        : respond(200, JSON.stringify(await this.reads.run(request.caller, () => read(request)))),
     );
   }
 
@@ -123,13 +133,17 @@ export class Api {
   }
 
   /** Gives the caller, or throws a 401 or 403. */
-  async authorize(c: Context, roles: Route["roles"]): Promise<Caller> {
+  async authorize(c: Context, roles: Route["roles"], scopes: Route["scopes"] = {}): Promise<Caller> {
     const secret = /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
     if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
     const caller = await this.authenticate(secret);
     if (!caller) throw new Refusal("unauthorized", "This key is not known, or was revoked.");
-    if (roles.includes(caller.role)) return caller;
-    throw new Refusal("forbidden", `This route is for ${roles.join(" or ")}, and your role is ${caller.role}.`);
+    if (!roles.includes(caller.role)) {
+      throw new Refusal("forbidden", `This route is for ${roles.join(" or ")}, and your role is ${caller.role}.`);
+    }
+    const scope = caller.role !== "link" && scopes[caller.role];
+    if (!scope || caller.scopes.includes(scope)) return caller;
+    throw new Refusal("forbidden", `This route needs the scope ${scope}, which your key does not have.`);
   }
 }
 

@@ -10,6 +10,9 @@ const SUCCESSES: Record<string, string> = {
   202: "Recorded; the outcome is not known yet.",
 };
 
+const CSV_NOTE =
+  "With `Accept: text/csv` it streams the whole list, as of one moment, and takes no `after` or `limit`.";
+
 export const PROBLEM_CONTENT = { "application/problem+json": { schema: ProblemSchema } };
 
 const header = (description: string) => ({ description, schema: { type: "string" as const } });
@@ -27,12 +30,14 @@ function answerHeadersOf({ idempotencyKey, retryAfter }: Route, status: number) 
 export function describeRoute(route: Route): RouteConfig {
   const { name, tag, summary, description, method, path, roles, params, query } = route;
   const body = route.body ?? route.documentedBody;
-  const who = roles.length > 0 ? `For: ${roles.join(", ")}.` : undefined;
+  const scopes: Record<string, string | undefined> = route.scopes ?? {};
+  const callers = roles.map((role) => (scopes[role] ? `${role} (with the scope \`${scopes[role]}\`)` : role));
+  const who = roles.length > 0 ? `For: ${callers.join(", ")}.` : undefined;
   return {
     operationId: name,
     tags: [tag],
     summary,
-    description: [description, who].filter(Boolean).join("\n\n"),
+    description: [description, route.csv && CSV_NOTE, who].filter(Boolean).join("\n\n"),
     method,
     path,
     security: roles.length > 0 ? [{ bearer: [] }] : [],
@@ -64,7 +69,7 @@ function successesOf(route: Route) {
       {
         description: SUCCESSES[status] ?? "",
         headers: answerHeadersOf(route, Number(status)),
-        content: { "application/json": { schema } },
+        content: { "application/json": { schema }, ...(route.csv && { "text/csv": { schema: z.string() } }) },
       },
     ]),
   );
@@ -74,6 +79,7 @@ function refusalsOf(route: Route) {
   const codes = new Set<RefusalCode>(route.problems).add("internal");
   if (route.body || route.query) codes.add("invalid_request");
   if (route.body) codes.add("too_large").add("unsupported_encoding");
+  if (route.csv) codes.add("too_many_requests");
   if (route.params) codes.add("not_found");
   if (route.roles.length > 0) codes.add("unauthorized").add("forbidden").add("unavailable");
   if (route.idempotencyKey) codes.add("idempotency_key_reused");

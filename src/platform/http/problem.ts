@@ -17,6 +17,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   credit_limit: [409, "Over the credit limit"],
   position_limit: [409, "Over the position limit"],
   out_of_bounds: [409, "Outside the instrument's bounds"],
+  quota_exceeded: [409, "You have as many of these as you may"],
   too_large: [413, "The body is too large"],
   unsupported_encoding: [415, "The body is compressed"],
   idempotency_key_reused: [422, "The Idempotency-Key was used for something else"],
@@ -49,6 +50,10 @@ export const ProblemSchema = z
     trade: named("Trade").optional(),
     order: named("Order").optional(),
     request: named("QuoteRequest").optional(),
+    trades: z
+      .array(z.object({ id: z.uuid(), version: z.int(), status: z.string() }))
+      .optional()
+      .openapi({ description: "In a 409 to a settlement: the trades that stopped it, as they are now." }),
   })
   .openapi("Problem", {
     description:

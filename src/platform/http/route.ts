@@ -1,7 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import type { Caller, Role } from "../caller.ts";
+import type { Caller, Role, SCOPES } from "../caller.ts";
 import type { RefusalCode } from "../refusal.ts";
 
 export type HttpEnv = { Bindings: HttpBindings };
@@ -18,6 +18,8 @@ export interface Route {
   path: string;
   /** Who may call it. With none, it asks for no credential. */
   roles: readonly Role[];
+  /** The scope that a key of each role needs. A route by which the desk changes something must name one. */
+  scopes?: { [R in keyof typeof SCOPES]?: (typeof SCOPES)[R][number] };
   params?: z.ZodObject;
   /** The parameter of the path that may hold bare slashes. */
   slashesIn?: string;
@@ -31,6 +33,8 @@ export interface Route {
   prefer?: string;
   /** False for callers whose own rule for retries a `Retry-After` would override. */
   retryAfter?: false;
+  /** Whether `Accept: text/csv` gives the whole list. */
+  csv?: true;
   /** Its successes, by status. */
   answers: Record<number, z.ZodType>;
   /** Its refusals, beside those that any route of its kind can give. */

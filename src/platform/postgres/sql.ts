@@ -18,12 +18,16 @@ export const equals = (column: string, value: string | null | undefined) =>
  * Optional filters for a list, each on a column that leads an index which goes on with the list's order. Put `lead`
  * in front of that order. With a plain `=`, Postgres may walk the whole table in order instead, hoping to meet enough
  * matches early: for a counterparty that has gone quiet, it never does.
+ *
+ * `direction` follows each column of the order, and `beyond` compares a row with the cursor.
  */
-export function indexed(filters: Record<string, string | null | undefined>): { matches: Sql[]; lead: Sql } {
+export function indexed(filters: Record<string, string | null | undefined>, order: "asc" | "desc" = "asc") {
   const given = Object.entries(filters).filter(([, value]) => typeof value === "string");
   return {
     matches: given.map(([column, value]) => sql`${raw(column)} = any(${[value]})`),
-    lead: given[0] ? raw(`${given[0][0]},`) : empty,
+    lead: given[0] ? raw(`${given[0][0]} ${order},`) : empty,
+    direction: raw(order),
+    beyond: raw(order === "asc" ? ">" : "<"),
   };
 }
 

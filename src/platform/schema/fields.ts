@@ -14,11 +14,11 @@ export function object<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /** Its length is checked before its items, so that a huge one is refused quickly. */
-export function list<Item extends z.ZodType>(item: Item, max: number) {
+export function list<Item extends z.ZodType>(item: Item, max: number, min = 1) {
   return z.preprocess((input, context) => {
     if (Array.isArray(input) && input.length > max) context.addIssue(`must have at most ${max} items`);
     return input;
-  }, z.array(item).min(1).max(max));
+  }, z.array(item).min(min).max(max));
 }
 
 /** A field with a default. Left out and null mean the same, here and in the two below. */

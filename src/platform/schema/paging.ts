@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { uuid, wholeNumber } from "./fields.ts";
+import { uuid, wholeNumber, word } from "./fields.ts";
 
 export interface Page<Item> {
   data: Item[];
@@ -9,9 +9,13 @@ export interface Page<Item> {
 export interface PageQuery<Key = string> {
   after?: Key | undefined;
   limit: number;
+  /** For a list that can be read from either end. */
+  order?: "asc" | "desc" | undefined;
 }
 
 export const limit = wholeNumber(1, 1000).default(100);
+
+export const order = word(["asc", "desc"]).optional().openapi({ description: "`desc` for newest first." });
 
 /** The query of a list whose cursor holds the sort key of the last item seen. */
 export function paging<Key extends z.ZodType>(key: Key) {

@@ -1,5 +1,9 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { EventSchema } from "../../books/events/event.ts";
+import { AdjustmentSchema } from "../../books/limits/adjustment.ts";
+import { LinkSchema } from "../../delivery/links/link.ts";
+import { RelaySummarySchema } from "../../delivery/relays/events.ts";
+import { WebhookSummarySchema } from "../../delivery/webhooks/events.ts";
 import { PROBLEM_CONTENT } from "../../platform/http/openapi.ts";
 import type { HttpEnv } from "../../platform/http/route.ts";
 
@@ -33,13 +37,14 @@ const TAGS = {
   Requests: "A counterparty asks for a price, and the desk answers with quotes.",
   Halts: "A stop to all quoting and matching, for everyone or for a counterparty or an instrument.",
   Trades: "What accepts and matched orders book. Only the desk changes one.",
+  Settlements: "Who owes what, and settling many trades at once.",
   Orders: "A counterparty names its price, and the desk matches or declines it.",
   Events: "A record of every change, committed with it.",
   Webhooks: "Events, pushed to a URL.",
   Relays: "Accepts that arrive by way of a webhook service.",
   Counterparties: "Who may trade, and on how much credit.",
   Instruments: "The desk's positions and their limits.",
-  Keys: "API keys.",
+  Keys: "API keys, and the scopes that say what each may change.",
   Ops: "The health of the service.",
 };
 
@@ -53,6 +58,12 @@ export function buildDocument(app: OpenAPIHono<HttpEnv>) {
     scheme: "bearer",
     description: "An API key, or the secret of an accept link.",
   });
+
+  // No route answers with these, and events refer to them by name.
+  registry.register("Adjustment", AdjustmentSchema);
+  registry.register("Link", LinkSchema);
+  registry.register("RelaySummary", RelaySummarySchema);
+  registry.register("WebhookSummary", WebhookSummarySchema);
 
   const probe = { tags: ["Ops"], method: "get" as const, security: [] };
   const readiness = z.object({ postgres: z.boolean(), redis: z.boolean() });

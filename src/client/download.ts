@@ -1,0 +1,51 @@
+import type { Connection } from "./connection.ts";
+import { IncompleteExportError, RefusedError } from "./errors.ts";
+import { onAbort } from "./listen.ts";
+import { type Patience, persist } from "./retry.ts";
+
+/** Well over the longest that the server takes to read the next rows. */
+const SILENCE_MS = 30_000;
+const LINE_FEED = 10;
+
+/**
+ * Gives an export in pieces. It retries until one begins, for `startMs` if there is no signal. After that it cannot:
+ * a second export would be of another moment.
+ */
+export async function* download(
+  connection: Connection,
+  path: string,
+  patience: Patience,
+  startMs: number,
+): AsyncGenerator<Uint8Array, void> {
+  const body = await persist((allowance) => connection.openCsv(path, allowance), {
+    ...patience,
+    signal: patience.signal ?? AbortSignal.timeout(startMs),
+  });
+  if (body instanceof RefusedError) throw body;
+
+  const reader = body.getReader();
+  let stopped: unknown;
+  const stop = (why: unknown) => {
+    stopped ??= why;
+    reader.cancel().catch(() => {});
+  };
+  const stopListening = onAbort(patience.signal, () => stop(patience.signal?.reason));
+  try {
+    for (let lastByte: number | undefined; ; ) {
+      const silence = setTimeout(() => stop(`Nothing came for ${SILENCE_MS / 1000} s.`), SILENCE_MS);
+      const { done, value } = await reader
+        .read()
+        .catch((error) => Promise.reject(new IncompleteExportError(error)))
+        .finally(() => clearTimeout(silence));
+      if (stopped) throw new IncompleteExportError(stopped);
+      // The server ends the last line only when all is sent, which shows a break that a proxy has hidden.
+      if (done && lastByte !== LINE_FEED) throw new IncompleteExportError("Its last line has no end.");
+      if (done) return;
+      lastByte = value.at(-1) ?? lastByte;
+      yield value;
+    }
+  } finally {
+    stopListening();
+    reader.cancel().catch(() => {});
+  }
+}

@@ -1,0 +1,43 @@
+import { stringify } from "csv-stringify/sync";
+import type { Queryable } from "./postgres/statement.ts";
+
+/** A list that can be written as CSV. */
+export interface CsvList<Row> {
+  /** Of the file, without its extension. */
+  name: string;
+  columns: readonly string[];
+  /** The columns that hold exact decimals. */
+  decimals?: readonly string[];
+  /** About `limit` of the rows that follow `last`, and none at the end. */
+  read(db: Queryable, last: Row | undefined, limit: number): Promise<Row[]>;
+  /** A row's values by column, where the row itself is not that. */
+  valuesOf?(row: Row): object;
+}
+
+export const LINE_END = "\r\n";
+
+/** It starts with a byte-order mark, without which Excel would not read UTF-8. It has no line end. */
+export const csvHeader = ({ columns }: Pick<CsvList<never>, "columns">) =>
+  stringify([[...columns]], { bom: true, eof: false });
+
+/**
+ * Lines with no line end after the last. Objects are written as JSON. Text that a spreadsheet would run as a formula
+ * gets an apostrophe in front, and a negative decimal does not.
+ */
+export function csvLines<Row extends object>({ columns, decimals = [], valuesOf }: CsvList<Row>, rows: Row[]): string {
+  const records = rows.map((row) => {
+    const values = valuesOf ? valuesOf(row) : row;
+    return columns.map((column) => Reflect.get(values, column));
+  });
+  const isDecimal = columns.map((column) => decimals.includes(column));
+  return stringify(records, {
+    record_delimiter: LINE_END,
+    eof: false,
+    // Some spreadsheets also split on semicolons and tabs, and any may take a lone CR or LF for a line end.
+    quoted_match: /[\r\n;\t]/,
+    escape_formulas: true,
+    cast: {
+      string: (value, { index }) => (isDecimal[index] && value[0] === "-" ? { value, escape_formulas: false } : value),
+    },
+  });
+}
