@@ -49,38 +49,38 @@ const NEIGHBOURS = {
 
 export const NEIGHBOUR_NAMES = Object.keys(NEIGHBOURS).slice(1);
 
-const aborted = (signal) => new Promise((resolve) => signal().addEventListener("abort", resolve));
+export const aborted = (signal) => new Promise((resolve) => signal().addEventListener("abort", resolve));
 
-/** Another counterparty's accepts and the desk's cancels, one at a time, beside each neighbour. None may be refused. */
-export async function neighbours(contender, { seconds, record }) {
+/** Times another counterparty's accepts and the desk's cancels, one at a time, beside a neighbour. None may be refused. */
+export async function beside(contender, start, seconds) {
   const { desk, caller } = contender.deployment;
   const calls = {
     accept: ({ key, token }) => caller(key).post("/v1/accepts", { token }),
     cancel: ({ id }) => desk.post(`/v1/quotes/${id}/cancel`),
   };
-  async function beside(start) {
-    const quotes = await contender.issue(6000, 1, 1);
-    let signal;
-    // The time starts once the neighbour asks for it, which is after its preparations.
-    const { ended } = await start(contender, () => (signal ??= AbortSignal.timeout(seconds * 500)));
-    let over = false;
-    const finished = ended.finally(() => (over = true));
-    const times = { accept: [], cancel: [] };
-    while (!over && quotes.length > 1) {
-      for (const [name, call] of Object.entries(calls)) {
-        const began = performance.now();
-        const { status, text } = await call(quotes.pop());
-        if (status !== 200) throw new Error(`The ${name} got ${status}: ${text}`);
-        times[name].push(performance.now() - began);
-      }
+  const quotes = await contender.issue(6000, 1, 1);
+  let signal;
+  // The time starts once the neighbour asks for it, which is after its preparations.
+  const { ended } = await start(contender, () => (signal ??= AbortSignal.timeout(seconds * 500)));
+  let over = false;
+  const finished = ended.finally(() => (over = true));
+  const times = { accept: [], cancel: [] };
+  while (!over && quotes.length > 1) {
+    for (const [name, call] of Object.entries(calls)) {
+      const began = performance.now();
+      const { status, text } = await call(quotes.pop());
+      if (status !== 200) throw new Error(`The ${name} got ${status}: ${text}`);
+      times[name].push(performance.now() - began);
     }
-    await finished;
-    return times;
   }
+  await finished;
+  return times;
+}
 
-  await beside(NEIGHBOURS.quiet);
+export async function neighbours(contender, { seconds, record }) {
+  await beside(contender, NEIGHBOURS.quiet, seconds);
   for (const [neighbour, start] of Object.entries(NEIGHBOURS)) {
-    for (const [name, times] of Object.entries(await beside(start)))
+    for (const [name, times] of Object.entries(await beside(contender, start, seconds)))
       record(`${name}, ${neighbour}`, { p50: median(times) });
   }
 }

@@ -1,5 +1,6 @@
 import { Queue } from "bullmq";
 import { withContender, withContenders } from "./contenders.ts";
+import { exportTrades } from "./export.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { neighbours } from "./neighbours.ts";
 import { until } from "./processes.ts";
@@ -72,6 +73,8 @@ export const PARTS = {
     }),
 
   neighbours: (options) => withContender("firmquote", {}, (contender) => neighbours(contender, options)),
+
+  export: (options) => withContender("firmquote", {}, (contender) => exportTrades(contender, options)),
 
   growth: (options) => withContenders([["firmquote"], ["firmquote"]], (contenders) => growth(contenders, options)),
 };

@@ -24,7 +24,15 @@ const options = new Command("npm run bench --")
 // Exit hooks end the servers.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
-const FIELDS = { perSecond: "a second", p50: "median ms", p99: "p99 ms", peakMb: "peak MB", bytes: "bytes" };
+const FIELDS = {
+  perSecond: "a second",
+  p50: "median ms",
+  p99: "p99 ms",
+  seconds: "s",
+  peakMb: "peak MB",
+  addedMb: "added MB",
+  bytes: "bytes",
+};
 const runs = [];
 while (runs.length < options.runs) {
   const run = {};

@@ -62,6 +62,17 @@ export const TARGETS = [
       { name: "  against quiet", value: latencies(`${call}, ${neighbour}`, `${call}, quiet`) },
     ]),
   ),
+  {
+    name: "what exporting 1,000,000 trades adds to the edge, MB",
+    value: (run) => run["export of 1000000"]?.addedMb,
+    most: 100,
+  },
+  { name: "its time, against 100,000", value: ratio("seconds")("export of 1000000", "export of 100000"), most: 12 },
+  ...["accept", "cancel"].map((call) => ({
+    name: `${call} beside an export, ms`,
+    value: (run) => run[`${call}, an export`]?.p50,
+    most: 250,
+  })),
   ...["edge", "worker"].flatMap((role) => [
     { name: `${role}'s peak memory, MB`, value: memory(role, ({ peakMb }) => peakMb), most: 350 },
     {

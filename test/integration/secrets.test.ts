@@ -24,6 +24,7 @@ const owner = callers.counterparty;
 const echo = await startReceiver((body) => [500, body]);
 const asOps = { headers: { authorization: `Basic ${btoa(`anyone:${ops.secret}`)}` } };
 const SECRET = /fq[tkl]_[\w-]{40,}/g;
+const asCsv = { headers: { accept: "text/csv" } };
 
 /** Every token, key and link secret that was sent or shown. */
 const secrets = new Set([desk.secret, ops.secret, owner.secret]);
@@ -139,6 +140,15 @@ const PLACES = {
     return texts + (await pagesAt("/v1/events?limit=1000", "/v1/quotes?limit=1000"));
   },
 
+  async "anyone's exports"() {
+    const texts = [];
+    for (const caller of [desk, ops, owner]) {
+      for (const list of ["trades", "accepts", "balances", "events"])
+        texts.push((await caller.get(`/v1/${list}`, asCsv)).text);
+    }
+    return texts.join("\n");
+  },
+
   "the logs": () => [...app.edges, ...app.workers].map(({ output }) => output).join("\n"),
 };
 
@@ -152,4 +162,14 @@ test.each(Object.keys(PLACES))("no token, API key or link secret is in %s", asyn
   const needles = [...cores, app.env.FIRMQUOTE_SECRET].flatMap((core) => [core, Buffer.from(core).toString("hex")]);
   expect([...needles, asOps.headers.authorization].filter((needle) => text.includes(needle))).toEqual([]);
   expect(text.match(SECRET)).toBeNull();
+});
+
+test("no event holds a signing secret, or the password, path or query of a webhook's URL", async () => {
+  const url = "https://books:hidden-password@books.invalid/hidden-path?hidden-query";
+  const hook = await ok(owner.post("/v1/webhooks", { url, types: ["order.expired"] }));
+  await ok(owner.delete(`/v1/webhooks/${hook.id}`));
+  const { text } = await desk.get("/v1/events", asCsv);
+  const types = "key.created key.revoked link.created relay.created relay.changed relay.deleted webhook.retried";
+  for (const needle of [hook.id, ...types.split(" ")]) expect(text).toContain(needle);
+  expect(text).not.toMatch(/whsec_|hidden-|secret/i);
 });

@@ -19,6 +19,14 @@ await ok(
 const order = await ok(desk.post(`/v1/orders/${(await placeOrder(owner)).id}/match`));
 const cancelled = await ok(desk.post(`/v1/quotes/${(await app.quote(owner)).id}/cancel`));
 await ok(desk.post("/v1/instruments/TIN/adjustments", { quantity: "5", reason: "Hedge" }));
+const settled = await app.trade(owner);
+const settlement = await ok(
+  desk.post("/v1/settlements", { counterpartyId: "acme", currency: "USD", trades: [{ id: settled.id, version: 1 }] }),
+);
+await ok(desk.delete(`/v1/keys/${(await app.newKey("acme")).keyId}`));
+await ok(desk.delete(`/v1/relays/${(await ok(desk.post("/v1/relays", { counterpartyId: "acme" }))).id}`));
+const hook = await ok(desk.post("/v1/webhooks", { url: "https://books.invalid", types: ["order.expired"] }));
+await ok(desk.delete(`/v1/webhooks/${hook.id}`));
 
 /** Spoils a table while `check` runs. */
 async function withDamage(damage, check) {
@@ -79,7 +87,24 @@ test.each([
     `update quotes set status = 'open' where id = '${cancelled.id}'`,
     cancelled.id,
   ],
+  ["a lost settlement", "delete from settlements", settlement.id],
+  ["a settlement's wrong net", "update settlements set net = -net", settlement.id],
+  ["a settlement in another currency than its trades", "update settlements set currency = 'EUR'", settlement.id],
+  ["a trade that has left its settlement", "update trades set settlement_id = null", settlement.id],
+  [
+    "an event that a search would miss",
+    `update quotes set ended_at = now() where id = '${cancelled.id}'`,
+    cancelled.id,
+  ],
   ...[
+    "settlement.created",
+    "position.adjusted",
+    "key.created",
+    "key.revoked",
+    "webhook.created",
+    "webhook.deleted",
+    "relay.created",
+    "relay.deleted",
     "quote.issued",
     "quote.cancelled",
     "trade.amended",

@@ -60,10 +60,11 @@ export class Exports {
     list: CsvList<Row>,
   ): Promise<Response> {
     refuseUnfit(c);
+    if (c.env.incoming.method === "HEAD") return new Response(null, { headers: headersFor(list.name) });
     this.#admit(counterpartyId);
     const { outgoing } = c.env;
     try {
-      await this.postgres.transaction((tx) => this.#stream(tx, list, c.env), "snapshot");
+      await this.postgres.transaction((tx) => this.#stream(tx, list, outgoing), "snapshot");
       outgoing.end(LINE_END);
     } catch (error) {
       if (!outgoing.headersSent) throw error;
@@ -86,27 +87,27 @@ export class Exports {
     this.#running.push(counterpartyId);
   }
 
-  async #stream<Row extends object>(tx: Transaction, list: CsvList<Row>, { incoming, outgoing }: HttpEnv["Bindings"]) {
+  async #stream<Row extends object>(tx: Transaction, list: CsvList<Row>, outgoing: ServerResponse) {
     const { stallMs, totalMs } = this.limits;
     const deadline = performance.now() + totalMs;
     // The transaction is idle while the reader catches up. It locks no rows.
     await tx.query(sql`select set_config('idle_in_transaction_session_timeout', ${String(2 * stallMs)}, true)`);
     let rows = await list.read(tx, undefined, ROWS_PER_READ);
-    outgoing.writeHead(200, {
-      ...ANSWER_HEADERS,
-      "content-type": "text/csv; charset=utf-8",
-      "content-disposition": `attachment; filename="${list.name}.csv"`,
-      // Otherwise nginx would collect it in a file first.
-      "x-accel-buffering": "no",
-    });
-    if (incoming.method === "HEAD") return;
-    outgoing.write(csvHeader(list));
+    outgoing.writeHead(200, headersFor(list.name)).write(csvHeader(list));
     for (; rows.length > 0; rows = await list.read(tx, rows.at(-1), ROWS_PER_READ)) {
       if (performance.now() > deadline) throw new Abandoned(`it took over ${totalMs / 1000} s`);
       if (!outgoing.write(LINE_END + csvLines(list, rows))) await drained(outgoing, stallMs);
     }
   }
 }
+
+const headersFor = (name: string) => ({
+  ...ANSWER_HEADERS,
+  "content-type": "text/csv; charset=utf-8",
+  "content-disposition": `attachment; filename="${name}.csv"`,
+  // Otherwise nginx would collect it in a file first.
+  "x-accel-buffering": "no",
+});
 
 function refuseUnfit(c: Context<HttpEnv>): void {
   const [paging] = ["after", "limit"].filter((name) => c.req.query(name) !== undefined);

@@ -16,6 +16,7 @@ const EXAMPLES = Object.entries({
   "README.md": ["js", "ts"],
   "docs/desk.md": ["js", "ts", "sh"],
   "docs/partners.md": ["js", "ts", "sh"],
+  "docs/closing.md": ["js", "ts", "sh"],
   "docs/client.md": ["js", "ts", "sh"],
 }).flatMap(([file, languages]) => blocksOf(read(file), languages).map((block) => ({ file, ...block })));
 
@@ -24,6 +25,7 @@ let deployment, project, sample;
 beforeAll(async () => {
   [deployment, project] = await Promise.all([deploy(), projectWithPackage()]);
   sample = await deployment.counterparty({ id: "sample" });
+  await deployment.trade(sample);
 });
 afterAll(async () => {
   await deployment.close();
@@ -40,6 +42,7 @@ describe("examples", () => {
       FIRMQUOTE_URL: deployment.url,
       FIRMQUOTE_KEY: sample.secret,
       FIRMQUOTE_DESK_KEY: deployment.desk.secret,
+      FIRMQUOTE_MANAGE_KEY: code.includes("MANAGE_KEY") ? (await deployment.newKey("sample", ["manage"])).secret : "",
       TOKEN: quote.token,
     });
     const output = await (language === "sh"

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
 import { placeOrder } from "../../support/helpers.ts";
-import { startReceiver } from "./receiver.ts";
 
 /** The app's own list of routes, by method and path, each with its OpenAPI operation. */
 export async function routesOf(app) {
@@ -15,12 +14,11 @@ export async function routesOf(app) {
 
 /**
  * For each route: who may call it, what it makes of an Idempotency-Key, and `prepare`, which gives a valid request on a
- * new subject as `{id, body}`. They are written by hand, so that they are a second opinion on the declarations.
+ * new subject as `{id, body}`. `desk:admin` is a desk key with that scope. They are written by hand, so that they are a second opinion on the declarations.
  */
 export async function casesFor(app) {
   const { desk } = app;
-  const owner = await app.counterparty();
-  const receiver = await startReceiver();
+  const owner = await app.newKey((await app.counterparty()).id, ["manage"]);
   const reason = "Agreed";
   const allocations = [{ account: "fund-a", quantity: "10" }];
 
@@ -29,9 +27,17 @@ export async function casesFor(app) {
   const order = () => placeOrder(owner);
   const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
   const request = () => ok(owner.post("/v1/requests", asked));
-  const key = () => ok(desk.post("/v1/keys", { role: "ops" }));
+  const newKey = { role: "counterparty", counterpartyId: owner.id };
+  const key = () => ok(desk.post("/v1/keys", newKey));
+  const newSettlement = async () => ({
+    counterpartyId: owner.id,
+    currency: "USD",
+    trades: [await trade(), await trade()].map(({ id, version }) => ({ id, version })),
+    reference: "WIRE-1",
+  });
   const relay = () => ok(desk.post("/v1/relays", { counterpartyId: owner.id }));
-  const hook = { url: receiver.url, allowPrivate: true, types: ["order.expired"] };
+  // Nothing is ever sent to it: no order expires here.
+  const hook = { url: "https://books.invalid/hook", counterpartyId: owner.id, types: ["order.expired"] };
   const webhook = () => ok(desk.post("/v1/webhooks", hook));
   const name = async () => ({ id: `n${randomUUID()}` });
   const newHalt = async () => ({ instrument: (await name()).id, reason });
@@ -39,9 +45,13 @@ export async function casesFor(app) {
   const on = (subject, body) => async () => ({ id: (await subject()).id, body });
   const sending = (body) => async () => ({ body: await (typeof body === "function" ? body() : body) });
 
-  const read = (roles, prepare = async () => ({})) => ({ roles: roles.split(" "), prepare });
+  const read = (roles, prepare = async () => ({})) => {
+    const pairs = roles.split(" ").map((role) => role.split(":"));
+    return { roles: pairs.map(([role]) => role), scopes: Object.fromEntries(pairs), prepare };
+  };
   const change = (roles, keyIs, prepare) => ({ ...read(roles, prepare), keyIs });
   const all = "desk ops counterparty";
+  const [managers, inspectors] = ["desk:admin counterparty:manage", "desk ops counterparty:manage"];
 
   const cases = {
     "POST /v1/accepts": change("counterparty link", "ignored", sending(accept)),
@@ -53,10 +63,10 @@ export async function casesFor(app) {
     "GET /v1/accepts": read(all),
     "GET /v1/accepts/{quoteId}": read(`${all} link`, async () => ({ id: (await trade()).quoteId })),
 
-    "POST /v1/quotes": change("desk", "required", sending(termsFor(owner))),
-    "POST /v1/quotes/batch": change("desk", "required", sending({ quotes: [termsFor(owner), termsFor(owner)] })),
+    "POST /v1/quotes": change("desk:quote", "required", sending(termsFor(owner))),
+    "POST /v1/quotes/batch": change("desk:quote", "required", sending({ quotes: [termsFor(owner), termsFor(owner)] })),
     "POST /v1/quotes/cancel": change(
-      "desk",
+      "desk:quote",
       "required",
       sending(async () => {
         const { id: instrument } = await name();
@@ -64,72 +74,84 @@ export async function casesFor(app) {
         return { instrument };
       }),
     ),
-    "POST /v1/quotes/{id}/cancel": change("desk", "honoured", on(quote)),
-    "POST /v1/quotes/{id}/replace": change("desk", "required", on(quote, { price: "2", ttlSeconds: 3600 })),
+    "POST /v1/quotes/{id}/cancel": change("desk:quote", "honoured", on(quote)),
+    "POST /v1/quotes/{id}/replace": change("desk:quote", "required", on(quote, { price: "2", ttlSeconds: 3600 })),
     "POST /v1/quotes/replace": change(
-      "desk",
+      "desk:quote",
       "required",
       sending(async () => ({ replacements: [{ id: (await quote()).id, price: "2", ttlSeconds: 3600 }] })),
     ),
     "POST /v1/quotes/{id}/decline": change("counterparty link", "honoured", on(quote, { reason })),
     "GET /v1/quotes/{id}/siblings": read("link", on(quote)),
-    "POST /v1/quotes/{id}/link": change("desk", "honoured", on(quote)),
+    "POST /v1/quotes/{id}/link": change("desk:links", "honoured", on(quote)),
     "GET /v1/quotes": read(all),
     "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
 
     "POST /v1/requests": change("counterparty", "required", sending(asked)),
-    "POST /v1/requests/{id}/decline": change("desk", "honoured", on(request, { reason })),
+    "POST /v1/requests/{id}/decline": change("desk:quote", "honoured", on(request, { reason })),
     "POST /v1/requests/{id}/cancel": change("counterparty", "honoured", on(request, { reason })),
     "GET /v1/requests": read(all),
     "GET /v1/requests/{id}": read(all, on(request)),
 
-    "POST /v1/halts": change("desk", "required", sending(newHalt)),
+    "POST /v1/halts": change("desk:quote", "required", sending(newHalt)),
     "POST /v1/halts/{id}/lift": change(
-      "desk",
+      "desk:admin",
       "honoured",
       on(async () => ok(desk.post("/v1/halts", await newHalt()))),
     ),
     "GET /v1/halts": read(all),
 
     "POST /v1/trades/{id}/amend": change(
-      "desk",
+      "desk:trades",
       "required",
       on(trade, { version: 1, price: "2", allocations, reason }),
     ),
-    "POST /v1/trades/{id}/allocate": change("desk", "required", on(trade, { version: 1, allocations })),
-    "POST /v1/trades/{id}/cancel": change("desk", "honoured", on(trade, { reason })),
-    "POST /v1/trades/{id}/settle": change("desk", "honoured", on(trade)),
+    "POST /v1/trades/{id}/allocate": change("desk:trades", "required", on(trade, { version: 1, allocations })),
+    "POST /v1/trades/{id}/cancel": change("desk:trades", "honoured", on(trade, { reason, version: 1 })),
+    "POST /v1/trades/{id}/settle": change("desk:trades", "honoured", on(trade)),
     "GET /v1/trades": read(all),
     "GET /v1/trades/{id}": read(`${all} link`, on(trade)),
     "GET /v1/trades/{id}/versions": read(all, on(trade)),
 
+    "GET /v1/balances": read(all),
+    "POST /v1/settlements": change("desk:trades", "required", sending(newSettlement)),
+    "GET /v1/settlements": read(all),
+    "GET /v1/settlements/{id}": read(
+      all,
+      on(async () => ok(desk.post("/v1/settlements", await newSettlement()))),
+    ),
+
     "POST /v1/orders": change("counterparty", "required", sending({ ...TERMS, metadata: { book: "fx" } })),
-    "POST /v1/orders/{id}/match": change("desk", "required", on(order, { price: "0.5" })),
-    "POST /v1/orders/{id}/decline": change("desk", "honoured", on(order)),
+    "POST /v1/orders/{id}/match": change("desk:quote", "required", on(order, { price: "0.5" })),
+    "POST /v1/orders/{id}/decline": change("desk:quote", "honoured", on(order)),
     "POST /v1/orders/{id}/cancel": change("counterparty", "honoured", on(order)),
     "GET /v1/orders": read(all),
     "GET /v1/orders/{id}": read(all, on(order)),
 
-    "PUT /v1/counterparties/{id}": change("desk", "required", on(name, { name: "Acme", creditLimits: { USD: "5" } })),
+    "PUT /v1/counterparties/{id}": change(
+      "desk:admin",
+      "required",
+      on(name, { name: "Acme", creditLimits: { USD: "5" } }),
+    ),
     "GET /v1/counterparties": read(all),
     "GET /v1/counterparties/{id}": read(
       `${all} link`,
       on(() => owner),
     ),
     "GET /v1/me": read(all),
-    "PUT /v1/instruments/{symbol}": change("desk", "required", on(name, { positionLimit: "5" })),
-    "POST /v1/instruments/{symbol}/adjustments": change("desk", "required", on(name, { quantity: "-5", reason })),
+    "PUT /v1/instruments/{symbol}": change("desk:admin", "required", on(name, { positionLimit: "5" })),
+    "POST /v1/instruments/{symbol}/adjustments": change("desk:admin", "required", on(name, { quantity: "-5", reason })),
     "GET /v1/instruments": read("desk ops"),
     "GET /v1/instruments/{symbol}": read("desk ops", on(name)),
 
-    "POST /v1/keys": change("desk", "required", sending({ role: "counterparty", counterpartyId: owner.id })),
-    "DELETE /v1/keys/{id}": change("desk", "honoured", on(key)),
-    "GET /v1/keys": read("desk ops"),
-    "GET /v1/keys/{id}": read("desk ops", on(key)),
+    "POST /v1/keys": change(managers, "required", sending(newKey)),
+    "DELETE /v1/keys/{id}": change(managers, "honoured", on(key)),
+    "GET /v1/keys": read(inspectors),
+    "GET /v1/keys/{id}": read(inspectors, on(key)),
 
-    "POST /v1/relays": change("desk", "required", sending({ counterpartyId: owner.id })),
-    "PUT /v1/relays/{id}": change("desk", "required", on(relay, {})),
-    "DELETE /v1/relays/{id}": change("desk", "honoured", on(relay)),
+    "POST /v1/relays": change("desk:admin", "required", sending({ counterpartyId: owner.id })),
+    "PUT /v1/relays/{id}": change("desk:admin", "required", on(relay, {})),
+    "DELETE /v1/relays/{id}": change("desk:admin", "honoured", on(relay)),
     "POST /v1/relays/{id}/accepts": change("counterparty", "ignored", async () => ({
       id: (await relay()).id,
       body: { type: "quote.accepted", data: { token: (await quote()).token } },
@@ -137,10 +159,10 @@ export async function casesFor(app) {
     "GET /v1/relays": read("desk ops"),
     "GET /v1/relays/{id}": read("desk ops", on(relay)),
 
-    "POST /v1/webhooks": change("desk", "required", sending(hook)),
-    "DELETE /v1/webhooks/{id}": change("desk", "honoured", on(webhook)),
+    "POST /v1/webhooks": change(managers, "required", sending(hook)),
+    "DELETE /v1/webhooks/{id}": change(managers, "honoured", on(webhook)),
     "POST /v1/webhooks/{id}/retry": change(
-      "desk",
+      managers,
       "honoured",
       on(async () => {
         const disabled = await webhook();
@@ -148,9 +170,9 @@ export async function casesFor(app) {
         return disabled;
       }),
     ),
-    "GET /v1/webhooks": read("desk ops"),
-    "GET /v1/webhooks/{id}": read("desk ops", on(webhook)),
-    "GET /v1/webhooks/{id}/deliveries": read("desk ops", on(webhook)),
+    "GET /v1/webhooks": read(inspectors),
+    "GET /v1/webhooks/{id}": read(inspectors, on(webhook)),
+    "GET /v1/webhooks/{id}/deliveries": read(inspectors, on(webhook)),
 
     "GET /v1/events": read(all),
     "GET /v1/alarms": read("desk ops"),

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { expect, test, vi } from "vitest";
+import { Api } from "../../../src/platform/http/api.ts";
+import { ok } from "../../support/caller.ts";
 import { deployForFile, expectCleanBooks, linkHolder, times, verdict } from "../../support/helpers.ts";
 import { casesFor, routesOf } from "./cases.ts";
 
@@ -39,6 +41,19 @@ const answerTo = (...request) =>
     expect(answer.status).not.toBe(503);
     return answer;
   }, 40_000);
+
+/** The walk gives the counterparty more keys and webhooks than it may make for itself. */
+async function makeRoom() {
+  const { id, keyId } = callers.counterparty;
+  const spare = await app.sql(
+    `select 'keys/' || id as path from api_keys
+     where counterparty_id = $1 and id <> $2 and id::text not in (select credential_id from revocations) and label is null
+     union all select 'webhooks/' || id from webhooks where counterparty_id = $1 and deleted_at is null`,
+    id,
+    keyId,
+  );
+  for (const { path } of spare) await ok(app.desk.delete(`/v1/${path}`));
+}
 
 function expectOneAnswer(answers) {
   // Only the first answer to a new API key holds its secret.
@@ -87,6 +102,7 @@ test("every route that requires an Idempotency-Key refuses a request with none",
 
 test("every route serves its roles, answers other roles with 403 and no key with 401, and then changes nothing", async () => {
   const everyone = { ...callers, link: await linkHolder(app, await app.quote(callers.counterparty)) };
+  await makeRoom();
   for (const [route, { roles, prepare }] of Object.entries(cases)) {
     const request = await prepare();
     const effect = await effectOf(async () => {
@@ -103,6 +119,53 @@ test("every route serves its roles, answers other roles with 403 and no key with
       );
     }
   }
+});
+
+test("every route serves a key with just the scope that it needs, and refuses one with all the others", async () => {
+  const SCOPES = { desk: ["quote", "links", "trades", "admin"], counterparty: ["manage"] };
+  const made = {};
+  async function keyWith(role, scopes) {
+    const counterpartyId = role === "counterparty" ? callers.counterparty.id : null;
+    made[[role, scopes]] ??= await ok(app.desk.post("/v1/keys", { role, counterpartyId, scopes, label: "scoped" }));
+    return app.caller(made[[role, scopes]].secret);
+  }
+
+  await makeRoom();
+  for (const [route, { roles, scopes, prepare }] of Object.entries(cases)) {
+    for (const role of roles.filter((role) => role in SCOPES)) {
+      const [request, needed] = [await prepare(), scopes[role]];
+      if (needed) {
+        const caller = await keyWith(
+          role,
+          SCOPES[role].filter((scope) => scope !== needed),
+        );
+        const refused = async () =>
+          expect(await verdict(send(route, request, { caller })), route).toBe("403 forbidden");
+        expect(await effectOf(refused), route).toEqual([]);
+      }
+      const caller = await keyWith(role, needed ? [needed] : []);
+      expect(await verdict(answerTo(route, request, { caller })), `${route} as ${role}`).toMatch(/^20[01]$/);
+    }
+  }
+});
+
+test("every route that changes something leaves an event, and each of its events names the caller", async () => {
+  const known = async () => (await app.sql("select id from events")).map(({ id }) => id);
+  await makeRoom();
+  for (const route of changes) {
+    for (const role of cases[route].roles.filter((role) => role !== "link")) {
+      const [request, caller] = [await cases[route].prepare(), callers[role]];
+      const before = await known();
+      await ok(answerTo(route, request, { caller }));
+      const actors = await app.sql("select distinct actor from events where id <> all($1)", before);
+      expect(actors, `${route} as ${role}`).toEqual([{ actor: caller.keyId }]);
+    }
+  }
+});
+
+test("a route by which the desk changes something cannot be declared without a scope", () => {
+  const route = { name: "wipe", tag: "Ops", summary: "Wipe", method: "post", path: "/v1/wipe", answers: {} };
+  expect(() => new Api().route({ ...route, roles: ["desk"] }, () => {})).toThrow(/wipe .* scopes\.desk/);
 });
 
 test("the books are clean after all those repeats", () => expectCleanBooks(app));

@@ -15,6 +15,21 @@ export class Books {
     return counted.reduce((sum, t) => sum + Math.abs(t.price) * t.quantity, 0);
   }
 
+  /** As the service lists it, or nothing if no trade is booked. */
+  balance(owner, currency) {
+    const booked = this.trades.filter((t) => t.owner === owner && t.currency === currency && t.status === "booked");
+    const amounts = booked.map(owed);
+    const [payable, receivable] = [sum(amounts.filter((n) => n > 0)), sum(amounts.filter((n) => n < 0).map((n) => -n))];
+    if (booked.length === 0) return [];
+    return {
+      currency,
+      trades: booked.length,
+      payable: `${payable}`,
+      receivable: `${receivable}`,
+      net: `${sum(amounts)}`,
+    };
+  }
+
   position(instrument, trades = this.trades) {
     const counted = trades.filter((t) => t.instrument === instrument && t.status !== "cancelled");
     return counted.reduce(
@@ -219,6 +234,17 @@ export class Books {
     return "200";
   }
 
+  /** `named` holds pairs of a trade and a version. */
+  settle({ owner, currency }, named) {
+    const trades = named.map(([trade]) => trade);
+    const fit = trades.every((trade) => trade.owner === owner && trade.currency === currency);
+    if (!fit || new Set(trades).size < trades.length) return "400 invalid_request";
+    if (trades.some(({ status }) => status !== "booked")) return "409 wrong_state";
+    if (named.some(([trade, version]) => trade.version !== version)) return "409 version_conflict";
+    for (const trade of trades) this.close(trade, "settled");
+    return `settled ${trades.length} for ${sum(trades.map(owed))}`;
+  }
+
   close(trade, status) {
     if (trade.status === "booked") Object.assign(trade, { status, version: trade.version + 1 });
     return trade.status === status ? "200" : "409 wrong_state";
@@ -249,6 +275,11 @@ export class Books {
     return order.status === status ? "200" : "409 wrong_state";
   }
 }
+
+const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
+
+/** What the counterparty owes for a trade. */
+const owed = ({ side, price, quantity }) => (side === "buy" ? 1 : -1) * price * quantity;
 
 export const isLive = ({ status }) => status === "open" || status === "closing";
 

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { linkHolder, reachExpiry, reachFinalAt, reachOrderExpiry } from "../../support/helpers.ts";
 import { whilePaused } from "../accepts/queue.ts";
 import { isLive } from "./books.ts";
-import { CURRENCIES } from "./history.ts";
+import { CURRENCIES, inShort } from "./history.ts";
 
 const either = fc.nat(1);
 const quantity = fc.integer({ min: 1, max: 10 });
@@ -35,6 +35,12 @@ const on = (list, weight, args, run) => [
 /** The model learns the ids of its new trades from the answers. */
 function noteTrades(deals, answers) {
   for (const [i, { trade }] of deals.entries()) if (trade) trade.id ??= answers[i].trade.id;
+}
+
+/** A trade and a few others that are booked beside it, each with its present version. */
+function withFellows({ trades }, first) {
+  const fellows = trades.filter((t) => t !== first && t.owner === first.owner && t.currency === first.currency);
+  return [first, ...fellows.filter(({ status }) => status === "booked").slice(0, 2)].map((t) => [t, t.version]);
 }
 
 /** What of a quote a mass cancel or a halt names. */
@@ -264,6 +270,36 @@ const COMMANDS = {
   settle: on("trades", 1, {}, (h, trade) =>
     h.expect(h.books.close(trade, "settled"), h.desk, `POST /v1/trades/${trade.id}/settle`),
   ),
+  settleMany: on(
+    "trades",
+    2,
+    { stale: sometimes, stray: fc.option(back, { freq: 2 }) },
+    (h, trade, { stale, stray }) => {
+      const named = withFellows(h.books, trade);
+      if (stale) named.at(-1)[1]++;
+      // It may be another's, in another currency, closed, or named already.
+      const other = stray !== null && stray % 2 === 1 && pick(h.books.trades, stray);
+      if (other) named.push([other, other.version]);
+      return h.expect(h.books.settle(trade, named), h.desk, "POST /v1/settlements", h.settlement(trade, named), {});
+    },
+  ),
+  raceToSettle: on("trades", 1, { price, first: fc.nat(2) }, async (h, trade, { price, first }) => {
+    if (trade.status !== "booked") return;
+    const [named, { version }] = [withFellows(h.books, trade), trade];
+    const settle = (named) => ["/v1/settlements", h.settlement(trade, named), () => h.books.settle(trade, named)];
+    const amend = [
+      `/v1/trades/${trade.id}/amend`,
+      { version, price, reason },
+      () => h.books.revise(trade, version, { price }),
+    ];
+    const racers = [settle(named), settle(named.toReversed())].toSpliced(first, 0, amend);
+    const answers = (await Promise.all(racers.map(([path, body]) => h.desk.post(path, body)))).map(inShort);
+    // All name one version of one trade, so one wins, and the model follows that one.
+    const winners = racers.filter((_, i) => !answers[i].startsWith("409"));
+    expect(winners, answers.join()).toHaveLength(1);
+    expect(answers).toContain(winners[0][2]());
+    h.seen.add("raceToSettle: one won");
+  }),
 
   place: [
     5,

@@ -7,8 +7,9 @@ import { Books } from "./books.ts";
 export const CURRENCIES = ["USD", "EUR"];
 
 /** An answer as the model puts it. */
-function inShort({ status, body }) {
+export function inShort({ status, body }) {
   if (status >= 400) return `${status} ${body.code}`;
+  if (body.tradeCount) return `settled ${body.tradeCount} for ${body.net}`;
   if (body.liftedAt) return "lifted";
   if ("cancelled" in body) return `cancelled ${body.cancelled}, and ${body.acceptedFirst} accepted first`;
   const outcomes = body.results ?? ("decidedAt" in body && [body]);
@@ -48,6 +49,14 @@ export class History {
     return { ...this.terms(terms), counterpartyId, reserve, minQuantity: divisible ? 1 : null, ttlSeconds: 3600 };
   }
 
+  settlement({ owner, currency }, named) {
+    return {
+      counterpartyId: this.owners[owner].id,
+      currency,
+      trades: named.map(([{ id }, version]) => ({ id, version })),
+    };
+  }
+
   scope({ owner, instrument }) {
     return { counterpartyId: this.owners[owner]?.id, instrument: this.instruments[instrument] };
   }
@@ -62,7 +71,7 @@ export class History {
     expect(answers.map(inShort), `${route}: ${first.text}`).toEqual(answers.map(() => expected));
     expect(new Set(answers.map(({ text }) => text)).size).toBe(1);
 
-    this.seen.add(`${this.command}: ${expected}`);
+    this.seen.add(`${this.command}: ${expected.replace(/^settled .*/, "settled")}`);
     const made = madeBy(first).map(({ id, token }, i) => Object.assign([creates].flat()[i], { id, token }));
     // A 400 is not stored, so its late copy is a new request.
     if (first.status !== 400) this.#sent.push({ send, first, made });
@@ -90,6 +99,11 @@ export class History {
     expect(exposures.map((exposure) => CURRENCIES.map((currency) => exposure[currency] ?? "0"))).toEqual(
       [0, 1].map((owner) => CURRENCIES.map((currency) => `${books.exposure(owner, currency)}`)),
     );
+    for (const [owner, caller] of this.owners.entries()) {
+      const expected = CURRENCIES.toSorted().flatMap((currency) => books.balance(owner, currency));
+      const { data } = await ok(caller.get("/v1/balances"));
+      expect(data).toEqual(expected.map((balance) => ({ counterpartyId: caller.id, ...balance })));
+    }
     expect(positions).toEqual([0, 1].map((instrument) => `${books.position(instrument)}`));
 
     for (const n of [0, 1]) {

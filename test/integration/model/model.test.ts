@@ -19,6 +19,8 @@ const MUST_OCCUR = Object.entries({
   acceptThenWithdraw: ["accepted", "409 wrong_state", "cancelled 0, and 1 accepted first"],
   issue: ["201", "409 halted"],
   amend: ["200", "409 version_conflict", "409 wrong_state", "409 credit_limit", "409 position_limit"],
+  settleMany: ["settled", "400 invalid_request", "409 wrong_state", "409 version_conflict"],
+  raceToSettle: ["one won"],
   match: ["200", "400 invalid_request", "409 wrong_state", "409 credit_limit", "409 position_limit"],
 }).flatMap(([command, answers]) => answers.map((answer) => `${command}: ${answer}`));
 

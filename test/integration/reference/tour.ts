@@ -37,11 +37,14 @@ export async function tour(url, deskKey, receiver) {
   await refused(desk.amendTrade(trade.id, { version: 1, price: "2", reason: "Stale" }));
   await refused(desk.amendTrade(trade.id, { version: 2, price: "2000", reason: "Too much" }));
   await desk.allocateTrade(trade.id, { version: 2, allocations: [{ account: "a", quantity: "10" }] });
-  await desk.settleTrade(trade.id);
+  await partner.listBalances({ to: new Date() });
+  await refused(desk.createSettlement({ counterpartyId, currency: "USD", trades: [trade] }));
+  await desk.settleTrade(trade.id, { version: 3 });
   await desk.cancelTrade(second.trade.id, { reason: "In error" });
 
   const [matched, declined, cancelled] = await Promise.all([1, 2, 3].map(() => partner.order(TERMS).submit()));
-  await desk.matchOrder(matched.id, { price: "0.9" });
+  const trades = [(await desk.matchOrder(matched.id, { price: "0.9" })).trade];
+  const settlement = await desk.createSettlement({ counterpartyId, currency: "USD", trades });
   await desk.declineOrder(declined.id);
   await partner.cancelOrder(cancelled.id);
   await refused(partner.order({ ...TERMS, price: "1,5" }).submit());
@@ -87,6 +90,7 @@ export async function tour(url, deskKey, receiver) {
     partner.getMe(),
     desk.getMe(),
     desk.getTrade(trade.id),
+    desk.getSettlement(settlement.id),
     desk.getOrder(matched.id),
     desk.getCounterparty(counterpartyId),
     desk.getInstrument("EUR/USD"),
@@ -101,6 +105,8 @@ export async function tour(url, deskKey, receiver) {
       desk.listAccepts({ from: new Date(0) }),
       desk.listTrades(),
       desk.listTradeVersions(trade.id),
+      desk.listSettlements(),
+      desk.exportCsv("trades"),
       desk.listOrders(),
       desk.listRequests(),
       desk.listCounterparties(),
@@ -114,4 +120,5 @@ export async function tour(url, deskKey, receiver) {
     ].map(all),
   ]);
   await Promise.all([desk.deleteRelay(relay.id), desk.deleteWebhook(webhook.id), desk.revokeKey(key.id)]);
+  await all(desk.searchEvents({ limit: 10 }));
 }

@@ -105,6 +105,17 @@ describe.each([
     expect(await ok(as(old.keys.acme).post("/v1/orders", terms, { key: "twice" }))).toMatchObject({ id });
   });
 
+  test("shows who made its trades' versions, and lets its desk key do all that it could", async () => {
+    const desk = as(old.keys.desk);
+    expect((await ok(desk.get("/v1/me"))).scopes).toEqual(["quote", "links", "trades", "admin"]);
+    const changed = (await ok(desk.get("/v1/trades"))).data.filter(({ version }) => version > 1);
+    expect(changed).not.toEqual([]);
+    for (const { id, version } of changed) {
+      const { data } = await ok(desk.get(`/v1/trades/${id}/versions`));
+      expect(data).toMatchObject(Array(version).fill({ settlementId: null, actor: expect.any(String) }));
+    }
+  });
+
   test("keeps a revoked key out", async () => {
     expect((await as(old.revoked).get("/v1/me")).status).toBe(401);
   });

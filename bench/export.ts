@@ -1,0 +1,68 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { aborted, beside } from "./neighbours.ts";
+import { residentMb } from "./processes.ts";
+import { median } from "./report.ts";
+
+const [SMALL, LARGE] = [100_000, 1_000_000];
+
+/** Trades alone, a millisecond apart, as `big`'s. */
+const FILL = `
+  insert into trades (id, booked_at, updated_at, side, via, quote_id, counterparty_id, instrument, quantity, price,
+    currency, notional, desk_reference, counterparty_reference)
+  select id, at, at, (array['buy', 'sell']::side[])[1 + n % 2], 'api', id, 'big', 'EUR/USD', 1 + n % 100, 1.0825, 'USD',
+    trim_scale((1 + n % 100) * 1.0825), 'Q-' || n, 'PO-' || n
+  from generate_series(0, ${LARGE - 1}) n,
+    lateral (select 1700000000000 + n as ms) clock,
+    lateral (select to_timestamp(ms / 1000.0) as at, (lpad(to_hex(ms), 12, '0') || '70008' || left(md5(n::text), 15))::uuid as id) row`;
+
+/** It reads on a thread of its own, so that it does not delay the calls that are timed beside it. */
+const READER = `
+  const { parentPort, workerData: { url, key } } = require("node:worker_threads");
+  fetch(url, { headers: { accept: "text/csv", authorization: "Bearer " + key } }).then(async ({ body }) => {
+    let [lines, bytes] = [0, 0];
+    for await (const piece of body) {
+      for (let at = piece.indexOf(10); at >= 0; at = piece.indexOf(10, at + 1)) lines++;
+      bytes += piece.length;
+    }
+    parentPort.postMessage({ lines, bytes });
+  });`;
+
+/** Exports of two sizes, the memory that they take, and another counterparty's accepts and the desk's cancels meanwhile. */
+export async function exportTrades(contender, { seconds, record }) {
+  const { deployment, pids } = contender;
+  const owner = await deployment.counterparty({ id: "big" });
+  await deployment.sql(FILL);
+  await deployment.sql("vacuum analyze trades");
+  await deployment.sql("checkpoint");
+
+  async function download(size) {
+    const url = `${deployment.url}/v1/trades?to=${new Date(1_700_000_000_000 + size).toISOString()}`;
+    const began = performance.now();
+    const [{ lines, bytes }] = await once(
+      new Worker(READER, { eval: true, execArgv: [], workerData: { url, key: owner.secret } }),
+      "message",
+    );
+    if (lines !== size + 1) throw new Error(`The export of ${size} trades has ${lines} lines.`);
+    return { seconds: (performance.now() - began) / 1000, bytes };
+  }
+
+  // From an edge that has served next to nothing, so that all its growth counts.
+  const idleMb = residentMb(pids.edge[0]);
+  let peakMb = idleMb;
+  const sampler = setInterval(() => (peakMb = Math.max(peakMb, residentMb(pids.edge[0]))), 250);
+  await download(SMALL);
+  for (const size of [SMALL, LARGE])
+    record(`export of ${size}`, { ...(await download(size)), addedMb: peakMb - idleMb });
+  clearInterval(sampler);
+
+  const quiet = async (_, signal) => ({ ended: aborted(signal) });
+  const exporting = async () => ({ ended: download(LARGE) });
+  await beside(contender, quiet, seconds);
+  for (const [neighbour, start] of Object.entries({ "no export": quiet, "an export": exporting })) {
+    for (const [name, times] of Object.entries(await beside(contender, start, seconds))) {
+      const p99 = times.toSorted((a, b) => a - b)[Math.floor(times.length * 0.99)];
+      record(`${name}, ${neighbour}`, { p50: median(times), p99 });
+    }
+  }
+}
