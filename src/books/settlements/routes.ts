@@ -28,7 +28,7 @@ const MAX_TRADES = 10_000;
 const NewSettlementRequest = object({
   counterpartyId,
   currency,
-  trades: list(object({ id: uuid, version }), MAX_TRADES),
+  trades: list(object({ id: uuid.openapi({ example: "01b9a3c4-7e10-7000-8000-5d2f6a1c9e04" }), version }), MAX_TRADES),
   reference: optional(reference).openapi({ description: "Such as that of the payment. The counterparty sees it." }),
 }).openapi("NewSettlement");
 

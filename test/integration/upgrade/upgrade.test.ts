@@ -106,7 +106,7 @@ describe.each([
   });
 
   test("shows who made its trades' versions, and lets its desk key do all that it could", async () => {
-    const desk = as(old.keys.desk);
+    const desk = as(old.credentials.desk);
     expect((await ok(desk.get("/v1/me"))).scopes).toEqual(["quote", "links", "trades", "admin"]);
     const changed = (await ok(desk.get("/v1/trades"))).data.filter(({ version }) => version > 1);
     expect(changed).not.toEqual([]);
