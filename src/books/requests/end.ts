@@ -1,3 +1,4 @@
+import { COMMAND_LINE } from "../../platform/caller.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
@@ -58,16 +59,21 @@ export function expireLapsedRequests(postgres: Postgres): Promise<boolean> {
 
 /** For a database that no process is serving, once its quotes are cancelled. */
 export async function cancelOpenRequests(tx: Transaction): Promise<void> {
-  while ((await endUnquoted(tx, sql`'infinity'`, "cancelled")) === CHUNK);
+  while ((await endUnquoted(tx, sql`'infinity'`, "cancelled", COMMAND_LINE)) === CHUNK);
 }
 
-async function endUnquoted(tx: Transaction, expiringBy: Sql, status: Manner["status"]): Promise<number> {
+async function endUnquoted(
+  tx: Transaction,
+  expiringBy: Sql,
+  status: Manner["status"],
+  actor: string | null = null,
+): Promise<number> {
   const locked = await tx.run(lockUnquotedRequests(expiringBy, CHUNK));
   if (locked.length === 0) return 0;
   // Read again: one may have been answered just before we got its lock.
   const [requests, now] = await tx.pipeline(findRequests(locked.map(({ id }) => id)), NOW);
   const unquoted = requests.filter((request) => request.status === "open");
-  return end(tx, unquoted, { status, reason: null }, now, null).length;
+  return end(tx, unquoted, { status, reason: null }, now, actor).length;
 }
 
 function end(

@@ -150,12 +150,14 @@ test("each list can be read newest first, page by page, and by its new filters",
   for (const reference of ["a", "b", "a"]) {
     trades.push(await app.trade(owner, { reference }));
     await placeOrder(owner);
+    await ok(owner.post("/v1/requests", { instrument: "EUR/USD", quantity: "1", currency: "USD" }));
     await ok(settle(owner, trades.slice(-1)));
   }
   for (const list of [
     "quotes?",
     "trades?",
     "orders?",
+    "requests?",
     "accepts?",
     "settlements?",
     `trades?updatedFrom=${trades[1].bookedAt}&`,
