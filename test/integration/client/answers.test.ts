@@ -222,14 +222,14 @@ test("lists go through every page, and the feed goes on from a cursor and waits 
   expect(listed).toEqual(quotes.map(({ id }) => id));
 
   const events = [];
-  for await (const event of client.listEvents({ limit: 4 })) if (events.push(event) === 6) break;
+  for await (const event of client.listEvents({ limit: 4 })) if (events.push(event) === 7) break;
   for (const [i, { cursor }] of events.slice(0, -1).entries()) {
     const rest = [];
     for await (const { id } of client.listEvents({ after: cursor, follow: false })) rest.push(id);
     expect(rest).toEqual(expect.arrayContaining(events.slice(i + 1).map(({ id }) => id)));
   }
 
-  const next = client.listEvents({ after: events[5].cursor }).next();
+  const next = client.listEvents({ after: events[6].cursor }).next();
   await desk.cancelQuote(quotes[0].id);
   expect((await next).value).toMatchObject({ type: "quote.cancelled", data: { id: quotes[0].id } });
 });

@@ -14,11 +14,11 @@ beforeAll(async () => {
 });
 afterAll(() => deployment.close());
 
-/** A new counterparty, and a reader of its feed that has seen its creation. */
+/** A new counterparty, and a reader of its feed that has seen its creation, and that of its key. */
 async function newReader() {
   const owner = await deployment.counterparty();
   const reader = follow(owner);
-  await reader.until(1);
+  await reader.until(2);
   reader.events.length = 0;
   return { owner, reader };
 }

@@ -7,8 +7,8 @@ import { follow } from "./reader.ts";
 const WRITERS = 4;
 const BATCHES = THOROUGH ? 20 : 4;
 const BATCH = 250;
-/** A writer's events: its creation, and for each batch its quotes, their trades and two changes to one trade. */
-const EACH = 1 + BATCHES * (2 * BATCH + 2);
+/** A writer's events: its creation, its key, and for each batch its quotes, their trades and two changes to one trade. */
+const EACH = 2 + BATCHES * (2 * BATCH + 2);
 
 test("while four writers book trades, readers see each event once and each subject's in order", async (t) => {
   const deployment = await deploy({ workers: 2 });
@@ -26,7 +26,8 @@ test("while four writers book trades, readers see each event once and each subje
     }
   }
   const [all, own] = await Promise.all([
-    follow(desk).until(WRITERS * EACH),
+    // The desk and ops have a key each.
+    follow(desk).until(2 + WRITERS * EACH),
     follow(owners[0]).until(EACH),
     ...owners.map(write),
   ]);
@@ -43,6 +44,7 @@ test("while four writers book trades, readers see each event once and each subje
   expect(new Set([...stories.values()].map(String))).toEqual(
     new Set([
       "counterparty.changed",
+      "key.created",
       "quote.issued,trade.booked",
       "quote.issued,trade.booked,trade.amended,trade.settled",
     ]),

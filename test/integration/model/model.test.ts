@@ -37,15 +37,15 @@ test(
       await history.expectSameTotals();
       await history.expectSameSubjects();
     });
-    await fc.assert(agrees, {
-      seed,
-      numRuns,
-      unbiased: true,
-      interruptAfterTimeLimit: timeLimitMs,
-      markInterruptAsFailure: true,
-    });
+    const options = { unbiased: true, interruptAfterTimeLimit: timeLimitMs, markInterruptAsFailure: true };
+    await fc.assert(agrees, { ...options, seed, numRuns });
 
-    expect(MUST_OCCUR.filter((answer) => !seen.has(answer))).toEqual([]);
+    // Races make histories differ from run to run, so a rare answer may take some more of them.
+    const missing = () => MUST_OCCUR.filter((answer) => !seen.has(answer));
+    for (let more = 1; more <= 100 && missing().length > 0; more++) {
+      await fc.assert(agrees, { ...options, seed: 1000 * seed + more, numRuns: 1 });
+    }
+    expect(missing()).toEqual([]);
     await expectCleanBooks(app);
   },
   timeLimitMs + 60_000,

@@ -93,8 +93,8 @@ describe.concurrent("webhooks", () => {
     await ok(hook.owner.acceptBatch(await deployment.quotes(hook.owner, 150, { description: "Größe 💱" })));
     await t.expect.poll(async () => (await hook.deliveries("status=delivered")).length).toBe(300);
 
-    const [created, ...feed] = (await ok(hook.owner.get("/v1/events?limit=1000"))).data;
-    t.expect(created.type).toBe("counterparty.changed");
+    const [created, key, ...feed] = (await ok(hook.owner.get("/v1/events?limit=1000"))).data;
+    t.expect([created.type, key.type]).toEqual(["counterparty.changed", "key.created"]);
     const verified = hook.receiver.requests.map(({ body, headers }) => new Webhook(hook.secret).verify(body, headers));
     const byId = (a, b) => a.id.localeCompare(b.id);
     t.expect(verified.toSorted(byId)).toEqual(feed.toSorted(byId));
