@@ -12,7 +12,7 @@ import { invalid } from "../../platform/refusal.ts";
 import { object } from "../../platform/schema/fields.ts";
 import { limit } from "../../platform/schema/paging.ts";
 import type { Signer } from "../../platform/signer.ts";
-import { answerAudit, auditFilters, isAudit } from "./audit.ts";
+import { answerAudit, auditFilters, isAudit } from "./audit-route.ts";
 import { decodeCursor, encodeCursor } from "./cursor.ts";
 import { haveNews, presentEvent, type Reader, readFeed } from "./feed.ts";
 
