@@ -10,7 +10,7 @@ import { Outage } from "../src/platform/errors.ts";
 import { closeAll, every, type Running } from "../src/platform/every.ts";
 import { noteUnlessOutage } from "../src/platform/internal-errors.ts";
 import type { Log } from "../src/platform/log.ts";
-import { Postgres } from "../src/platform/postgres/pool.ts";
+import type { Postgres } from "../src/platform/postgres/pool.ts";
 import type { Keyspace } from "../src/platform/redis.ts";
 import { workerOptions } from "../src/platform/redis.ts";
 import type { Signer } from "../src/platform/signer.ts";
@@ -25,7 +25,7 @@ const PRUNE_REST_MS = 60_000;
 const CLOSE_MS = 3000;
 
 interface Needs {
-  databaseUrl: string;
+  postgres: Postgres;
   redisUrl: string;
   keyspace: Keyspace;
   signer: Signer;
@@ -36,7 +36,7 @@ interface Needs {
 
 /** Turns events into webhook jobs, and runs those. */
 export function workWebhooks({
-  databaseUrl,
+  postgres: shared,
   redisUrl,
   keyspace,
   signer,
@@ -44,7 +44,7 @@ export function workWebhooks({
   timeoutMs,
   log,
 }: Needs): Running & Pick<Dispatcher, "giveWayTo"> {
-  const postgres = new Postgres(databaseUrl, { connections: CONNECTIONS });
+  const postgres = shared.separatePool({ connections: CONNECTIONS });
   const queue = openWebhookQueue(keyspace);
   const sender = new WebhookSender(timeoutMs);
   const runner = new DeliveryRunner({ postgres, sender, log, signer, cipher });

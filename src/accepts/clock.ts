@@ -2,6 +2,7 @@ import { assertDefined } from "../platform/errors.ts";
 import type { Running } from "../platform/every.ts";
 import { every } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
+import { isRewound } from "../platform/postgres/errors.ts";
 import { sql } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
 import type { Keyspace } from "../platform/redis.ts";
@@ -55,7 +56,7 @@ export class ArrivalClock {
 
   /** Measures now, and then keeps doing so. */
   async start(log: Log): Promise<Running> {
-    await this.#measure();
+    await this.#measure().catch((error) => isRewound(error) || Promise.reject(error));
     return every(MEASURE_MS, "comparing the stores' clocks", log, () => this.#measure());
   }
 

@@ -101,6 +101,7 @@ export class Intake {
   /** Asks Redis, waits on the result channel, and reads Postgres before it gives any answer but an outcome. */
   async #answer(quoteIds: string[], asker: Asker, wait: Wait, askRedis: () => Promise<RecordStatus[]>) {
     const { results, saver, stopping } = this.parts;
+    this.parts.postgres.assertNotRewound();
     const deadline = Date.now() + wait.waitMs;
     const timeLeft = () => (stopping.aborted || wait.gone() ? 0 : deadline - Date.now());
     const watch = results.watch(quoteIds, asker.counterpartyId);
@@ -123,6 +124,7 @@ export class Intake {
       // A record that has just gone has, as a rule, just been decided.
       if (postgresAnswered && watch.missing(unsaved).some((id) => !safe.has(id))) await askPostgres();
 
+      this.parts.postgres.assertNotRewound();
       return quoteIds.map((quoteId, i): Answer => {
         const [result, status] = [watch.found.get(quoteId), statuses[i]];
         if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };

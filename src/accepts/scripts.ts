@@ -18,8 +18,8 @@ const PRELUDE = `${CLOCK_LUA}
   local pending, waiting, stuck = prefix .. ':pending', prefix .. ':waiting', prefix .. ':stuck:'
   local function fullerThan(share)
     local info = redis.call('INFO', 'memory')
-    local most = tonumber(string.match(info, 'maxmemory:(%d+)'))
-    return most > 0 and tonumber(string.match(info, 'used_memory:(%d+)')) > most * share
+    local most = tonumber(string.match(info, 'maxmemory:(%d+)') or 0)
+    return most > 0 and tonumber(string.match(info, 'used_memory:(%d+)') or 0) > most * share
   end
   local function forget(owner, ...)
     redis.call('ZREM', waiting .. ':' .. owner, ...)

@@ -3,16 +3,15 @@ import { inspectStoredSecrets } from "../delivery/stored-secrets.ts";
 import { Cipher } from "../platform/cipher.ts";
 import { messageOf } from "../platform/errors.ts";
 import { listen } from "../platform/http/server.ts";
-import { createLog } from "../platform/log.ts";
-import { Postgres } from "../platform/postgres/pool.ts";
+import { Postgres, withPostgres } from "../platform/postgres/pool.ts";
 import { createRedis, infoField } from "../platform/redis.ts";
 import { Signer } from "../platform/signer.ts";
 import { checkDatabase } from "./migrate.ts";
 import { checkGrants } from "./schema.ts";
 import { EdgeSettings, type Env, readSettings, WorkerSettings } from "./settings.ts";
-import { connectRedis, joinDeployment } from "./stores.ts";
+import { checkCanCommit, checkRedis, checkWitnesses, connectRedis, joinDeployment } from "./stores.ts";
 
-/** An error is what would keep an edge from starting. */
+/** An error is what would keep an edge from starting, or from serving. */
 type Level = "ok" | "warning" | "error";
 
 class Findings {
@@ -40,6 +39,8 @@ export async function doctor(env: Env): Promise<boolean> {
   const { DATABASE_URL, REDIS_URL, FIRMQUOTE_SECRET } = settings;
   if (DATABASE_URL) await findings.check(() => examinePostgres(DATABASE_URL, FIRMQUOTE_SECRET, findings));
   if (REDIS_URL) await findings.check(() => examineRedis(REDIS_URL, findings));
+  if (DATABASE_URL && REDIS_URL && !findings.hasErrors)
+    await findings.check(() => examineBooks(DATABASE_URL, REDIS_URL));
   return !findings.hasErrors;
 }
 
@@ -71,6 +72,7 @@ async function examinePostgres(url: string, secrets: string[] | undefined, findi
   try {
     await checkDatabase(postgres);
     await checkGrants(postgres);
+    await checkCanCommit(postgres);
     findings.add("ok", "Postgres is durable, its schema is up to date, and the role has its grants.");
     if (secrets) await examineSecrets(postgres, secrets, findings);
   } finally {
@@ -97,13 +99,22 @@ async function examineSecrets(postgres: Postgres, secrets: string[], findings: F
 
 async function examineRedis(url: string, findings: Findings): Promise<void> {
   const redis = createRedis(url);
-  const warnings = createLog("warn", { write: (line) => findings.add("warning", `${JSON.parse(line).msg}.`) });
   try {
-    await connectRedis(redis, warnings);
+    for (const warning of checkRedis(await connectRedis(redis))) findings.add("warning", `${warning}.`);
     if (infoField(await redis.info("memory"), "maxmemory") === "0") {
       findings.add("warning", "Redis has no memory limit, so a flood of accepts can exhaust its host. Set maxmemory.");
     }
     findings.add("ok", "Redis answers, and is fit to hold accepts.");
+  } finally {
+    redis.disconnect();
+  }
+}
+
+async function examineBooks(databaseUrl: string, redisUrl: string): Promise<void> {
+  const redis = createRedis(redisUrl);
+  try {
+    await connectRedis(redis);
+    await withPostgres(databaseUrl, (postgres) => checkWitnesses(postgres, redis));
   } finally {
     redis.disconnect();
   }

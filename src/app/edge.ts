@@ -20,7 +20,7 @@ import { Api } from "../platform/http/api.ts";
 import { Exports, MAX_EXPORTS } from "../platform/http/exports.ts";
 import { listen } from "../platform/http/server.ts";
 import type { Log } from "../platform/log.ts";
-import { Postgres } from "../platform/postgres/pool.ts";
+import { withPostgres } from "../platform/postgres/pool.ts";
 import { RefreshingCache } from "../platform/refreshing-cache.ts";
 import { TIMINGS } from "../platform/timings.ts";
 import { prefixLocations } from "../web/prefix.ts";
@@ -42,19 +42,19 @@ export async function startEdge(
 
   // Accepts and withdrawals have connections of their own, so that slow lists and lock waits cannot hold them up.
   const pools = {
-    lookups: new Postgres(settings.DATABASE_URL, { connections: 3, timeoutMs: LOOKUP_MS }),
-    saves: new Postgres(settings.DATABASE_URL, { connections: 1, timeoutMs: SAVE_MS }),
-    withdrawals: new Postgres(settings.DATABASE_URL, { connections: 6, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
-    exports: new Postgres(settings.DATABASE_URL, { connections: MAX_EXPORTS }),
+    lookups: postgres.separatePool({ connections: 3, timeoutMs: LOOKUP_MS }),
+    saves: postgres.separatePool({ connections: 1, timeoutMs: SAVE_MS }),
+    withdrawals: postgres.separatePool({ connections: 6, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
+    exports: postgres.separatePool({ connections: MAX_EXPORTS }),
   };
   const { lookups } = pools;
-  const keyring = new Keyring(lookups, log, await changedKeys(postgres, 0));
-  const relays = new RefreshingCache(
-    "the relays",
-    log,
-    (after) => changedRelays(lookups, after),
-    await changedRelays(postgres, 0),
-  );
+  // Read past the guard, so that ops can sign in and see the alarm if the database is rewound.
+  const first = await withPostgres(settings.DATABASE_URL, async (db) => ({
+    keys: await changedKeys(db, 0),
+    relays: await changedRelays(db, 0),
+  }));
+  const keyring = new Keyring(lookups, log, first.keys);
+  const relays = new RefreshingCache("the relays", log, (after) => changedRelays(lookups, after), first.relays);
   const clock = new ArrivalClock(keyspace, lookups);
   const measuring = await clock.start(log);
   const results = new ResultChannel(settings.REDIS_URL, keyspace.prefix);
@@ -73,8 +73,8 @@ export async function startEdge(
     log,
     onRecorded: attemptRecorder(registry),
   });
-  const { DATABASE_URL: databaseUrl, FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
-  const monitor = new Monitor({ databaseUrl, alarmUrl, postgres, keyspace, pending, acceptQueue, timings, log });
+  const { FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
+  const monitor = new Monitor({ alarmUrl, postgres, keyspace, pending, acceptQueue, timings, log });
 
   const api = new Api(async (secret) => linkHolder(signer, secret) ?? keyring.holderOf(secret), postgres, log);
   const parts: RouteParts = {

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { parse } from "dotenv";
 import { z } from "zod";
 import { messageOf, SetupError } from "../platform/errors.ts";
+import { isRedisUrl } from "../platform/redis-url.ts";
 
 export type Env = Record<string, string | undefined>;
 
@@ -41,7 +42,8 @@ function readEnvFile(path: string): string {
 const UNEXPANDED = /\$\{\w[^}]*\}|\$\([a-z][\w -]*\)|(?<=^|[:/@,])\$[A-Z][A-Z\d_]+(?=$|[:/@,])/;
 
 /** A /, ? or # in a password ends the host, and leaves the @ that should have come before it further on. */
-const UNESCAPED_PASSWORD = /^\w+:\/\/[^/?#]*(\/[^?]*@|\?[^=]*@|#)|^\w+:\/\/[^/?#@[]*:[^/?#@]*[^\d/?#@][^/?#@]*[/?].*@/;
+const UNESCAPED_PASSWORD =
+  /^[\w+]+:\/\/[^/?#]*(\/[^?]*@|\?[^=]*@|#)|^\w+:\/\/[^/?#@[]*:[^/?#@]*[^\d/?#@][^/?#@]*[/?].*@/;
 
 /** How other drivers name a schema. With ours, the tables would quietly go into `public`. */
 const IGNORED_SCHEMA = /[?&](schema|search_path|currentSchema)=(?!public(&|$))/;
@@ -75,15 +77,6 @@ export function readSettings<Schema extends z.ZodObject>(env: Env, schema: Schem
 const wholeNumber = (min: number, max: number) =>
   z.string().regex(/^\d+$/).transform(Number).pipe(z.int().min(min).max(max));
 
-/** A bare % in a password would make the drivers throw. */
-function isEncoded(url: string): boolean {
-  try {
-    return Boolean(decodeURIComponent(url));
-  } catch {
-    return false;
-  }
-}
-
 const httpUrl = z.url({ protocol: /^https?$/ });
 
 export const DatabaseSettings = z.object({
@@ -110,9 +103,11 @@ export const LogSettings = z.object({
 export const ServiceSettings = z.object({
   ...DatabaseSettings.shape,
   REDIS_URL: z
-    .url({ protocol: /^rediss?$/ })
-    .refine(isEncoded)
-    .describe("a URL such as redis://:password@localhost:6379 (percent-encode the password)"),
+    .string()
+    .refine(isRedisUrl)
+    .describe(
+      "a URL such as redis://:password@localhost:6379 or redis+sentinel://:password@host:26379,host:26379/NAME (percent-encode the password)",
+    ),
   FIRMQUOTE_SECRET: z
     .string()
     .transform((secrets) => secrets.split(",").map((secret) => secret.trim()))

@@ -16,7 +16,6 @@ import { DecisionMetrics } from "../ops/metrics/decisions.ts";
 import type { Running } from "../platform/every.ts";
 import { closeAll } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
-import { Postgres } from "../platform/postgres/pool.ts";
 import { TIMINGS } from "../platform/timings.ts";
 import type { WorkerSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
@@ -25,7 +24,7 @@ import { openStores } from "./stores.ts";
 export async function startWorker(settings: WorkerSettings, log: Log, timings = TIMINGS): Promise<Running> {
   const stores = await openStores(settings, log, timings);
   const { postgres, keyspace, signer, cipher } = stores;
-  const { DATABASE_URL: databaseUrl, REDIS_URL: redisUrl, HOST: host, WORKER_PORT: port } = settings;
+  const { REDIS_URL: redisUrl, HOST: host, WORKER_PORT: port } = settings;
   const metrics = new DecisionMetrics();
 
   // First, since it is the one that can fail: its port may be taken.
@@ -34,7 +33,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
     throw error;
   });
   const webhooks = workWebhooks({
-    databaseUrl,
+    postgres,
     redisUrl,
     keyspace,
     signer,
@@ -44,11 +43,10 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   });
   const pending = new Pending(keyspace, log);
   const queue = openAcceptQueue(keyspace);
-  const limits = { timeoutMs: timings.statementMs, abandonedMs: timings.abandonedMs };
   const pools = {
-    accepts: new Postgres(databaseUrl, { ...limits, connections: 1, lockWaitMs: LOCK_WAIT_MS }),
-    retries: new Postgres(databaseUrl, { ...limits, connections: TRIED_AT_ONCE, lockWaitMs: RETRY_LOCK_WAIT_MS }),
-    withdrawals: new Postgres(databaseUrl, { ...limits, connections: 3, lockWaitMs: LOCK_WAIT_MS }),
+    accepts: postgres.separatePool({ connections: 1, lockWaitMs: LOCK_WAIT_MS }),
+    retries: postgres.separatePool({ connections: TRIED_AT_ONCE, lockWaitMs: RETRY_LOCK_WAIT_MS }),
+    withdrawals: postgres.separatePool({ connections: 3, lockWaitMs: LOCK_WAIT_MS }),
   };
   const records = new WithdrawalRecords(keyspace);
   const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, pending, signer, log });

@@ -2,8 +2,8 @@ import type { Hono } from "hono";
 import type { Redis } from "ioredis";
 import { batched } from "../platform/batch.ts";
 import type { HttpEnv } from "../platform/http/route.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
-import type { Queryable } from "../platform/postgres/statement.ts";
 import { within } from "../platform/time.ts";
 
 /** A probe must be answered before the one who sent it gives up. */
@@ -19,12 +19,12 @@ async function works(probe: Promise<unknown>): Promise<boolean> {
 }
 
 /** Neither route asks for a key. `isUseful` says whether the process can do any good with the stores that work. */
-export function healthRoutes(app: Hono<HttpEnv>, db: Queryable, client: Redis, isUseful: (has: Readiness) => boolean) {
+export function healthRoutes(app: Hono<HttpEnv>, db: Postgres, client: Redis, isUseful: (has: Readiness) => boolean) {
   // Anyone can ask, and accepts need the connections, so all who ask share one probe at a time.
   const probePostgres = batched((asks: null[]) => db.query(sql`select`).then(() => asks));
   app.get("/healthz", (c) => c.json({ status: "ok" }));
   app.get("/readyz", async (c) => {
     const [postgres, redis] = await Promise.all([works(probePostgres([null])), works(client.ping())]);
-    return c.json({ postgres, redis }, isUseful({ postgres, redis }) ? 200 : 503);
+    return c.json({ postgres, redis }, isUseful({ postgres, redis }) && !db.rewound ? 200 : 503);
   });
 }

@@ -1,4 +1,7 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describeKey, listKeys } from "../access/keys.ts";
+import { appendEvents, EVERYONE } from "../books/events/append.ts";
 import { cancelPendingOrders } from "../books/orders/resolve.ts";
 import { cancelEveryQuote } from "../books/quotes/end.ts";
 import { cancelOpenRequests } from "../books/requests/end.ts";
@@ -6,17 +9,28 @@ import { changedRelays } from "../delivery/relays/store.ts";
 import { assertDefined, SetupError } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
+import { NOW } from "../platform/postgres/statement.ts";
 import type { Transaction } from "../platform/postgres/transaction.ts";
+import { time } from "../platform/schema/fields.ts";
+import type { Instant } from "../platform/time.ts";
 import { counted, hostOf } from "./words.ts";
 
+/** Edges and workers leave a witness twice a second. After this long with none, they have stopped. */
+const SILENCE_MS = 2500;
+const WATCH_MS = 100;
+/** A transaction that the backup lacks may have begun, and stamped its rows, a while before the backup's last. */
+const IN_FLIGHT = "1 minute";
+
 /** Makes a database that has forgotten some of its past safe to serve. It does all of it or none, and is safe to repeat. */
-export async function restored(postgres: Postgres): Promise<void> {
-  const { oldId, quotes, orders, keys, relays, webhooks } = await postgres.transaction(startAfresh);
+export async function restored(postgres: Postgres, lostSince?: Instant): Promise<void> {
+  const done = await postgres.transaction((tx) => startAfresh(tx, lostSince));
+  const { oldId, since, quotes, orders, keys, relays, webhooks } = done;
   const list = (heading: string, items: string[]) => (items.length > 0 ? [`\n${heading}`, ...items].join("\n  ") : []);
   const lines = [
     `Cancelled ${counted(quotes, "open quote")} and ${counted(orders, "pending order")}. Some may have traded after the backup.`,
+    `A books.restored event tells every counterparty to reconcile from ${since}.`,
     `Redis keys that match {firmquote-*-${oldId.slice(0, 8)}}* are no longer read. Event cursors go on working.`,
-    "The next edge or worker to start sets FIRMQUOTE_SECRET for this deployment.",
+    "Restart any edge or worker that is still running. The next to start sets FIRMQUOTE_SECRET for this deployment.",
     "Relays and webhooks work only if it includes the secret of the backup: `firmquote doctor` names any that will not.",
     list("These keys work. Revoke again any that was revoked after the backup (`firmquote keys revoke ID`):", keys),
     list("These relays have the secrets of the backup. Delete or change again any that was since:", relays),
@@ -25,23 +39,50 @@ export async function restored(postgres: Postgres): Promise<void> {
   console.log(lines.flat().join("\n"));
 }
 
-async function startAfresh(tx: Transaction) {
-  // A process that starts from here on waits for this row, and so gets the new prefix.
+export function readSince(text: string | undefined): Instant | undefined {
+  const { success, data } = time.optional().safeParse(text);
+  if (!success) throw new SetupError("--since is not a time. Write one such as 2030-01-31T09:30:00Z.");
+  return data;
+}
+
+async function startAfresh(tx: Transaction, lostSince: Instant | undefined) {
   const [deployment] = await tx.query<{ id: string }>(sql`select id from deployment for update`);
   await refuseIfServed(tx);
+  const since = lostSince ?? (await lastKnownTime(tx));
+  const id = randomUUID();
   const quotes = await cancelEveryQuote(tx);
   await cancelOpenRequests(tx);
   const orders = await cancelPendingOrders(tx);
   tx.write(
     // Events are numbered at far fewer than one a microsecond, so this floor is above every number ever handed out.
-    sql`update deployment set id = gen_random_uuid(), secret_fingerprints = '{}',
+    sql`update deployment set id = ${id}, secret_fingerprints = '{}',
       feed_floor = greatest(feed_floor, (extract(epoch from clock_timestamp()) * 1e6)::bigint)`,
     // They may have traded after the backup.
     sql`delete from pending_accepts`,
     // Its notices were sent long ago.
     sql`delete from alarm_journals`,
   );
-  return { oldId: assertDefined(deployment).id, quotes, orders, ...(await whatWorks(tx)) };
+  await announce(tx, id, since);
+  return { oldId: assertDefined(deployment).id, since, quotes, orders, ...(await whatWorks(tx)) };
+}
+
+/** A backup from before there were witnesses goes by its events. */
+async function lastKnownTime(tx: Transaction): Promise<Instant> {
+  const [row] = await tx.query<{ time: Instant }>(sql`
+    select coalesce((select max(written_at) from witnesses) - ${IN_FLIGHT}::interval, (select min(since) from restores),
+      (select max(occurred_at) from events) - ${IN_FLIGHT}::interval, 'epoch') as time`);
+  return assertDefined(row).time;
+}
+
+async function announce(tx: Transaction, deploymentId: string, since: Instant): Promise<void> {
+  const now = await tx.run(NOW);
+  const data = JSON.stringify({ since });
+  tx.write(
+    sql`insert into restores (deployment_id, restored_at, since) values (${deploymentId}, ${now}, ${since})`,
+    ...appendEvents(now, [
+      { type: "books.restored", subjectId: deploymentId, counterpartyId: EVERYONE, actor: null, data },
+    ]),
+  );
 }
 
 /** Any of these may have been withdrawn after the backup. */
@@ -57,13 +98,24 @@ async function whatWorks(tx: Transaction) {
   };
 }
 
-/** A process that is running would go on showing results from the old Redis prefix. */
+/**
+ * A new id stops every process that is running, so this is refused while any trades. They are known by their
+ * witnesses: sessions say nothing behind a pooler, under another `application_name` or beside another deployment.
+ */
 async function refuseIfServed(tx: Transaction): Promise<void> {
-  const others = await tx.query(sql`
-    select from pg_stat_activity
-    where datname = current_database() and application_name = 'firmquote' and pid <> pg_backend_pid()`);
-  if (others.length === 0) return;
-  throw new SetupError(
-    `An edge or a worker is still using this database (${counted(others.length, "connection")}), so nothing was changed. Stop them all, and run this again.`,
-  );
+  async function lastWitness() {
+    const [row] = await tx.query<{ at: Instant | null; ageMs: number | null }>(sql`
+      select max(written_at) as at, 1000 * date_part('epoch', clock_timestamp() - max(written_at)) as "ageMs"
+      from witnesses`);
+    return assertDefined(row);
+  }
+  const { at, ageMs } = await lastWitness();
+  const deadline = performance.now() + SILENCE_MS - Math.max(0, ageMs ?? SILENCE_MS);
+  while (performance.now() < deadline) {
+    await sleep(WATCH_MS);
+    if ((await lastWitness()).at === at) continue;
+    throw new SetupError(
+      "An edge or a worker is still using this database, so nothing was changed. Stop them all, and run this again.",
+    );
+  }
 }

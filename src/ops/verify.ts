@@ -130,6 +130,7 @@ const CHECKS: Sql[] = [
       union all select id::text, 'halt.lifted', 1 from halts where lifted_at is not null
       union all select id collate "default", 'counterparty.changed', revision from counterparties
       union all select symbol collate "default", 'instrument.changed', revision from instruments
+      union all select deployment_id::text, 'books.restored', 1 from restores
       union all select symbol collate "default", 'position.adjusted', 1 from adjustments
       union all select id::text, 'settlement.created', 1 from settlements
       union all select id::text, 'key.created', 1 from api_keys

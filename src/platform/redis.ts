@@ -2,10 +2,13 @@ import { type JobsOptions, Queue, type WorkerOptions } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
 import { isNetworkError, Outage } from "./errors.ts";
 import type { Log } from "./log.ts";
+import { parseRedisUrl } from "./redis-url.ts";
 
 /** Twice this is the longest that a caller waits to hear that Redis is unavailable. */
 const TIMEOUT_MS = 1500;
 const RECONNECT_MS = 200;
+/** An idle worker blocks on Redis for this long at a time. A connection that is silent for twice as long is dead. */
+const BLOCK_MS = 2000;
 /** Nothing reads BullMQ's event stream, and it cannot be turned off. */
 const QUEUE_EVENTS_KEPT = 100;
 
@@ -18,6 +21,17 @@ const LOST_CONNECTION =
 
 const isReadOnly = (error: Error) => error.message.includes("READONLY");
 
+/** What every connection does to follow a failover. */
+const RECONNECTING = {
+  connectTimeout: TIMEOUT_MS,
+  retryStrategy: () => RECONNECT_MS,
+  sentinelCommandTimeout: TIMEOUT_MS,
+  sentinelRetryStrategy: () => RECONNECT_MS,
+  sentinelReconnectStrategy: () => TIMEOUT_MS,
+  // A primary that the Sentinels have replaced may be silent, and never answer our goodbye.
+  disconnectTimeout: RECONNECT_MS,
+} satisfies RedisOptions;
+
 /** A deployment's part of a Redis: `prefix` starts each of its keys and channels. */
 export interface Keyspace {
   redis: Redis;
@@ -25,21 +39,23 @@ export interface Keyspace {
 }
 
 /** A client that fails fast, never resends a command and keeps reconnecting. Call `connect()` to start it. */
-export function createRedis(url: string, options: RedisOptions = {}): Redis {
-  const redis = new Redis(url, {
+export function createRedis(redisUrl: string, options: RedisOptions = {}): Redis {
+  const { url, ...address } = parseRedisUrl(redisUrl);
+  const all = {
+    ...address,
+    ...RECONNECTING,
     lazyConnect: true,
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,
     autoResendUnfulfilledCommands: false,
     commandTimeout: TIMEOUT_MS,
     socketTimeout: TIMEOUT_MS,
-    connectTimeout: TIMEOUT_MS,
     maintNotifications: "disabled",
-    retryStrategy: () => RECONNECT_MS,
     // After a failover, the name leads to the new primary.
     reconnectOnError: isReadOnly,
     ...options,
-  });
+  } satisfies RedisOptions;
+  const redis = url ? new Redis(url, all) : new Redis(all);
   // Commands report an outage to their callers.
   return redis.on("error", () => {});
 }
@@ -74,14 +90,16 @@ export function openQueue<Data>(name: string, { redis, prefix }: Keyspace, defau
 /** Options for a BullMQ worker that takes over a dead one's jobs, and comes back from an outage, within seconds. */
 export function workerOptions(url: string, prefix: string): WorkerOptions {
   return {
-    // No time-outs here: a worker blocks on Redis by design.
+    // Commands have no time-out here: they wait for the next connection, and are sent again on it.
     connection: {
-      url,
+      ...parseRedisUrl(url),
+      ...RECONNECTING,
+      socketTimeout: 2 * BLOCK_MS,
       maxRetriesPerRequest: null,
-      retryStrategy: () => RECONNECT_MS,
       reconnectOnError: (error: Error) => isReadOnly(error) && 2,
     },
     prefix,
+    drainDelay: BLOCK_MS / 1000,
     lockDuration: 3000,
     stalledInterval: 1000,
     // A stall is never the job's fault, and running it again is safe.

@@ -11,7 +11,13 @@ export async function newDatabase(template = "postgres") {
   const admin = new pg.Client(withDatabaseName(databaseUrl, "template1"));
   await admin.connect();
   await admin.query(`create database ${name} template ${template}`).finally(() => admin.end());
-  return withDatabaseName(databaseUrl, name);
+  const url = withDatabaseName(databaseUrl, name);
+  if (template === "template0") return url;
+  // Clones that kept one id would demand each other's commits, as copies of one database do.
+  const clone = new pg.Client(url);
+  await clone.connect();
+  await clone.query("update deployment set id = gen_random_uuid()").finally(() => clone.end());
+  return url;
 }
 
 /** A deployment on the shared servers. A test that stops, freezes or empties a store needs `deployOn` instead. */

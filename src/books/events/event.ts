@@ -17,11 +17,17 @@ const TYPES_BY_SUBJECT = {
   Link: ["link.created"],
   WebhookSummary: ["webhook.created", "webhook.retried", "webhook.deleted"],
   RelaySummary: ["relay.created", "relay.changed", "relay.deleted"],
+  Restore: ["books.restored"],
 } as const;
 
 export type EventType = (typeof TYPES_BY_SUBJECT)[keyof typeof TYPES_BY_SUBJECT][number];
 
 export const EVENT_TYPES = Object.values(TYPES_BY_SUBJECT).flat() as [EventType, ...EventType[]];
+
+/** No route answers with one, so it is described here. */
+const RestoreSchema = z
+  .object({ since: shape.time.openapi({ description: "Changes from this time on may be lost: reconcile from here." }) })
+  .openapi("Restore", { description: "The books were restored from an earlier state." });
 
 const eventAbout = (subject: string, types: readonly EventType[]) =>
   z
@@ -29,7 +35,9 @@ const eventAbout = (subject: string, types: readonly EventType[]) =>
       id: shape.id,
       type: z.enum(types),
       timestamp: shape.time,
-      data: shape.named(subject).openapi({ description: "The subject, as it was then." }),
+      data: (subject === "Restore" ? RestoreSchema : shape.named(subject)).openapi({
+        description: "The subject, as it was then.",
+      }),
       actor: z.string().nullable().optional().openapi({
         description:
           "For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.",

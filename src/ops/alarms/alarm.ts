@@ -3,6 +3,7 @@ import * as shape from "../../platform/schema/shapes.ts";
 
 /** Causes come before their effects, so the first that is raised is the one to start with. */
 export const ALARM_NAMES = [
+  "books_rewound",
   "postgres_down",
   "redis_down",
   "internal_errors",
@@ -31,7 +32,10 @@ export type Alarm = z.output<typeof AlarmSchema>;
 export type Verdicts = Partial<Record<AlarmName, string | null>>;
 
 export const ACTIONS: Record<AlarmName, string> = {
-  postgres_down: "Bring Postgres back, or fail over to a synchronous standby. Accepts queue until then.",
+  books_rewound:
+    "If DATABASE_URL leads to the wrong server, correct it. Otherwise stop every edge and worker, run `firmquote restored`, and start them again.",
+  postgres_down:
+    "Bring Postgres and its synchronous standby back, or fail over to that standby. Accepts queue until then.",
   redis_down: "Bring Redis back, or give it more memory. New accepts get 503 until then.",
   internal_errors:
     "Find this error in the logs of the edges and workers. Repair the data that it names, or roll back a new release.",

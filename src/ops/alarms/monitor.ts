@@ -1,7 +1,7 @@
 import { webhookHealth } from "../../delivery/webhooks/health.ts";
 import { Outage } from "../../platform/errors.ts";
 import { closeAll, every, type Running } from "../../platform/every.ts";
-import { Postgres } from "../../platform/postgres/pool.ts";
+import type { Postgres } from "../../platform/postgres/pool.ts";
 import { instant, within } from "../../platform/time.ts";
 import type { Timings } from "../../platform/timings.ts";
 import type { Alarm, Verdicts } from "./alarm.ts";
@@ -22,7 +22,6 @@ const CLOSE_MS = 1000;
 const now = () => instant(Date.now());
 
 interface MonitorNeeds extends SensorNeeds {
-  databaseUrl: string;
   postgres: Postgres;
   alarmUrl: string | undefined;
   timings: Timings;
@@ -42,9 +41,9 @@ export class Monitor implements Running {
   #state: AlarmState = { revision: 0, raised: [], unsent: [] };
 
   constructor(private readonly needs: MonitorNeeds) {
-    const { databaseUrl, alarmUrl, keyspace, timings, log } = needs;
+    const { postgres, alarmUrl, keyspace, timings, log } = needs;
     this.#debouncer = new Debouncer(timings);
-    this.#db = new Postgres(databaseUrl, { connections: 2, timeoutMs: timings.alarmProbeMs });
+    this.#db = postgres.separatePool({ connections: 2, timeoutMs: timings.alarmProbeMs });
     this.#lease = new Lease(this.#db, keyspace, alarmUrl);
     this.sensors = new Sensors(needs, this.#db);
     this.#loops = [

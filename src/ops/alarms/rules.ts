@@ -13,6 +13,8 @@ const WEBHOOK_LAG_SECONDS = 300;
 
 /** How long a fault must last before its alarm rises. The others have their patience built in. */
 const holds = ({ alarmHoldMs, noWorkersHoldMs }: Timings): Partial<Record<AlarmName, number>> => ({
+  // A process that is the last to leave an old primary finds that it lacks the others' commits.
+  books_rewound: Math.min(alarmHoldMs, 2000),
   postgres_down: alarmHoldMs,
   redis_down: alarmHoldMs,
   no_workers: noWorkersHoldMs,
@@ -36,7 +38,8 @@ export interface Readings {
 export function findFaults(readings: Readings, { stalledMs }: Timings): Verdicts {
   const { now, postgres, redis, recentError, queue, webhooks, cadence } = readings;
   return {
-    postgres_down: postgres.fault && `Postgres cannot be used: ${postgres.fault}.`,
+    books_rewound: rewound(postgres),
+    postgres_down: postgres.rewound ? null : postgres.fault && `Postgres cannot be used: ${postgres.fault}.`,
     redis_down: redis.fault && `Redis cannot be used: ${redis.fault}.`,
     internal_errors:
       recentError && `Something failed that is no outage. The latest: ${recentError.replace(/\.$/, "")}.`,
@@ -48,6 +51,12 @@ export function findFaults(readings: Readings, { stalledMs }: Timings): Verdicts
     cadence_drop: cadence && dropped(cadence),
     webhook_failing: webhooks && (failing(webhooks, now) ?? lagging(webhooks)),
   };
+}
+
+/** A Postgres that is down cannot be judged. */
+function rewound({ rewound, fault }: StoreReading): string | null | undefined {
+  if (rewound) return `The database has gone back in time, so nothing is served: ${fault}.`;
+  return fault ? undefined : null;
 }
 
 /** An edge that has just started cannot tell how long the job that it found has waited, so it clears no alarm. */

@@ -4,6 +4,7 @@ import { MEMORY_SHARE } from "../../accepts/scripts.ts";
 import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
+import { isRewound } from "../../platform/postgres/errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Keyspace } from "../../platform/redis.ts";
@@ -16,6 +17,8 @@ export type Offset = [least: number, most: number];
 export interface StoreReading {
   /** Why it cannot take writes, if it cannot. */
   fault: string | null;
+  /** The fault is that it has lost commits. */
+  rewound?: boolean;
   offset?: Offset;
 }
 
@@ -53,13 +56,13 @@ export class Sensors {
   async postgres(): Promise<StoreReading> {
     const sent = Date.now();
     try {
-      const [row] = await this.db.query<{ time: number; readOnly: boolean }>(sql`
-        select 1000 * date_part('epoch', clock_timestamp()) as time,
-          current_setting('transaction_read_only')::boolean as "readOnly"`);
-      const { time, readOnly } = assertDefined(row);
-      return { fault: readOnly ? "it is read-only" : null, offset: [time - Date.now(), time - sent] };
+      // The guard fails this on a server that cannot commit.
+      const [row] = await this.db.query<{ time: number }>(sql`
+        select 1000 * date_part('epoch', clock_timestamp()) as time`);
+      const { time } = assertDefined(row);
+      return { fault: null, offset: [time - Date.now(), time - sent] };
     } catch (error) {
-      return failed(error);
+      return { ...failed(error), rewound: isRewound(error) };
     }
   }
 

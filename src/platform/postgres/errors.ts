@@ -6,8 +6,25 @@ const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25006)/;
 /** pg gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
 const LOST_CONNECTION = /^(Connection terminated|Query read timeout|Client (has encountered a connection|was closed))/;
 
+/** A server that answers, but must not be used. */
+export class Unfit extends Error {}
+/** A database that has forgotten commits, as after a restore or the promotion of a standby that was behind. */
+export class Rewound extends Unfit {}
+
+export const isUnfit = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Unfit;
+export const isRewound = (error: unknown): boolean => error instanceof Outage && error.cause instanceof Rewound;
+
 /** Gives an `Outage` for a fault of the server or the connection, and anything else, such as a bug, as it is. */
-export const classify = (error: unknown) => (isOutage(error) ? new Outage("Postgres", error) : error);
+export function classify(error: unknown): unknown {
+  const cause = unfitness(error) ?? (isOutage(error) && error);
+  return cause ? new Outage("Postgres", cause) : error;
+}
+
+/** The errors that `check_books` raises. */
+function unfitness(error: unknown): Unfit | undefined {
+  if (hasCode(error, "FQ001")) return new Unfit(error.message);
+  return hasCode(error, "FQ002") ? new Rewound(error.message) : undefined;
+}
 
 function isOutage(error: unknown): boolean {
   if (error instanceof pg.DatabaseError) {
@@ -18,7 +35,15 @@ function isOutage(error: unknown): boolean {
   return isNetworkError(error) || (error instanceof Error && LOST_CONNECTION.test(error.message));
 }
 
-export const isUniqueViolation = (error: unknown) => error instanceof pg.DatabaseError && error.code === "23505";
+const hasCode = (error: unknown, ...codes: string[]): error is pg.DatabaseError =>
+  error instanceof pg.DatabaseError && codes.includes(error.code ?? "");
 
-export const isLockTimeout = (error: unknown) =>
-  error instanceof Outage && error.cause instanceof pg.DatabaseError && error.cause.code === "55P03";
+export const isUniqueViolation = (error: unknown) => hasCode(error, "23505");
+
+export const isLockTimeout = (error: unknown) => error instanceof Outage && hasCode(error.cause, "55P03");
+
+/** A prepared statement is missing, or is there already: a pooler has moved this connection to another session. */
+export const isStatementMixUp = (error: unknown) => hasCode(error, "26000", "42P05");
+
+/** A table or a function does not exist. */
+export const isUndefined = (error: unknown) => hasCode(error, "42P01", "42883");

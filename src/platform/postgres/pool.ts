@@ -1,10 +1,15 @@
+import { Socket } from "node:net";
 import pg from "pg";
 import { Outage } from "../errors.ts";
 import { TIMINGS } from "../timings.ts";
+import { isStatementMixUp } from "./errors.ts";
+import { type Mode, type Opening, opening } from "./opening.ts";
 import { type Sql, sql } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
 import { allRows } from "./statement.ts";
-import { Transaction } from "./transaction.ts";
+import { type Checks, Transaction } from "./transaction.ts";
+
+export type { Mode };
 
 export interface PostgresOptions {
   connections?: number;
@@ -16,49 +21,30 @@ export interface PostgresOptions {
   abandonedMs?: number;
 }
 
-/**
- * - `snapshot`: read-only, and every statement sees the same state.
- * - `prepared`: for the few statements that run all day and reach their rows by key. They are planned once per
- *   connection, in a way that stays right when a table that was empty grows.
- */
-export type Mode = "default" | "snapshot" | "prepared";
+/** Decides which server the pools of a process may use. `Guard` is the one that edges and workers have. */
+export interface Gate {
+  /** Gives the checks for a transaction that is about to start, or throws an `Outage` if none may. */
+  enter(): Checks;
+  /** From now on, it disconnects this pool from a server that must be left. */
+  watch(pool: Postgres): void;
+  readonly rewound: Outage | undefined;
+}
 
 /** This also bounds the wait for a free connection. */
 const CONNECT_MS = 3000;
 
-const KEYED_PLANS = {
-  plan_cache_mode: "force_generic_plan",
-  enable_seqscan: "off",
-  enable_bitmapscan: "off",
-  enable_hashjoin: "off",
-  enable_mergejoin: "off",
-};
-
-/** The statements that open a transaction. Settings are made for each one, so that they hold behind a pooler too. */
-function opening(mode: Mode, limits: Required<Omit<PostgresOptions, "connections">>) {
-  const settings = Object.entries({
-    statement_timeout: limits.timeoutMs,
-    lock_timeout: limits.lockWaitMs,
-    idle_in_transaction_session_timeout: limits.abandonedMs,
-    tcp_user_timeout: limits.abandonedMs,
-    datestyle: "iso",
-    extra_float_digits: 1,
-    jit: "off",
-    ...(mode === "prepared" && KEYED_PLANS),
-  }).map(([name, value]) => `set_config('${name}', '${value}', true)`);
-  const durable = `case when current_setting('synchronous_commit') <> 'remote_apply'
-    then set_config('synchronous_commit', 'on', true) end`;
-  return {
-    begin: `begin isolation level ${mode === "snapshot" ? "repeatable read read only" : "read committed"}`,
-    settings: `select concat(${settings}, ${durable})`,
-  };
-}
-
 export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
-  readonly #openings: Record<Mode, ReturnType<typeof opening>>;
+  readonly #openings: Record<Mode, Opening>;
+  readonly #sockets = new Set<Socket>();
+  /** Until a pooler is seen to lose prepared statements, as PgBouncer before 1.21 does. */
+  #namesWork = true;
 
-  constructor(url: string, options: PostgresOptions = {}) {
+  constructor(
+    private readonly url: string,
+    private readonly options: PostgresOptions = {},
+    private readonly gate?: Gate,
+  ) {
     const { connections = 10, timeoutMs = TIMINGS.statementMs } = options;
     const limits = { lockWaitMs: 0, abandonedMs: TIMINGS.abandonedMs, ...options, timeoutMs };
     const types = new pg.TypeOverrides();
@@ -70,6 +56,7 @@ export class Postgres implements Queryable {
       max: connections,
       types,
       pipeline: true,
+      stream: () => this.#newSocket(),
       idleTimeoutMillis: 60_000,
       connectionTimeoutMillis: CONNECT_MS,
       // A frozen server enforces no time-out of its own.
@@ -82,14 +69,38 @@ export class Postgres implements Queryable {
       snapshot: opening("snapshot", limits),
       prepared: opening("prepared", limits),
     };
+    gate?.watch(this);
   }
 
-  /** Commits if `work` returns and rolls back if it throws. A fault that may pass is thrown as an `Outage`. */
-  async transaction<T>(work: (tx: Transaction) => Promise<T>, mode: Mode = "default"): Promise<T> {
+  /** Other connections under the same guard, and by default the same limits. One pool cannot use up another's. */
+  separatePool(options: PostgresOptions): Postgres {
+    return new Postgres(this.url, { ...this.options, ...options }, this.gate);
+  }
+
+  /** What transactions fail with while the database is known to have lost commits. */
+  get rewound(): Outage | undefined {
+    return this.gate?.rewound;
+  }
+
+  /** For answers that need no transaction, and must not be given over a rewound database either. */
+  assertNotRewound(): void {
+    if (this.rewound) throw this.rewound;
+  }
+
+  /**
+   * Commits if `work` returns and rolls back if it throws. A fault that may pass is thrown as an `Outage`. If a pooler
+   * loses a prepared statement, nothing is committed and `work` is run again.
+   */
+  async transaction<T>(
+    work: (tx: Transaction) => Promise<T>,
+    mode: Mode = "default",
+    checks = this.gate?.enter(),
+  ): Promise<T> {
     const client = await this.#pool.connect().catch((error) => {
       throw new Outage("Postgres", error);
     });
-    const tx = new Transaction(client, mode === "prepared", this.#openings[mode]);
+    const naming = !this.#namesWork ? "none" : mode === "prepared" ? "all" : "frame";
+    const tx = new Transaction(client, naming, this.#openings[mode], checks);
     try {
       const result = await work(tx);
       await tx.commit();
@@ -97,8 +108,10 @@ export class Postgres implements Queryable {
       return result;
     } catch (error) {
       client.release(!(await tx.rollBack()));
-      throw error;
+      if (naming === "none" || !isStatementMixUp(error)) throw error;
     }
+    this.#namesWork = false;
+    return this.transaction(work, mode, checks);
   }
 
   /** One statement in a transaction of its own, in one round trip. */
@@ -110,8 +123,19 @@ export class Postgres implements Queryable {
     return this.run(allRows<Row>(statement), mode);
   }
 
+  /** Ends every connection at once, even to a silent server. Transactions under way fail, and later ones reconnect. */
+  async disconnect(): Promise<void> {
+    await Promise.all([...this.#sockets].map((socket) => new Promise((done) => socket.once("close", done).destroy())));
+  }
+
   close(): Promise<void> {
     return this.#pool.end();
+  }
+
+  #newSocket(): Socket {
+    const socket = new Socket();
+    this.#sockets.add(socket);
+    return socket.once("close", () => this.#sockets.delete(socket));
   }
 }
 
@@ -127,12 +151,14 @@ export async function withPostgres<T>(url: string, work: (postgres: Postgres) =>
 
 /**
  * Ends our own sessions whose process froze or was cut off in the middle of sending a statement. Postgres counts those
- * as active, so none of its time-outs would take their locks away.
+ * as active, so none of its time-outs would take their locks away. Ours are those that have read this deployment's
+ * witnesses, whatever their `application_name`.
  */
 export function endAbandonedSessions(db: Queryable, abandonedMs: number): Promise<unknown> {
   return db.query(sql`
     select pg_terminate_backend(pid) from pg_stat_activity
-    where datname = current_database() and usename = current_user and application_name = 'firmquote'
+    where datname = current_database() and usename = current_user
       and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and backend_xid is not null
-      and state_change < clock_timestamp() - ${abandonedMs} * interval '1 ms'`);
+      and state_change < clock_timestamp() - ${abandonedMs} * interval '1 ms'
+      and pid = any(array(select pid from pg_locks where relation = 'witnesses'::regclass and mode = 'AccessShareLock'))`);
 }

@@ -1,13 +1,26 @@
 import { hash } from "node:crypto";
 import type pg from "pg";
 import { Outage } from "../errors.ts";
-import { classify, isLockTimeout } from "./errors.ts";
+import { classify, isLockTimeout, isStatementMixUp } from "./errors.ts";
+import type { Opening } from "./opening.ts";
 import type { Sql } from "./sql.ts";
-import { together } from "./sql.ts";
+import { sql, together } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
 
 type Step = Statement<unknown> | Sql;
 type Results<Steps> = { [I in keyof Steps]: Steps[I] extends Statement<infer Result> ? Result : unknown[] };
+
+/** What a guard adds to a transaction. Both travel with its other statements, so neither costs a round trip. */
+export interface Checks {
+  /** An expression that fails the transaction, before any of its own statements, if this server must not be used. */
+  first: Sql;
+  onRefused(): void;
+  /** Runs just before the commit. Its result is read once that has succeeded. */
+  last(): Statement<void>;
+}
+
+/** Which statements are sent by name, so that the connection keeps their plans. `frame` is the first and the last. */
+export type Naming = "all" | "frame" | "none";
 
 /**
  * One transaction on a connection in pg's pipeline mode: each statement is sent at once, without waiting for the
@@ -18,22 +31,23 @@ export class Transaction implements Queryable {
   #failure: unknown;
   #committed: Promise<unknown> | undefined;
 
-  /** With `prepared`, the connection keeps the plan of each statement. */
   constructor(
     private readonly client: pg.PoolClient,
-    private readonly prepared: boolean,
-    { begin, settings }: { begin: string; settings: string },
+    private readonly naming: Naming,
+    { begin, settings }: Opening,
+    private readonly checks?: Checks,
   ) {
     this.#sendAhead({ text: begin });
-    this.#sendAhead({ text: settings, name: nameOf(settings) });
+    const first = checks ? sql`select ${settings}, ${checks.first}` : sql`select ${settings}`;
+    this.#sendAhead(this.#configOf(first, naming !== "none"), (error) => this.#refused(error));
   }
 
   async query<Row>(statement: Sql): Promise<Row[]> {
     return (await this.#send(this.#configOf(statement))).rows;
   }
 
-  async run<Result>({ sql, read }: Statement<Result>): Promise<Result> {
-    return read(await this.query(sql));
+  async run<Result>(statement: Statement<Result>): Promise<Result> {
+    return statement.read(await this.query(statement.sql));
   }
 
   /** Runs statements in the order given, in one round trip, and gives the result of each. */
@@ -61,7 +75,7 @@ export class Transaction implements Queryable {
   /** Commits, in one round trip with any last statements. */
   async commit<const Steps extends Step[]>(...steps: Steps): Promise<Results<Steps>> {
     const results = this.pipeline(...steps);
-    this.#committed ??= this.#send({ text: "commit" });
+    this.#committed ??= this.#finish();
     return (await Promise.all([results, this.#committed]))[0];
   }
 
@@ -74,24 +88,39 @@ export class Transaction implements Queryable {
     );
   }
 
-  #configOf({ text, values }: Sql): pg.QueryConfig {
-    return { text, values, name: this.prepared ? nameOf(text) : undefined };
+  async #finish(): Promise<void> {
+    const last = this.checks?.last();
+    const answer = last && this.#send(this.#configOf(last.sql, this.naming !== "none"));
+    const [result] = await Promise.all([answer, this.#send({ text: "commit" })]);
+    last?.read(result?.rows ?? []);
   }
 
-  async #send(config: pg.QueryConfig): Promise<pg.QueryResult> {
+  /** However the check failed, even for want of its own table, the fault is the server's and not the caller's. */
+  #refused(error: unknown): unknown {
+    const failure = classify(error);
+    if (!this.checks || isStatementMixUp(error)) return failure;
+    this.checks.onRefused();
+    return failure instanceof Outage ? failure : new Outage("Postgres", error);
+  }
+
+  #configOf({ text, values }: Sql, named = this.naming === "all"): pg.QueryConfig {
+    return { text, values, name: named ? nameOf(text) : undefined };
+  }
+
+  async #send(config: pg.QueryConfig, explain = classify): Promise<pg.QueryResult> {
     if (this.#failure) throw this.#failure;
     try {
       const result = await this.client.query(config);
       // After a failure, Postgres answers a commit with a quiet rollback.
       if (!this.#failure) return result;
     } catch (error) {
-      this.#failure ??= classify(error);
+      this.#failure ??= explain(error);
     }
     throw this.#failure;
   }
 
-  #sendAhead(config: pg.QueryConfig): void {
-    this.#send(config).catch(() => {});
+  #sendAhead(config: pg.QueryConfig, explain = classify): void {
+    this.#send(config, explain).catch(() => {});
   }
 }
 

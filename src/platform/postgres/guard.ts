@@ -1,0 +1,152 @@
+import { assertDefined, Outage } from "../errors.ts";
+import { every, type Running } from "../every.ts";
+import { noteUnlessOutage } from "../internal-errors.ts";
+import type { Log } from "../log.ts";
+import { type Entries, type WitnessStore, witnessesIn } from "../witness-store.ts";
+import { isRewound, isUndefined, isUnfit, Rewound, Unfit } from "./errors.ts";
+import { type Gate, Postgres } from "./pool.ts";
+import { sql } from "./sql.ts";
+import { reading } from "./statement.ts";
+import type { Checks } from "./transaction.ts";
+import { PRUNE_WITNESSES, Witnesses } from "./witnesses.ts";
+
+export const PROBE_REST_MS = 500;
+/** A server that takes longer over a probe, or a standby that takes longer to confirm a commit, counts as down. */
+const PROBE_MS = 3000;
+const PRUNE_EVERY_MS = 3_600_000;
+
+/**
+ * Throws if commits are waiting for a synchronous standby. No time-out ends that wait, and ending the session would
+ * show a commit that the standby lacks. All that can be done is to send no more.
+ */
+export const STANDBY_ANSWERS = reading(
+  sql`select from pg_stat_activity
+    where wait_event = 'SyncRep' and query = 'commit'
+      and query_start < clock_timestamp() - ${PROBE_MS} * interval '1 ms' limit 1`,
+  (waiting) => {
+    if (waiting.length > 0) throw new Outage("Postgres", new Unfit("commits are waiting for a synchronous standby"));
+  },
+);
+
+const SERVER_RUN = reading(sql`select server_run() as run`, ([row]: { run: string }[]) => assertDefined(row).run);
+
+/**
+ * Makes sure that Postgres is the one that we wrote to, and that it can still commit.
+ *
+ * Each transaction starts with `check_books`, which demands the witnesses that this process knows and the run of the
+ * server that was admitted. Only a probe admits a run: it demands the witnesses of all processes, and commits a write.
+ * Once a synchronous standby has confirmed that write, it also has all that the server shows from before a restart.
+ */
+export class Guard implements Gate, Running {
+  readonly #witnesses = new Witnesses(() => this.store.note(this.#witnesses.all));
+  readonly #pools = new Set<Postgres>();
+  /** The probes' own connection. */
+  readonly #db: Postgres;
+  #admittedRun = "";
+  /** Why no transaction may start, from when a probe finds the server unfit until one succeeds. */
+  #refusal: Outage | undefined;
+  /** Something has failed since the last probe, so the address may lead elsewhere by now. */
+  #inDoubt = false;
+  #prunedAt = Number.NEGATIVE_INFINITY;
+  #probes: Running | undefined;
+
+  constructor(
+    url: string,
+    private readonly deploymentId: string,
+    private readonly store: WitnessStore,
+  ) {
+    this.#db = new Postgres(url, { connections: 1, timeoutMs: PROBE_MS });
+  }
+
+  /** Throws unless both stores answer. A rewound database lets the process start, so that it can raise the alarm. */
+  async start(log: Log): Promise<void> {
+    await this.#probe(() => this.store.read()).catch((error) => isRewound(error) || Promise.reject(error));
+    // Without Redis, a process that is running goes by the witnesses that it has.
+    const read = () => this.store.read().catch(goWithout);
+    this.#probes = every(PROBE_REST_MS, "checking Postgres", log, () => this.#probe(read));
+  }
+
+  get rewound(): Outage | undefined {
+    return isRewound(this.#refusal) ? this.#refusal : undefined;
+  }
+
+  watch(pool: Postgres): void {
+    this.#pools.add(pool);
+  }
+
+  enter(): Checks {
+    if (this.#refusal) throw this.#refusal;
+    return this.#checksFor(this.#admittedRun);
+  }
+
+  async close(): Promise<void> {
+    const stopped = this.#probes?.close();
+    await this.#db.disconnect();
+    await stopped;
+    await this.#db.close();
+  }
+
+  #checksFor(run: string): Checks {
+    const known = this.#witnesses.all;
+    return {
+      first: sql`check_books(${this.deploymentId}, ${run}, ${known})`,
+      last: () => this.#witnesses.leave(known),
+      onRefused: () => {
+        this.#inDoubt = true;
+      },
+    };
+  }
+
+  async #probe(readEntries: () => Promise<Entries>): Promise<void> {
+    let superseded: Entries = {};
+    try {
+      const run = await this.#findRun();
+      // Read after the run was found, so these cover what any process had committed on the server before it.
+      const entries = await readEntries();
+      for (const witness of witnessesIn(entries)) this.#witnesses.add(witness);
+      await this.#commitOn(run);
+      [this.#admittedRun, this.#refusal, superseded] = [run, undefined, entries];
+    } catch (error) {
+      this.#inDoubt = true;
+      if (isUnfit(error)) {
+        this.#refusal = error;
+        this.#disconnectPools();
+      }
+      throw error;
+    } finally {
+      // Also after a failure, so that a Redis that was emptied gets back the witness that the database lacks.
+      const ours = this.#witnesses.all;
+      if (ours.length > 0) await this.store.save(ours, superseded).catch(goWithout);
+    }
+  }
+
+  async #findRun(): Promise<string> {
+    if (this.#inDoubt) await this.#db.disconnect();
+    this.#inDoubt = false;
+    const [run] = await this.#db
+      .transaction((tx) => tx.commit(SERVER_RUN, STANDBY_ANSWERS))
+      .catch((error) => {
+        throw isUndefined(error) ? new Outage("Postgres", new Rewound("it lacks firmquote's latest tables")) : error;
+      });
+    // Those connections may be to a server that has gone silent. Each would wait out its own time-out.
+    if (run !== this.#admittedRun) await this.#disconnectPools();
+    return run;
+  }
+
+  async #commitOn(run: string): Promise<void> {
+    const prune = performance.now() - this.#prunedAt > PRUNE_EVERY_MS;
+    // Asking for the transaction's id makes it count as a write, so it leaves a witness.
+    const steps = [sql`select pg_current_xact_id()`, ...(prune ? [PRUNE_WITNESSES] : [])];
+    await this.#db.transaction((tx) => tx.commit(...steps), "default", this.#checksFor(run));
+    if (prune) this.#prunedAt = performance.now();
+  }
+
+  #disconnectPools(): Promise<unknown> {
+    return Promise.all([...this.#pools].map((pool) => pool.disconnect()));
+  }
+}
+
+function goWithout(error: unknown): Entries {
+  noteUnlessOutage("witnesses cannot be shared", error);
+  return {};
+}

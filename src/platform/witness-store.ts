@@ -1,0 +1,64 @@
+import { randomUUID } from "node:crypto";
+import type { Redis, Result } from "ioredis";
+import { isWitness, type Witness } from "./postgres/witnesses.ts";
+import { redisOutage } from "./redis.ts";
+
+declare module "ioredis" {
+  interface RedisCommander<Context> {
+    noteWitnesses(key: string, processId: string, witnesses: string): Result<null, Context>;
+    saveWitnesses(key: string, processId: string, witnesses: string, superseded: string[]): Result<null, Context>;
+  }
+}
+
+/** Not logged or replicated, so that the result that follows it on the connection waits for no fsync. */
+const NOTE = `
+  redis.set_repl(redis.REPL_NONE)
+  redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+`;
+
+/** After the first two, ARGV holds the ids and entries of processes. Those that have not changed are deleted. */
+const SAVE = `
+  redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+  for i = 3, #ARGV, 2 do
+    if ARGV[i] ~= ARGV[1] and redis.call('HGET', KEYS[1], ARGV[i]) == ARGV[i + 1] then
+      redis.call('HDEL', KEYS[1], ARGV[i])
+    end
+  end
+`;
+
+/** By process, its witnesses with commas between. */
+export type Entries = Record<string, string>;
+
+export const witnessesIn = (entries: Entries): Witness[] =>
+  Object.values(entries).flatMap((entry) => entry.split(",").filter(isWitness));
+
+/** The witnesses of a deployment's processes, in Redis, where they outlast both the processes and the database. */
+export class WitnessStore {
+  readonly #processId = randomUUID();
+  readonly #key: string;
+
+  constructor(
+    private readonly redis: Redis,
+    deploymentId: string,
+  ) {
+    // Not under the deployment's prefix: that holds the database's name, and a backup may be restored under another.
+    this.#key = `{firmquote-witnesses}:${deploymentId}`;
+    redis.defineCommand("noteWitnesses", { numberOfKeys: 1, lua: NOTE });
+    redis.defineCommand("saveWitnesses", { numberOfKeys: 1, lua: SAVE });
+  }
+
+  read(): Promise<Entries> {
+    return this.redis.hgetall(this.#key).catch(redisOutage);
+  }
+
+  /** Sends them at once and does not wait. If it fails, the next `save` makes up for it. */
+  note(ours: Witness[]): void {
+    this.redis.noteWitnesses(this.#key, this.#processId, ours.join()).catch(() => {});
+  }
+
+  /** Stores them durably, in place of the entries that they stand for. That clears away those of dead processes. */
+  async save(ours: Witness[], superseded: Entries): Promise<void> {
+    const entries = Object.entries(superseded).flat();
+    await this.redis.saveWitnesses(this.#key, this.#processId, ours.join(), entries).catch(redisOutage);
+  }
+}
