@@ -15,6 +15,11 @@ export const ensure = {
   // From Debian 13 on, promtool has a package of its own.
   promtool: () => unpackOrInstall("usr/bin/promtool", "prometheus", ["promtool", "prometheus"]),
   nginx: () => unpackOrInstall("usr/sbin/nginx", "nginx"),
+  openssl: () => install([{ name: "openssl", apt: "openssl", brew: "openssl", find: () => findProgram("openssl") }]),
+  pgbouncer() {
+    unpackOrInstall("usr/sbin/pgbouncer", "pgbouncer");
+    installLibrariesOf("pgbouncer");
+  },
 };
 
 /**
@@ -46,4 +51,12 @@ function unpack(path, debianNames) {
   } finally {
     rmSync(cwd, { recursive: true, force: true });
   }
+}
+
+/** An unpacked program may lack the libraries that its package depends on. Those start no server. */
+function installLibrariesOf(program) {
+  const find = () => (spawnSync(program, ["--version"]).status === 0 ? program : undefined);
+  if (find()) return;
+  const depends = execFileSync("apt-cache", ["depends", program], { encoding: "utf8", env: { ...process.env, LC_ALL: "C" } });
+  install([...depends.matchAll(/Depends: (lib\S+)/g)].map(([, name]) => ({ name, apt: name, brew: name, find })));
 }

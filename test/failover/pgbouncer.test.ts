@@ -1,0 +1,35 @@
+import { expect, test } from "vitest";
+import { ok } from "../support/caller.ts";
+import { expectCleanBooks, outcomeOf, times } from "../support/helpers.ts";
+import { deploy, newDatabase } from "../support/shared.ts";
+import { stopAll } from "./support/expectations.ts";
+import { startPgBouncer } from "./support/pgbouncer.ts";
+
+test("behind PgBouncer in transaction mode, no call fails and the commands work", async ({ onTestFinished }) => {
+  const databaseUrl = await newDatabase();
+  const pooler = await startPgBouncer(databaseUrl);
+  onTestFinished(() => pooler.destroy());
+  const app = await deploy({ databaseUrl, edges: 2, workers: 2, env: { DATABASE_URL: pooler.url } });
+  onTestFinished(() => app.close());
+
+  await times(8, async (n) => {
+    const [owner, edge] = [await app.counterparty(), app.edges[n % 2]];
+    for (let round = 0; round < 10; round++) {
+      const [taken, cancelled] = await app.quotes(owner, 2);
+      await ok(app.desk.post(`/v1/quotes/${cancelled.id}/cancel`, undefined, { edge }));
+      const answers = await times(3, () => owner.accept(taken, { edge }));
+      expect(answers.map(({ status, text }) => [status, text])).toEqual(answers.map(() => [200, answers[0].text]));
+      expect(await outcomeOf(owner.accept(cancelled, { edge }))).toBe("cancelled");
+    }
+    expect((await ok(owner.get("/v1/trades", { edge }))).data).toHaveLength(10);
+  });
+  await expectCleanBooks(app);
+  for (const running of [...app.edges, ...app.workers]) {
+    expect(running.logs().filter(({ level }) => level >= 40)).toEqual([]);
+  }
+
+  // The pooler keeps its sessions when the processes have gone.
+  expect((await app.cli("restored")).code).toBe(1);
+  await stopAll(app);
+  expect((await app.cli("restored")).code).toBe(0);
+});
