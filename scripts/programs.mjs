@@ -57,6 +57,12 @@ function unpack(path, debianNames) {
 function installLibrariesOf(program) {
   const find = () => (spawnSync(program, ["--version"]).status === 0 ? program : undefined);
   if (find()) return;
-  const depends = execFileSync("apt-cache", ["depends", program], { encoding: "utf8", env: { ...process.env, LC_ALL: "C" } });
-  install([...depends.matchAll(/Depends: (lib\S+)/g)].map(([, name]) => ({ name, apt: name, brew: name, find })));
+  const depends = execFileSync("apt-cache", ["depends", program], {
+    encoding: "utf8",
+    env: { ...process.env, LC_ALL: "C" },
+  });
+  const libraries = [...depends.matchAll(/Depends: (lib\S+)/g)].map(([, name]) => name);
+  // To name one that is installed would upgrade it.
+  const missing = libraries.filter((name) => spawnSync("dpkg", ["--status", name]).status !== 0);
+  install(missing.map((name) => ({ name, apt: name, brew: name, find })));
 }

@@ -12,6 +12,13 @@ const breakdown = (title, counts) => [
     .map((name) => row(`  ${name}`, figure(counts[name]))),
 ];
 
+function resumptions(resumeMs) {
+  return [...new Set(resumeMs.map(({ kind }) => kind))].sort().map((kind) => {
+    const times = resumeMs.flatMap((one) => (one.kind === kind ? one.ms : [])).sort((a, b) => a - b);
+    return row(`${kind}: ms to trade, median, most`, `${times[times.length >> 1]}, ${times.at(-1)}`);
+  });
+}
+
 export function progressLine({ seed, phase, history, faults }, elapsedMs) {
   const figures = {
     attempts: sum(history.attempts),
@@ -23,13 +30,14 @@ export function progressLine({ seed, phase, history, faults }, elapsedMs) {
   return `seed ${seed}, ${Math.round(elapsedMs / 1000)} s, ${phase}: ${counts.join(", ")}`;
 }
 
-export function summary(title, { attempts, counts, rejections, faults, recoveryMs, violations }) {
+export function summary(title, { attempts, counts, rejections, faults, recoveryMs, resumeMs, violations }) {
   return [
     title,
     ...breakdown("accept attempts", attempts),
     ...Object.entries(counts).map(([name, count]) => row(name, figure(count))),
     ...breakdown("rejections", rejections),
     ...breakdown("faults", faults),
+    ...resumptions(resumeMs),
     row("every process traded again within", Number.isFinite(recoveryMs) ? `${figure(recoveryMs)} ms` : "unknown"),
     row("violations", figure(violations.length)),
   ].join("\n");
@@ -54,6 +62,7 @@ export function total(results) {
   return {
     ...Object.fromEntries(["attempts", "counts", "rejections", "faults"].map(added)),
     recoveryMs: Math.max(...results.map(({ recoveryMs }) => recoveryMs)),
+    resumeMs: results.flatMap(({ resumeMs }) => resumeMs),
     violations: results.flatMap(({ violations }) => violations),
   };
 }

@@ -4,6 +4,7 @@ import { Trial } from "./trial.ts";
 
 /** A shorter run may end before both limits have bitten. The upper bound is for the history, which is held in memory. */
 const MINUTES = { least: 0.1, most: 10 };
+const MOST_FAILOVERS = 60;
 
 function seeds(text, earlier = []) {
   const list = text.split(",").map((seed) => seed.trim());
@@ -16,10 +17,20 @@ function minutes(text) {
   throw new InvalidArgumentError(`Use a number from ${MINUTES.least} to ${MINUTES.most}. For more, add seeds.`);
 }
 
+function failovers(text) {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MOST_FAILOVERS) return Number(text);
+  throw new InvalidArgumentError(`Use a whole number from 1 to ${MOST_FAILOVERS}. For more, add seeds.`);
+}
+
 const options = new Command("npm run chaos --")
   .description("Runs two edges and two workers under load and faults, then checks what their clients were told.")
   .option("--seed <numbers>", "one run for each; repeat it, or use commas (default: a random one)", seeds)
   .option("--minutes <number>", "how long each run injects faults", minutes, 1)
+  .option(
+    "--failovers <number>",
+    "in place of those faults, fail a store over this often; 6 is one of each kind",
+    failovers,
+  )
   .parse()
   .opts();
 
@@ -36,7 +47,7 @@ const { isTTY } = process.stdout;
 const overwrite = isTTY ? "\r\x1b[K" : "";
 const results = [];
 for (const seed of options.seed ?? [Date.now() % 1_000_000]) {
-  trial = new Trial(seed, options.minutes * 60_000);
+  trial = new Trial(seed, options.minutes * 60_000, options.failovers);
   const start = Date.now();
   const show = () => process.stdout.write(`${overwrite}${progressLine(trial, Date.now() - start)}${isTTY ? "" : "\n"}`);
   const progress = setInterval(show, isTTY ? 500 : 10_000);
@@ -44,7 +55,8 @@ for (const seed of options.seed ?? [Date.now() % 1_000_000]) {
   clearInterval(progress);
   results.push(result);
 
-  console.log(overwrite + summary(`Seed ${seed}, ${options.minutes} min of faults`, result));
+  const length = options.failovers ? `${options.failovers} failovers` : `${options.minutes} min of faults`;
+  console.log(overwrite + summary(`Seed ${seed}, ${length}`, result));
   if (result.violations.length > 0) {
     console.log([...violationLines(result.violations), `The logs are in ${trial.logDir}`].join("\n"));
   }

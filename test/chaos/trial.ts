@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readBooks } from "./books.ts";
 import { check } from "./checker/check.ts";
+import { FailoverRig } from "./failover/rig.ts";
+import { failOver } from "./failover/schedule.ts";
 import { History } from "./history.ts";
 import { Load } from "./load/load.ts";
 import { recover } from "./recovery.ts";
@@ -14,11 +16,14 @@ export class Trial {
   history = new History();
   /** Faults that landed, by kind. */
   faults = {};
+  /** `{kind, ms}`: how long after each promotion trading went on. */
+  resumeMs = [];
   phase = "starting";
 
-  constructor(seed, ms) {
-    Object.assign(this, { seed, ms, logDir: mkdtempSync(join(tmpdir(), `firmquote-chaos-${seed}-`)) });
-    this.rig = new Rig(this.history, this.logDir);
+  /** With a number of `failovers`, it makes those in place of `ms` of other faults. */
+  constructor(seed, ms, failovers) {
+    Object.assign(this, { seed, ms, failovers, logDir: mkdtempSync(join(tmpdir(), `firmquote-chaos-${seed}-`)) });
+    this.rig = new (failovers ? FailoverRig : Rig)(this.history, this.logDir);
   }
 
   /** Gives the figures and the violations. The logs are kept only if there is a violation. */
@@ -55,7 +60,7 @@ export class Trial {
       "cancels, replaces, mass cancels and halts": history.withdrawals.length + history.massCancels.length,
       "attempts that no edge answered": history.unanswered,
     };
-    return { attempts: history.attempts, counts, rejections, faults, recoveryMs, violations };
+    return { attempts: history.attempts, counts, rejections, faults, recoveryMs, resumeMs: this.resumeMs, violations };
   }
 
   async #exercise() {
@@ -66,7 +71,7 @@ export class Trial {
       load = new Load(rig, seed);
       await load.start();
       this.phase = "faults";
-      await injectFaults(rig, seed, this.ms, this.faults);
+      await (this.failovers ? failOver(this, load, this.failovers) : injectFaults(rig, seed, this.ms, this.faults));
       this.phase = "recovering";
       const recoveryMs = await recover(rig, load);
       this.phase = "checking";

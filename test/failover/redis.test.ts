@@ -46,7 +46,7 @@ async function expectJobsAfter(t, { app, acme }, failOver) {
   expectNeverRewound(app);
 }
 
-test.concurrent("over TLS, Sentinels are followed from a silent primary, and through a planned switch", async (t) => {
+test("over TLS, Sentinels are followed from a silent primary, and through a planned switch", async (t) => {
   const group = await SentinelGroup.start({ certificate });
   t.onTestFinished(() => group.close());
   const { app, acme } = await deployWith(t, group.url);
@@ -72,7 +72,7 @@ test.concurrent("over TLS, Sentinels are followed from a silent primary, and thr
   await refusal(group.url.replace(/\?.*/, ""), /: firmquote: Cannot reach Redis.*NOAUTH.*\n$/);
 });
 
-test.concurrent("when a name is pointed at another Redis and the old host is silent, jobs go on", async (t) => {
+test("when a name is pointed at another Redis and the old host is silent, jobs go on", async (t) => {
   const [old, next] = await Promise.all(["old", "next"].map((name) => startRedis({ dir: join(dir, name) })));
   const address = await startAddress(old.url);
   t.onTestFinished(() => Promise.all([address.close(), old.destroy(), next.destroy()]));

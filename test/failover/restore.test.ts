@@ -26,7 +26,7 @@ async function setUp({ onTestFinished }) {
 
 const witnessKey = async (app) => `{firmquote-witnesses}:${(await app.sql("select id from deployment"))[0].id}`;
 
-test.concurrent("a backup that is restored under running processes is not served, even with Redis emptied", async (t) => {
+test("a backup that is restored under running processes is not served, even with Redis emptied", async (t) => {
   const { app, acme, quote, witnesses } = await setUp(t);
   const backup = await dump(app.databaseUrl);
   await ok(acme.accept(quote));
@@ -47,7 +47,7 @@ test.concurrent("a backup that is restored under running processes is not served
   await expectRefused(app, acme, quote);
 });
 
-test.concurrent("under another name it is refused until `restored` has run, and everyone is told", async (t) => {
+test("under another name it is refused until `restored` has run, and everyone is told", async (t) => {
   const { app, acme, quote } = await setUp(t);
   const [birch, backup] = [await app.counterparty(), await dump(app.databaseUrl)];
   const { trade } = await ok(acme.accept(quote));
@@ -74,7 +74,7 @@ test.concurrent("under another name it is refused until `restored` has run, and 
   expect(await runCli(["verify"], env)).toMatchObject({ code: 0 });
 });
 
-test.concurrent("an accept that waits in the backup, and traded afterwards, never trades again", async (t) => {
+test("an accept that waits in the backup, and traded afterwards, never trades again", async (t) => {
   const { app, acme, quote } = await setUp(t);
   await app.killWorkers();
   expect((await acme.accept(quote, { wait: 0 })).status).toBe(202);

@@ -20,7 +20,7 @@ const RESTARTS = {
   "recovers from the crash of one session": (_, pid) => process.kill(pid, "SIGKILL"),
 };
 
-test.concurrent.for(Object.keys(RESTARTS))(
+test.for(Object.keys(RESTARTS))(
   "a trade that the standby lacks is never shown, though the primary %s",
   async (how, t) => {
     const { pair, app, acme, quote } = await deployOnPair(t);
@@ -48,7 +48,7 @@ test.concurrent.for(Object.keys(RESTARTS))(
   },
 );
 
-test.concurrent("while the synchronous standby is down, sessions do not pile up and the alarm says why", async (t) => {
+test("while the synchronous standby is down, sessions do not pile up and the alarm says why", async (t) => {
   const { pair, app, acme, quote } = await deployOnPair(t);
   const issue = async () => (await app.desk.post("/v1/quotes", termsFor(acme))).status;
   await pair.standby.kill();

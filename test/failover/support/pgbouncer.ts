@@ -14,7 +14,10 @@ export async function startPgBouncer(databaseUrl) {
   const settings = ["pool_mode = transaction", "listen_addr = 127.0.0.1", `listen_port = ${port}`, "unix_socket_dir ="];
   const access = ["auth_type = scram-sha-256", `auth_file = ${users}`];
   writeFileSync(users, `"${username}" "${password}"\n`, { mode: 0o600 });
-  writeFileSync(file, ["[databases]", `* = host=127.0.0.1 port=${target}`, "[pgbouncer]", ...settings, ...access].join("\n"));
+  writeFileSync(
+    file,
+    ["[databases]", `* = host=127.0.0.1 port=${target}`, "[pgbouncer]", ...settings, ...access].join("\n"),
+  );
   chmodSync(dir, 0o711);
   const url = Object.assign(new URL(databaseUrl), { port }).href;
   return startServer({
