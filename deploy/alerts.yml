@@ -15,7 +15,7 @@ groups:
 
       # An edge has already waited out blips, so these need no `for`.
       - alert: FirmquoteAlarm
-        expr: max by (name) (firmquote_alarm{name!="webhook_failing"}) == 1
+        expr: max by (name) (firmquote_alarm{name!~"webhook_failing|books_rewound"}) == 1
         labels:
           severity: critical
         annotations:
@@ -26,6 +26,13 @@ groups:
           severity: warning
         annotations:
           summary: "firmquote has raised {{ $labels.name }}. /ops says what to do."
+
+      - alert: FirmquoteBooksRewound
+        expr: max(firmquote_alarm{name="books_rewound"}) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: Postgres has lost commits, so nothing is served. Correct DATABASE_URL, or run firmquote restored.
 
       # Edges raise the alarms, so only Prometheus can say that there are none left.
       - alert: FirmquoteNoEdges

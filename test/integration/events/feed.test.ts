@@ -104,6 +104,8 @@ test("after a dump and a restore, an old cursor goes on where it was", async (t)
   await reader.read({ limit: 1 });
   await deployment.killWorkers();
   const unsequenced = await deployment.quote(owner);
+  // A dump that lacks a commit would not be served.
+  await Promise.all(deployment.edges.map((edge) => edge.stop()));
 
   const copyUrl = await newDatabase("template0");
   const run = promisify(execFile);

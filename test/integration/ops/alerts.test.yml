@@ -15,6 +15,19 @@ tests:
       - { eval_time: 4m, alertname: FirmquoteAlarm }
       - { eval_time: 4m, alertname: FirmquoteNoEdges }
 
+  - name: rewound books are one alert, which names the command
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_alarm{name="books_rewound"}', values: 0 1 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: FirmquoteAlarm }
+      - eval_time: 1m
+        alertname: FirmquoteBooksRewound
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Postgres has lost commits, so nothing is served. Correct DATABASE_URL, or run firmquote restored.
+
   - name: silence from every edge is an alert
     interval: 1m
     input_series:
