@@ -56,7 +56,7 @@ export async function recover(rig, load) {
 }
 
 /** Sends an accept through each edge, and gives the processes that had a part in a trade. */
-export async function probe({ edges, workers, history }, { desk, routes }, random) {
+async function probe({ edges, workers, history }, { desk, routes }, random) {
   const quotes = await desk.issue(random, PARTNERS[0], edges.length, () => SAFE_TERMS);
   const working = [];
   for (const [i, quote] of quotes.entries()) {

@@ -1,4 +1,4 @@
-// A failover resolves at the promotion, with a function that gives the new primary a standby of its own.
+// A failover gives the time of the promotion, and `mend`, which gives the new primary a standby of its own.
 
 import { configure } from "../../failover/support/postgres-pair.ts";
 
@@ -8,10 +8,7 @@ const ofPostgres =
   async ({ postgres }) => {
     await fail(postgres.primary);
     const old = await postgres.promote();
-    return async () => {
-      await old.destroy();
-      await postgres.addStandby();
-    };
+    return { promoted: new Date(), mend: () => old.destroy().then(() => postgres.addStandby()) };
   };
 
 const ofRedis =
@@ -19,7 +16,9 @@ const ofRedis =
   async ({ redis }) => {
     await fail(redis);
     await redis.promoted();
-    return () => redis.rejoin();
+    const promoted = new Date();
+    await redis.announced();
+    return { promoted, mend: () => redis.rejoin() };
   };
 
 export const FAILOVERS = {

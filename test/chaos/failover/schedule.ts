@@ -2,19 +2,19 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Random } from "../random.ts";
-import { probe } from "../recovery.ts";
 import { allEnded } from "../slot.ts";
 import { FAILOVERS } from "./failovers.ts";
+import { PROBER, untilTrading } from "./resumption.ts";
 
 /** Trading must go on within this time of a promotion. */
 const RESUME_MS = 10_000;
-const GIVE_UP_MS = 45_000;
 /** A key stops working within this time of its revocation. */
 const REVOKE_MS = 5000;
 
 /** Fails one store over at a time, `count` times, dealing the kinds like cards. It notes in `resumeMs` how long each took. */
 export async function failOver({ rig, seed, faults, resumeMs }, load, count) {
   const random = new Random(seed, "failovers");
+  load.partners.set(PROBER, await load.desk.onboard(random, PROBER));
   const [kinds, keyChecks] = [[], []];
   while (kinds.length < count) kinds.push(...random.shuffled(Object.keys(FAILOVERS)));
 
@@ -23,8 +23,7 @@ export async function failOver({ rig, seed, faults, resumeMs }, load, count) {
     await sleep(random.between(500, 1500));
     await revoke(load, random, early);
     const began = new Date();
-    const mend = await FAILOVERS[kind](rig);
-    const promoted = new Date();
+    const { promoted, mend } = await FAILOVERS[kind](rig);
     keyChecks.push(expectRevoked(rig, load, random.fork(), early, late));
 
     const ms = (await untilTrading(rig, load, random.fork())) - promoted;
@@ -43,21 +42,6 @@ export async function failOver({ rig, seed, faults, resumeMs }, load, count) {
     if (running?.output.includes("books_rewound"))
       rig.history.incident("no false alarm", `${name} raised books_rewound`);
   }
-}
-
-/** Gives the time by which every edge and every worker had traded a new quote. */
-async function untilTrading(rig, load, random) {
-  const [idle, probes] = [new Set(rig.slots), []];
-  // Side by side, so that a call which is stuck on the old server does not count as the service's delay.
-  for (const deadline = Date.now() + GIVE_UP_MS; idle.size > 0; await sleep(200)) {
-    if (Date.now() > deadline) throw new Error(`${[...idle].map(({ name }) => name).join(" and ")} never traded again`);
-    const working = probe(rig, load, random.fork()).then((slots) => slots.map((slot) => idle.delete(slot)));
-    working.catch(() => {});
-    probes.push(working);
-  }
-  const tradingAt = new Date();
-  await allEnded(probes);
-  return tradingAt;
 }
 
 /** A repeat does not show the secret, so a key whose first answer was lost is of no use. */

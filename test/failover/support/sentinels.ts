@@ -67,6 +67,8 @@ export class SentinelGroup {
     ];
     for (let n = 0; n < 3; n++) {
       group.sentinels.push(await startNode(sentinelPassword, watching, certificate, "--sentinel"));
+      // By default they look at a server's role only every 10 s.
+      await group.sentinels[n].command("SENTINEL", "DEBUG", "info-period", 1000, "publish-period", 1000);
     }
     const hosts = group.sentinels.map(({ port }) => `127.0.0.1:${port}`);
     group.url = `redis${certificate ? "s" : ""}+sentinel://:${password}@${hosts}/${NAME}?sentinelPassword=${sentinelPassword}`;
@@ -84,6 +86,13 @@ export class SentinelGroup {
     await until("the replica is promoted", async () => (await this.replica.command("ROLE"))[0] === "master");
     [this.primary, this.replica] = [this.replica, this.primary];
     return this.replica;
+  }
+
+  /** Until clients have been told. In a planned switch, the old primary serves them for a moment after the promotion. */
+  async announced() {
+    const names = async (sentinel) =>
+      (await sentinel.command("SENTINEL", "MASTER", NAME)).includes(String(this.primary.port));
+    await until("the switch is announced", async () => (await Promise.all(this.sentinels.map(names))).includes(true));
   }
 
   /** Brings the old primary back as the replica. The Sentinels would too, but only after several seconds. */

@@ -74,7 +74,7 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
 
   await deployment.trade(acme);
   expect((await eventsAfter(oldCursor)).data.map(({ type }) => type)).toEqual([
-    ...["quote.cancelled", "quote.cancelled", "order.cancelled"],
+    ...["quote.cancelled", "quote.cancelled", "order.cancelled", "books.restored"],
     ...["accept.rejected", "accept.rejected", "quote.issued", "trade.booked"],
   ]);
   expect(await deployment.cli("verify")).toMatchObject({ code: 0 });
