@@ -5,6 +5,7 @@ import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { neighbours } from "./neighbours.ts";
 import { until } from "./processes.ts";
 import { growth } from "./scale.ts";
+import { streaming } from "./streaming.ts";
 import { replacing, trading } from "./trading.ts";
 
 // Each part hands every figure to `record` under a name.
@@ -75,6 +76,8 @@ export const PARTS = {
   neighbours: (options) => withContender("firmquote", {}, (contender) => neighbours(contender, options)),
 
   export: (options) => withContender("firmquote", {}, (contender) => exportTrades(contender, options)),
+
+  streaming: (options) => withContender("firmquote", {}, (contender) => streaming(contender, options)),
 
   growth: (options) => withContenders([["firmquote"], ["firmquote"]], (contenders) => growth(contenders, options)),
 };

@@ -32,6 +32,7 @@ const FIELDS = {
   peakMb: "peak MB",
   addedMb: "added MB",
   bytes: "bytes",
+  percent: "%",
 };
 const runs = [];
 while (runs.length < options.runs) {

@@ -56,6 +56,18 @@ export const TARGETS = [
     least: 0.8,
   },
   { name: "slowest lone accept beside batch, ms", value: (run) => run["firmquote lone beside batch"]?.max, most: 2000 },
+  {
+    name: "issue to token, against a lone accept",
+    value: latencies("issue to token", "lone accept, beside streaming"),
+    most: 5,
+  },
+  { name: "  by long poll", value: latencies("issue to token, by long poll", "lone accept, beside streaming") },
+  { name: "accepts on sight that trade, %", value: (run) => run["accepts on sight"]?.percent, least: 80 },
+  {
+    name: "edge's memory with readers that never read, against without",
+    value: ratio("peakMb")("edge, readers that never read", "edge, no readers"),
+    most: 1.2,
+  },
   ...NEIGHBOUR_NAMES.flatMap((neighbour) =>
     ["accept", "cancel"].flatMap((call) => [
       { name: `${call} beside ${neighbour}, ms`, value: (run) => run[`${call}, ${neighbour}`]?.p50, most: 250 },

@@ -1,10 +1,25 @@
-import { sequenceEvents } from "../src/books/events/sequence.ts";
-import { every, type Running } from "../src/platform/every.ts";
+import { feedSubscription } from "../src/books/events/channel.ts";
+import { startSequencer } from "../src/books/events/sequencer.ts";
+import { closeAll, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
+import type { Keyspace } from "../src/platform/redis.ts";
 
-const REST_MS = 100;
+interface Needs {
+  postgres: Postgres;
+  redisUrl: string;
+  keyspace: Keyspace;
+  restMs: number;
+  log: Log;
+  /** Called when the feed has grown, whichever process added to it. */
+  onNews(): void;
+}
 
-/** Moves committed events into the feed. */
-export const workEvents = ({ postgres, log }: { postgres: Postgres; log: Log }): Running =>
-  every(REST_MS, "sequencing events", log, () => sequenceEvents(postgres));
+/** Moves committed events into the feed, and listens for those that other processes move there. */
+export function workEvents({ postgres, redisUrl, keyspace, restMs, log, onNews }: Needs): Running {
+  const subscription = feedSubscription(redisUrl, keyspace.prefix, onNews);
+  // It logs a failure itself, and tries again.
+  const started = subscription.start("events", log).catch(() => {});
+  const sequencer = startSequencer({ postgres, keyspace, restMs, log, onAdvances: onNews });
+  return { close: () => started.then(() => closeAll([sequencer, subscription])) };
+}

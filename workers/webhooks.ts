@@ -31,6 +31,8 @@ interface Needs {
   signer: Signer;
   cipher: Cipher;
   timeoutMs: number;
+  /** Between two looks for deliveries, when nothing wakes the dispatcher. */
+  restMs: number;
   log: Log;
 }
 
@@ -42,13 +44,14 @@ export function workWebhooks({
   signer,
   cipher,
   timeoutMs,
+  restMs,
   log,
-}: Needs): Running & Pick<Dispatcher, "giveWayTo"> {
+}: Needs): Running & Pick<Dispatcher, "giveWayTo" | "wake"> {
   const postgres = shared.separatePool({ connections: CONNECTIONS });
   const queue = openWebhookQueue(keyspace);
   const sender = new WebhookSender(timeoutMs);
-  const runner = new DeliveryRunner({ postgres, sender, log, signer, cipher });
-  const dispatcher = new Dispatcher(postgres, queue, log);
+  const runner = new DeliveryRunner({ postgres, sender, log, signer, cipher, onRecorded: () => dispatcher.wake() });
+  const dispatcher = new Dispatcher(postgres, queue, log, restMs);
 
   async function run(job: Job) {
     // Anyone with an ops key can add or edit a job.
@@ -77,6 +80,7 @@ export function workWebhooks({
 
   return {
     giveWayTo: (accepts) => dispatcher.giveWayTo(accepts),
+    wake: () => dispatcher.wake(),
     async close() {
       const closed = closeAll([dispatcher, pruning, worker]);
       await within(CLOSE_MS, closed);

@@ -1,14 +1,11 @@
-import type { Redis } from "ioredis";
-import { every, type Running } from "../platform/every.ts";
+import type { Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
-import { createRedis, redisOutage } from "../platform/redis.ts";
+import { Subscription } from "../platform/subscription.ts";
 import type { Result } from "./outcome.ts";
 import { parseCopy } from "./pending.ts";
 import type { Attempt } from "./record.ts";
 
 const UUID_LENGTH = 36;
-/** A subscriber only listens, so it would never notice by itself that its connection has died. */
-const PING_MS = 1000;
 
 /** One request's interest in some quotes. */
 export class Watch {
@@ -52,23 +49,14 @@ export class Watch {
 /** An edge's one subscription to the result channel. It is only a shortcut: whoever waits also asks Postgres. */
 export class ResultChannel implements Running {
   readonly #watches = new Map<string, Set<Watch>>();
-  readonly #subscriber: Redis;
-  readonly #channel: string;
-  #pings: Running | undefined;
+  readonly #subscription: Subscription;
 
   constructor(redisUrl: string, prefix: string) {
-    this.#channel = `${prefix}:results`;
-    this.#subscriber = createRedis(redisUrl, { autoResubscribe: false });
-    this.#subscriber.on("message", (_, lines: string) => this.#deliver(lines));
+    this.#subscription = new Subscription(redisUrl, `${prefix}:results`, (lines) => this.#deliver(lines));
   }
 
-  async subscribe(log: Log): Promise<void> {
-    const subscribe = () => this.#subscriber.subscribe(this.#channel).catch(redisOutage);
-    await this.#subscriber.connect().catch(redisOutage);
-    await subscribe();
-    // Subscribing again serves as the ping, and also mends a subscription that a reconnect has lost.
-    this.#pings = every(PING_MS, "listening for results", log, subscribe);
-    this.#subscriber.on("ready", () => subscribe().catch(() => {}));
+  subscribe(log: Log): Promise<void> {
+    return this.#subscription.start("results", log);
   }
 
   /** Watch before you look, and nothing that is published in between is missed. */
@@ -85,10 +73,8 @@ export class ResultChannel implements Running {
     }
   }
 
-  async close(): Promise<void> {
-    const stopped = this.#pings?.close();
-    this.#subscriber.disconnect();
-    await stopped;
+  close(): Promise<void> {
+    return this.#subscription.close();
   }
 
   #deliver(lines: string): void {

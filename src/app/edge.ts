@@ -8,6 +8,9 @@ import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
 import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
 import { Keyring } from "../access/keyring.ts";
 import { changedKeys } from "../access/keys.ts";
+import { feedSubscription } from "../books/events/channel.ts";
+import { News } from "../books/events/news.ts";
+import { startSequencer } from "../books/events/sequencer.ts";
 import { linkHolder } from "../delivery/links/secret.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
@@ -76,6 +79,10 @@ export async function startEdge(
   const { FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
   const monitor = new Monitor({ alarmUrl, postgres, keyspace, pending, acceptQueue, timings, log });
 
+  const news = new News(postgres, shutdown.signal, timings.feedRestMs, log);
+  const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, news.hear);
+  const sequencer = startSequencer({ postgres, keyspace, restMs: timings.feedRestMs, log, onAdvances: news.hear });
+
   const api = new Api(async (secret) => linkHolder(signer, secret) ?? keyring.holderOf(secret), postgres, log);
   const parts: RouteParts = {
     postgres,
@@ -95,6 +102,7 @@ export async function startEdge(
     }),
     exports: new Exports(pools.exports, log),
     clock,
+    news,
     acceptQueue,
     webhookQueue,
     relays,
@@ -111,11 +119,12 @@ export async function startEdge(
   siteRoutes(api, parts);
 
   async function release() {
-    await closeAll([monitor, webhookQueue, relays, results, keyring, measuring]);
+    await closeAll([monitor, webhookQueue, relays, results, keyring, measuring, sequencer, advances, news]);
     await closeAll([...Object.values(pools), stores]);
   }
   const server = await results
     .subscribe(log)
+    .then(() => advances.start("events", log))
     .then(() => listen(api.app.fetch, settings.HOST, settings.PORT, "PORT"))
     .catch(async (error) => {
       await release();

@@ -6,6 +6,7 @@ import type { AcceptQueue } from "../accepts/queue.ts";
 import { acceptRoutes } from "../accepts/routes.ts";
 import { withdrawalRoutes } from "../accepts/withdrawals/routes.ts";
 import type { Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
+import type { News } from "../books/events/news.ts";
 import { counterpartyRoutes } from "../books/limits/counterparty-routes.ts";
 import { instrumentRoutes } from "../books/limits/instrument-routes.ts";
 import { orderRoutes } from "../books/orders/routes.ts";
@@ -56,6 +57,7 @@ export interface RouteParts {
   withdrawals: Withdrawals;
   exports: Exports;
   clock: ArrivalClock;
+  news: News;
   acceptQueue: AcceptQueue;
   webhookQueue: WebhookQueue;
   relays: RefreshingCache<LiveRelay>;
@@ -72,13 +74,13 @@ export interface RouteParts {
 export function apiRoutes(api: Api, parts: RouteParts): void {
   const { postgres, signer, cursorKey, intake, pending, withdrawals, clock, relays, monitor, publicUrl, stopping } =
     parts;
-  const { cipher, exports } = parts;
+  const { cipher, exports, news, log } = parts;
   acceptRoutes(api, { postgres, pending, intake, exports });
   issueRoutes(api, { signer });
   withdrawalRoutes(api, { withdrawals, clock });
   haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer });
-  requestRoutes(api, { postgres, signer, stopping });
+  requestRoutes(api, { postgres, signer, news });
   linkRoutes(api, { postgres, signer, publicUrl });
   tradeReadRoutes(api, { postgres, exports });
   tradeChangeRoutes(api);
@@ -87,7 +89,7 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   counterpartyRoutes(api, { postgres });
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
-  feedRoutes(api, { postgres, signer, cursorKey, exports, stopping });
+  feedRoutes(api, { postgres, signer, cursorKey, exports, news, stopping, log });
   relayRoutes(api, { postgres, cipher, publicUrl });
   relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
   webhookRoutes(api, { postgres, cipher, cursorKey });

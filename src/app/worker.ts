@@ -32,15 +32,8 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
     await stores.close();
     throw error;
   });
-  const webhooks = workWebhooks({
-    postgres,
-    redisUrl,
-    keyspace,
-    signer,
-    cipher,
-    timeoutMs: timings.webhookTimeoutMs,
-    log,
-  });
+  const { webhookTimeoutMs: timeoutMs, feedRestMs: restMs } = timings;
+  const webhooks = workWebhooks({ postgres, redisUrl, keyspace, signer, cipher, timeoutMs, restMs, log });
   const pending = new Pending(keyspace, log);
   const queue = openAcceptQueue(keyspace);
   const pools = {
@@ -68,7 +61,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
     workWithdrawals({ postgres, records, withdrawals, log }),
     workExpiry({ postgres, log }),
     workLocks({ postgres, timings, log }),
-    workEvents({ postgres, log }),
+    workEvents({ postgres, redisUrl, keyspace, restMs, log, onNews: webhooks.wake }),
     webhooks,
   ];
   log.info("worker is running");

@@ -3,6 +3,7 @@ import { Connection } from "./connection.ts";
 import { Decisions, ORDERS } from "./decisions.ts";
 import { download } from "./download.ts";
 import { asJson, withQuery } from "./encode.ts";
+import { streamEvents } from "./event-stream.ts";
 import { Journal } from "./journal.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
 import type { Patience, Retry } from "./retry.ts";
@@ -19,6 +20,7 @@ import type {
   NewOrder,
   Order,
   Outcome,
+  StreamOptions,
 } from "./types.ts";
 
 /** A read changes nothing, so unless it has a signal it may give up. */
@@ -96,17 +98,23 @@ export class BaseClient {
 
   /** Every event, oldest first. Starting again from an event's `cursor` skips none, and may repeat some. */
   async *listEvents(options: FeedOptions = {}): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
-    const { limit, follow = true } = options;
+    const { limit, types, follow = true } = options;
     for (let after = options.after ?? ""; ; ) {
-      const path = withQuery("/v1/events", { after, limit });
+      const path = withQuery("/v1/events", { after, types, limit });
       type Page = AnswerOf<"listEvents"> & { next: string };
-      const { data, next } = await (follow
+      // `now` is turned into a cursor without a wait, since a retry of it would skip what came meanwhile.
+      const { data, next } = await (follow && after !== "now"
         ? this.#connection.read<Page>(path, this.#patience(options), FEED_WAIT_SECONDS)
         : this.read<Page>(path, options));
       for (const [i, event] of data.entries()) yield { ...event, cursor: i === data.length - 1 ? next : after };
-      if (data.length === 0 && !follow) return;
+      if (data.length === 0 && next === after && !follow) return;
       after = next;
     }
+  }
+
+  /** Events as they happen, oldest first. It reconnects by itself, and misses and repeats none. */
+  streamEvents(options: StreamOptions = {}): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
+    return streamEvents(this.#connection, options, this.#patience(options));
   }
 
   protected async read<Answer>(path: string, { signal }: CallOptions = {}, waitSeconds = 0): Promise<Answer> {

@@ -1,8 +1,10 @@
-import { messageOf, RefusedError } from "./errors.ts";
+import { causeOf, RefusedError } from "./errors.ts";
 import { hedge } from "./hedge.ts";
 import { onAbort } from "./listen.ts";
 import { Again, type Allowance, type Patience, persist } from "./retry.ts";
 import type { Problem } from "./types.ts";
+
+type Opened = ReadableStream<Uint8Array> | RefusedError | Again;
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "DELETE";
@@ -15,6 +17,7 @@ export interface ApiRequest {
 
 /** The header on every answer of the API. A gateway's or a captive portal's own answer lacks it. */
 const MARK = "firmquote-api";
+const EVENT_STREAM = "text/event-stream";
 /** Short, because a lost request must be sent again while its quote still lives. */
 const SILENCE_MS = 3000;
 /** A longer body may be silent because it is still being sent, and a second copy would only slow it down. */
@@ -111,33 +114,39 @@ export class Connection {
 
       return isSuccess ? answer : this.#failure(response, answer);
     } catch (error) {
-      return noConnection(error);
+      return new Again(causeOf(error));
     }
   }
 
+  /** Makes one attempt to open a stream of server-sent events. The signal ends the stream too. */
+  openStream(path: string, signal: AbortSignal): Promise<Opened> {
+    return this.#open(path, EVENT_STREAM, signal);
+  }
+
   /** Makes one attempt to begin an export. It sends one copy, since each takes up room on the server. */
-  async openCsv(
-    path: string,
-    { timeoutMs, signal }: Allowance,
-  ): Promise<ReadableStream<Uint8Array> | RefusedError | Again> {
+  async openCsv(path: string, { timeoutMs, signal }: Allowance): Promise<Opened> {
     const attempt = new AbortController();
     const timer = setTimeout(() => attempt.abort(), timeoutMs);
     const stopListening = onAbort(signal, () => attempt.abort());
+    const opened = await this.#open(path, "text/csv", attempt.signal);
+    clearTimeout(timer);
+    stopListening();
+    return opened instanceof Again && attempt.signal.aborted ? new Again("no answer in time", "timed_out") : opened;
+  }
+
+  async #open(path: string, accept: string, signal: AbortSignal): Promise<Opened> {
     try {
       const response = await fetch(this.#url + path, {
-        headers: { authorization: `Bearer ${this.#key}`, accept: "text/csv" },
+        headers: { authorization: `Bearer ${this.#key}`, accept },
         redirect: "manual",
         cache: "no-store",
-        signal: attempt.signal,
+        signal,
       });
       const { ok, headers, body } = response;
-      if (ok && body && headers.has(MARK) && headers.get("content-type")?.startsWith("text/csv")) return body;
+      if (ok && body && headers.has(MARK) && headers.get("content-type")?.startsWith(accept)) return body;
       return this.#failure(response, parseObject(await response.text()));
     } catch (error) {
-      return attempt.signal.aborted ? new Again("no answer in time", "timed_out") : noConnection(error);
-    } finally {
-      clearTimeout(timer);
-      stopListening();
+      return new Again(causeOf(error));
     }
   }
 
@@ -167,9 +176,6 @@ function isProblem(status: number, answer: unknown): answer is Problem {
   const { type, code } = Object(answer);
   return status >= 400 && type === `urn:firmquote:problem:${code}`;
 }
-
-const noConnection = (error: unknown) =>
-  new Again(messageOf((error instanceof Error && error.cause) || error) || "no connection");
 
 /** The server reads a bare `7,7` as two copies of the key `7`. */
 const quotedIfList = (key: string) => (/^[^"].*,/.test(key.trim()) ? JSON.stringify(key.trim()) : key);

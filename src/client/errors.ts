@@ -45,3 +45,7 @@ export class IncompleteExportError extends Error {
 }
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error ?? ""));
+
+/** Why a fetch failed. Its own message is only that it did. */
+export const causeOf = (error: unknown) =>
+  messageOf((error instanceof Error && error.cause) || error) || "no connection";

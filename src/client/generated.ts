@@ -1402,9 +1402,13 @@ export interface Operations {
   listEvents: {
     query: {
       /**
-       * The last `next`. Leave it out to start at the start.
+       * The last `next`, or `now` to start at the present. Leave it out to start at the start.
        */
       after?: string;
+      /**
+       * Only events of these types, with commas between them.
+       */
+      types?: string;
       limit?: number;
       /**
        * The id of what the event is about, or an instrument's symbol.

@@ -69,7 +69,7 @@ export async function persist<Answer>(
 }
 
 /** In a browser it also ends when the network comes back, or the page is shown again. */
-function pause(ms: number, signal?: AbortSignal): Promise<void> {
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(end, signal?.aborted ? 0 : ms);
     const stops = [onAbort(signal, end), onWake(end)];

@@ -83,9 +83,16 @@ export interface Paging {
   limit?: number;
 }
 
-export interface FeedOptions extends Paging, CallOptions {
-  /** The `cursor` of the last event that you handled. Without it, the feed starts at its start. */
+export interface StreamOptions extends CallOptions {
+  /** The `cursor` of the last event that you handled, or `now`. Without it, the feed starts at its start. */
   after?: string | undefined;
+  /** Only events of these types. */
+  types?: readonly Api.FirmquoteEvent["type"][] | undefined;
+  /** Hears when a connection is made or lost. From the first `connected` on, `after: "now"` misses nothing. */
+  onState?: ((state: "connected" | "reconnecting") => void) | undefined;
+}
+
+export interface FeedOptions extends Paging, Omit<StreamOptions, "onState"> {
   /** With false it ends once it has caught up. By default it waits for more. */
   follow?: boolean;
 }

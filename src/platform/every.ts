@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "./errors.ts";
 import { noteUnlessOutage } from "./internal-errors.ts";
 import type { Log } from "./log.ts";
@@ -8,32 +7,56 @@ export interface Running {
   close(): Promise<void>;
 }
 
+export interface Loop extends Running {
+  /** Ends the rest, or skips the next one if the task is running. The rest after a failure is always taken in full. */
+  wake(): void;
+}
+
 /**
  * Runs a task over and over, resting between runs unless it returns `true` to say that there is more to do.
  * A failure is logged once, however long it lasts, and the task goes on. Any but an `Outage` raises an alarm.
  */
-export function every(restMs: number, name: string, log: Log, task: () => Promise<unknown>): Running {
-  const closing = new AbortController();
+export function every(restMs: number, name: string, log: Log, task: () => Promise<unknown>): Loop {
+  let [closing, woken] = [false, false];
+  let failure: string | null = null;
+  let endRest = () => {};
+
   async function loop() {
-    let failure: string | null = null;
-    while (!closing.signal.aborted) {
+    while (!closing) {
+      woken = false;
       try {
         const more = await task();
         if (failure !== null) log.info(`${name} works again`);
         failure = null;
-        if (more === true) continue;
+        if (more === true || woken) continue;
       } catch (err) {
-        if (failure !== messageOf(err) && !closing.signal.aborted) log.error({ err }, `${name} failed`);
-        if (!closing.signal.aborted) noteUnlessOutage(`${name} failed`, err);
+        if (failure !== messageOf(err) && !closing) log.error({ err }, `${name} failed`);
+        if (!closing) noteUnlessOutage(`${name} failed`, err);
         failure = messageOf(err);
       }
-      await sleep(restMs, undefined, { signal: closing.signal }).catch(() => {});
+      if (!closing) await rest();
     }
   }
+
+  function rest() {
+    return new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, restMs);
+      endRest = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
   const finished = loop();
   return {
+    wake() {
+      woken = true;
+      if (failure === null) endRest();
+    },
     close() {
-      closing.abort();
+      closing = true;
+      endRest();
       return finished;
     },
   };

@@ -12,6 +12,8 @@ export const TIMINGS = {
   relayWaitMs: 4000,
   /** For a whole attempt at a webhook, from the look-up of the name to the end of the answer. */
   webhookTimeoutMs: 15_000,
+  /** Between two looks at the feed when nothing wakes a process. It finds what a lost wake-up was for. */
+  feedRestMs: 1000,
   /** Between two judgements of the alarms. */
   alarmRestMs: 1000,
   /** A Postgres that takes longer than this over a trivial statement counts as down. */

@@ -101,5 +101,8 @@ export async function whileLocked(app, select, values, work) {
   }
 }
 
+/** Keeps events out of the feed while `work` runs. */
+export const whileUnsequenced = (app, work) => whileLocked(app, "lock table feed in share mode", [], work);
+
 export const lockWaiters = (app) =>
   app.count("pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'");

@@ -10,6 +10,7 @@ test("the timings that the docs promise", () => {
     overdueMs: 5000,
     relayWaitMs: 4000,
     webhookTimeoutMs: 15_000,
+    feedRestMs: 1000,
     alarmHoldMs: 5000,
     noWorkersHoldMs: 8000,
     stalledMs: 10_000,

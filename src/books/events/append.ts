@@ -1,4 +1,5 @@
 import { idsAt } from "../../platform/ids.ts";
+import { afterCommit } from "../../platform/postgres/after-commit.ts";
 import { array, insert, type Sql, sql } from "../../platform/postgres/sql.ts";
 import { NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
@@ -28,6 +29,18 @@ const insertEvents = insert<{ id: string; event: NewEvent }>("events", ["occurre
   data: ["document", ({ event }) => event.data],
 });
 
+const listeners = new Set<() => void>();
+
+/** Calls `listener` whenever this process has committed events. It gives back the way to stop. */
+export function onEventsCommitted(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+function tellListeners(): void {
+  for (const listener of listeners) listener();
+}
+
 /**
  * The writes that add events. Run them while their subjects are locked: the serial that they draw then puts each
  * subject's events in order, which neither ids nor clocks would.
@@ -39,7 +52,7 @@ export function appendEvents(now: Instant, events: NewEvent[]): Sql[] {
   const ids = rows.map(({ id }) => id);
   const owners = events.map((event) => event.counterpartyId);
   return [
-    insertEvents(rows, now),
+    afterCommit(insertEvents(rows, now), tellListeners),
     sql`insert into unsequenced_events (event_ids, counterparty_ids)
       values (${array("uuid", ids)}, ${array("text", owners)})`,
   ];

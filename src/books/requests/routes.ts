@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "hono";
 import { scoped, sees } from "../../access/visibility.ts";
 import type { Caller } from "../../platform/caller.ts";
@@ -7,7 +6,6 @@ import { runChange } from "../../platform/http/change.ts";
 import { preferredWaitMs } from "../../platform/http/prefer.ts";
 import { respond } from "../../platform/http/respond.ts";
 import type { HttpEnv } from "../../platform/http/route.ts";
-import { hungUp } from "../../platform/http/route.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found } from "../../platform/refusal.ts";
@@ -15,6 +13,7 @@ import * as field from "../../platform/schema/fields.ts";
 import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import type { Signer } from "../../platform/signer.ts";
+import type { News } from "../events/news.ts";
 import { withToken } from "../quotes/token.ts";
 import { placeRequest } from "./place.ts";
 import type { QuoteRequest } from "./request.ts";
@@ -23,16 +22,14 @@ import { findRequests, listRequests, withQuotes } from "./store.ts";
 
 const tag = "Requests";
 const prefer = "`wait=N` waits up to N seconds (at most 30) while the request is `open`.";
-const RECHECK_MS = 100;
 
 interface Needs {
   postgres: Postgres;
   signer: Signer;
-  /** Aborted when the edge starts to shut down. */
-  stopping: AbortSignal;
+  news: News;
 }
 
-export function requestRoutes(api: Api, { postgres, signer, stopping }: Needs): void {
+export function requestRoutes(api: Api, { postgres, signer, news }: Needs): void {
   const show = (caller: Caller, request: QuoteRequest) =>
     caller.role === "ops" ? request : { ...request, quotes: request.quotes.map((quote) => withToken(signer, quote)) };
 
@@ -44,13 +41,19 @@ export function requestRoutes(api: Api, { postgres, signer, stopping }: Needs): 
   /** Waits while a request is open, for as long as its caller asked. */
   async function onceAnswered(c: Context<HttpEnv>, caller: Caller, first: QuoteRequest): Promise<string> {
     const deadline = Date.now() + preferredWaitMs(c.req.header("prefer"), 0);
-    let request = first;
-    while (request.status === "open" && Date.now() < deadline && !stopping.aborted && !hungUp(c)) {
-      await sleep(RECHECK_MS);
+    if (first.status !== "open" || Date.now() >= deadline) return JSON.stringify(first);
+    // The first read came before this watch, so the request is read again before any wait.
+    const watch = news.watch(first.counterpartyId);
+    let request: QuoteRequest;
+    do {
       // The key may have been revoked during the wait.
       await api.authorize(c, [caller.role]);
       request = await api.reads.queue(caller, () => find(caller, first.id));
-    }
+    } while (
+      request.status === "open" &&
+      Date.now() < deadline &&
+      (await watch.next(deadline - Date.now(), c.req.raw.signal))
+    );
     return JSON.stringify(request);
   }
 

@@ -3,11 +3,10 @@ import { asCounterpartySees } from "../../books/quotes/halts.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import { assertDefined } from "../../platform/errors.ts";
-import { sql, table } from "../../platform/postgres/sql.ts";
+import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Instant } from "../../platform/time.ts";
-import { placesAfter } from "./places.ts";
 
 export interface StoredEvent {
   id: string;
@@ -20,24 +19,9 @@ export interface StoredEvent {
   data: string | null;
 }
 
-/** A reader, and the last place that it has seen. With no counterparty, it sees every event. */
-export interface Reader {
-  counterpartyId: string | null;
-  after: number;
-}
-
 export const EVENT_COLUMNS = sql`
   events.id, events.type, events.occurred_at as timestamp, events.counterparty_id as "counterpartyId", events.actor,
   events.subject_id as "subjectId", events.data`;
-
-export async function readFeed(db: Queryable, { counterpartyId, after }: Reader, limit: number) {
-  const places = placesAfter(sql`${counterpartyId}::text`, sql`${after}::bigint`, limit);
-  const events = await db.query<StoredEvent & { position: number }>(sql`
-    select position::float8, ${EVENT_COLUMNS}
-    from ${places} page join events on events.id = event_id
-    order by page.position`);
-  return withData(db, events);
-}
 
 /** Fills in the data of quotes' events from the quotes. */
 export async function withData<E extends StoredEvent>(db: Queryable, events: E[]): Promise<E[]> {
@@ -53,21 +37,6 @@ export async function withData<E extends StoredEvent>(db: Queryable, events: E[]
         : quote;
     return { ...event, data: JSON.stringify(then) };
   });
-}
-
-const readerTable = table<[n: number, reader: Reader]>("reader", {
-  n: ["int", ([n]) => String(n)],
-  counterparty_id: ["text", ([, reader]) => reader.counterpartyId],
-  after: ["bigint", ([, reader]) => String(reader.after)],
-});
-
-/** For each reader, whether the feed has gone on. */
-export async function haveNews(db: Queryable, readers: Reader[]): Promise<boolean[]> {
-  const rows = await db.query<{ news: boolean }>(sql`
-    select (select true from ${placesAfter(sql`reader.counterparty_id`, sql`reader.after`, 1)} next) as news
-    from ${readerTable([...readers.entries()])}
-    order by reader.n`);
-  return rows.map(({ news }) => news === true);
 }
 
 /** An event as its reader may see it: the desk and ops learn the actor, and an owner gets its new quote's token. */

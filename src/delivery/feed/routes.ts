@@ -1,12 +1,16 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "@hono/zod-openapi";
-import { EventSchema } from "../../books/events/event.ts";
-import { batched } from "../../platform/batch.ts";
+import type { Context } from "hono";
+import { accepts } from "hono/accepts";
+import { EVENT_TYPES, EventSchema, type EventType } from "../../books/events/event.ts";
+import type { News } from "../../books/events/news.ts";
+import type { Caller } from "../../platform/caller.ts";
+import { assertDefined } from "../../platform/errors.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Exports } from "../../platform/http/exports.ts";
 import { preferredWaitMs } from "../../platform/http/prefer.ts";
 import { respond } from "../../platform/http/respond.ts";
-import { hungUp } from "../../platform/http/route.ts";
+import type { HttpEnv } from "../../platform/http/route.ts";
+import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { invalid } from "../../platform/refusal.ts";
 import { object } from "../../platform/schema/fields.ts";
@@ -14,22 +18,39 @@ import { limit } from "../../platform/schema/paging.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { answerAudit, auditFilters, isAudit } from "./audit-route.ts";
 import { decodeCursor, encodeCursor } from "./cursor.ts";
-import { haveNews, presentEvent, type Reader, readFeed } from "./feed.ts";
+import { type FeedPage, type PageRequest, readPages } from "./pages.ts";
+import { lastPlace } from "./places.ts";
+import { FeedReaders } from "./readers.ts";
+import { EVENT_STREAM, EventStreams } from "./stream-route.ts";
 
-/** Long polls look for news on the same beat, so that however many there are, they share a query or two. */
-const BEAT_MS = 200;
+/** How long a read that does not wait may go on skipping events of other types. */
+const SKIP_MS = 1000;
 
 interface Needs {
   postgres: Postgres;
   signer: Signer;
   cursorKey: Buffer;
   exports: Exports;
+  news: News;
   /** Aborted when the edge starts to shut down. */
   stopping: AbortSignal;
+  log: Log;
 }
 
-export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, stopping }: Needs): void {
-  const lookForNews = batched((readers: Reader[]) => haveNews(postgres, readers), 10_000);
+const types = z
+  .string()
+  .transform((text, context) => {
+    const names = [...new Set(text.split(",").map((name) => name.trim()))].sort() as EventType[];
+    if (names.every((name) => EVENT_TYPES.includes(name))) return names;
+    context.addIssue(`must be types of event, with commas between them (known: ${EVENT_TYPES.join(", ")})`);
+    return z.NEVER;
+  })
+  .openapi({ description: "Only events of these types, with commas between them." });
+
+export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, news, stopping, log }: Needs): void {
+  const read = (requests: PageRequest[]) => readPages(postgres, signer, requests);
+  const readers = new FeedReaders(read, news);
+  const streams = new EventStreams(api, { readers, cursorKey, stopping, log });
 
   api.route(
     {
@@ -37,13 +58,18 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, sto
       tag: "Events",
       summary: "Follow the event feed, or search it",
       description:
-        "Oldest first. Following `next` gives every event once. A counterparty gets its own only. " +
+        "Oldest first. Following `next` gives every event once. A counterparty gets its own only.\n\n" +
+        "With `Accept: text/event-stream` the answer is server-sent events that go on until you hang up. " +
+        "Each has its cursor as its `id`, and `Last-Event-ID` takes the place of `after`.\n\n" +
         "With `subjectId`, `actor`, `from`, `to` or `order` it is a search: a list in the order of time, which ends.",
       method: "get",
       path: "/v1/events",
       roles: ["desk", "ops", "counterparty"],
       query: object({
-        after: z.string().optional().openapi({ description: "The last `next`. Leave it out to start at the start." }),
+        after: z.string().optional().openapi({
+          description: "The last `next`, or `now` to start at the present. Leave it out to start at the start.",
+        }),
+        types: types.optional(),
         limit,
         ...auditFilters,
       }),
@@ -58,29 +84,55 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, sto
       problems: ["too_many_requests"],
     },
     async ({ c, caller, query }) => {
-      if (isAudit({ c, caller, query }))
+      if (isAudit({ c, caller, query })) {
         return answerAudit({ c, caller, query }, { postgres, signer, exports, reads: api.reads });
-      const { role, counterpartyId } = caller;
-      const after = query.after ? decodeCursor(cursorKey, query.after) : 0;
-      if (after === null) throw invalid({ path: "after", message: "is not a cursor of this feed" });
-      const reader = { counterpartyId, after };
-      const deadline = Date.now() + preferredWaitMs(c.req.header("prefer"), 0);
-
-      const read = () => readFeed(postgres, reader, query.limit);
-      const mayWait = () => Date.now() < deadline && !stopping.aborted && !hungUp(c);
-
-      // A long poll that only waits takes none of its caller's turns.
-      const hasNews = async () => (await lookForNews([reader]))[0];
-      let events = !mayWait() || (await hasNews()) ? await api.reads.run(caller, read) : [];
-      while (events.length === 0 && mayWait()) {
-        await sleep(BEAT_MS - (Date.now() % BEAT_MS));
-        if (!(await hasNews())) continue;
-        // The key may have been revoked during the wait.
-        await api.authorize(c, [role]);
-        events = await api.reads.queue(caller, read);
       }
-      const data = events.map((event) => presentEvent(event, counterpartyId, signer));
-      return respond(200, JSON.stringify({ data, next: encodeCursor(cursorKey, events.at(-1)?.position ?? after) }));
+      const streaming = wantsStream(c);
+      // An EventSource reconnects to the URL that it began with, so the header counts for more.
+      const resumeAt = streaming && c.req.header("last-event-id");
+      const fromNow = !resumeAt && query.after === "now";
+      const after = fromNow
+        ? await api.reads.queue(caller, () => postgres.run(lastPlace(caller.counterpartyId)))
+        : positionOf(resumeAt || query.after, resumeAt ? "Last-Event-ID" : "after");
+      const start = { counterpartyId: caller.counterpartyId, after, limit: query.limit, types: query.types };
+      if (streaming) return streams.serve(c, caller, start, fromNow);
+
+      const waitMs = preferredWaitMs(c.req.header("prefer"), 0);
+      const { entries, next } = await (waitMs > 0
+        ? longPoll(c, caller, start, waitMs)
+        : api.reads.run(caller, () => firstMatches(start)));
+      const data = entries.map(({ event }) => event);
+      return respond(200, JSON.stringify({ data, next: encodeCursor(cursorKey, next) }));
     },
   );
+
+  function positionOf(cursor: string | undefined, path: string): number {
+    const position = cursor ? decodeCursor(cursorKey, cursor) : 0;
+    if (position === null) throw invalid({ path, message: "is not a cursor of this feed" });
+    return position;
+  }
+
+  async function firstMatches(request: PageRequest, deadline = Date.now() + SKIP_MS): Promise<FeedPage> {
+    const page = assertDefined((await read([request]))[0]);
+    if (page.entries.length > 0 || !page.more || Date.now() > deadline) return page;
+    return firstMatches({ ...request, after: page.next }, deadline);
+  }
+
+  async function longPoll(c: Context<HttpEnv>, caller: Caller, start: PageRequest, waitMs: number): Promise<FeedPage> {
+    const deadline = Date.now() + waitMs;
+    const follower = readers.follow(start);
+    const { signal } = c.req.raw;
+    let page: FeedPage;
+    do page = await follower.next(deadline - Date.now(), signal);
+    while (page.entries.length === 0 && Date.now() < deadline && !stopping.aborted && !signal.aborted);
+    // The key may have been revoked during the wait.
+    await api.authorize(c, [caller.role]);
+    return page;
+  }
 }
+
+/** The answer to a HEAD has no body to stream. */
+const wantsStream = (c: Context) =>
+  c.req.method === "GET" &&
+  accepts(c, { header: "Accept", supports: ["application/json", EVENT_STREAM], default: "application/json" }) ===
+    EVENT_STREAM;

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { every, type Running } from "../../platform/every.ts";
+import { every, type Loop, type Running } from "../../platform/every.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { redisOutage } from "../../platform/redis.ts";
+import { TIMINGS } from "../../platform/timings.ts";
 import { claimJobs, findWork } from "./claims.ts";
 import type { WebhookQueue } from "./queue.ts";
 
-/** The wait between looks where there is no webhook, or a store is down. It is also the longest wait. */
-const DORMANT_MS = 1000;
-const IDLE_MS = 200;
-/** The wait soon after a job was made: its end makes room for the next. */
-const EAGER_MS = 5;
+/** The longest that it gives way to accepts. */
+const MAX_OWED_MS = 1000;
+/** The shortest wait between looks, in which wake-ups gather. */
+const GAP_MS = 5;
 /** Each accept that this worker decides adds this to the wait, so from 5,000 a second the wait is the longest. */
 const MS_PER_ACCEPT = 0.2;
 /** Jobs that nobody takes are made again every few seconds, so they need a bound. */
@@ -18,16 +18,23 @@ const MAX_WAITING_JOBS = 1000;
 
 /** Puts deliveries that are due into the queue, as fast as receivers take them and accepts leave time for. */
 export class Dispatcher implements Running {
-  readonly #loop: Running;
-  #lastJobAt = Number.NEGATIVE_INFINITY;
+  readonly #loop: Loop;
+  #anyActive = true;
   #accepts = 0;
 
   constructor(
     private readonly postgres: Postgres,
     private readonly queue: WebhookQueue,
     log: Log,
+    /** The look that follows it finds retries that have come due, and events whose wake-up was lost. */
+    restMs = TIMINGS.feedRestMs,
   ) {
-    this.#loop = every(DORMANT_MS, "dispatching webhooks", log, () => this.#look());
+    this.#loop = every(restMs, "dispatching webhooks", log, () => this.#look());
+  }
+
+  /** Says that there may be something to send. While there is no webhook, that costs no query. */
+  wake(): void {
+    if (this.#anyActive) this.#loop.wake();
   }
 
   giveWayTo(accepts: number): void {
@@ -38,15 +45,14 @@ export class Dispatcher implements Running {
     const start = performance.now();
     this.#accepts = 0;
     const { anyActive, webhookIds } = await findWork(this.postgres);
+    this.#anyActive = anyActive;
     if (!anyActive) return false;
-    if (webhookIds.length > 0) {
-      if (!(await this.#queueHasRoom())) return false;
-      await this.#enqueue(webhookIds);
-    }
-    await sleep(start - this.#lastJobAt < IDLE_MS ? EAGER_MS : IDLE_MS);
-    const owed = () => start + Math.min(this.#accepts * MS_PER_ACCEPT, DORMANT_MS) - performance.now();
+    const hasWork = webhookIds.length > 0 && (await this.#queueHasRoom());
+    if (hasWork) await this.#enqueue(webhookIds);
+    await sleep(GAP_MS);
+    const owed = () => start + Math.min(this.#accepts * MS_PER_ACCEPT, MAX_OWED_MS) - performance.now();
     while (owed() > 0) await sleep(owed());
-    return true;
+    return hasWork;
   }
 
   async #queueHasRoom(): Promise<boolean> {
@@ -58,7 +64,6 @@ export class Dispatcher implements Running {
 
   async #enqueue(webhookIds: string[]): Promise<void> {
     const jobs = await claimJobs(this.postgres, webhookIds);
-    this.#lastJobAt = performance.now();
     // The host alone: a path or a query can be a secret.
     const named = jobs.map(({ url, ...data }) => ({
       name: `${data.eventIds.length} to ${URL.parse(url)?.host}`,

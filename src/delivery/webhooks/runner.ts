@@ -24,6 +24,8 @@ export interface RunnerParts {
   signer: Signer;
   cipher: Cipher;
   log: Log;
+  /** Each reply that is recorded makes room for another delivery. */
+  onRecorded(): void;
 }
 
 /** What a job did, for the people who read Bull Board. */
@@ -65,6 +67,7 @@ export class DeliveryRunner {
     const body = JSON.stringify(presentEvent(delivery, readerId, signer));
     const reply = target ? await sender.send(target, id, body) : NOT_SENT;
     const [givenUp] = await this.#record([{ webhookId, position, number, ...reply }]);
+    this.parts.onRecorded();
     return { error: reply.error, givenUp };
   }
 }

@@ -13,7 +13,7 @@ import { sql } from "../postgres/sql.ts";
 import type { Transaction } from "../postgres/transaction.ts";
 import { invalid, Refusal } from "../refusal.ts";
 import { within } from "../time.ts";
-import { ANSWER_HEADERS } from "./respond.ts";
+import { API_HEADERS } from "./respond.ts";
 import type { HttpEnv } from "./route.ts";
 
 /** On one edge. Each holds a connection. */
@@ -102,7 +102,7 @@ export class Exports {
 }
 
 const headersFor = (name: string) => ({
-  ...ANSWER_HEADERS,
+  ...API_HEADERS,
   "content-type": "text/csv; charset=utf-8",
   "content-disposition": `attachment; filename="${name}.csv"`,
   // Otherwise nginx would collect it in a file first.

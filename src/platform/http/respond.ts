@@ -1,7 +1,7 @@
 import type { Refusal } from "../refusal.ts";
 import { problemOf } from "./problem.ts";
 
-export const ANSWER_HEADERS = {
+export const API_HEADERS = {
   // Answers hold tokens, and a cached "pending" would never end.
   "cache-control": "no-store",
   // Tells a client that this answer is ours, and not one that a gateway or a captive portal made up.
@@ -12,7 +12,7 @@ export const ANSWER_HEADERS = {
 export function respond(status: number, json: string, extra?: Record<string, string>): Response {
   const headers: Record<string, string> = {
     "content-type": status < 400 ? "application/json" : "application/problem+json",
-    ...ANSWER_HEADERS,
+    ...API_HEADERS,
     ...extra,
   };
   if (status === 401) headers["www-authenticate"] = "Bearer";

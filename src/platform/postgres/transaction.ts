@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type pg from "pg";
 import { Outage } from "../errors.ts";
+import { callbacksOf } from "./after-commit.ts";
 import { classify, isLockTimeout, isStatementMixUp } from "./errors.ts";
 import type { Opening } from "./opening.ts";
 import type { Sql } from "./sql.ts";
@@ -28,6 +29,7 @@ export type Naming = "all" | "frame" | "none";
  * error.
  */
 export class Transaction implements Queryable {
+  readonly #afterCommit: (() => void)[] = [];
   #failure: unknown;
   #committed: Promise<unknown> | undefined;
 
@@ -61,6 +63,7 @@ export class Transaction implements Queryable {
    * so does the next statement or the commit.
    */
   write(...writes: Sql[]): void {
+    this.#afterCommit.push(...callbacksOf(writes));
     if (writes.length > 0) this.#sendAhead(this.#configOf(together(writes)));
   }
 
@@ -76,7 +79,9 @@ export class Transaction implements Queryable {
   async commit<const Steps extends Step[]>(...steps: Steps): Promise<Results<Steps>> {
     const results = this.pipeline(...steps);
     this.#committed ??= this.#finish();
-    return (await Promise.all([results, this.#committed]))[0];
+    const [answers] = await Promise.all([results, this.#committed]);
+    for (const callback of this.#afterCommit.splice(0)) callback();
+    return answers;
   }
 
   /** Says whether the connection is now fit for another transaction. */

@@ -3,6 +3,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { postgresProgram } from "../../../src/dev/programs.ts";
 import { ok } from "../../support/caller.ts";
+import { expectInvalid, whileUnsequenced } from "../../support/helpers.ts";
 import { deploy, newDatabase } from "../../support/shared.ts";
 import { follow } from "./reader.ts";
 
@@ -97,19 +98,53 @@ test.each(["1", "f".repeat(32), "%00"])("the cursor %s is a 400", async (cursor)
   expect((await desk.get(`/v1/events?after=${cursor}`)).body.errors).toMatchObject([{ path: "after" }]);
 });
 
+test("`now` starts at the present, and does not show a counterparty that others are active", async () => {
+  const [{ owner, reader }, other] = await Promise.all([newReader(), newReader()]);
+  await deployment.quote(other.owner);
+  await other.reader.until(1);
+  expect(await ok(owner.get("/v1/events?after=now"))).toEqual({ data: [], next: reader.cursor });
+
+  const all = follow(desk, "now");
+  expect(await all.read()).toEqual([]);
+  const quote = await deployment.quote(owner);
+  expect(subjects(await all.until(1))).toEqual([quote.id]);
+});
+
+test("`types` skips other events, and the cursor moves on past them", async () => {
+  const { owner, reader } = await newReader();
+  const start = reader.cursor;
+  const quotes = await deployment.quotes(owner, 450);
+  await ok(owner.acceptBatch(quotes.slice(0, 2)));
+  await ok(desk.post(`/v1/quotes/${quotes[2].id}/cancel`));
+  await deployment.quote(owner);
+  await reader.until(454);
+
+  const seen = [];
+  let next = start;
+  for (let i = 0; i < 4; i++) {
+    const page = await ok(owner.get(`/v1/events?types=trade.booked,quote.cancelled&limit=1&after=${next}`));
+    seen.push(page.data.map(({ type }) => type));
+    next = page.next;
+  }
+  expect(seen).toEqual([["trade.booked"], ["trade.booked"], ["quote.cancelled"], []]);
+  expect(next).toBe(reader.cursor);
+  await expectInvalid(owner.get("/v1/events?types=trade.booked,trade.made"), "types", /known: quote\.issued, /);
+});
+
 test("after a dump and a restore, an old cursor goes on where it was", async (t) => {
   const { owner, reader } = await newReader();
   const before = await deployment.quotes(owner, 3);
   await expect.poll(() => follow(owner, reader.cursor).read()).toHaveLength(3);
   await reader.read({ limit: 1 });
-  await deployment.killWorkers();
-  const unsequenced = await deployment.quote(owner);
-  // A dump that lacks a commit would not be served.
-  await Promise.all(deployment.edges.map((edge) => edge.stop()));
 
   const copyUrl = await newDatabase("template0");
   const run = promisify(execFile);
-  const dump = await run(postgresProgram("pg_dump"), [deployment.databaseUrl], { maxBuffer: 2 ** 28 });
+  const [unsequenced, dump] = await whileUnsequenced(deployment, async () => {
+    const quote = await deployment.quote(owner);
+    // A dump that lacks a commit would not be served.
+    await Promise.all([...deployment.edges, ...deployment.workers].map((running) => running.kill()));
+    return [quote, await run(postgresProgram("pg_dump"), [deployment.databaseUrl], { maxBuffer: 2 ** 28 })];
+  });
   const restoring = run(postgresProgram("psql"), ["--no-psqlrc", "--set=ON_ERROR_STOP=1", copyUrl]);
   restoring.child.stdin.end(dump.stdout);
   await restoring;

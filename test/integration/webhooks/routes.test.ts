@@ -6,6 +6,7 @@ import { webhookHealth } from "../../../src/delivery/webhooks/health.ts";
 import { pruneDeliveries } from "../../../src/delivery/webhooks/prune.ts";
 import { withPostgres } from "../../../src/platform/postgres/pool.ts";
 import { ok } from "../../support/caller.ts";
+import { whileUnsequenced } from "../../support/helpers.ts";
 import { deploy } from "../../support/shared.ts";
 import { subscribe } from "./receiver.ts";
 
@@ -96,10 +97,12 @@ test("lag counts an event that has no place in the feed yet", async (t) => {
   await deployment.sql("update webhooks set disabled_at = now()");
   await onPostgres(sequenceEvents);
   await subscribe(deployment, t);
-  await deployment.counterparty();
-  await deployment.sql(`update events set occurred_at = now() - interval '1 hour'
-    where id in (select unnest(event_ids) from unsequenced_events)`);
-  expect((await onPostgres(webhookHealth)).lagSeconds).toBeCloseTo(3600, -3);
+  await whileUnsequenced(deployment, async () => {
+    await deployment.counterparty();
+    await deployment.sql(`update events set occurred_at = now() - interval '1 hour'
+      where id in (select unnest(event_ids) from unsequenced_events)`);
+    expect((await onPostgres(webhookHealth)).lagSeconds).toBeCloseTo(3600, -3);
+  });
 });
 
 test("a failure that is reported late, after a retry, leaves its delivery due", async (t) => {

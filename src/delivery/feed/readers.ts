@@ -1,0 +1,71 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { News } from "../../books/events/news.ts";
+import { batched } from "../../platform/batch.ts";
+import { assertDefined } from "../../platform/errors.ts";
+import { Turns } from "../../platform/turns.ts";
+import type { FeedPage, PageRequest } from "./pages.ts";
+
+/** For each counterparty, and for the desk. Each takes a Postgres connection. */
+const CATCH_UPS_AT_ONCE = 2;
+
+/** One long poll's or stream's way through the feed. */
+export interface Follower {
+  /** The page after the last. At the end of the feed it waits for news, and gives an empty page if none comes in time. */
+  next(ms: number, signal: AbortSignal): Promise<FeedPage>;
+}
+
+/**
+ * Reads the feed for all of an edge's long polls and streams. Those that news has woken share one read. Those that are
+ * behind take turns apart from them, so a reader with a long way to go delays nobody else's prices. Readers that ask
+ * for the same page get the same object.
+ */
+export class FeedReaders {
+  readonly #turns = new Turns(CATCH_UPS_AT_ONCE);
+  /** Only reads that have not begun: one that has may be too early for an event that its joiner has heard of. */
+  readonly #queued = new Map<string, Promise<FeedPage>>();
+  readonly #readNews = batched((requests: PageRequest[]) => this.#readDistinct(requests));
+
+  constructor(
+    private readonly readPages: (requests: PageRequest[]) => Promise<FeedPage[]>,
+    private readonly news: News,
+  ) {}
+
+  follow(start: PageRequest): Follower {
+    const watch = this.news.watch(start.counterpartyId);
+    let { after } = start;
+    let behind = true;
+    return {
+      next: async (ms, signal) => {
+        if (!behind && !(await watch.next(ms, signal))) return { entries: [], next: after, more: false };
+        const request = { ...start, after };
+        const reading = behind ? this.#catchUp(request) : this.#readNews([request]).then(([page]) => page);
+        // Should the read fail, the next call must not wait for news that has come already.
+        behind = true;
+        const page = assertDefined(await reading);
+        [after, behind] = [page.next, page.more];
+        return page;
+      },
+    };
+  }
+
+  #catchUp(request: PageRequest): Promise<FeedPage> {
+    const key = keyOf(request);
+    const read = async () => {
+      await nextTurn();
+      this.#queued.delete(key);
+      return assertDefined((await this.readPages([request]))[0]);
+    };
+    const page = this.#queued.get(key) ?? this.#turns.take(request.counterpartyId ?? "", read);
+    this.#queued.set(key, page);
+    return page;
+  }
+
+  async #readDistinct(requests: PageRequest[]): Promise<FeedPage[]> {
+    const distinct = new Map(requests.map((request) => [keyOf(request), request]));
+    const pages = await this.readPages([...distinct.values()]);
+    const byKey = new Map([...distinct.keys()].map((key, i) => [key, pages[i]]));
+    return requests.map((request) => assertDefined(byKey.get(keyOf(request))));
+  }
+}
+
+const keyOf = (request: PageRequest) => JSON.stringify(request);
