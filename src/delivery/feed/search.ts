@@ -14,6 +14,7 @@ import { placesAfter } from "./places.ts";
 const FEW = 2000;
 
 export interface EventFilter extends PageQuery {
+  types?: string[] | undefined;
   subjectId?: string | undefined;
   actor?: string | undefined;
   from?: Instant | undefined;
@@ -22,13 +23,14 @@ export interface EventFilter extends PageQuery {
 
 /** `readerId` is a counterparty, or null for the desk and ops. It gives up to one more than the limit. */
 export async function searchEvents(db: Queryable, readerId: string | null, filter: EventFilter) {
-  const { subjectId, actor, from, to, after, limit } = filter;
+  const { types, subjectId, actor, from, to, after, limit } = filter;
   const { direction, beyond } = indexed({}, filter.order);
   const events = await db.query<StoredEvent>(sql`
     select ${EVENT_COLUMNS} from ${subjectId ? await eventsAbout(db, subjectId) : sql`events`}
     ${where(
       ...(readerId === null ? [] : await visibleTo(db, readerId, filter)),
       equals("actor", actor),
+      types && sql`type = any(${types})`,
       from && sql`id >= ${firstIdAt(from)}`,
       to && sql`id < ${firstIdAt(to)}`,
       after && sql`id ${beyond} ${after}`,
