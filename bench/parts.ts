@@ -4,9 +4,11 @@ import { exportTrades } from "./export.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { neighbours } from "./neighbours.ts";
 import { until } from "./processes.ts";
+import { pruning } from "./prune.ts";
 import { growth } from "./scale.ts";
 import { streaming } from "./streaming.ts";
 import { replacing, trading } from "./trading.ts";
+import { bytes } from "./storage.ts";
 
 // Each part hands every figure to `record` under a name.
 
@@ -80,6 +82,10 @@ export const PARTS = {
   streaming: (options) => withContender("firmquote", {}, (contender) => streaming(contender, options)),
 
   growth: (options) => withContenders([["firmquote"], ["firmquote"]], (contenders) => growth(contenders, options)),
+
+  bytes,
+
+  prune: (options) => withContender("firmquote", {}, (contender) => pruning(contender, options)),
 };
 
 const raceHot = (contenders, seconds) =>

@@ -46,6 +46,17 @@ export const TARGETS = [
   },
   { name: "the read that slows most at 2,000,000", value: worstRead, most: 2 },
   {
+    name: "bytes for a quote replaced in a batch",
+    value: (run) => run["stored for a replaced quote"]?.bytes,
+    most: 1200,
+  },
+  { name: "bytes for a trade, with its quote", value: (run) => run["stored for a trade"]?.bytes, most: 2400 },
+  {
+    name: "hot beside a prune, against alone",
+    value: rates("firmquote hot, beside a prune", "firmquote hot, between prunes"),
+    least: 0.5,
+  },
+  {
     name: "two edges and workers, against one",
     value: rates("firmquote hot, 2 of each", "firmquote hot, 1 of each"),
     least: 0.7,

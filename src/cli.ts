@@ -110,6 +110,12 @@ program
   );
 
 program
+  .command("prune")
+  .description("delete old quotes that nobody tried to accept, and their events; safe under load. See docs/storage.md")
+  .requiredOption("--before <time>", "only quotes that ended before this, such as 2030-01-31T00:00:00Z")
+  .action(async (options) => (await import("./app/prune-command.ts")).pruneCommand(loadEnv(), options));
+
+program
   .command("restored")
   .description("make a database that was restored from an older backup safe to serve; stop every process first")
   .option("--since <time>", "when the lost history begins, if the restored database has been served since")

@@ -79,14 +79,15 @@ export class Decisions {
       case "accept": {
         const { trade } = proposal;
         this.#store(quote, { quoteId, status: "accepted", ...common, trade });
-        this.#events.push(this.booking.book(proposal, actor));
+        // The outcome holds the data of both this event and the one below.
+        this.#events.push({ ...this.booking.book(proposal, actor), data: null });
         this.#end(quote, { status: "accepted", tradeId: trade.id });
         this.#takeGroup(quote, trade.id, actor);
         return;
       }
       case "reject": {
-        const data = this.#store(quote, { quoteId, status: "rejected", ...common, reason: decision.reason });
-        this.#events.push({ type: "accept.rejected", subjectId: quoteId, counterpartyId, actor, data });
+        this.#store(quote, { quoteId, status: "rejected", ...common, reason: decision.reason });
+        this.#events.push({ type: "accept.rejected", subjectId: quoteId, counterpartyId, actor, data: null });
         if (quote.status !== "open") return;
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
         const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
@@ -123,12 +124,11 @@ export class Decisions {
     this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
   }
 
-  /** Gives the text that every repeat will get. */
-  #store({ counterpartyId }: QuoteToDecide, outcome: Outcome): string {
+  /** Stores the text that every repeat will get. */
+  #store({ counterpartyId }: QuoteToDecide, outcome: Outcome): void {
     const { quoteId, receivedAt } = outcome;
     const body = JSON.stringify(outcome);
     const reason = outcome.status === "rejected" ? outcome.reason : null;
     this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, body });
-    return body;
   }
 }

@@ -120,15 +120,16 @@ export class Intake {
       } while (undecided().length > 0 && timeLeft() > 0);
 
       const unsaved = undecided().filter((id) => !isSaved(id));
-      const safe = new Set(await saver.makeSafe(unsaved));
+      const fates = await saver.makeSafe(unsaved);
       // A record that has just gone has, as a rule, just been decided.
-      if (postgresAnswered && watch.missing(unsaved).some((id) => !safe.has(id))) await askPostgres();
+      if (postgresAnswered && watch.missing(unsaved).some((id) => !fates.has(id))) await askPostgres();
 
       this.parts.postgres.assertNotRewound();
       return quoteIds.map((quoteId, i): Answer => {
         const [result, status] = [watch.found.get(quoteId), statuses[i]];
         if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
-        if (safe.has(quoteId) || isSaved(quoteId)) return { kind: "pending", quoteId };
+        if (fates.get(quoteId) === "unknown") return UNKNOWN;
+        if (fates.has(quoteId) || isSaved(quoteId)) return { kind: "pending", quoteId };
         if (status === "backlog_full") return { kind: status };
         // We say that nothing was received only after checking both Redis and Postgres.
         const redisAnswered = status === "absent" || typeof status === "object";

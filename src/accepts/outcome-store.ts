@@ -29,6 +29,17 @@ export const findOutcomes = (quoteIds: string[]) =>
     select quote_id as "quoteId", counterparty_id as "counterpartyId", body
     from outcomes where quote_id = any(${array("uuid", quoteIds)})`);
 
+/** The outcomes that booked these trades, each under its trade's id. */
+export const findBookings = (tradeIds: string[]) =>
+  allRows<{ id: string; body: string }>(sql`
+    select id, (select body from outcomes where quote_id = trades.quote_id) from trades
+    where id = any(${array("uuid", tradeIds)})`);
+
+/** Each under its quote's id. */
+export const findRejections = (quoteIds: string[]) =>
+  allRows<{ id: string; body: string }>(sql`
+    select quote_id as id, body from outcomes where quote_id = any(${array("uuid", quoteIds)}) and reason is not null`);
+
 export interface OutcomeFilter extends PageQuery<[decidedAt: Instant, quoteId: string]> {
   status?: Outcome["status"];
   reason?: Reason;

@@ -159,7 +159,10 @@ const pendingJson = (quoteId: string) => JSON.stringify({ quoteId, status: "pend
 export function refusalFor(kind: Exclude<Answer["kind"], "decided" | "pending">): Refusal {
   switch (kind) {
     case "unknown":
-      return new Refusal("unknown_token", "This token is made up, damaged, or another counterparty's.");
+      return new Refusal(
+        "unknown_token",
+        "This token is made up, damaged or another counterparty's, or its quote has been pruned.",
+      );
     case "backlog_full":
       return new Refusal("backlog_full", "Too many of your accepts are undecided. Send this one again shortly.");
     case "unavailable":

@@ -25,13 +25,27 @@ const savedTable = table<SavedAttempt>("saved", {
   received_at: ["timestamptz", ({ attempt }) => instant(attempt.receivedAt)],
 });
 
-/** In one order, so that two edges that save the same attempts cannot deadlock. */
-export const saveAttempts = (accepts: PendingAccept[]) => sql`
-  insert into pending_accepts (quote_id, stamp, counterparty_id, credential_id, attempt, received_at)
-  select quote_id, stamp, counterparty_id, credential_id, attempt::json, received_at
-  from ${savedTable(accepts.flatMap(({ quoteId, attempts }) => attempts.map((attempt) => ({ quoteId, attempt }))))}
-  where not exists (select from outcomes where quote_id = saved.quote_id)
-  order by quote_id, stamp on conflict do nothing`;
+/**
+ * Saves them in one order, so that two edges that save the same attempts cannot deadlock. It gives the ids of the quotes
+ * that exist, and saves nothing for the others. The lock keeps a prune from deleting a quote under its accept.
+ */
+export function saveAttempts(accepts: PendingAccept[]): Statement<Set<string>> {
+  const attempts = accepts.flatMap(({ quoteId, attempts }) => attempts.map((attempt) => ({ quoteId, attempt })));
+  const quoteIds = accepts.map(({ quoteId }) => quoteId);
+  const quotes = sql`select id from quotes where id = any(${array("uuid", quoteIds)})`;
+  return reading(
+    sql`with ended as (${quotes} and ended_at is not null for key share),
+      known as (${quotes} and ended_at is null union all select id from ended),
+      inserted as (
+        insert into pending_accepts (quote_id, stamp, counterparty_id, credential_id, attempt, received_at)
+        select quote_id, stamp, counterparty_id, credential_id, attempt::json, received_at from ${savedTable(attempts)}
+        where quote_id = any(array(select id from known)) and not exists (select from outcomes where quote_id = saved.quote_id)
+        order by quote_id, stamp on conflict do nothing
+      )
+      select id from known`,
+    (rows: { id: string }[]) => new Set(rows.map(({ id }) => id)),
+  );
+}
 
 /** By quote, oldest first. */
 export const findSaved = (quoteIds: string[]) =>

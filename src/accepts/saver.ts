@@ -10,6 +10,9 @@ import { saveAttempts } from "./saved.ts";
 /** How long saving may take before we go on without Postgres. */
 export const SAVE_MS = 1500;
 
+/** `safe`: saved in Postgres, or with Postgres out of reach, in a Redis that keeps it. `unknown`: it has no quote. */
+type Fate = "safe" | "unknown";
+
 interface Needs {
   pending: Pending;
   /** Connections of its own, so that reads of outcomes never wait behind a commit. */
@@ -28,19 +31,20 @@ export class Saver {
 
   constructor(private readonly needs: Needs) {}
 
-  /** Gives those that are now safe: saved in Postgres, or with Postgres out of reach, in a Redis that keeps them. */
-  async makeSafe(quoteIds: string[]): Promise<string[]> {
+  /** By quote. One that could not be made safe is left out. */
+  async makeSafe(quoteIds: string[]): Promise<Map<string, Fate | undefined>> {
     try {
       const accepts = (await this.#read(quoteIds)).filter((accept) => accept !== undefined);
-      if (accepts.length === 0) return [];
+      if (accepts.length === 0) return new Map();
       const recorded = accepts.map(({ quoteId }) => quoteId);
-      if ((await within(SAVE_MS, this.#save(accepts)))?.[0]) return recorded;
-      if (!(await this.#isDurable([null]))[0]) return [];
+      const fates = await within(SAVE_MS, this.#save(accepts));
+      if (fates?.[0]) return new Map(recorded.map((id, i) => [id, fates[i]]));
+      if (!(await this.#isDurable([null]))[0]) return new Map();
       this.needs.log.warn({ quoteIds: recorded }, "accepts rest on Redis alone");
-      return recorded;
+      return new Map(recorded.map((id) => [id, "safe"]));
     } catch (error) {
       reportUnlessOutage(this.needs.log, "accepts cannot be saved", error);
-      return [];
+      return new Map();
     }
   }
 
@@ -51,10 +55,10 @@ export class Saver {
     return quoteIds.map((id) => byQuote.get(id));
   }
 
-  async #insert(accepts: PendingAccept[]): Promise<boolean[]> {
-    const saved = await this.needs.postgres.query(saveAttempts(accepts), "prepared").catch((error) => {
+  async #insert(accepts: PendingAccept[]): Promise<(Fate | undefined)[]> {
+    const known = await this.needs.postgres.run(saveAttempts(accepts), "prepared").catch((error) => {
       reportUnlessOutage(this.needs.log, "accepts cannot be saved", error);
     });
-    return accepts.map(() => saved !== undefined);
+    return accepts.map(({ quoteId }) => (known ? (known.has(quoteId) ? "safe" : "unknown") : undefined));
   }
 }

@@ -64,7 +64,12 @@ async function start(env: Env, log: Log, defer: Defer): Promise<void> {
   await writeCredentials(dir, keys);
   const link = await sampleLink(new ApiClient(edge.url, keys.desk));
 
-  lock.announce({ pid: process.pid, url: edge.url, databaseUrl: env.DATABASE_URL ? undefined : stores.DATABASE_URL });
+  lock.announce({
+    pid: process.pid,
+    url: edge.url,
+    databaseUrl: env.DATABASE_URL ? undefined : stores.DATABASE_URL,
+    redisUrl: env.REDIS_URL ? undefined : stores.REDIS_URL,
+  });
   defer(() => lock.retract());
   console.log(welcome(edge.url, dir, keys, link));
 }

@@ -81,7 +81,7 @@ export async function checkCanCommit(db: Queryable): Promise<void> {
   });
 }
 
-async function readDeployment(db: Queryable) {
+export async function readDeployment(db: Queryable) {
   const [row] = await db.query<{ id: string; database: string; cursorKey: Buffer }>(sql`
     select id, current_database() as database, cursor_key as "cursorKey" from deployment`);
   const { id, database, cursorKey } = assertDefined(row);

@@ -1,6 +1,6 @@
 import type { Problem, ProblemCode } from "./types.ts";
 
-/** The server said no, and this call changed nothing. */
+/** The server said no, and this call changed nothing. With the code `pruned`, an earlier copy was carried out long ago. */
 export class RefusedError extends Error {
   override readonly name = "RefusedError";
   readonly code: ProblemCode;

@@ -9,8 +9,13 @@ import { commandLineOf } from "./processes.ts";
 /** Long enough for another command to start or stop the servers. */
 const WAIT_MS = 30_000;
 
-const RunningDev = z.object({ pid: z.number(), url: z.string(), databaseUrl: z.string().optional() });
-/** What a running `dev` tells other commands. `databaseUrl` is that of its private Postgres, if it has one. */
+const RunningDev = z.object({
+  pid: z.number(),
+  url: z.string(),
+  databaseUrl: z.string().optional(),
+  redisUrl: z.string().optional(),
+});
+/** What a running `dev` tells other commands. `databaseUrl` and `redisUrl` are those of its private servers, if any. */
 export type RunningDev = z.infer<typeof RunningDev>;
 
 /** The sole right to run servers on a data folder. It lasts exactly as long as its process, even a frozen one. */

@@ -37,8 +37,10 @@ const CHECKS: Sql[] = [
       or case when d.kind = 'quote' then booked.price <> d.price
         when d.side = 'buy' then booked.price > d.price else booked.price < d.price end`,
 
+  // A successor is issued as its predecessor ends, so only one from before a prune's time can have been pruned.
   sql`select format('quote %s was replaced by %s, which is missing', id, replaced_by) from quotes q
-    where status = 'replaced' and not exists (select from quotes where id = q.replaced_by)`,
+    where status = 'replaced' and not exists (select from quotes where id = q.replaced_by)
+      and not exists (select from prunes where ended_before > q.ended_at)`,
 
   sql`select format('quote %s is open, although mass cancel %s covered it', id, min(serial))
     from quotes q join mass_cancels m on finished and serial > generation
@@ -126,6 +128,7 @@ const CHECKS: Sql[] = [
       union all select id::text, 'order.' || status, 1 from orders where status <> 'pending'
       union all select id::text, 'request.placed', 1 from requests
       union all select id::text, 'request.' || status, 1 from requests where status not in ('open', 'traded')
+      union all select id::text, 'books.pruned', 1 from prunes
       union all select id::text, 'halt.started', 1 from halts
       union all select id::text, 'halt.lifted', 1 from halts where lifted_at is not null
       union all select id collate "default", 'counterparty.changed', revision from counterparties

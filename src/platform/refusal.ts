@@ -13,6 +13,7 @@ export type RefusalCode =
   | "position_limit"
   | "out_of_bounds"
   | "quota_exceeded"
+  | "pruned"
   | "too_large"
   | "unsupported_encoding"
   | "idempotency_key_reused"

@@ -1,9 +1,9 @@
 import type { Scope } from "../../books/quotes/gate.ts";
 import { startHalt } from "../../books/quotes/halts.ts";
 import { beginMassCancel } from "../../books/quotes/mass-cancel.ts";
+import { findAnswered } from "../../books/quotes/pruned.ts";
 import type { Quote, Replacement } from "../../books/quotes/quote.ts";
 import { replaceQuote, replaceQuotes } from "../../books/quotes/replace.ts";
-import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import type { Arrival } from "../../books/quotes/withdraw.ts";
 import { cancelQuote, declineQuote } from "../../books/quotes/withdraw.ts";
@@ -62,7 +62,7 @@ export function withdrawalKinds(signer: Signer) {
   const showsQuote = {
     toStored: (quote: Quote) => quote.id,
     replay: async (tx: Transaction, id: string) =>
-      withToken(signer, assertDefined((await tx.run(findQuotes([id])))[0], "quote")),
+      withToken(signer, assertDefined((await findAnswered(tx, [id]))[0], "quote")),
   };
 
   const endsRequest = (status: "declined" | "cancelled") =>
@@ -103,7 +103,8 @@ export function withdrawalKinds(signer: Signer) {
       toStored: ({ results }: { results: (Quote | ItemError)[] }) =>
         results.map((result) => ("id" in result ? result.id : result)),
       async replay(tx, stored: (string | ItemError)[]) {
-        const quotes = byId(await tx.run(findQuotes(stored.filter((item) => typeof item === "string"))));
+        const ids = stored.filter((item) => typeof item === "string");
+        const quotes = byId(await findAnswered(tx, ids));
         const show = (id: string) => withToken(signer, assertDefined(quotes.get(id), "quote"));
         return { results: stored.map((item) => (typeof item === "string" ? show(item) : item)) };
       },

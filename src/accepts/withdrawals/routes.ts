@@ -83,7 +83,7 @@ export function withdrawalRoutes(
       idempotencyKey: "honoured",
       params,
       answers: { 200: QuoteSchema },
-      problems: ["wrong_state"],
+      problems: ["wrong_state", "pruned"],
     },
     (request, claim) => withdrawals.submit("cancelQuote", request, claim, clock),
   );
@@ -99,7 +99,7 @@ export function withdrawalRoutes(
       params,
       body: ReplacementRequest,
       answers: { 201: QuoteSchema },
-      problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
+      problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit", "pruned"],
     },
     (request, claim) => withdrawals.submit("replaceQuote", request, claim, clock),
   );
@@ -115,6 +115,7 @@ export function withdrawalRoutes(
       idempotencyKey: "required",
       body: object({ replacements: list(replaceItem, 1000) }),
       answers: { 200: z.object({ results: z.array(z.union([QuoteSchema, ReplaceErrorSchema])) }) },
+      problems: ["pruned"],
     },
     (request, claim) => withdrawals.submit("replaceQuotes", request, claim, clock),
   );
@@ -131,7 +132,7 @@ export function withdrawalRoutes(
       params,
       body: Reasoned,
       answers: { 200: QuoteSchema },
-      problems: ["wrong_state"],
+      problems: ["wrong_state", "pruned"],
     },
     (request, claim) => {
       found(sees(request.caller, request.caller.counterpartyId, request.params.id), "quote");

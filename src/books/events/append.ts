@@ -16,7 +16,7 @@ export interface NewEvent {
   counterpartyId: string | null;
   /** The credential that caused it. */
   actor: string | null;
-  /** The subject as JSON, with no token. Null for a quote, whose row says all that there is to say. */
+  /** The subject as JSON, with no token. Null where a quote's row or an outcome holds it: see `withData`. */
   data: string | null;
 }
 

@@ -8,6 +8,7 @@ const TYPES_BY_SUBJECT = {
   Trade: ["trade.booked", "trade.amended", "trade.allocated", "trade.cancelled", "trade.settled"],
   Order: ["order.placed", "order.matched", "order.declined", "order.cancelled", "order.expired"],
   QuoteRequest: ["request.placed", "request.declined", "request.cancelled", "request.expired"],
+  Prune: ["books.pruned"],
   Counterparty: ["counterparty.changed"],
   Instrument: ["instrument.changed"],
   Halt: ["halt.started", "halt.lifted"],

@@ -6,8 +6,8 @@ import { defaulted, list, object } from "../../platform/schema/fields.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { MAX_GROUP } from "./groups.ts";
 import { issueQuotes } from "./issue.ts";
+import { findAnswered } from "./pruned.ts";
 import { NewQuoteRequest, type Quote, QuoteSchema } from "./quote.ts";
-import { findQuotes } from "./store.ts";
 import { withToken } from "./token.ts";
 
 const common = {
@@ -15,12 +15,12 @@ const common = {
   method: "post",
   roles: ["desk"],
   scopes: { desk: "quote" },
-  problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
+  problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit", "pruned"],
 } as const;
 
 export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
   const show = (quote: Quote | undefined) => withToken(signer, assertDefined(quote, "quote"));
-  const replayQuote = async (tx: Transaction, id: string) => show((await tx.run(findQuotes([id])))[0]);
+  const replayQuote = async (tx: Transaction, id: string) => show((await findAnswered(tx, [id]))[0]);
 
   api.change(
     {
@@ -62,7 +62,7 @@ export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
         return { quotes: issued.map(show) };
       },
       toStored: ({ quotes }) => quotes.map((quote) => quote.id),
-      replay: async (tx, ids) => ({ quotes: (await tx.run(findQuotes(ids))).map(show) }),
+      replay: async (tx, ids) => ({ quotes: (await findAnswered(tx, ids)).map(show) }),
       mode: "prepared",
     },
   );

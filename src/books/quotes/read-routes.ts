@@ -7,6 +7,7 @@ import { counterpartyId, instrument, object, reference, time, uuid, word } from 
 import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import type { Signer } from "../../platform/signer.ts";
+import { PruneSchema } from "./pruned.ts";
 import { QUOTE_STATUSES, type Quote, QuoteSchema } from "./quote.ts";
 import { findQuotes, listQuotes } from "./store.ts";
 import { withToken } from "./token.ts";
@@ -15,6 +16,9 @@ const tag = "Quotes";
 
 export function quoteReadRoutes(api: Api, { postgres, signer }: { postgres: Postgres; signer: Signer }): void {
   const show = (caller: Caller, quote: Quote) => (caller.role === "ops" ? quote : withToken(signer, quote));
+
+  // Only an event holds one.
+  api.app.openAPIRegistry.register("Prune", PruneSchema);
 
   api.read(
     {

@@ -1,10 +1,12 @@
+import { findBookings, findRejections } from "../../accepts/outcome-store.ts";
 import type { Event, EventType } from "../../books/events/event.ts";
 import { asCounterpartySees } from "../../books/quotes/halts.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
+import { byId } from "../../platform/collections.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
+import type { Queryable, Statement } from "../../platform/postgres/statement.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Instant } from "../../platform/time.ts";
 
@@ -15,7 +17,7 @@ export interface StoredEvent {
   counterpartyId: string | null;
   actor: string | null;
   subjectId: string;
-  /** Null in a quote's events, until `withData` has filled it in. */
+  /** Null in most events, until `withData` has filled it in. */
   data: string | null;
 }
 
@@ -23,19 +25,34 @@ export const EVENT_COLUMNS = sql`
   events.id, events.type, events.occurred_at as timestamp, events.counterparty_id as "counterpartyId", events.actor,
   events.subject_id as "subjectId", events.data`;
 
-/** Fills in the data of quotes' events from the quotes. */
+const AS_ISSUED = { status: "open", tradeId: null, replacedBy: null, declineReason: null };
+
+/**
+ * Fills in the data that events do not store: a quote's from its row, and a decision's from its outcome. It leaves out
+ * events whose quote has been pruned since they were read, so where the count matters, read both in one snapshot.
+ */
 export async function withData<E extends StoredEvent>(db: Queryable, events: E[]): Promise<E[]> {
-  const ids = events.flatMap(({ data, subjectId }) => (data === null ? subjectId : []));
-  if (ids.length === 0) return events;
-  const quotes = new Map((await db.run(findQuotes(ids))).map((quote) => [quote.id, quote]));
-  return events.map((event) => {
-    if (event.data !== null) return event;
-    const quote = assertDefined(quotes.get(event.subjectId), "quote");
-    const then =
-      event.type === "quote.issued"
-        ? { ...quote, status: "open", tradeId: null, replacedBy: null, declineReason: null }
-        : quote;
-    return { ...event, data: JSON.stringify(then) };
+  async function subjectsOf<Row extends { id: string }>(prefix: string, find: (ids: string[]) => Statement<Row[]>) {
+    const ids = events.flatMap(({ type, data, subjectId }) =>
+      data === null && type.startsWith(prefix) ? subjectId : [],
+    );
+    return byId(ids.length > 0 ? await db.run(find(ids)) : []);
+  }
+  const quotes = await subjectsOf("quote.", findQuotes);
+  const bookings = await subjectsOf("trade.booked", findBookings);
+  const rejections = await subjectsOf("accept.rejected", findRejections);
+
+  function dataOf({ type, subjectId }: StoredEvent): string | undefined {
+    if (type === "accept.rejected") return assertDefined(rejections.get(subjectId), "outcome").body;
+    if (type === "trade.booked") {
+      return JSON.stringify(JSON.parse(assertDefined(bookings.get(subjectId), "outcome").body).trade);
+    }
+    const quote = quotes.get(subjectId);
+    return quote && JSON.stringify(type === "quote.issued" ? { ...quote, ...AS_ISSUED } : quote);
+  }
+  return events.flatMap((event) => {
+    const data = event.data ?? dataOf(event);
+    return data === undefined ? [] : { ...event, data };
   });
 }
 

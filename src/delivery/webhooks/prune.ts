@@ -1,5 +1,6 @@
-import { sql } from "../../platform/postgres/sql.ts";
+import { type Sql, sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
+import { reading } from "../../platform/postgres/statement.ts";
 
 /** For each webhook. The events themselves stay in the feed. */
 const DELIVERED_KEPT = 10_000;
@@ -27,3 +28,28 @@ export async function pruneDeliveries(db: Queryable): Promise<boolean> {
     returning true`);
   return pruned.length === ROWS_PER_RUN;
 }
+
+const ownedBy = (webhooks: Sql) => sql`webhook_id = any(array(select id from ${webhooks}))`;
+
+/**
+ * Those of these places of quotes' events that a webhook is still to get, or that a retry would send it. A disabled
+ * webhook counts, since a retry enables it. It is one statement, so it misses no event on its way from feed to delivery.
+ */
+export const owedAmong = (positions: number[]) =>
+  reading(
+    sql`select feed.position::float8 from webhooks, feed join events on events.id = event_id
+      where deleted_at is null and feed.position = any(${positions}::bigint[]) and feed.position > webhooks.position
+        and coalesce(webhooks.counterparty_id, feed.counterparty_id) = feed.counterparty_id
+        and occurred_at >= webhooks.created_at and (types is null or type = any(types))
+      union select position from webhook_deliveries
+      where ${ownedBy(sql`webhooks where deleted_at is null`)} and status in ('pending', 'failed')
+        and position = any(${positions}::bigint[])`,
+    (rows: { position: number }[]) => new Set(rows.map(({ position }) => position)),
+  );
+
+/** The write that deletes the deliveries of events that are being deleted. `pruneDeliveries` has any that it skips. */
+export const forgetDeliveries = (positions: number[]) => sql`
+  delete from webhook_deliveries where ctid = any(array(
+    select ctid from webhook_deliveries where ${ownedBy(sql`webhooks`)} and position = any(${positions}::bigint[])
+    for update skip locked
+  ))`;

@@ -18,6 +18,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   position_limit: [409, "Over the position limit"],
   out_of_bounds: [409, "Outside the instrument's bounds"],
   quota_exceeded: [409, "You have as many of these as you may"],
+  pruned: [410, "It was done, and its quote has been pruned"],
   too_large: [413, "The body is too large"],
   unsupported_encoding: [415, "The body is compressed"],
   idempotency_key_reused: [422, "The Idempotency-Key was used for something else"],
