@@ -99,7 +99,7 @@ test("a cursor at the newest place still works when that place is pruned", async
 test("a repeat of a call whose quote is gone gets 410 and makes nothing", async () => {
   const owner = await app.counterparty();
   const [a, b, c, d, e] = await app.quotes(owner, 5);
-  const terms = termsFor(owner);
+  const terms = termsFor(owner, { expiresAt: new Date(Date.now() + 3_600_000).toISOString() });
   const calls = [
     [desk, "/v1/quotes", terms],
     [desk, "/v1/quotes/batch", { quotes: [terms, terms] }],
