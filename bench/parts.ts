@@ -9,6 +9,7 @@ import { growth } from "./scale.ts";
 import { streaming } from "./streaming.ts";
 import { replacing, trading } from "./trading.ts";
 import { bytes } from "./storage.ts";
+import { replacing, trading } from "./trading.ts";
 
 // Each part hands every figure to `record` under a name.
 

@@ -52,7 +52,8 @@ async function recordGrowth({ deployment }, what, count, record, work) {
   await work();
   const parts = [...(await sizesOf(deployment))].map(([name, size]) => [name, (size - before.get(name)) / count]);
   record(`stored for ${what}`, { bytes: parts.reduce((sum, [, bytes]) => sum + bytes, 0) });
-  for (const [name, bytes] of parts) record(`stored for ${what} in ${name}`, { bytes });
+  for (const [name, bytes] of parts.filter(([, bytes]) => bytes > 0))
+    record(`stored for ${what} in ${name}`, { bytes });
 }
 
 /** Each table and index that grows with quotes and trades has a row, and the rest share one. */

@@ -128,13 +128,20 @@ function matching(
     },
     order,
   );
+  // The filters' indexes go on with the millisecond of the id, so the order and each bound must name that too.
+  const filtered = matches.length > 0;
+  const bound = (operator: Sql, id: string | undefined) =>
+    id ? [sql`id ${operator} ${id}`, filtered && sql`millisecond_of(id) ${inclusive(operator)} millisecond_of(${id})`] : [];
   const range = [
-    after && sql`id ${beyond} ${after}`,
-    from && sql`id >= ${firstIdAt(from)}`,
-    to && sql`id < ${firstIdAt(to)}`,
+    ...bound(beyond, after),
+    ...bound(sql`>=`, from && firstIdAt(from)),
+    ...bound(sql`<`, to && firstIdAt(to)),
   ];
-  return sql`from quotes ${where(...matches, ...range, ...more)} order by ${lead} id ${direction}`;
+  const byTime = filtered ? sql`${lead} millisecond_of(id) ${direction},` : empty;
+  return sql`from quotes ${where(...matches, ...range, ...more)} order by ${byTime} id ${direction}`;
 }
+
+const inclusive = (operator: Sql) => (operator.sql.startsWith(">") ? sql`>=` : sql`<=`);
 
 export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]> {
   const { status, limit } = filter;

@@ -48,7 +48,7 @@ function matching(id: string | null, texts: string[], waitingIds: string[]) {
       union select quote_id, order_id, counterparty_id from trades where id = ${id}
       union (
         select id, null, counterparty_id from quotes
-        where reference = any(${references}) order by reference desc, id desc limit ${most}
+        where reference = any(${references}) order by reference desc, millisecond_of(id) desc, id desc limit ${most}
       ) union (
         select null, id, counterparty_id from orders
         where reference = any(${references}) order by reference desc, id desc limit ${most}
