@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { findAnswered } from "../../books/quotes/pruned.ts";
 import type { Quote } from "../../books/quotes/quote.ts";
 import { QuoteSchema } from "../../books/quotes/quote.ts";
 import { findOwnSiblings, findQuotes } from "../../books/quotes/store.ts";
@@ -41,11 +42,15 @@ export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): vo
       idempotencyKey: "honoured",
       params: object({ id: uuid }),
       answers: { 200: z.object({ url: z.url() }) },
+      problems: ["pruned"],
     },
     {
       apply: (tx, { params, caller }) => linkTo(tx, params.id, caller.credentialId),
       toStored: () => null,
-      replay: (tx, _, { params }) => linkTo(tx, params.id),
+      async replay(tx, _, { params }) {
+        await findAnswered(tx, [params.id]);
+        return linkTo(tx, params.id);
+      },
     },
   );
 
