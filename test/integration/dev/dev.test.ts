@@ -81,9 +81,12 @@ describe("firmquote dev", () => {
     expect(await observe()).toEqual(before);
   });
 
-  test("lends its database to other commands, running or not, and leaves no server behind", async () => {
+  test("lends its stores to other commands, running or not, and leaves no server behind", async () => {
     const created = await firmquote(cwd, ["keys", "create", "--role", "ops", "--json"]);
+    const prune = () => firmquote(cwd, ["prune", "--before", "2020-01-31T09:30Z"]);
+    expect((await prune()).stdout).toMatch(/^Pruned 0 quotes/);
     expect(await dev.end("SIGINT")).toBe(0);
+    expect((await prune()).stdout).toMatch(/^Pruned 0 quotes/);
     expect((await firmquote(cwd, ["keys", "list"])).stdout).toContain(JSON.parse(created.stdout).id);
 
     const lines = await commandLines();
