@@ -9,6 +9,7 @@ import { createRedis } from "../platform/redis.ts";
 import { time } from "../platform/schema/fields.ts";
 import { withStoreUrls } from "./local-database.ts";
 import { checkDatabase } from "./migrate.ts";
+import { checkGrants } from "./schema.ts";
 import type { Env } from "./settings.ts";
 import { connectRedis, readDeployment } from "./stores.ts";
 
@@ -25,6 +26,7 @@ export async function pruneCommand(env: Env, options: { before: string }): Promi
     const log = createLog("silent");
     try {
       await checkDatabase(postgres);
+      await checkGrants(postgres);
       await connectRedis(redis, log);
       const { prefix } = await readDeployment(postgres);
       await report(prune(postgres, firstAcceptsIn(new Pending({ redis, prefix }, log)), before), before);

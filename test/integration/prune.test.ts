@@ -23,7 +23,8 @@ const { desk } = app;
 const NEW_PRICE = { price: "2", ttlSeconds: 3600 };
 
 const sequenced = () => vi.waitFor(async () => expect(await app.count("unsequenced_events")).toBe(0), 10_000);
-const withoutSequencer = (work) => whileLocked(app, advisoryLock("sequencer").text, advisoryLock("sequencer").values, work);
+const withoutSequencer = (work) =>
+  whileLocked(app, advisoryLock("sequencer").text, advisoryLock("sequencer").values, work);
 const now = async () => (await app.sql("select clock_timestamp() + '1 ms' as now"))[0].now.toISOString();
 const cancel = ({ id }, options) => ok(desk.post(`/v1/quotes/${id}/cancel`, undefined, options));
 const kept = async (quotes) =>
