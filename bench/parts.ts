@@ -6,9 +6,8 @@ import { neighbours } from "./neighbours.ts";
 import { until } from "./processes.ts";
 import { pruning } from "./prune.ts";
 import { growth } from "./scale.ts";
-import { streaming } from "./streaming.ts";
-import { replacing, trading } from "./trading.ts";
 import { bytes } from "./storage.ts";
+import { streaming } from "./streaming.ts";
 import { replacing, trading } from "./trading.ts";
 
 // Each part hands every figure to `record` under a name.

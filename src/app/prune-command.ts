@@ -27,7 +27,7 @@ export async function pruneCommand(env: Env, options: { before: string }): Promi
     try {
       await checkDatabase(postgres);
       await checkGrants(postgres);
-      await connectRedis(redis, log);
+      await connectRedis(redis);
       const { prefix } = await readDeployment(postgres);
       await report(prune(postgres, firstAcceptsIn(new Pending({ redis, prefix }, log)), before), before);
     } finally {

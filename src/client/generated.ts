@@ -76,6 +76,7 @@ export interface AdjustmentEvent {
 
 export interface Alarm {
   name:
+    | "books_rewound"
     | "postgres_down"
     | "redis_down"
     | "internal_errors"
@@ -192,6 +193,7 @@ export interface Delivery {
     | "request.declined"
     | "request.cancelled"
     | "request.expired"
+    | "books.pruned"
     | "counterparty.changed"
     | "instrument.changed"
     | "halt.started"
@@ -206,7 +208,8 @@ export interface Delivery {
     | "webhook.deleted"
     | "relay.created"
     | "relay.changed"
-    | "relay.deleted";
+    | "relay.deleted"
+    | "books.restored";
   /**
    * `failed` means given up, after three days.
    */
@@ -233,6 +236,7 @@ export type FirmquoteEvent =
   | TradeEvent
   | OrderEvent
   | QuoteRequestEvent
+  | PruneEvent
   | CounterpartyEvent
   | InstrumentEvent
   | HaltEvent
@@ -241,7 +245,8 @@ export type FirmquoteEvent =
   | KeyEvent
   | LinkEvent
   | WebhookEvent
-  | RelayEvent;
+  | RelayEvent
+  | RestoreEvent;
 
 export interface Halt {
   id: string;
@@ -589,6 +594,7 @@ export interface NewWebhook {
     | "request.declined"
     | "request.cancelled"
     | "request.expired"
+    | "books.pruned"
     | "counterparty.changed"
     | "instrument.changed"
     | "halt.started"
@@ -604,6 +610,7 @@ export interface NewWebhook {
     | "relay.created"
     | "relay.changed"
     | "relay.deleted"
+    | "books.restored"
   )[];
   /**
    * Allows plain http, and addresses that are not public. Only the desk may set it.
@@ -1661,6 +1668,7 @@ export interface Problem {
     | "position_limit"
     | "out_of_bounds"
     | "quota_exceeded"
+    | "pruned"
     | "too_large"
     | "unsupported_encoding"
     | "idempotency_key_reused"
@@ -1693,6 +1701,28 @@ export interface Problem {
     version: number;
     status: string;
   }[];
+}
+
+/**
+ * A run of `firmquote prune`, for quotes that ended before then with no accept.
+ */
+export interface Prune {
+  id: string;
+  before: string;
+}
+
+export interface PruneEvent {
+  id: string;
+  type: "books.pruned";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: Prune;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
 }
 
 export interface Quote {
@@ -1972,6 +2002,7 @@ export interface ReplaceError {
     | "position_limit"
     | "out_of_bounds"
     | "quota_exceeded"
+    | "pruned"
     | "too_large"
     | "unsupported_encoding"
     | "idempotency_key_reused"
@@ -2035,6 +2066,27 @@ export interface Replacement {
   unit?: string | null;
   reference?: string | null;
   description?: string | null;
+}
+
+/**
+ * The subject, as it was then.
+ */
+export interface Restore {
+  /**
+   * Changes from this time on may be lost: reconcile from here.
+   */
+  since: string;
+}
+
+export interface RestoreEvent {
+  id: string;
+  type: "books.restored";
+  timestamp: string;
+  data: Restore;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
 }
 
 export interface RevokedKey {
@@ -2240,6 +2292,7 @@ export interface Webhook {
         | "request.declined"
         | "request.cancelled"
         | "request.expired"
+        | "books.pruned"
         | "counterparty.changed"
         | "instrument.changed"
         | "halt.started"
@@ -2255,6 +2308,7 @@ export interface Webhook {
         | "relay.created"
         | "relay.changed"
         | "relay.deleted"
+        | "books.restored"
       )[]
     | null;
   allowPrivate: boolean;
@@ -2312,6 +2366,7 @@ export interface WebhookSummary {
         | "request.declined"
         | "request.cancelled"
         | "request.expired"
+        | "books.pruned"
         | "counterparty.changed"
         | "instrument.changed"
         | "halt.started"
@@ -2327,6 +2382,7 @@ export interface WebhookSummary {
         | "relay.created"
         | "relay.changed"
         | "relay.deleted"
+        | "books.restored"
       )[]
     | null;
   allowPrivate: boolean;

@@ -131,7 +131,9 @@ function matching(
   // The filters' indexes go on with the millisecond of the id, so the order and each bound must name that too.
   const filtered = matches.length > 0;
   const bound = (operator: Sql, id: string | undefined) =>
-    id ? [sql`id ${operator} ${id}`, filtered && sql`millisecond_of(id) ${inclusive(operator)} millisecond_of(${id})`] : [];
+    id
+      ? [sql`id ${operator} ${id}`, filtered && sql`millisecond_of(id) ${inclusive(operator)} millisecond_of(${id})`]
+      : [];
   const range = [
     ...bound(beyond, after),
     ...bound(sql`>=`, from && firstIdAt(from)),

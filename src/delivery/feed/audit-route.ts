@@ -53,7 +53,9 @@ export async function answerAudit(request: Request, { postgres, signer, exports,
   if (wantsCsv(c)) return exports.send(request, eventsCsv(readerId, filter, signer));
 
   const { after } = validate(Cursor, { after: query.after });
-  const events = await reads.run(caller, () => searchEvents(postgres, readerId, { ...filter, after }));
+  // One snapshot, so that a prune cannot shorten the page and pass it for the last.
+  const search = () => postgres.transaction((tx) => searchEvents(tx, readerId, { ...filter, after }), "snapshot");
+  const events = await reads.run(caller, search);
   const shown = events.map((event) => presentEvent(event, readerId, signer));
   return respond(200, JSON.stringify(page(shown, query.limit, ({ id }) => id)));
 }
