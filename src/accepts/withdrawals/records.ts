@@ -105,7 +105,7 @@ export class WithdrawalRecords {
       ...clock.args,
       id,
       sender,
-      cover.ids?.length ?? 1,
+      cover.ids?.length || 1,
       most,
       JSON.stringify(cover),
       JSON.stringify(request),

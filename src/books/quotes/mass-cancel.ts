@@ -1,6 +1,6 @@
+import { MAX as LAST_ID } from "uuid";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import type { Sql } from "../../platform/postgres/sql.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { firstRow } from "../../platform/postgres/statement.ts";
@@ -12,6 +12,7 @@ import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
 import type { Closure, Scope } from "./gate.ts";
 import { SHUT_GATE } from "./gate.ts";
 import type { Quote } from "./quote.ts";
+import type { Reach } from "./store.ts";
 import { lockLiveQuotes } from "./store.ts";
 import type { FirstAccepts } from "./withdraw.ts";
 import { withdrawLocked } from "./withdraw.ts";
@@ -75,15 +76,13 @@ async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccep
   if (progress.finished) return progress;
 
   const { counterpartyId, instrument, reached, stamp } = progress;
-  const end = (page: PageQuery, closure: Sql, skipLocked: boolean) => {
-    const lock = lockLiveQuotes({ counterpartyId, instrument, ...page }, serial, { closure, skipLocked });
-    return withdrawLocked(tx, lock, progress, firstAccepts);
-  };
+  const end = (page: PageQuery, reach: Reach) =>
+    withdrawLocked(tx, lockLiveQuotes({ counterpartyId, instrument, ...page }, serial, reach), progress, firstAccepts);
   // It passes over locked quotes, and comes back to them. It waits for one only at the last, and holds no other then.
-  let quotes = await end({ after: reached ?? undefined, limit: CHUNK }, sql`<> ${stamp}`, true);
-  const furthest = quotes.at(-1)?.id ?? reached;
-  if (quotes.length === 0) quotes = await end({ limit: CHUNK }, sql`> ${stamp}`, true);
-  if (quotes.length === 0) quotes = await end({ limit: 1 }, sql`> ${stamp}`, false);
+  let quotes = await end({ after: reached ?? undefined, limit: CHUNK }, { skipLocked: true });
+  const furthest = quotes.at(-1)?.id ?? LAST_ID;
+  if (quotes.length === 0) quotes = await end({ limit: CHUNK }, { skipLocked: true, openAt: stamp });
+  if (quotes.length === 0) quotes = await end({ limit: 1 }, { openAt: stamp });
 
   const count = (status: Quote["status"]) => quotes.filter((quote) => quote.status === status).length;
   const [after] = await tx.commit(

@@ -154,16 +154,17 @@ export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]>
 }
 
 /** Some of the live quotes that match, and that were issued before the mass cancel with this serial. */
-export const lockLiveQuotes = (filter: QuoteFilter, serial: number, { skipLocked, closure }: Reach = {}) =>
-  allRows<LockedQuote>(sql`
-    select ${COLUMNS}, ${CLOSABLE}
-    ${matching("open", filter, sql`generation < ${serial}`, closure ? sql`coalesce(closed_stamp ${closure}, true)` : false)}
+export function lockLiveQuotes(filter: QuoteFilter, serial: number, { skipLocked, openAt }: Reach = {}) {
+  const unreached = openAt !== undefined && sql`coalesce(closed_stamp > ${openAt}, true)`;
+  return allRows<LockedQuote>(sql`
+    select ${COLUMNS}, ${CLOSABLE} ${matching("open", filter, sql`generation < ${serial}`, unreached)}
     limit ${filter.limit} for no key update ${skipLocked ? sql`skip locked` : empty}`);
+}
 
-interface Reach {
+export interface Reach {
   skipLocked?: boolean;
-  /** A comparison that the stamp of a closed quote must pass. */
-  closure?: Sql;
+  /** Leaves out those that were closed by this stamp. */
+  openAt?: number;
 }
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
-import { placeOrder } from "../../support/helpers.ts";
+import { linkHolder, placeOrder } from "../../support/helpers.ts";
 
 /** The app's own list of routes, by method and path, each with its OpenAPI operation. */
 export async function routesOf(app) {
@@ -23,6 +23,7 @@ export async function casesFor(app) {
   const allocations = [{ account: "fund-a", quantity: "10" }];
 
   const quote = () => app.quote(owner);
+  const linked = await quote();
   const trade = () => app.trade(owner);
   const order = () => placeOrder(owner);
   const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
@@ -82,7 +83,10 @@ export async function casesFor(app) {
       sending(async () => ({ replacements: [{ id: (await quote()).id, price: "2", ttlSeconds: 3600 }] })),
     ),
     "POST /v1/quotes/{id}/decline": change("counterparty link", "honoured", on(quote, { reason })),
-    "GET /v1/quotes/{id}/siblings": read("link", on(quote)),
+    "GET /v1/quotes/{id}/siblings": read(
+      "link",
+      on(() => linked),
+    ),
     "POST /v1/quotes/{id}/link": change("desk:links", "honoured", on(quote)),
     "GET /v1/quotes": read(all),
     "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
@@ -181,7 +185,13 @@ export async function casesFor(app) {
     "GET /readyz": read(`stranger ${all} link`),
   };
 
-  const callers = { desk, ops: app.ops, counterparty: owner, stranger: app.caller() };
+  const callers = {
+    desk,
+    ops: app.ops,
+    counterparty: owner,
+    link: await linkHolder(app, linked),
+    stranger: app.caller(),
+  };
 
   /** Sends a request that `prepare` gave, by default as the route's first role. */
   function send(route, { id, body, query = "" }, { caller = callers[cases[route].roles[0]], ...options } = {}) {

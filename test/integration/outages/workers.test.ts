@@ -100,6 +100,7 @@ test("an intent that cannot be applied hurts only itself, fails once in the queu
       .logs()
       .filter(({ quoteId }) => quoteId === culprit.id);
   await expect.poll(() => complaints().length).toBeGreaterThanOrEqual(3);
+  await expect.poll(() => failedJobs(deployment)).toHaveLength(1);
   const failed = await failedJobs(deployment);
   expect(failed.map((job) => job.data.accepts)).toEqual([[{ quoteId: culprit.id, counterpartyId: partner.id }]]);
   expect(failed[0].failedReason).toContain("planted");
