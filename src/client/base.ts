@@ -67,7 +67,7 @@ export class BaseClient {
 
   /** Binding. It resolves only with a final outcome, which may be a rejection. */
   async accept(token: string, { signal, ...details }: Omit<Accept, "token"> & CallOptions = {}): Promise<Outcome> {
-    // An option that is not known goes along and is refused: ignoring a `quantity` would bind to more than was meant.
+    // An option that is not known goes along and is refused: ignoring a misspelt `quantity` would bind to more than was meant.
     const [result] = (await this.acceptBatch([{ ...details, token }], { signal })) as [AcceptResult];
     if ("error" in result) throw result.error;
     return result;

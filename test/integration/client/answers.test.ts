@@ -212,7 +212,7 @@ test("what would be sent as something else is refused", async () => {
   await expect(desk.cancelQuote(".")).rejects.toThrow("is not an id");
   await expect(desk.cancelQuote(id, { idempotencyKey: "é\n" })).rejects.toThrow("idempotencyKey must be");
   expect(proxy.seen).toEqual([]);
-  await expect(client.accept(token, { quantity: "1" })).rejects.toThrow("quantity is not a known field");
+  await expect(client.accept(token, { qty: "1" })).rejects.toThrow("qty is not a known field");
 });
 
 test("lists go through every page, and the feed goes on from a cursor and waits for more", async () => {
