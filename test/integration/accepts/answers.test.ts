@@ -36,6 +36,7 @@ test("an accepted outcome holds the whole trade, which then reads the same", asy
       deskReference: "desk-1",
       counterpartyReference: "ours-1",
       metadata: { book: "fx", n: 1.5, on: true },
+      settlementId: null,
       bookedAt: TIME,
       updatedAt: TIME,
       changeReason: null,
@@ -104,11 +105,11 @@ test("a made-up or damaged token is a 404, and does not use up the real one", as
   expect(await outcomeOf(owner.accept(quote))).toBe("accepted");
 });
 
-test("an accept with a quantity is refused, and binds nobody", async () => {
+test("an accept with a field that we do not know is refused, and binds nobody", async () => {
   const quote = await app.quote(owner);
   await expectInvalid(
-    owner.post("/v1/accepts", { token: quote.token, quantity: "1" }),
-    "quantity",
+    owner.post("/v1/accepts", { token: quote.token, qty: "1" }),
+    "qty",
     /not a known field/,
   );
   expect(await verdict(owner.poll(quote))).toBe("404 not_received");
@@ -168,7 +169,7 @@ describe("a batch", () => {
       [null, invalid(/object/)],
       [{ token: spoilt.token, metadata: { note: "\ud800" } }, invalid(/metadata\.note/)],
       [{ token: cancelled.token }, { quoteId: cancelled.id, reason: "cancelled" }],
-      [{ token: spoilt.token, quantity: "1" }, invalid(/quantity/)],
+      [{ token: spoilt.token, quantity: "0" }, invalid(/quantity/)],
       [{ token: "nonsense" }, { status: "error", code: "unknown_token" }],
       [{}, invalid(/token is required/)],
       [

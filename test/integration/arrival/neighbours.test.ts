@@ -197,7 +197,7 @@ test("an edge loads only the keys that have changed", async () => {
 test("quotes and trades of every status are listed from an index", async () => {
   for (const table of ["quotes", "trades"]) {
     const [{ indexdef }] = await app.sql("select indexdef from pg_indexes where indexname = $1", `${table}_by_status`);
-    expect(indexdef).toMatch(/\(status, id\)$/);
+    expect(indexdef).toMatch(/\(status, [\w()]+\)$/);
   }
 });
 

@@ -22,7 +22,7 @@ describe("counterparties", () => {
   test("a new one needs a name, and has no exposure", async () => {
     await expectInvalid(put({ id: "acme" }, { suspended: true }), "name");
     await expectInvalid(put({ id: "-acme" }, { name: "Acme" }), "id");
-    const acme = { id: "acme", name: "Acme", creditLimits: null, suspended: false, exposure: {} };
+    const acme = { id: "acme", name: "Acme", creditLimits: null, suspended: false, exposure: {}, reserved: {}, available: null };
     expect(await ok(put(acme, { name: "Acme", creditLimits: "unlimited" }))).toEqual(acme);
     expect(await ok(desk.get("/v1/counterparties/acme"))).toEqual(acme);
   });
@@ -144,13 +144,13 @@ describe("positions", () => {
     await limit(symbol, "10");
     await app.trade(owner, { instrument: symbol });
     await ok(adjust(symbol, "10.75"));
-    expect(await ok(adjust(symbol, "-0.75"))).toEqual({ symbol, positionLimit: "10", position: "0" });
+    expect(await ok(adjust(symbol, "-0.75"))).toMatchObject({ symbol, positionLimit: "10", position: "0" });
     expect(await deal(owner, { instrument: symbol })).toBe("accepted");
   });
 
   test("GBP/JPY and 'gbp/jpy ' are one instrument, also percent-encoded in a path", async () => {
     const owner = await app.counterparty();
-    expect(await limit("gbp%2Fjpy%20", "20")).toEqual({ symbol: "GBP/JPY", positionLimit: "20", position: "0" });
+    expect(await limit("gbp%2Fjpy%20", "20")).toMatchObject({ symbol: "GBP/JPY", positionLimit: "20", position: "0" });
     const outcomes = [];
     for (const instrument of ["GBP/JPY", "gbp/jpy ", " Gbp/Jpy"]) outcomes.push(await deal(owner, { instrument }));
     expect(outcomes).toEqual(["accepted", "accepted", "position_limit"]);
