@@ -24,6 +24,7 @@ test("behind PgBouncer in transaction mode, no call fails and the commands work"
     expect((await ok(owner.get("/v1/trades", { edge }))).data).toHaveLength(10);
   });
   await expectCleanBooks(app);
+  for (const command of ["migrate", "doctor"]) expect(await app.cli(command)).toMatchObject({ code: 0 });
   for (const running of [...app.edges, ...app.workers]) {
     expect(running.logs().filter(({ level }) => level >= 40)).toEqual([]);
   }

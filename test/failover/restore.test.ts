@@ -58,6 +58,11 @@ test("under another name it is refused until `restored` has run, and everyone is
   await startAll(app, env);
   await expectRefused(app, acme, quote);
   await stopAll(app);
+  const doctor = await runCli(["doctor"], { ...app.env, ...env });
+  expect(doctor).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^error .*back in time.*firmquote restored/m),
+  });
 
   expect(await runCli(["restored"], env)).toMatchObject({ code: 0 });
   await startAll(app, env);
