@@ -7,7 +7,7 @@ import { type Mode, type Opening, opening } from "./opening.ts";
 import { type Sql, sql } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
 import { allRows } from "./statement.ts";
-import { type Checks, Transaction } from "./transaction.ts";
+import { type Checks, type Naming, Transaction } from "./transaction.ts";
 
 export type { Mode };
 
@@ -32,6 +32,9 @@ export interface Gate {
 
 /** This also bounds the wait for a free connection. */
 const CONNECT_MS = 3000;
+
+/** A snapshot may stream what it reads, so it must never be run again for a statement that a pooler has lost. */
+const NAMING: Record<Mode, Naming> = { default: "frame", snapshot: "none", prepared: "all" };
 
 export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
@@ -99,7 +102,7 @@ export class Postgres implements Queryable {
     const client = await this.#pool.connect().catch((error) => {
       throw new Outage("Postgres", error);
     });
-    const naming = !this.#namesWork ? "none" : mode === "prepared" ? "all" : "frame";
+    const naming = this.#namesWork ? NAMING[mode] : "none";
     const tx = new Transaction(client, naming, this.#openings[mode], checks);
     try {
       const result = await work(tx);
