@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { appendEvents } from "../../books/events/append.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
+import { COMMAND_LINE } from "../../platform/caller.ts";
 import { assertDefined, SetupError } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
@@ -55,6 +56,8 @@ async function begin(tx: Transaction, before: Instant) {
       returning feed_floor::float8 as last`),
   );
   const data = JSON.stringify({ id, before });
-  tx.write(...appendEvents(now, [{ type: "books.pruned", subjectId: id, counterpartyId: null, actor: "cli", data }]));
+  tx.write(
+    ...appendEvents(now, [{ type: "books.pruned", subjectId: id, counterpartyId: null, actor: COMMAND_LINE, data }]),
+  );
   return { id, ...assertDefined(run), ...assertDefined(feed) };
 }
