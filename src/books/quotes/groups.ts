@@ -18,7 +18,12 @@ export const lockGroups = (ids: Sql) =>
 export const groupsOf = (quoteIds: string[]) =>
   sql`array(select group_id from quotes where id = any(${array("uuid", quoteIds)}))`;
 
-export const isLiveIn = (groupIds: Sql) => sql`group_id = any(${groupIds}) and quotes.status = 'open'`;
+/**
+ * The subquery hides the status from the planner. After a vacuum or a prune that left few quotes open, it would take an
+ * index of open quotes for the shortest way, and go on reading all of them for each accept when there are many again.
+ */
+export const isLiveIn = (groupIds: Sql) =>
+  sql`group_id = any(${groupIds}) and quotes.status = (select 'open'::quote_status)`;
 
 /** SQL for these ids, and those of the live quotes of their groups. */
 export const withSiblings = (quoteIds: string[]) =>
