@@ -147,7 +147,7 @@ test("a decline ends one quote, is safe to repeat, and loses to an earlier accep
   expect(declined).toMatchObject({ status: "declined", declineReason: "Too wide" });
   expect(await ok(decline(owner, bid, "Other words"))).toEqual(declined);
   expect(await outcomeOf(owner.accept(bid))).toBe("declined");
-  expect(await eventsOf(app, bid)).toEqual(["quote.issued", "quote.declined", "accept.rejected"]);
+  expect(await eventsOf(app, bid)).toEqual(["quote.issued", "link.created", "quote.declined", "accept.rejected"]);
 
   await whilePaused(app, async () => {
     await queue(owner, offer);

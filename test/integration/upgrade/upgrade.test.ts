@@ -96,7 +96,12 @@ describe.each([
       expect({ status, replayed }, `${what}: ${text}`).toEqual({ status: was.status, replayed: was.replayed });
       // A later release may add fields to anything but an outcome.
       if (call.path.includes("/accepts")) expect(text, what).toBe(was.text);
-      else expect(JSON.parse(text), what).toMatchObject(JSON.parse(was.text));
+      else if (call.path.startsWith("/v1/events")) {
+        // An edge gives their places to the events that the release left waiting, so the feed may go on.
+        const [now, then] = [JSON.parse(text), JSON.parse(was.text)];
+        expect(now.data.slice(0, then.data.length), what).toMatchObject(then.data);
+        if (now.data.length === then.data.length) expect(now.next, what).toBe(then.next);
+      } else expect(JSON.parse(text), what).toMatchObject(JSON.parse(was.text));
     }
   });
 
