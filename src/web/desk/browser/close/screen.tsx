@@ -1,0 +1,78 @@
+import type { Balance } from "../../../../client/index.ts";
+import { useDraft } from "../state/draft.ts";
+import { useLive } from "../state/live.ts";
+import { hrefOf } from "../state/route.ts";
+import { useSession } from "../state/session.ts";
+import { amount, money } from "../text/format.ts";
+import { Card } from "../ui/card.tsx";
+import { ExportButton } from "../ui/export-button.tsx";
+import { TimeField } from "../ui/fields.tsx";
+import { Name } from "../ui/parts.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { SettlePanel } from "./settle-panel.tsx";
+import { netColumns, Settlements } from "./settlements.tsx";
+
+const keyOf = ({ counterpartyId, currency }: Pick<Balance, "counterpartyId" | "currency">) =>
+  `${counterpartyId} ${currency}`;
+
+const COLUMNS: Column<Balance>[] = [
+  { head: "Counterparty", kind: "name", cell: ({ counterpartyId }) => <Name id={counterpartyId} /> },
+  { head: "Trades", kind: "number", cell: ({ trades }) => amount(String(trades)) },
+  { head: "Due to the desk", kind: "minor number", cell: ({ payable, currency }) => money(payable, currency) },
+  { head: "Due from the desk", kind: "minor number", cell: ({ receivable, currency }) => money(receivable, currency) },
+  ...netColumns("Desk receives", "Desk pays"),
+  { head: "Actions", kind: "actions", cell: (balance) => <SettleLink balance={balance} /> },
+];
+
+/** #close and #close/COUNTERPARTY/CURRENCY. */
+export function CloseScreen({ path: [counterpartyId, currency] }: { path: string[] }) {
+  const canSettle = useSession().can("trades");
+  const draft = useDraft("close", { before: "" });
+  const { before } = draft.values;
+  const cutOff = before ? { to: new Date(before) } : {};
+  const balances = useLive({
+    inputs: cutOff,
+    on: ["trade"],
+    everyMs: 30_000,
+    read: (client, options) => client.listBalances(cutOff, options),
+  });
+  const chosen = counterpartyId && currency ? { counterpartyId, currency } : undefined;
+  const selected = chosen && keyOf(chosen);
+
+  return (
+    <div class="columns">
+      <div class="stack">
+        <Card title="Balances" live={balances} tools={<ExportButton list="balances" filter={cutOff} />}>
+          <div class="filters">
+            <TimeField label="Only trades booked before" {...draft.bind("before")} />
+          </div>
+          <Table
+            label="Balances"
+            columns={COLUMNS}
+            rows={balances.data}
+            keyOf={keyOf}
+            selected={selected}
+            empty="Nothing is left to settle."
+          />
+        </Card>
+        <Settlements />
+      </div>
+      {canSettle && chosen && (
+        <SettlePanel
+          key={`${selected} ${before}`}
+          filter={{ ...chosen, ...cutOff }}
+          balance={balances.data?.find((balance) => keyOf(balance) === selected)}
+        />
+      )}
+    </div>
+  );
+}
+
+function SettleLink({ balance: { counterpartyId, currency } }: { balance: Balance }) {
+  if (!useSession().can("trades")) return null;
+  return (
+    <a class="button small" href={hrefOf("close", counterpartyId, currency)}>
+      Settle
+    </a>
+  );
+}

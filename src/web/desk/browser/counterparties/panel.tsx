@@ -1,0 +1,36 @@
+import type { Counterparty } from "../../../../client/index.ts";
+import { KeyForm } from "../keys/form.tsx";
+import { KeyList, useKeys } from "../keys/list.tsx";
+import { go } from "../state/route.ts";
+import { useSession } from "../state/session.ts";
+import { isolated } from "../text/format.ts";
+import { ActionButton } from "../ui/action-button.tsx";
+import { Card } from "../ui/card.tsx";
+import { Facts, Status } from "../ui/parts.tsx";
+import { CounterpartyForm } from "./form.tsx";
+
+export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty }) {
+  const { id, name, suspended } = counterparty;
+  const canEdit = useSession().can("admin");
+  const keys = useKeys(id);
+  const verb = suspended ? "Reinstate" : "Suspend";
+  const suspension = canEdit && (
+    <ActionButton
+      form={`suspend ${id}`}
+      label={`${verb} ${isolated(name)}`}
+      send={(client, options) => client.putCounterparty(id, { suspended: !suspended }, options)}
+    >
+      {verb}
+    </ActionButton>
+  );
+
+  return (
+    <Card title={name} live={keys} tools={suspension} onClose={() => go("counterparties")}>
+      <Facts facts={{ Id: <code>{id}</code>, Status: <Status status={suspended ? "suspended" : "active"} /> }} />
+      {canEdit && <CounterpartyForm counterparty={counterparty} />}
+      <h3>Keys</h3>
+      <KeyList keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
+      {canEdit && <KeyForm counterparty={counterparty} />}
+    </Card>
+  );
+}

@@ -1,0 +1,7 @@
+import { render } from "preact";
+import { App } from "./shell/app.tsx";
+
+// A page that the browser kept for its Back button would come back with old figures, and perhaps with a key.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+render(<App />, document.body.appendChild(document.createElement("div")));

@@ -1,0 +1,95 @@
+import { useEffect, useState } from "preact/hooks";
+import { CloseScreen } from "../close/screen.tsx";
+import { CounterpartiesScreen } from "../counterparties/screen.tsx";
+import { InstrumentsScreen } from "../instruments/screen.tsx";
+import { KeysScreen } from "../keys/screen.tsx";
+import { NewSecret } from "../keys/secret.tsx";
+import { QuotesScreen } from "../quotes/screen.tsx";
+import { DirectoryContext, useLiveDirectory } from "../state/directory.ts";
+import { type Pulse, usePulse } from "../state/pulse.ts";
+import { hrefOf, useRoute } from "../state/route.ts";
+import { useSession } from "../state/session.ts";
+import { TradesScreen } from "../trades/screen.tsx";
+import { HaltPanel } from "./halt-panel.tsx";
+import { Toast } from "./toast.tsx";
+import { Warnings } from "./warnings.tsx";
+
+const SCREENS = [
+  { name: "quotes", title: "Quotes", Screen: QuotesScreen },
+  { name: "trades", title: "Trades", Screen: TradesScreen },
+  { name: "counterparties", title: "Counterparties", Screen: CounterpartiesScreen },
+  { name: "instruments", title: "Instruments", Screen: InstrumentsScreen },
+  { name: "close", title: "Close of day", Screen: CloseScreen },
+  { name: "keys", title: "Keys", Screen: KeysScreen },
+] as const;
+
+const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Not live" };
+
+/** The frame around every screen. */
+export function Console({ onSignOut }: { onSignOut(): void }) {
+  const session = useSession();
+  const [name, ...path] = useRoute();
+  const pulse = usePulse();
+  const directory = useLiveDirectory();
+  const [halting, setHalting] = useState(false);
+  const current = SCREENS.find((screen) => screen.name === name) ?? SCREENS[0];
+  const waiting = countWaiting(pulse);
+  const title = `${headline(pulse, waiting)}${current.title} · firmquote`;
+
+  useEffect(() => session.start(), [session]);
+  useEffect(() => {
+    document.title = title;
+  }, [title]);
+
+  return (
+    <DirectoryContext.Provider value={directory}>
+      <header class="top">
+        <div class="bar">
+          <h1>firmquote</h1>
+          <nav aria-label="Screens">
+            {SCREENS.map((screen) => (
+              <a key={screen.name} href={hrefOf(screen.name)} aria-current={screen === current && "page"}>
+                {screen.title}
+                {screen.name === "quotes" && waiting > 0 && (
+                  <span class="count">
+                    {waiting}
+                    <span class="unseen"> waiting</span>
+                  </span>
+                )}
+              </a>
+            ))}
+          </nav>
+          {session.me.role === "ops" && <span class="badge">Read only</span>}
+          <span class={`connection ${pulse.connection}`}>{CONNECTION[pulse.connection]}</span>
+          {session.can("quote") && (
+            <button type="button" class="danger" aria-expanded={halting} onClick={() => setHalting(!halting)}>
+              Halt
+            </button>
+          )}
+          <button type="button" onClick={onSignOut}>
+            Sign out
+          </button>
+        </div>
+        <Warnings pulse={pulse} />
+        {halting && <HaltPanel onClose={() => setHalting(false)} />}
+      </header>
+      <main class={pulse.connection === "lost" ? "stale" : ""}>
+        <NewSecret />
+        <current.Screen path={path} inbox={pulse.inbox} />
+        <Toast />
+      </main>
+    </DirectoryContext.Provider>
+  );
+}
+
+function countWaiting({ inbox: { data } }: Pulse): number {
+  return data ? data.orders.length + data.requests.filter(({ status }) => status === "open").length : 0;
+}
+
+/** What the tab's title starts with, for when the console is behind another. */
+function headline({ connection, halts, alarms }: Pulse, waiting: number): string {
+  if (connection === "lost") return "Not live · ";
+  if (alarms.length > 0) return "Alarm · ";
+  if (halts.length > 0) return "Halted · ";
+  return waiting > 0 ? `(${waiting}) ` : "";
+}

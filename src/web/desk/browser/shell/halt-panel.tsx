@@ -1,0 +1,47 @@
+import type { Halt } from "../../../../client/index.ts";
+import { type Directory, useDirectory } from "../state/directory.ts";
+import { useDraft } from "../state/draft.ts";
+import { isolated } from "../text/format.ts";
+import { Card } from "../ui/card.tsx";
+import { DecisionForm } from "../ui/decision-form.tsx";
+import { CounterpartyField, SelectField, TextField } from "../ui/fields.tsx";
+
+const NO_REASON = "Halted from the console";
+
+/** Nothing in it has to be filled in, so two clicks halt everything. */
+export function HaltPanel({ onClose }: { onClose(): void }) {
+  const directory = useDirectory();
+  const draft = useDraft("halt", { counterpartyId: "", instrument: "", reason: "" });
+  const { counterpartyId, instrument, reason } = draft.values;
+  const all = !counterpartyId && !instrument;
+  const scope = all ? { all } : { ...(counterpartyId && { counterpartyId }), ...(instrument && { instrument }) };
+  const words = scopeWords(draft.values, directory);
+  // Chosen and not typed: the halt of a mistyped symbol would stop nothing.
+  const instruments = directory.instruments.map(({ symbol }) => [symbol, symbol] as const);
+
+  return (
+    <Card title="Halt trading" onClose={onClose}>
+      <DecisionForm
+        draft={draft}
+        action={all ? "Halt all trading" : "Halt this trading"}
+        danger
+        label={() => `Halt ${words}`}
+        send={(client, options) => client.startHalt({ ...scope, reason: reason.trim() || NO_REASON }, options)}
+        onDone={onClose}
+      >
+        <div class="row">
+          <CounterpartyField none="All" {...draft.bind("counterpartyId")} />
+          <SelectField label="Instrument" options={[["", "All"], ...instruments]} {...draft.bind("instrument")} />
+        </div>
+        <TextField label="Reason" placeholder={NO_REASON} {...draft.bind("reason")} />
+        <p class="faint">This stops {words}. Live quotes are cancelled, and none is issued until the halt is lifted.</p>
+      </DecisionForm>
+    </Card>
+  );
+}
+
+export function scopeWords(scope: Pick<Halt, "counterpartyId" | "instrument">, { nameOf }: Directory): string {
+  const { counterpartyId, instrument } = scope;
+  const limits = [instrument && `in ${isolated(instrument)}`, counterpartyId && `with ${isolated(nameOf(counterpartyId))}`];
+  return counterpartyId || instrument ? ["trading", ...limits.filter(Boolean)].join(" ") : "all trading";
+}

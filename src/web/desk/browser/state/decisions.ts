@@ -1,0 +1,141 @@
+import {
+  type ChangeOptions,
+  Firmquote,
+  type KeyWithSecret,
+  type NewKey,
+  OutcomeUnknownError,
+  RefusedError,
+} from "../../../../client/index.ts";
+import { Cell } from "./cell.ts";
+import { API_URL, drafts, intentsOf, Shelf, storeOf } from "./storage.ts";
+
+/** After this long without an answer, the page says that it does not know. */
+const PATIENCE_MS = 2000;
+
+/**
+ * - `sending`: the first attempt is under way.
+ * - `unknown`: it may have been done, and is being sent again under its key.
+ * - `stopped`: it may have been done, and a person must choose whether to send it again.
+ * - `refused`: it was not done.
+ */
+export type Decision = { label: string } & (
+  | { phase: "sending" | "unknown" | "stopped" }
+  | { phase: "refused"; error: unknown }
+);
+
+export interface Done {
+  form: string;
+  label: string;
+  answer: unknown;
+}
+
+/** Makes one call of the client. It must give the API's answer as it came, since a resumed decision does. */
+export type Send<Answer> = (client: Firmquote, options: ChangeOptions) => Promise<Answer>;
+
+class DeskClient extends Firmquote {
+  /** The library does not save this call, since a resumed one may lose its secret. A second key would be worse. */
+  override createKey(key: NewKey, options?: ChangeOptions) {
+    return this.change<KeyWithSecret>("POST", "/v1/keys", key, options);
+  }
+}
+
+/** What each saved decision is called, and whether it was stopped. */
+const notes = new Shelf<{ label: string; stopped?: true }>("decision");
+
+/** Each form has at most one decision under way, and takes no other until the outcome of that one is known. */
+export class Decisions {
+  readonly byForm = new Cell<ReadonlyMap<string, Decision>>(new Map());
+  /** The forms that are on the screen, and so show their own outcomes. */
+  readonly shown = new Cell<readonly string[]>([]);
+  readonly done = new Cell<Done | undefined>(undefined);
+  readonly #sending = new Map<string, AbortController>();
+
+  constructor(
+    private readonly key: string,
+    /** Called when an attempt has ended, with the error if it had one. */
+    private readonly onEnd: (error?: unknown) => void,
+  ) {
+    for (const [form, { label, stopped }] of notes.entries()) {
+      if (intentsOf(form).entries().length === 0) notes.delete(form);
+      else this.#set(form, { label, phase: stopped ? "stopped" : "unknown" });
+    }
+  }
+
+  isUnderWay(form: string): boolean {
+    return (this.byForm.value.get(form)?.phase ?? "refused") !== "refused";
+  }
+
+  decide(form: string, label: string, send: Send<unknown>): void {
+    if (!this.isUnderWay(form)) this.#run(form, { label, phase: "sending" }, send);
+  }
+
+  /** Takes up what a reload cut short. A decision that is old, or was made with another key, is left to a person. */
+  resumeAll(): void {
+    for (const [form, { phase }] of this.byForm.value) if (phase === "unknown") this.resume(form, false);
+  }
+
+  resume(form: string, adopt = true): void {
+    const decision = this.byForm.value.get(form);
+    if (!decision || this.#sending.has(form)) return;
+    this.#run(form, { label: decision.label, phase: "unknown" }, async (client, { signal }) => {
+      const [result] = (await client.resume({ signal, adopt: () => adopt })).changes;
+      if (result?.status === "done") return result.answer;
+      throw result?.error ?? new OutcomeUnknownError("It was not sent again.");
+    });
+  }
+
+  /** Ends the retries. It does not take back what was sent. */
+  stop(form: string): void {
+    this.#sending.get(form)?.abort();
+  }
+
+  stopAll(): void {
+    for (const form of this.#sending.keys()) this.stop(form);
+  }
+
+  /** Drops a refusal, or a stopped decision. */
+  forget(form: string): void {
+    if (this.#sending.has(form)) return;
+    intentsOf(form).clear();
+    notes.delete(form);
+    this.#set(form, undefined);
+  }
+
+  async #run(form: string, decision: Decision, send: Send<unknown>): Promise<void> {
+    const { label } = decision;
+    const sending = new AbortController();
+    const doubt = () => this.#set(form, { label, phase: "unknown" });
+    const patience = setTimeout(doubt, PATIENCE_MS);
+    this.#sending.set(form, sending);
+    this.#set(form, decision);
+    try {
+      notes.put(form, { label });
+      const client = new DeskClient({ url: API_URL, key: this.key, store: storeOf(form), onRetry: doubt });
+      const answer = await send(client, { signal: sending.signal }).finally(() => this.#sending.delete(form));
+      drafts.delete(form);
+      this.forget(form);
+      this.done.set({ form, label, answer });
+      this.onEnd();
+    } catch (error) {
+      this.#sending.delete(form);
+      if (error instanceof OutcomeUnknownError) {
+        this.#set(form, { label, phase: "stopped" });
+        notes.put(form, { label, stopped: true });
+        this.onEnd(error.cause instanceof RefusedError ? error.cause : undefined);
+      } else {
+        this.#set(form, { label, phase: "refused", error });
+        notes.delete(form);
+        this.onEnd(error);
+      }
+    } finally {
+      clearTimeout(patience);
+    }
+  }
+
+  #set(form: string, decision: Decision | undefined): void {
+    const byForm = new Map(this.byForm.value);
+    if (decision) byForm.set(form, decision);
+    else byForm.delete(form);
+    this.byForm.set(byForm);
+  }
+}

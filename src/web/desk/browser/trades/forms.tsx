@@ -1,0 +1,93 @@
+import type { Trade } from "../../../../client/index.ts";
+import type { Binding } from "../state/draft.ts";
+import { dealWords, paymentWords } from "../text/deal.ts";
+import { amount } from "../text/format.ts";
+import { difference, numberOf, paymentOf, requireNumber, size, sum } from "../text/numbers.ts";
+import { DecisionForm } from "../ui/decision-form.tsx";
+import { TextField } from "../ui/fields.tsx";
+import { type Line, Lines } from "../ui/lines.tsx";
+import { NumberField } from "../ui/number-field.tsx";
+import { useTradeChange } from "./change.ts";
+
+const linesOf = ({ allocations }: Trade): Line[] =>
+  allocations.map(({ account, quantity }) => ({ name: account, amount: quantity }));
+
+const allocationsOf = (lines: Line[]) =>
+  lines.map(({ name, amount }) => ({ account: name.trim(), quantity: requireNumber(amount) }));
+
+export function AmendForm({ trade }: { trade: Trade }) {
+  const initial = { quantity: "", price: "", reason: "", lines: linesOf(trade) };
+  const { draft, name, version, form } = useTradeChange("Amend", trade, initial);
+  const { reason, lines } = draft.values;
+  const [quantity, price] = [numberOf(draft.values.quantity), numberOf(draft.values.price)];
+  const changes = { ...(quantity && { quantity }), ...(price && { price }) };
+  const after = { ...trade, ...changes };
+  const reallocates = trade.allocations.length > 0 && after.quantity !== trade.quantity;
+  const amendment = () => ({ version, reason, ...changes, ...(reallocates && { allocations: allocationsOf(lines) }) });
+
+  return (
+    <DecisionForm
+      {...form}
+      ready={Boolean(quantity || price)}
+      label={() => `Amend the trade: ${dealWords(after, name)}`}
+      send={(client, options) => client.amendTrade(trade.id, amendment(), options)}
+    >
+      <div class="row">
+        <NumberField label="New quantity" placeholder="Unchanged" {...draft.bind("quantity")} />
+        <NumberField label="New price" placeholder="Unchanged" {...draft.bind("price")} />
+      </div>
+      {reallocates && <Allocations quantity={after.quantity} {...draft.bind("lines")} />}
+      <TextField label="Reason" required {...draft.bind("reason")} />
+      <div class="preview">
+        <p>
+          {dealWords(after, name)}
+          <strong>{paymentWords(paymentOf(after), after.currency, name)}</strong>
+        </p>
+      </div>
+    </DecisionForm>
+  );
+}
+
+export function AllocateForm({ trade }: { trade: Trade }) {
+  const lines = trade.allocations.length > 0 ? linesOf(trade) : [{ name: "", amount: trade.quantity }];
+  const { draft, version, form } = useTradeChange("Allocate", trade, { lines });
+  const split = () => ({ version, allocations: allocationsOf(draft.values.lines) });
+  return (
+    <DecisionForm {...form} send={(client, options) => client.allocateTrade(trade.id, split(), options)}>
+      <Allocations quantity={trade.quantity} {...draft.bind("lines")} />
+    </DecisionForm>
+  );
+}
+
+function Allocations({ quantity, ...lines }: Binding<Line[]> & { quantity: string }) {
+  const left = difference(quantity, sum(lines.value.map((line) => numberOf(line.amount) ?? "0")));
+  const words = `${amount(size(left))} ${left.startsWith("-") ? "too many are allocated" : "are left to allocate"}.`;
+  return (
+    <>
+      <Lines nameLabel="Account" amountLabel="Quantity" {...lines} />
+      <p class={left === "0" ? "faint" : "warning"}>{left === "0" ? `All ${amount(quantity)} are allocated.` : words}</p>
+    </>
+  );
+}
+
+export function SettleForm({ trade }: { trade: Trade }) {
+  const { name, version, form } = useTradeChange("Settle", trade, {});
+  return (
+    <DecisionForm {...form} send={(client, options) => client.settleTrade(trade.id, { version, ...options })}>
+      <div class="preview">
+        <strong>{paymentWords(paymentOf(trade), trade.currency, name)}</strong>
+        <p class="faint">Settling records that this was paid, and frees its credit. It cannot be undone.</p>
+      </div>
+    </DecisionForm>
+  );
+}
+
+export function CancelForm({ trade }: { trade: Trade }) {
+  const { draft, version, form } = useTradeChange("Cancel", trade, { reason: "" });
+  return (
+    <DecisionForm {...form} danger send={(client, options) => client.cancelTrade(trade.id, { ...draft.values, version }, options)}>
+      <TextField label="Reason" required {...draft.bind("reason")} />
+      <p class="faint">Cancelling takes the trade out of the position and the balance. It cannot be undone.</p>
+    </DecisionForm>
+  );
+}
