@@ -1,4 +1,5 @@
-// Makes what browsers are sent: the scripts and styles of the accept and ops pages, and the API reference's page.
+// Makes what browsers are sent: the scripts and styles of the accept page, the desk console and the ops page, and the
+// API reference's page.
 import { cp } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -23,6 +24,17 @@ await build({
   outdir: `${dist}/src/web/ops/bundle`,
   bundle: true,
   minify: true,
+  logLevel: "warning",
+});
+
+await build({
+  absWorkingDir: fileURLToPath(root),
+  entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => `src/web/desk/browser/${name}`),
+  outdir: `${dist}/src/web/desk/bundle`,
+  loader: { ".html": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
   logLevel: "warning",
 });
 

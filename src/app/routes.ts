@@ -38,6 +38,7 @@ import type { Keyspace } from "../platform/redis.ts";
 import type { RefreshingCache } from "../platform/refreshing-cache.ts";
 import type { Signer } from "../platform/signer.ts";
 import { acceptPageRoutes } from "../web/accept/routes.ts";
+import { deskRoutes } from "../web/desk/routes.ts";
 import { boardRoutes } from "../web/ops/board.ts";
 import { guardOps } from "../web/ops/guard.ts";
 import { opsPageRoutes } from "../web/ops/routes.ts";
@@ -106,5 +107,6 @@ export function siteRoutes(api: Api, parts: RouteParts): void {
   opsPageRoutes(api, { postgres, keyspace, pending, acceptQueue, monitor, log });
   boardRoutes(api, { queues: [acceptQueue, webhookQueue] });
   acceptPageRoutes(api, { deskName: parts.deskName });
+  deskRoutes(api);
   referenceRoutes(api, { publicUrl });
 }

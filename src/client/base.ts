@@ -91,6 +91,11 @@ export class BaseClient {
     };
   }
 
+  /** The time by the server's clock, to within a second once it has answered. In milliseconds since 1970. */
+  serverTime(): number {
+    return this.#connection.serverTime();
+  }
+
   /** Finishes what the store holds for this API key, except changes that are superseded or old. */
   resume(options: ResumeOptions = {}): Promise<Resumed> {
     return this.#decisions.resume(this.#patience(options), options.adopt);

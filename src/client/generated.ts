@@ -970,6 +970,7 @@ export interface Operations {
       counterpartyId?: string;
       quoteId?: string;
       instrument?: string;
+      currency?: string;
       status?: "booked" | "cancelled" | "settled";
       counterpartyReference?: string;
       deskReference?: string;

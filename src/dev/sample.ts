@@ -13,6 +13,17 @@ export const SAMPLE_QUOTE = {
   ttlSeconds: 3600,
 };
 
+const COUNTERPARTIES = {
+  harbour: { name: "Harbour Foods", creditLimits: { USD: "5000000", EUR: "2000000" } },
+  meridian: { name: "Meridian Metals", creditLimits: { USD: "2500000" } },
+};
+
+const INSTRUMENTS = {
+  "EUR/USD": { currency: "USD" },
+  "GBP/USD": { currency: "USD", positionLimit: "10000000", minPrice: "1", maxPrice: "2" },
+  WHEAT: { currency: "EUR", positionLimit: "20000", maxQuantity: "5000" },
+};
+
 /** Keeps the saved keys that work, and makes the rest: on a first run, on another database, after a revocation. */
 export async function sampleKeys(url: string, databaseUrl: string, saved: Credentials): Promise<Credentials> {
   const works = (key: string) => new ApiClient(url, key).isKnown();
@@ -20,6 +31,7 @@ export async function sampleKeys(url: string, databaseUrl: string, saved: Creden
   if (!(await works(keys.desk))) keys.desk = await firstKey(databaseUrl);
 
   const desk = new ApiClient(url, keys.desk);
+  await stockEmptyBooks(desk);
   const newKey = async (owner: object) =>
     (await desk.json<{ secret: string }>("POST", "/v1/keys", { ...owner, label: "dev" })).secret;
   if (!(await works(keys.ops))) keys.ops = await newKey({ role: "ops" });
@@ -28,6 +40,14 @@ export async function sampleKeys(url: string, databaseUrl: string, saved: Creden
     keys.counterparty = await newKey({ role: "counterparty", counterpartyId: "sample" });
   }
   return keys;
+}
+
+/** Gives a newcomer something to quote. Books that have a counterparty are somebody's, and are left alone. */
+async function stockEmptyBooks(desk: ApiClient): Promise<void> {
+  const { data } = await desk.json<{ data: unknown[] }>("GET", "/v1/counterparties?limit=1");
+  if (data.length > 0) return;
+  for (const [id, terms] of Object.entries(COUNTERPARTIES)) await desk.json("PUT", `/v1/counterparties/${id}`, terms);
+  for (const [symbol, terms] of Object.entries(INSTRUMENTS)) await desk.json("PUT", `/v1/instruments/${symbol}`, terms);
 }
 
 /** The API cannot make the key that it would need to be asked with. */

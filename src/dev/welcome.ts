@@ -4,6 +4,11 @@ import { SAMPLE_QUOTE } from "./sample.ts";
 /** What `dev` prints once it serves. */
 export function welcome(url: string, dir: string, keys: Credentials, link: string | undefined): string {
   return `
+Open the desk console, where you can quote, send a link and watch it trade:
+
+  ${url}/desk
+  Sign in with ${keys.desk}
+
 firmquote is running at ${url}
 
   API reference   ${url}/docs

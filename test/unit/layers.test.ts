@@ -20,7 +20,7 @@ const CLIENT = "src/client/";
 
 const sources = ["src", "workers"]
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
-  .filter((file) => file.endsWith(".ts"))
+  .filter((file) => /\.tsx?$/.test(file))
   .map((file) => ({ file, text: readFileSync(file, "utf8") }));
 
 // Imports of types count too, which is why no bundler is asked.

@@ -7,6 +7,7 @@ import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
 import {
   counterpartyId,
+  currency,
   instrument,
   object,
   reference,
@@ -43,6 +44,7 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
         counterpartyId: counterpartyId.optional(),
         quoteId: uuid.optional(),
         instrument: instrument.optional(),
+        currency: currency.optional(),
         status: word(TRADE_STATUSES).optional(),
         counterpartyReference: reference.optional(),
         deskReference: reference.optional(),

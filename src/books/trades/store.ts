@@ -108,6 +108,7 @@ export interface TradeFilter extends PageQuery {
   counterpartyId?: string;
   quoteId?: string;
   instrument?: string;
+  currency?: string;
   status?: Trade["status"];
   counterpartyReference?: string;
   deskReference?: string;
@@ -137,6 +138,7 @@ export function listTrades(db: Queryable, filter: TradeFilter): Promise<Trade[]>
     ${where(
       ...matches,
       equals("quote_id", filter.quoteId),
+      equals("currency", filter.currency),
       byQuote,
       after && sql`id ${beyond} ${after}`,
       from && sql`id >= ${firstIdAt(from)}`,

@@ -44,7 +44,9 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
       onClose={() => go("counterparties")}
     >
       <TextField label="Name" required {...bind("name")} />
-      {!counterparty && <TextField label="Id" required placeholder="Such as acme. It cannot be changed." {...bind("id")} />}
+      {!counterparty && (
+        <TextField label="Id" required placeholder="Such as acme. It cannot be changed." {...bind("id")} />
+      )}
       <h3>Credit limits</h3>
       <Checkbox label="No limit, in any currency" {...bind("unlimited")} />
       {!values.unlimited && <Lines nameLabel="Currency" amountLabel="Limit" {...bind("lines")} />}

@@ -27,7 +27,11 @@ const inEach = (field: "creditLimits" | "exposure" | "reserved" | "available") =
   perCurrency((counterparty, currency) => money(counterparty[field]?.[currency] ?? "0", currency));
 
 const usage = perCurrency(({ creditLimits, exposure, reserved }, currency) => (
-  <Usage used={exposure[currency] ?? "0"} reserved={reserved[currency] ?? "0"} limit={creditLimits?.[currency] ?? "0"} />
+  <Usage
+    used={exposure[currency] ?? "0"}
+    reserved={reserved[currency] ?? "0"}
+    limit={creditLimits?.[currency] ?? "0"}
+  />
 ));
 
 function limits(counterparty: Counterparty) {

@@ -70,9 +70,13 @@ export function InstrumentsScreen({ path: [action, symbol] }: { path: string[] }
           rows={found?.slice(0, MAX_ROWS)}
           keyOf={({ symbol }) => symbol}
           selected={symbol}
-          empty={sought ? "No instrument has that in its symbol." : "There is no instrument yet. Quoting one creates it."}
+          empty={
+            sought ? "No instrument has that in its symbol." : "There is no instrument yet. Quoting one creates it."
+          }
         />
-        {found && found.length > MAX_ROWS && <p class="faint">These are the first {MAX_ROWS}. Find others by symbol.</p>}
+        {found && found.length > MAX_ROWS && (
+          <p class="faint">These are the first {MAX_ROWS}. Find others by symbol.</p>
+        )}
       </Card>
       {canEdit && action === "new" && (
         <Card title="New instrument" onClose={close}>

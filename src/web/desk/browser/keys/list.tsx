@@ -31,7 +31,9 @@ export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: strin
     { head: "Created", kind: "minor", cell: ({ createdAt }) => <Moment time={createdAt} /> },
     {
       head: "Status",
-      cell: ({ id, revokedAt }) => <Status status={revokedAt ? "revoked" : id === session.me.keyId ? "yours" : "active"} />,
+      cell: ({ id, revokedAt }) => (
+        <Status status={revokedAt ? "revoked" : id === session.me.keyId ? "yours" : "active"} />
+      ),
     },
     {
       head: "Actions",

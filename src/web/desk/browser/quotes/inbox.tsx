@@ -24,7 +24,11 @@ const COLUMNS: Column<Item>[] = [
   { head: "Instrument", kind: "name", cell: ({ instrument }) => <Text>{instrument}</Text> },
   { head: "Asks for", cell: askedFor },
   { head: "Reference", kind: "minor name", cell: ({ reference }) => <Text>{reference}</Text> },
-  { head: "Time left", kind: "number", cell: (item) => item.status !== "quoted" && <Countdown until={item.expiresAt} /> },
+  {
+    head: "Time left",
+    kind: "number",
+    cell: (item) => item.status !== "quoted" && <Countdown until={item.expiresAt} />,
+  },
   { head: "Actions", kind: "actions", cell: (item) => <Actions item={item} /> },
 ];
 

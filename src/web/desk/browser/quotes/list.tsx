@@ -49,7 +49,11 @@ export function QuoteList({ selected }: { selected: string | undefined }) {
     },
   });
   return (
-    <Card title="Quotes" live={quotes} tools={<Choice label="Quotes to show" options={VIEWS} {...draft.bind("view")} />}>
+    <Card
+      title="Quotes"
+      live={quotes}
+      tools={<Choice label="Quotes to show" options={VIEWS} {...draft.bind("view")} />}
+    >
       <Table
         label="Quotes"
         columns={COLUMNS}

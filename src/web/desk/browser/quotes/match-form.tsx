@@ -26,7 +26,9 @@ export function MatchForm({ order }: { order: Order }) {
     >
       <div class="row">
         <PriceFields side={order.side} bind={draft.bind} />
-        <p class="faint">This books a trade at once, at the order's price or one that is better for the counterparty.</p>
+        <p class="faint">
+          This books a trade at once, at the order's price or one that is better for the counterparty.
+        </p>
       </div>
       <Preview {...order} legs={legs} />
     </DecisionForm>

@@ -8,7 +8,7 @@ import { DecisionForm } from "../ui/decision-form.tsx";
 import { NumberField } from "../ui/number-field.tsx";
 import { Preview } from "./preview.tsx";
 import { LifetimeField, PriceFields } from "./price-fields.tsx";
-import { legsOf, PRICING, legsWords } from "./pricing.ts";
+import { legsOf, legsWords, PRICING } from "./pricing.ts";
 
 export function ReplaceForm({ quote }: { quote: Quote }) {
   const session = useSession();

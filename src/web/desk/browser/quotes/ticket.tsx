@@ -12,7 +12,7 @@ import { Checkbox, Choice, CounterpartyField, InstrumentField, TextField } from 
 import { NumberField } from "../ui/number-field.tsx";
 import { Preview } from "./preview.tsx";
 import { LifetimeField, PriceFields } from "./price-fields.tsx";
-import { issue, legsOf, PRICING, legsWords } from "./pricing.ts";
+import { issue, legsOf, legsWords, PRICING } from "./pricing.ts";
 
 const WAYS = [
   ["sell", DESK_SIDE.sell],

@@ -42,6 +42,9 @@ export function HaltPanel({ onClose }: { onClose(): void }) {
 
 export function scopeWords(scope: Pick<Halt, "counterpartyId" | "instrument">, { nameOf }: Directory): string {
   const { counterpartyId, instrument } = scope;
-  const limits = [instrument && `in ${isolated(instrument)}`, counterpartyId && `with ${isolated(nameOf(counterpartyId))}`];
+  const limits = [
+    instrument && `in ${isolated(instrument)}`,
+    counterpartyId && `with ${isolated(nameOf(counterpartyId))}`,
+  ];
   return counterpartyId || instrument ? ["trading", ...limits.filter(Boolean)].join(" ") : "all trading";
 }

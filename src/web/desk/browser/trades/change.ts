@@ -25,5 +25,10 @@ export function useTradeChange<Values extends object>(verb: string, trade: Trade
 
   const close = () => go("trades", trade.id);
   const label = () => `${verb} the trade: ${dealWords(trade, name)}`;
-  return { draft, name, version, form: { draft, action: `${verb} trade`, focus: true, label, onDone: close, onClose: close } };
+  return {
+    draft,
+    name,
+    version,
+    form: { draft, action: `${verb} trade`, focus: true, label, onDone: close, onClose: close },
+  };
 }

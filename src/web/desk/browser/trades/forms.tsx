@@ -65,7 +65,9 @@ function Allocations({ quantity, ...lines }: Binding<Line[]> & { quantity: strin
   return (
     <>
       <Lines nameLabel="Account" amountLabel="Quantity" {...lines} />
-      <p class={left === "0" ? "faint" : "warning"}>{left === "0" ? `All ${amount(quantity)} are allocated.` : words}</p>
+      <p class={left === "0" ? "faint" : "warning"}>
+        {left === "0" ? `All ${amount(quantity)} are allocated.` : words}
+      </p>
     </>
   );
 }
@@ -85,7 +87,11 @@ export function SettleForm({ trade }: { trade: Trade }) {
 export function CancelForm({ trade }: { trade: Trade }) {
   const { draft, version, form } = useTradeChange("Cancel", trade, { reason: "" });
   return (
-    <DecisionForm {...form} danger send={(client, options) => client.cancelTrade(trade.id, { ...draft.values, version }, options)}>
+    <DecisionForm
+      {...form}
+      danger
+      send={(client, options) => client.cancelTrade(trade.id, { ...draft.values, version }, options)}
+    >
       <TextField label="Reason" required {...draft.bind("reason")} />
       <p class="faint">Cancelling takes the trade out of the position and the balance. It cannot be undone.</p>
     </DecisionForm>

@@ -1,0 +1,81 @@
+import { createRequire } from "node:module";
+import { expect } from "vitest";
+import { SCREENSHOTS } from "./phone.ts";
+
+const AXE = createRequire(import.meta.url)("axe-core").source;
+
+export const DESKTOP = { width: 1366, height: 860 };
+const TABLET = { width: 820, height: 1100 };
+
+/** Someone at the console, who finds things by what they are called. */
+export class Dealer {
+  /** Errors of the page's script, and breaches of its content policy. */
+  faults = [];
+
+  static async signIn(browser, url, key) {
+    const context = await browser.newContext({ viewport: DESKTOP, permissions: ["clipboard-read", "clipboard-write"] });
+    const dealer = new Dealer(await context.newPage());
+    await dealer.page.goto(url);
+    if (key) await dealer.enter(key);
+    return dealer;
+  }
+
+  constructor(page) {
+    this.page = page;
+    page.on("pageerror", (error) => this.faults.push(error.message));
+    page.on(
+      "console",
+      (message) => /Content.Security|Trusted/i.test(message.text()) && this.faults.push(message.text()),
+    );
+  }
+
+  async enter(key) {
+    await this.page.getByLabel("Desk or ops key").fill(key);
+    await this.page.keyboard.press("Enter");
+    await this.page.getByText("Live", { exact: true }).and(this.page.locator(".connection")).waitFor();
+  }
+
+  button = (name, within = this.page) => within.getByRole("button", { name, exact: true });
+  link = (name, within = this.page) => within.getByRole("link", { name, exact: true });
+  card = (name) => this.page.getByRole("region", { name, exact: true });
+  form = (name) => this.page.getByRole("form", { name, exact: true });
+  row = (table, hasText) => this.page.getByRole("table", { name: table }).getByRole("row").filter({ hasText });
+  sees = (text, within = this.page) => within.getByText(text).first().waitFor();
+  open = (screen) => this.page.getByRole("navigation").getByRole("link", { name: screen }).click();
+  goTo = (...path) => this.page.evaluate((hash) => location.assign(`#${hash}`), path.map(encodeURIComponent).join("/"));
+
+  /** A field whose value is `true` is checked. It gives the form's button. */
+  async fill(name, fields = {}) {
+    const form = this.form(name);
+    for (const [label, value] of Object.entries(fields)) {
+      const field = form.getByLabel(label, { exact: true });
+      if (value === true) await field.check();
+      else if (label === "Counterparty" || label === "Good for") await field.selectOption(value);
+      else await field.fill(value);
+    }
+    return form.locator("[type=submit]");
+  }
+
+  async submit(name, fields) {
+    await (await this.fill(name, fields)).click();
+  }
+
+  /** No violation for axe-core, no markup from anybody's text, and nothing wider than the window. */
+  async inspect(name) {
+    const { page } = this;
+    if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
+    const violations = await page.evaluate("axe.run({ resultTypes: ['violations'] }).then((it) => it.violations)");
+    expect.soft(violations.map(({ id, nodes }) => `${name}: ${id} in ${nodes[0].html}`)).toEqual([]);
+    expect(await page.locator("img, marquee").count()).toBe(0);
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(page.viewportSize().width);
+    if (SCREENSHOTS) await this.#photograph(`${SCREENSHOTS}/desk-${name}`);
+  }
+
+  async #photograph(path) {
+    const { page } = this;
+    await page.screenshot({ path: `${path}.png` });
+    await page.setViewportSize(TABLET);
+    await page.screenshot({ path: `${path}-tablet.png` });
+    await page.setViewportSize(DESKTOP);
+  }
+}
