@@ -7,7 +7,7 @@ import { median } from "./report.ts";
 const [SMALL, LARGE] = [100_000, 1_000_000];
 
 /** Trades alone, a millisecond apart, as `big`'s. */
-const FILL = `
+export const FILL = `
   insert into trades (id, booked_at, updated_at, side, via, quote_id, counterparty_id, instrument, quantity, price,
     currency, notional, desk_reference, counterparty_reference)
   select id, at, at, (array['buy', 'sell']::side[])[1 + n % 2], 'api', id, 'big', 'EUR/USD', 1 + n % 100, 1.0825, 'USD',

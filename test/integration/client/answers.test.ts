@@ -197,6 +197,7 @@ test("lifetimes go by the server's clock: a quote's always, and an order's once 
   const quote = await newDesk.issueQuote({ ...terms, counterpartyId: partner.id });
   await client.getMe();
   const order = await client.order(terms).submit();
+  expect((client.serverTime() - realNow()) / 600_000).toBeCloseTo(0, 1);
   fast.mockRestore();
   for (const { createdAt, expiresAt } of [quote, order]) {
     expect((Date.parse(expiresAt) - Date.parse(createdAt)) / 600_000).toBeCloseTo(1, 1);
