@@ -3,6 +3,7 @@ import { ok } from "../support/caller.ts";
 import { startEdgeBehindNginx } from "../support/nginx.ts";
 import { deploy } from "../support/shared.ts";
 import { launchChromium } from "./chromium.ts";
+import { Dealer } from "./desk.ts";
 import { button } from "./phone.ts";
 
 const [deployment, browser] = await Promise.all([deploy({ edges: 0 }), launchChromium()]);
@@ -33,6 +34,18 @@ test("a quote is accepted from its link", async () => {
   expect((await ok(acme.poll(quote))).trade.via).toBe("link");
   // The page asks whether an accept has come before it offers the button.
   expect(strays.filter((stray) => stray !== `404 ${nginx.url}/v1/accepts/${quote.id}`)).toEqual([]);
+});
+
+test("the console is reached from the root, and follows the feed", async () => {
+  const { page, strays } = await open(nginx.url, "/");
+  const dealer = new Dealer(page);
+  await dealer.enter(deployment.desk.secret);
+  const quote = await deployment.quote(acme, { quantity: "777" });
+  await dealer.link("Open", dealer.row("Quotes", "777")).click();
+  expect(await page.getByLabel("Accept link", { exact: true }).inputValue()).toContain(
+    `${nginx.url}/accept/${quote.id}#`,
+  );
+  expect([page.url(), strays]).toEqual([`${nginx.url}/desk#quotes/${quote.id}`, []]);
 });
 
 test("/docs tries a request", async () => {

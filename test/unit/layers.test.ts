@@ -17,6 +17,7 @@ const LAYERS = [
   "src/platform/",
 ];
 const CLIENT = "src/client/";
+const SHARED = "src/web/shared/browser/";
 
 const sources = ["src", "workers"]
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
@@ -60,11 +61,14 @@ test("the client imports no server code", () => {
   expect(which(ours, ({ from, to }) => from.startsWith(CLIENT) && !to.startsWith(CLIENT))).toEqual([]);
 });
 
-test("browser code imports, of our code, only the client and its own folder", () => {
+test("browser code imports, of our code, only the client, its own folder and the shared one", () => {
   const inBrowser = ours.filter(({ from }) => browserFolderOf(from));
-  expect(which(inBrowser, ({ from, to }) => !to.startsWith(CLIENT) && !to.startsWith(browserFolderOf(from)))).toEqual(
-    [],
-  );
+  expect(
+    which(
+      inBrowser,
+      ({ from, to }) => ![CLIENT, SHARED, browserFolderOf(from)].some((folder) => to.startsWith(folder)),
+    ),
+  ).toEqual([]);
 });
 
 test("only route files, src/app and src/web know HTTP", () => {

@@ -32,6 +32,13 @@ describe("firmquote dev", () => {
   const as = async (role: "desk" | "counterparty") => new ApiClient(dev.url, (await readCredentials(data))[role]);
   const printed = (pattern: RegExp) => pattern.exec(dev.welcome)?.[1] ?? "";
 
+  test("prints the console's address first, with a key for it and something to quote", async () => {
+    expect(printed(/(http\S+)/)).toBe(`${dev.url}/desk`);
+    const desk = new ApiClient(dev.url, printed(/Sign in with (\S+)/));
+    expect(await desk.json("GET", "/v1/counterparties")).toMatchObject({ data: { length: 3 } });
+    expect(await desk.json("GET", "/v1/instruments")).toMatchObject({ data: { length: 3 } });
+  });
+
   test("prints a curl that works as pasted", async () => {
     const { stdout } = await run("bash", ["-c", printed(/(curl .*?)\n\n/s)], cwd);
     expect(JSON.parse(stdout)).toMatchObject({ counterpartyId: "sample", status: "open" });

@@ -51,7 +51,7 @@ export function startDev(cwd: string, env = {}): Promise<Dev> {
     let output = "";
     function read(chunk: string) {
       output += chunk;
-      const [welcome, url] = /running at (\S+).*Ctrl-C/s.exec(output) ?? [];
+      const [welcome, url] = /Open the desk.*running at (\S+).*Ctrl-C/s.exec(output) ?? [];
       if (welcome && url) resolve({ url, welcome, end });
     }
     for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", read);

@@ -85,6 +85,17 @@ describe("examples", () => {
 });
 
 describe("the packed package", () => {
+  test("serves the desk console, under a strict content policy", async () => {
+    const cli = join(project, "node_modules/firmquote/dist/src/cli.js");
+    const { url } = await deployment.startEdge({}, { programs: { cli } });
+    const page = await fetch(url);
+    expect(page.url).toBe(`${url}/desk`);
+    expect(page.headers.get("content-security-policy")).toContain("default-src 'none'; script-src 'self';");
+    const assets = (await page.text()).match(/desk\/\w+\.\w+/g);
+    const statuses = await Promise.all(assets.map(async (asset) => (await fetch(new URL(asset, page.url))).status));
+    expect(statuses).toEqual([200, 200]);
+  });
+
   test("has types that stand alone, with none of Node's or the server's", async () => {
     write(
       "use.ts",
