@@ -211,6 +211,23 @@ describe("a lost answer, a double click and a reload make one", () => {
   });
 });
 
+test("a decision that was stopped stays locked, and is sent again only when asked", async () => {
+  const owner = await app.counterparty();
+  await page.route("**/v1/quotes/batch", (route) => route.abort());
+  await dealer.submit("Issue quote", ticket(owner.id, { "Desk sells at": "2" }));
+  await dealer.button("Stop trying").click();
+  await sees("Not known.");
+  await page.unrouteAll();
+  await page.reload();
+  await sees("Not known.");
+  const quantity = dealer.form("Issue quote").getByLabel("Quantity", { exact: true });
+  expect([await quantity.inputValue(), await quantity.isDisabled()]).toEqual(["10", true]);
+  expect(await app.count("quotes where counterparty_id = $1", owner.id)).toBe(0);
+  await dealer.button("Send it again").click();
+  await dealer.button("Copy").waitFor();
+  expect(await app.count("quotes where counterparty_id = $1", owner.id)).toBe(1);
+});
+
 test("an ambiguous number binds nothing until it is settled", async () => {
   const owner = await app.counterparty();
   await dealer.open("Quotes");

@@ -172,6 +172,8 @@ test("each list can be read newest first, page by page, and by its new filters",
     expect(newestFirst, list).toEqual((await listed(owner, `/v1/${list}`)).toReversed());
   }
   expect(idsOf(await listed(desk, "/v1/trades?deskReference=a"))).toEqual([trades[0].id, trades[2].id]);
+  expect(await listed(owner, "/v1/trades?currency=usd")).toEqual(await listed(owner, "/v1/trades"));
+  expect(await listed(owner, "/v1/trades?currency=CHF")).toEqual([]);
   const [, second, third] = await listed(owner, "/v1/quotes");
   expect(await listed(owner, `/v1/quotes?from=${second.createdAt}&to=${third.createdAt}`)).toEqual([second]);
 });

@@ -4,7 +4,6 @@ import {
   type KeyWithSecret,
   type NewKey,
   OutcomeUnknownError,
-  RefusedError,
 } from "../../../../client/index.ts";
 import { Cell } from "./cell.ts";
 import { API_URL, drafts, intentsOf, Shelf, storeOf } from "./storage.ts";
@@ -106,29 +105,30 @@ export class Decisions {
     const sending = new AbortController();
     const doubt = () => this.#set(form, { label, phase: "unknown" });
     const patience = setTimeout(doubt, PATIENCE_MS);
-    this.#sending.set(form, sending);
-    this.#set(form, decision);
-    try {
+    const attempt = async () => {
       notes.put(form, { label });
       const client = new DeskClient({ url: API_URL, key: this.key, store: storeOf(form), onRetry: doubt });
-      const answer = await send(client, { signal: sending.signal }).finally(() => this.#sending.delete(form));
+      return send(client, { signal: sending.signal });
+    };
+    this.#sending.set(form, sending);
+    this.#set(form, decision);
+    const [result] = await Promise.allSettled([attempt()]);
+    this.#sending.delete(form);
+    clearTimeout(patience);
+
+    if (result.status === "fulfilled") {
       drafts.delete(form);
       this.forget(form);
-      this.done.set({ form, label, answer });
+      this.done.set({ form, label, answer: result.value });
       this.onEnd();
-    } catch (error) {
-      this.#sending.delete(form);
-      if (error instanceof OutcomeUnknownError) {
-        this.#set(form, { label, phase: "stopped" });
-        notes.put(form, { label, stopped: true });
-        this.onEnd(error.cause instanceof RefusedError ? error.cause : undefined);
-      } else {
-        this.#set(form, { label, phase: "refused", error });
-        notes.delete(form);
-        this.onEnd(error);
-      }
-    } finally {
-      clearTimeout(patience);
+    } else if (result.reason instanceof OutcomeUnknownError || intentsOf(form).entries().length > 0) {
+      this.#set(form, { label, phase: "stopped" });
+      notes.put(form, { label, stopped: true });
+      this.onEnd(result.reason.cause);
+    } else {
+      this.#set(form, { label, phase: "refused", error: result.reason });
+      notes.delete(form);
+      this.onEnd(result.reason);
     }
   }
 
