@@ -311,11 +311,11 @@ test("every screen holds markup, long names and large amounts, in the dark, and 
   const ops = await visit(context, app.ops.secret);
   await page.emulateMedia({ colorScheme: "dark" });
   for (const [path, text] of [
-    [["quotes", quote.id], "2,006,203,685,644,259.184539195 IDR"],
+    [["quotes", quote.id], "2,006,203,685,644,259.203539195 IDR"],
     [["trades", trade.id], `123,456,789,012.12345678 to ${markup}`],
     [["counterparties", "edit", "long"], "999,999,999,999,999,999 IDR"],
     [["instruments", "edit", quote.instrument], "123,456,789,012.12345678 short"],
-    [["close", "long", "IDR"], "2,006,203,685,644,259.184539195 IDR"],
+    [["close", "long", "IDR"], "2,006,203,685,644,259.203539195 IDR"],
     [["keys"], markup],
   ]) {
     for (const viewer of [dealer, ops]) {

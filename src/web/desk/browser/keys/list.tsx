@@ -19,7 +19,7 @@ export const useKeys = (counterpartyId?: string) =>
       take(MAX_LISTED, client.listKeys({ limit: 1000, ...(counterpartyId && { counterpartyId }) }, options)),
   });
 
-const nameOf = ({ id, label }: Key) => label ?? `…${id.slice(-8)}`;
+const nameOf = ({ id, label }: Key) => label ?? `Id ending in ${id.slice(-8)}`;
 
 export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: string }) {
   const session = useSession();

@@ -54,9 +54,9 @@ export function InboxCard({ inbox, answering }: { inbox: Live<Inbox>; answering:
 }
 
 function askedFor(item: Item) {
-  if (isOrder(item)) return `A trade at ${amount(item.price)} ${item.currency}`;
+  if (isOrder(item)) return `At ${amount(item.price)} ${item.currency}`;
   const [quote] = item.quotes;
-  return quote ? <a href={hrefOf("quotes", quote.id)}>Quoted</a> : `A price in ${item.currency}`;
+  return quote ? <a href={hrefOf("quotes", quote.id)}>Quoted</a> : `Price in ${item.currency}`;
 }
 
 function Actions({ item }: { item: Item }) {

@@ -20,7 +20,7 @@ export function AcceptLink({ quoteId }: { quoteId: string }) {
     <div class="link">
       <QrCode label="The accept link as a QR code" text={url} />
       <div class="stack">
-        <p>Send the counterparty this link, or let them scan it. Whoever holds it can accept, and that is binding.</p>
+        <p>Send this link, or let them scan it. Whoever holds it can accept.</p>
         <Copyable label="Accept link" text={url} />
         <a href={url} target="_blank" rel="noreferrer">
           See what they will see

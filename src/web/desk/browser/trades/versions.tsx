@@ -18,7 +18,7 @@ async function authorOf(client: Firmquote, actor: string | null | undefined, opt
   if (actor === "link") return "the holder of the link";
   try {
     const { role, label } = await client.getKey(actor, options);
-    return label ? `${label} (${role} key)` : `the ${role} key …${actor.slice(-8)}`;
+    return label ? `${label} (${role} key)` : `the ${role} key ending in ${actor.slice(-8)}`;
   } catch (error) {
     // It is not a key, but a relay's credential or the command line.
     if (error instanceof RefusedError && error.code !== "unauthorized") return actor;
