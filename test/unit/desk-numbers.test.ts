@@ -24,9 +24,9 @@ test.for(["", "m", "1mm", "1e3", "1,00,0"])("%j is no number", (typed) => {
 });
 
 test.for([
-  ["buy", "0.1", "Acme pays the desk 0.30 USD"],
-  ["sell", "0.1", "Desk pays Acme 0.30 USD"],
-  ["buy", "-0.1", "Desk pays Acme 0.30 USD"],
+  ["buy", "0.1", "Acme pays the desk 0.30\u00a0USD"],
+  ["sell", "0.1", "Desk pays Acme 0.30\u00a0USD"],
+  ["buy", "-0.1", "Desk pays Acme 0.30\u00a0USD"],
   ["sell", "0", "Nothing is paid"],
 ])("when Acme is to %s 3 at %s: %s", ([side, price, words]) => {
   expect(paymentWords(paymentOf({ side, price, quantity: "3" }), "USD", "Acme")).toBe(words);

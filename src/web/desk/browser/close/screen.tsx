@@ -44,7 +44,7 @@ export function CloseScreen({ path: [counterpartyId, currency] }: { path: string
       <div class="stack">
         <Card title="Balances" live={balances} tools={<ExportButton list="balances" filter={cutOff} />}>
           <div class="filters">
-            <TimeField label="Only trades booked before" {...draft.bind("before")} />
+            <TimeField label="Booked before" {...draft.bind("before")} />
           </div>
           <Table
             label="Balances"

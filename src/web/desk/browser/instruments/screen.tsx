@@ -34,9 +34,9 @@ const COLUMNS: Column<Instrument>[] = [
   { head: "Reserved long", kind: "number", cell: ({ reserved }) => amount(reserved.long) },
   { head: "Reserved short", kind: "number", cell: ({ reserved }) => amount(reserved.short) },
   { head: "Currency", cell: ({ currency }) => currency ?? <span class="faint">Any</span> },
-  { head: "Lowest price", kind: "minor number", cell: ({ minPrice }) => bound(minPrice) },
-  { head: "Highest price", kind: "minor number", cell: ({ maxPrice }) => bound(maxPrice) },
-  { head: "Largest quantity", kind: "minor number", cell: ({ maxQuantity }) => bound(maxQuantity) },
+  { head: "Lowest price", kind: "number", cell: ({ minPrice }) => bound(minPrice) },
+  { head: "Highest price", kind: "number", cell: ({ maxPrice }) => bound(maxPrice) },
+  { head: "Largest quantity", kind: "number", cell: ({ maxQuantity }) => bound(maxQuantity) },
 ];
 
 /** #instruments, #instruments/new and #instruments/edit/SYMBOL. */

@@ -112,6 +112,7 @@ export class Decisions {
     };
     this.#sending.set(form, sending);
     this.#set(form, decision);
+    this.done.set(undefined);
     const [result] = await Promise.allSettled([attempt()]);
     this.#sending.delete(form);
     clearTimeout(patience);

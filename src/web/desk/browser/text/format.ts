@@ -7,7 +7,8 @@ export function amount(decimal: Decimal): string {
 }
 
 /** 12.5 is written 12.50, as money is. Nothing is ever cut off. */
-export const money = (decimal: Decimal, currency: string) => `${amount(decimal.replace(/\.\d$/, "$&0"))} ${currency}`;
+export const money = (decimal: Decimal, currency: string) =>
+  `${amount(decimal.replace(/\.\d$/, "$&0"))}\u00a0${currency}`;
 
 export const counted = (count: number, noun: string) => `${amount(String(count))} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -54,7 +54,10 @@ export function DecisionForm<Answer>(props: Props<Answer>) {
 
   function submit(event: Event) {
     event.preventDefault();
-    if (ready) decisions.decide(draft.name, label(), send);
+    if (!ready) return;
+    // The fields are about to be locked, and the keyboard would lose its place with them.
+    element.current?.querySelector<HTMLElement>("[type=submit]")?.focus();
+    decisions.decide(draft.name, label(), send);
   }
 
   function discard() {
