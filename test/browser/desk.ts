@@ -65,7 +65,9 @@ export class Dealer {
   async inspect(name) {
     const { page } = this;
     if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
-    const violations = await page.evaluate("axe.run({ resultTypes: ['violations'] }).then((it) => it.violations)");
+    const { violations, incomplete } = await page.evaluate("axe.run({ resultTypes: ['violations', 'incomplete'] })");
+    // Text in the very colour of its background is no violation to axe-core, which thinks that it may be meant.
+    expect(JSON.stringify(incomplete)).not.toContain("equalRatio");
     expect.soft(violations.map(({ id, nodes }) => `${name}: ${id} in ${nodes[0].html}`)).toEqual([]);
     expect(await page.locator("img, marquee").count()).toBe(0);
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(page.viewportSize().width);
