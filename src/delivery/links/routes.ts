@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { findAnswered } from "../../books/quotes/pruned.ts";
 import type { Quote } from "../../books/quotes/quote.ts";
-import { QuoteSchema } from "../../books/quotes/quote.ts";
+import { isLive, QuoteSchema } from "../../books/quotes/quote.ts";
 import { findOwnSiblings, findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import type { Api } from "../../platform/http/api.ts";
@@ -59,7 +59,8 @@ export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): vo
       name: "listSiblings",
       tag: "Quotes",
       summary: "List the other quotes of a link's group",
-      description: "Its counterparty's own that are live or have traded, each with the secret of its own link.",
+      description:
+        "Its counterparty's own that are live or have traded, each with the secret of its own link. None is live once its own quote is cancelled.",
       method: "get",
       path: "/v1/quotes/{id}/siblings",
       roles: ["link"],
@@ -73,7 +74,9 @@ export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): vo
         quote: withToken(signer, sibling),
         secret: linkSecret(signer, sibling.id, sibling.counterpartyId),
       });
-      return { data: siblings.map(withSecret) };
+      // Cancelling its quote is how the desk shuts off a link that has leaked.
+      const shown = quote?.status === "cancelled" ? siblings.filter((sibling) => !isLive(sibling)) : siblings;
+      return { data: shown.map(withSecret) };
     },
   );
 }

@@ -107,11 +107,7 @@ test("a made-up or damaged token is a 404, and does not use up the real one", as
 
 test("an accept with a field that we do not know is refused, and binds nobody", async () => {
   const quote = await app.quote(owner);
-  await expectInvalid(
-    owner.post("/v1/accepts", { token: quote.token, qty: "1" }),
-    "qty",
-    /not a known field/,
-  );
+  await expectInvalid(owner.post("/v1/accepts", { token: quote.token, qty: "1" }), "qty", /not a known field/);
   expect(await verdict(owner.poll(quote))).toBe("404 not_received");
 });
 

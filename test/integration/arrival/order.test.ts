@@ -43,6 +43,11 @@ const queue = async (owner, quote, options) =>
 const statusOf = async (quote) => (await quoteNow(app, quote)).status;
 const recorded = async () => app.redis.hlen(`${await app.prefix()}:withdrawals`);
 
+async function revokedLongAgo(keyId) {
+  await ok(desk.delete(`/v1/keys/${keyId}`));
+  await app.sql("update revocations set revoked_at = now() - interval '1 minute' where credential_id = $1", keyId);
+}
+
 async function offer(terms) {
   const owner = await app.counterparty();
   await ok(owner.get("/v1/me", frail));
@@ -124,7 +129,7 @@ describe("an accept that waits in the queue", () => {
         expect(await verdict(cancel(quote))).toBe("409 wrong_state");
       }
       await queue(goodKey, followed);
-      await app.sql("insert into revocations values ($1, now() - interval '1 minute')", owner.keyId);
+      await revokedLongAgo(owner.keyId);
     });
     expect(await outcomeOf(goodKey.poll(followed, { wait: 30 }))).toBe("cancelled");
     await expect.poll(() => statusOf(alone)).toBe("cancelled");
@@ -207,7 +212,7 @@ describe("with the edge cut off from Postgres", () => {
     const { id, secret } = await ok(desk.post("/v1/keys", { role: "desk" }));
     await ok(app.caller(secret).get("/v1/me", frail));
     toPostgres.cut();
-    await app.sql("insert into revocations values ($1, now() - interval '1 minute')", id);
+    await revokedLongAgo(id);
     expect(await verdict(app.caller(secret).post(`/v1/quotes/${quote.id}/cancel`, {}, frail))).toBe("503 unavailable");
     expect(await outcomeOf(owner.accept(quote))).toBe("accepted");
   });

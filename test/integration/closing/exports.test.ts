@@ -146,8 +146,9 @@ test("an export that loses its database fails in HTTP, in a CSV parser and in th
   const response = await begin(desk);
   const pieces = new Firmquote({ url: app.url, key: big.secret }).exportCsv("trades");
   await pieces.next();
-  await expect.poll(() => app.count(HOLDING)).toBe(2);
-  await app.sql(`select pg_terminate_backend(pid) from ${HOLDING}`);
+  const terminateBoth = `with held as (select pid from ${HOLDING})
+    select pg_terminate_backend(pid) from held where (select count(*) from held) = 2`;
+  await expect.poll(() => app.sql(terminateBoth)).toHaveLength(2);
 
   const { text, error } = await received(response.body);
 

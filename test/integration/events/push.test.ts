@@ -46,7 +46,7 @@ test("with no timer to fall back on, a commit wakes streams, long polls, request
   await pushed.startWorker();
   const request = await ok(owner.post("/v1/requests", { instrument: "EUR/USD", quantity: "10", currency: "USD" }));
   const reader = follow(owner);
-  await reader.until(2);
+  while (reader.events.at(-1)?.type !== "request.placed") await reader.read({ wait: 5 });
 
   const waiting = { edge: pushed.edges[1], headers: { prefer: "wait=30" } };
   const poll = ok(owner.get(`/v1/events?after=${reader.cursor}`, waiting));

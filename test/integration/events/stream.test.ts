@@ -103,7 +103,7 @@ describe.concurrent("a stream", () => {
     const [owner, edge] = await Promise.all([newOwner(), app.startEdge()]);
     const poll = owner.get("/v1/events?after=now", { edge, headers: { prefer: "wait=30" } });
     const stream = await openStream(owner, "", { edge });
-    await t.expect.poll(() => stream.events).toHaveLength(1);
+    await t.expect.poll(() => stream.events).not.toEqual([]);
     await ok(owner.get("/v1/me", { edge }));
     expect(await Promise.all([edge.stop(), stream.ended])).toEqual([0, true]);
     expect((await ok(poll)).data).toEqual([]);

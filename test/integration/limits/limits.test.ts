@@ -22,7 +22,15 @@ describe("counterparties", () => {
   test("a new one needs a name, and has no exposure", async () => {
     await expectInvalid(put({ id: "acme" }, { suspended: true }), "name");
     await expectInvalid(put({ id: "-acme" }, { name: "Acme" }), "id");
-    const acme = { id: "acme", name: "Acme", creditLimits: null, suspended: false, exposure: {}, reserved: {}, available: null };
+    const acme = {
+      id: "acme",
+      name: "Acme",
+      creditLimits: null,
+      suspended: false,
+      exposure: {},
+      reserved: {},
+      available: null,
+    };
     expect(await ok(put(acme, { name: "Acme", creditLimits: "unlimited" }))).toEqual(acme);
     expect(await ok(desk.get("/v1/counterparties/acme"))).toEqual(acme);
   });

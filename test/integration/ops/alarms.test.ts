@@ -60,7 +60,7 @@ describe.concurrent("an alarm rises and clears:", () => {
     await skewed.sql(`create schema skewed; create table skewed.lead as select interval '3 seconds' as amount;
       create function skewed.clock_timestamp() returns timestamptz language sql
         as 'select pg_catalog.clock_timestamp() + amount from skewed.lead'`);
-    await skewed.startEdge({ DATABASE_URL: `${skewed.databaseUrl}?options=-csearch_path%3Dskewed,pg_catalog,public` });
+    await skewed.startEdge({ DATABASE_URL: `${skewed.databaseUrl}?options=-csearch_path%3Dpublic,skewed,pg_catalog` });
 
     await expect.poll(() => detailOf(skewed, "clock_skew"), IN_TIME).toMatch(/clock of Postgres is [\d.]+ s ahead/);
     await skewed.sql("update skewed.lead set amount = '0.5 seconds'");

@@ -129,6 +129,13 @@ test("a counterparty and its link learn nothing of another's quote through a gro
   }
 });
 
+test("a link whose quote is cancelled leads to no other live quote", async () => {
+  const [bid] = await twoWay(app, await app.counterparty());
+  const link = await linkHolder(app, bid);
+  await ok(desk.post(`/v1/quotes/${bid.id}/cancel`));
+  expect((await ok(link.get(`/v1/quotes/${bid.id}/siblings`))).data).toEqual([]);
+});
+
 test("a group has 2 to 100 quotes", async () => {
   const owner = await app.counterparty();
   for (const count of [1, 101]) {
