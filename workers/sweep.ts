@@ -1,8 +1,7 @@
 import { MAX_BATCH, type Pending } from "../src/accepts/pending.ts";
 import type { Processor } from "../src/accepts/processor.ts";
 import type { AcceptQueue } from "../src/accepts/queue.ts";
-import type { Place } from "../src/accepts/saved.ts";
-import { listSaved } from "../src/accepts/saved.ts";
+import { listSaved, type Place } from "../src/accepts/saved.ts";
 import type { Named } from "../src/accepts/set-aside.ts";
 import { every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";

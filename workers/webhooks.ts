@@ -11,8 +11,7 @@ import { closeAll, every, type Running } from "../src/platform/every.ts";
 import { noteUnlessOutage } from "../src/platform/internal-errors.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
-import type { Keyspace } from "../src/platform/redis.ts";
-import { workerOptions } from "../src/platform/redis.ts";
+import { type Keyspace, workerOptions } from "../src/platform/redis.ts";
 import type { Signer } from "../src/platform/signer.ts";
 import { within } from "../src/platform/time.ts";
 

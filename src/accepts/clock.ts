@@ -1,12 +1,10 @@
 import { assertDefined } from "../platform/errors.ts";
-import type { Running } from "../platform/every.ts";
-import { every } from "../platform/every.ts";
+import { every, type Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
 import { isRewound } from "../platform/postgres/errors.ts";
 import { sql } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
-import type { Keyspace } from "../platform/redis.ts";
-import { redisOutage, redisTime } from "../platform/redis.ts";
+import { type Keyspace, redisOutage, redisTime } from "../platform/redis.ts";
 
 /** How often the stores' clocks are compared. */
 const MEASURE_MS = 1000;

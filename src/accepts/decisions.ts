@@ -1,21 +1,17 @@
 import type { NewEvent } from "../books/events/append.ts";
-import type { Ending } from "../books/quotes/end.ts";
-import { endQuotes } from "../books/quotes/end.ts";
+import { type Ending, endQuotes } from "../books/quotes/end.ts";
 import type { Restrictions } from "../books/quotes/gate.ts";
 import { countStrays } from "../books/quotes/mass-cancel.ts";
 import { isLive } from "../books/quotes/quote.ts";
 import type { QuoteToDecide } from "../books/quotes/store.ts";
-import type { RequestEnding } from "../books/requests/store.ts";
-import { endRequests } from "../books/requests/store.ts";
+import { endRequests, type RequestEnding } from "../books/requests/store.ts";
 import type { Booking } from "../books/trades/book.ts";
 import { groupBy } from "../platform/collections.ts";
 import type { Sql } from "../platform/postgres/sql.ts";
-import type { Instant } from "../platform/time.ts";
-import { instant } from "../platform/time.ts";
+import { type Instant, instant } from "../platform/time.ts";
 import { decide } from "./decide.ts";
 import type { Outcome, Result } from "./outcome.ts";
-import type { NewOutcome } from "./outcome-store.ts";
-import { insertOutcomes } from "./outcome-store.ts";
+import { insertOutcomes, type NewOutcome } from "./outcome-store.ts";
 import type { Attempt, PendingAccept } from "./record.ts";
 import type { Named } from "./set-aside.ts";
 

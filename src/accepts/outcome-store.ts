@@ -1,6 +1,5 @@
 import { array, equals, indexed, insert, sql, where } from "../platform/postgres/sql.ts";
-import type { Queryable } from "../platform/postgres/statement.ts";
-import { allRows } from "../platform/postgres/statement.ts";
+import { allRows, type Queryable } from "../platform/postgres/statement.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
 import type { Instant } from "../platform/time.ts";
 import type { Outcome, Reason, Result } from "./outcome.ts";

@@ -2,12 +2,10 @@ import type { Redis, Result as Reply } from "ioredis";
 import { messageOf } from "../platform/errors.ts";
 import { reportUnlessOutage } from "../platform/internal-errors.ts";
 import type { Log } from "../platform/log.ts";
-import type { Keyspace } from "../platform/redis.ts";
-import { infoField, redisOutage } from "../platform/redis.ts";
+import { infoField, type Keyspace, redisOutage } from "../platform/redis.ts";
 import type { ArrivalClock } from "./clock.ts";
 import type { Result } from "./outcome.ts";
-import type { Details, PendingAccept, Sender } from "./record.ts";
-import { parseRecord } from "./record.ts";
+import { type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
 import type { LateRepeat } from "./repeats.ts";
 import { ADMIT, ADMITTED, BACKLOG, CLEAR, OVERDUE, POSTPONE, WAITING_AFTER } from "./scripts.ts";
 

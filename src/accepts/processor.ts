@@ -3,11 +3,9 @@ import type { Running } from "../platform/every.ts";
 import { reportUnlessOutage } from "../platform/internal-errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { redisOutage } from "../platform/redis.ts";
-import type { BatchReport, BatchRunnerParts } from "./batch-runner.ts";
-import { BatchRunner } from "./batch-runner.ts";
+import { type BatchReport, BatchRunner, type BatchRunnerParts } from "./batch-runner.ts";
 import { MAX_BATCH } from "./pending.ts";
-import type { Named } from "./set-aside.ts";
-import { SetAside } from "./set-aside.ts";
+import { type Named, SetAside } from "./set-aside.ts";
 
 // Step 3 of an accept: a worker decides which accepts go into its next transaction.
 

@@ -1,5 +1,4 @@
-import type { Keyspace } from "../platform/redis.ts";
-import { redisOutage } from "../platform/redis.ts";
+import { type Keyspace, redisOutage } from "../platform/redis.ts";
 import { type Instant, instant } from "../platform/time.ts";
 import type { Outcome, Result } from "./outcome.ts";
 import type { PendingAccept } from "./record.ts";

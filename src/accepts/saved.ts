@@ -1,11 +1,8 @@
 import { assertDefined } from "../platform/errors.ts";
-import type { Sql } from "../platform/postgres/sql.ts";
-import { array, indexed, sql, table, where } from "../platform/postgres/sql.ts";
-import type { Statement } from "../platform/postgres/statement.ts";
-import { allRows, reading } from "../platform/postgres/statement.ts";
+import { array, indexed, type Sql, sql, table, where } from "../platform/postgres/sql.ts";
+import { allRows, reading, type Statement } from "../platform/postgres/statement.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
-import type { Instant } from "../platform/time.ts";
-import { instant } from "../platform/time.ts";
+import { type Instant, instant } from "../platform/time.ts";
 import type { Attempt, PendingAccept } from "./record.ts";
 
 // Before an edge answers 202, it saves the accept's attempts in Postgres too, so that losing Redis cannot lose them.

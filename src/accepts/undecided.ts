@@ -1,14 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { Outage } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import type { Page, PageQuery } from "../platform/schema/paging.ts";
-import { page } from "../platform/schema/paging.ts";
+import { type Page, type PageQuery, page } from "../platform/schema/paging.ts";
 import * as shape from "../platform/schema/shapes.ts";
 import { instant } from "../platform/time.ts";
 import { findOutcomes } from "./outcome-store.ts";
 import type { Pending } from "./pending.ts";
-import type { Place, SavedAttempt } from "./saved.ts";
-import { findSaved, listSaved } from "./saved.ts";
+import { findSaved, listSaved, type Place, type SavedAttempt } from "./saved.ts";
 
 export const UndecidedSchema = z
   .object({

@@ -1,5 +1,4 @@
-import type { Sql } from "../platform/postgres/sql.ts";
-import { sql } from "../platform/postgres/sql.ts";
+import { type Sql, sql } from "../platform/postgres/sql.ts";
 import { reading } from "../platform/postgres/statement.ts";
 import type { Instant } from "../platform/time.ts";
 

@@ -1,5 +1,4 @@
-import type { Keyspace } from "../platform/redis.ts";
-import { redisOutage, redisTime } from "../platform/redis.ts";
+import { type Keyspace, redisOutage, redisTime } from "../platform/redis.ts";
 
 export const BEAT_MS = 1000;
 /** A worker counts as running for this long after its last beat. */

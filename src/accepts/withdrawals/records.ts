@@ -1,10 +1,8 @@
 import type { Result as Reply } from "ioredis";
-import type { Scope } from "../../books/quotes/gate.ts";
-import { inScope } from "../../books/quotes/gate.ts";
+import { inScope, type Scope } from "../../books/quotes/gate.ts";
 import type { Quote } from "../../books/quotes/quote.ts";
 import type { Caller } from "../../platform/caller.ts";
-import type { Keyspace } from "../../platform/redis.ts";
-import { redisOutage } from "../../platform/redis.ts";
+import { type Keyspace, redisOutage } from "../../platform/redis.ts";
 import { type ArrivalClock, CLOCK_LUA } from "../clock.ts";
 
 // A withdrawal is recorded in Redis before it touches Postgres, and until Postgres has answered it. Under the prefix:

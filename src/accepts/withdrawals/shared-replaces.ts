@@ -1,13 +1,10 @@
 import type { Quote } from "../../books/quotes/quote.ts";
-import type { Replace } from "../../books/quotes/replace.ts";
-import { replaceQuotes } from "../../books/quotes/replace.ts";
+import { type Replace, replaceQuotes } from "../../books/quotes/replace.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import { batched } from "../../platform/batch.ts";
 import { assertDefined, Outage } from "../../platform/errors.ts";
-import type { ChangeResult } from "../../platform/http/change.ts";
-import { storedProblemOf } from "../../platform/http/change.ts";
-import type { Claim, StoredAnswer } from "../../platform/http/idempotency.ts";
-import { claimAll, releaseAll, storeAnswers } from "../../platform/http/idempotency.ts";
+import { type ChangeResult, storedProblemOf } from "../../platform/http/change.ts";
+import { type Claim, claimAll, releaseAll, type StoredAnswer, storeAnswers } from "../../platform/http/idempotency.ts";
 import { isLockTimeout } from "../../platform/postgres/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";

@@ -1,15 +1,12 @@
 import { hash } from "node:crypto";
 import { goodUntil } from "../../access/revocations.ts";
 import { findHalt } from "../../books/quotes/halts.ts";
-import type { Tally } from "../../books/quotes/mass-cancel.ts";
-import { finishMassCancel } from "../../books/quotes/mass-cancel.ts";
+import { finishMassCancel, type Tally } from "../../books/quotes/mass-cancel.ts";
 import type { Replacement } from "../../books/quotes/quote.ts";
 import { lockQuotes } from "../../books/quotes/store.ts";
-import type { Arrival, FirstAccepts } from "../../books/quotes/withdraw.ts";
-import { withdrawLocked } from "../../books/quotes/withdraw.ts";
+import { type Arrival, type FirstAccepts, withdrawLocked } from "../../books/quotes/withdraw.ts";
 import { Outage } from "../../platform/errors.ts";
-import type { Change, ChangeResult } from "../../platform/http/change.ts";
-import { runChange } from "../../platform/http/change.ts";
+import { type Change, type ChangeResult, runChange } from "../../platform/http/change.ts";
 import type { Claim } from "../../platform/http/idempotency.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
@@ -24,10 +21,8 @@ import type { ArrivalClock } from "../clock.ts";
 import { firstAcceptsIn } from "../first-accepts.ts";
 import { MAX_BATCH, type Pending } from "../pending.ts";
 import { STAMP_AFTER_SAVED } from "../saved.ts";
-import type { Begun, Kind, Kinds, Sent } from "./kinds.ts";
-import { withdrawalKinds } from "./kinds.ts";
-import type { Cover, Stamped, WithdrawalRecords } from "./records.ts";
-import { DEADLINE_MS } from "./records.ts";
+import { type Begun, type Kind, type Kinds, type Sent, withdrawalKinds } from "./kinds.ts";
+import { type Cover, DEADLINE_MS, type Stamped, type WithdrawalRecords } from "./records.ts";
 import { sharedReplaces } from "./shared-replaces.ts";
 
 /** A withdrawal waits this long for a lock, so that one locked row cannot use up the connections of all. */

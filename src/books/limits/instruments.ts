@@ -4,8 +4,7 @@ import type { Decimal } from "../../platform/decimal.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
 import { array, join, raw, type Sql, sql, where } from "../../platform/postgres/sql.ts";
-import type { Queryable, Statement } from "../../platform/postgres/statement.ts";
-import { firstRow, NOW, reading } from "../../platform/postgres/statement.ts";
+import { firstRow, NOW, type Queryable, reading, type Statement } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
 import { UNLIMITED } from "../../platform/schema/fields.ts";
@@ -13,8 +12,7 @@ import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
 import type { Adjustment } from "./adjustment.ts";
-import type { Bounds } from "./bounds.ts";
-import { BOUNDS, boundsShape } from "./bounds.ts";
+import { BOUNDS, type Bounds, boundsShape } from "./bounds.ts";
 import { positionHeld } from "./reservations.ts";
 
 export const InstrumentSchema = z

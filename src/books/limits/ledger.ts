@@ -8,8 +8,7 @@ import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Checks } from "./check.ts";
 import type { Counterparty, StoredCounterparty } from "./counterparties.ts";
 import type { Instrument } from "./instruments.ts";
-import type { Limit, Reserving } from "./reservations.ts";
-import { findReservations, type Reservations } from "./reservations.ts";
+import { findReservations, type Limit, type Reservations, type Reserving } from "./reservations.ts";
 
 /** What a deal adds to a counterparty's exposure and to the desk's position. */
 export interface Delta {

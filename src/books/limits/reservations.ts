@@ -1,9 +1,7 @@
 import Big from "big.js";
 import { groupBy } from "../../platform/collections.ts";
-import type { Decimal } from "../../platform/decimal.ts";
-import { notionalOf } from "../../platform/decimal.ts";
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { raw, sql } from "../../platform/postgres/sql.ts";
+import { type Decimal, notionalOf } from "../../platform/decimal.ts";
+import { raw, type Sql, sql } from "../../platform/postgres/sql.ts";
 import { reading } from "../../platform/postgres/statement.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 

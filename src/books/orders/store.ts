@@ -1,6 +1,5 @@
 import { array, indexed, jsonOrNull, type Sql, sql, where } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { allRows } from "../../platform/postgres/statement.ts";
+import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import { findTrades } from "../trades/store.ts";

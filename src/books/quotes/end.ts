@@ -1,12 +1,10 @@
 import { COMMAND_LINE } from "../../platform/caller.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { sql, table } from "../../platform/postgres/sql.ts";
+import { type Sql, sql, table } from "../../platform/postgres/sql.ts";
 import { NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Instant } from "../../platform/time.ts";
-import type { NewEvent } from "../events/append.ts";
-import { appendEvents, quoteEvent } from "../events/append.ts";
+import { appendEvents, type NewEvent, quoteEvent } from "../events/append.ts";
 import type { Quote } from "./quote.ts";
 import { lockLapsedQuotes, lockLiveQuotes } from "./store.ts";
 

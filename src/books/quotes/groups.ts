@@ -1,5 +1,4 @@
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { array, sql } from "../../platform/postgres/sql.ts";
+import { array, type Sql, sql } from "../../platform/postgres/sql.ts";
 
 // Of the quotes of a group, at most one trades: the sides of a two-way price, a ladder of sizes, one lot offered to
 // several buyers, or the answers to a request. Whatever adds a quote to a group, or trades one, locks the group and then

@@ -1,14 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { idAt } from "../../platform/ids.ts";
 import { sql, where } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { firstRow, NOW } from "../../platform/postgres/statement.ts";
+import { firstRow, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found } from "../../platform/refusal.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
-import type { NewEvent } from "../events/append.ts";
-import { appendEvents, EVERYONE } from "../events/append.ts";
+import { appendEvents, EVERYONE, type NewEvent } from "../events/append.ts";
 import type { EventType } from "../events/event.ts";
 import type { Closure, Scope } from "./gate.ts";
 import { beginMassCancel } from "./mass-cancel.ts";

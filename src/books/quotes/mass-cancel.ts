@@ -2,20 +2,16 @@ import { MAX as LAST_ID } from "uuid";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { firstRow } from "../../platform/postgres/statement.ts";
+import { firstRow, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
 import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
-import type { Closure, Scope } from "./gate.ts";
-import { SHUT_GATE } from "./gate.ts";
+import { type Closure, type Scope, SHUT_GATE } from "./gate.ts";
 import type { Quote } from "./quote.ts";
-import type { Reach } from "./store.ts";
-import { lockLiveQuotes } from "./store.ts";
-import type { FirstAccepts } from "./withdraw.ts";
-import { withdrawLocked } from "./withdraw.ts";
+import { lockLiveQuotes, type Reach } from "./store.ts";
+import { type FirstAccepts, withdrawLocked } from "./withdraw.ts";
 
 // A mass cancel first commits its stamp and scope, and from then on no later accept of a covered quote trades. Then it
 // ends those quotes in small transactions, which hold nobody else up.

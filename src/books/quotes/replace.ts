@@ -5,14 +5,10 @@ import { found, invalid, orRefusal, Refusal } from "../../platform/refusal.ts";
 import { withChanges } from "../../platform/schema/fields.ts";
 import { refuseIf } from "../limits/check.ts";
 import { groupsOf, lockGroups } from "./groups.ts";
-import type { Wanted } from "./issuer.ts";
-import { Issuer } from "./issuer.ts";
-import type { Quote, Replacement } from "./quote.ts";
-import { asQuote, isLive } from "./quote.ts";
-import type { LockedQuote } from "./store.ts";
-import { lockWithSiblings } from "./store.ts";
-import type { Arrival } from "./withdraw.ts";
-import { CANCELLED, liveIds, tooLate, Withdrawing } from "./withdraw.ts";
+import { Issuer, type Wanted } from "./issuer.ts";
+import { asQuote, isLive, type Quote, type Replacement } from "./quote.ts";
+import { type LockedQuote, lockWithSiblings } from "./store.ts";
+import { type Arrival, CANCELLED, liveIds, tooLate, Withdrawing } from "./withdraw.ts";
 
 /** The new quote keeps every term that `changes` leaves out, and stays in the old one's group. */
 export interface Replace {

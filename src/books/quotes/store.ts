@@ -1,7 +1,6 @@
 import { firstIdAt } from "../../platform/ids.ts";
 import { array, empty, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { allRows } from "../../platform/postgres/statement.ts";
+import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Instant } from "../../platform/time.ts";

@@ -1,19 +1,13 @@
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { sql, table } from "../../platform/postgres/sql.ts";
-import type { Statement } from "../../platform/postgres/statement.ts";
-import { NOW } from "../../platform/postgres/statement.ts";
+import { type Sql, sql, table } from "../../platform/postgres/sql.ts";
+import { NOW, type Statement } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, Refusal } from "../../platform/refusal.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { NewEvent } from "../events/append.ts";
-import type { Ending } from "./end.ts";
-import { endQuotes } from "./end.ts";
-import type { Closure } from "./gate.ts";
-import { earlierOf, RESTRICTIONS, type Restrictions } from "./gate.ts";
-import type { Quote } from "./quote.ts";
-import { asQuote, isLive } from "./quote.ts";
-import type { LockedQuote } from "./store.ts";
-import { lockQuotes } from "./store.ts";
+import { type Ending, endQuotes } from "./end.ts";
+import { type Closure, earlierOf, RESTRICTIONS, type Restrictions } from "./gate.ts";
+import { asQuote, isLive, type Quote } from "./quote.ts";
+import { type LockedQuote, lockQuotes } from "./store.ts";
 
 // A withdrawal is anything that ends a quote early. It wins unless an accept of that quote arrived before it.
 

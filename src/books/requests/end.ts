@@ -1,8 +1,7 @@
 import { COMMAND_LINE } from "../../platform/caller.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { type Sql, sql } from "../../platform/postgres/sql.ts";
 import { NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, Refusal } from "../../platform/refusal.ts";
@@ -10,10 +9,8 @@ import type { Instant } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { asQuote, isLive } from "../quotes/quote.ts";
 import { lockLiveQuotesOf } from "../quotes/store.ts";
-import type { Arrival } from "../quotes/withdraw.ts";
-import { withdrawLocked } from "../quotes/withdraw.ts";
-import type { QuoteRequest, StoredRequest } from "./request.ts";
-import { asOf, refuseIfEnded } from "./request.ts";
+import { type Arrival, withdrawLocked } from "../quotes/withdraw.ts";
+import { asOf, type QuoteRequest, refuseIfEnded, type StoredRequest } from "./request.ts";
 import { endRequests, findRequests, lockRequest, lockUnquotedRequests } from "./store.ts";
 
 // The ways in which a request ends with no trade.

@@ -16,8 +16,7 @@ import type { Signer } from "../../platform/signer.ts";
 import type { News } from "../events/news.ts";
 import { withToken } from "../quotes/token.ts";
 import { placeRequest } from "./place.ts";
-import type { QuoteRequest } from "./request.ts";
-import { NewRequestBody, QuoteRequestSchema, REQUEST_STATUSES } from "./request.ts";
+import { NewRequestBody, type QuoteRequest, QuoteRequestSchema, REQUEST_STATUSES } from "./request.ts";
 import { findRequests, listRequests, withQuotes } from "./store.ts";
 
 const tag = "Requests";

@@ -1,9 +1,7 @@
 import { groupBy } from "../../platform/collections.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { array, indexed, sql, table, where } from "../../platform/postgres/sql.ts";
-import type { Statement } from "../../platform/postgres/statement.ts";
-import { allRows } from "../../platform/postgres/statement.ts";
+import { array, indexed, type Sql, sql, table, where } from "../../platform/postgres/sql.ts";
+import { allRows, type Statement } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import { lockGroups } from "../quotes/groups.ts";
 import { findLiveQuotesOf } from "../quotes/store.ts";

@@ -1,6 +1,5 @@
 import { EVERYONE } from "../../books/events/append.ts";
-import type { Sql } from "../../platform/postgres/sql.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { type Sql, sql } from "../../platform/postgres/sql.ts";
 import { reading } from "../../platform/postgres/statement.ts";
 
 /**

@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { findAnswered } from "../../books/quotes/pruned.ts";
-import type { Quote } from "../../books/quotes/quote.ts";
-import { isLive, QuoteSchema } from "../../books/quotes/quote.ts";
+import { isLive, type Quote, QuoteSchema } from "../../books/quotes/quote.ts";
 import { findOwnSiblings, findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import type { Api } from "../../platform/http/api.ts";

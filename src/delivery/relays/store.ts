@@ -10,8 +10,7 @@ import { found, invalid } from "../../platform/refusal.ts";
 import { withChanges } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import { newSecret } from "../webhooks/signature.ts";
-import type { LiveRelay, NewRelay, Relay, RelayChange } from "./relay.ts";
-import { quantityBeside } from "./relay.ts";
+import { type LiveRelay, type NewRelay, quantityBeside, type Relay, type RelayChange } from "./relay.ts";
 
 const COLUMNS = sql`
   id, counterparty_id as "counterpartyId", credential_id as "credentialId", event_type as "eventType",

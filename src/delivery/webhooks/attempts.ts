@@ -1,7 +1,6 @@
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, sql, table } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { allRows } from "../../platform/postgres/statement.ts";
+import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import { TIMINGS } from "../../platform/timings.ts";
 import { EVENT_COLUMNS, type StoredEvent, withData } from "../feed/feed.ts";
 import { backoffSeconds, DOWN_AFTER_FAILURES, DOWN_REST_SECONDS, GIVE_UP_SECONDS } from "./policy.ts";

@@ -1,7 +1,6 @@
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, sql } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { allRows } from "../../platform/postgres/statement.ts";
+import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import { MAX_IN_FLIGHT } from "./policy.ts";
 import type { WebhookJob } from "./queue.ts";
 import { ACTIVE, unread } from "./unread.ts";

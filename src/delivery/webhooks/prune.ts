@@ -1,6 +1,5 @@
 import { type Sql, sql } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
-import { reading } from "../../platform/postgres/statement.ts";
+import { type Queryable, reading } from "../../platform/postgres/statement.ts";
 
 /** For each webhook. The events themselves stay in the feed. */
 const DELIVERED_KEPT = 10_000;

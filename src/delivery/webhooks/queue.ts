@@ -1,8 +1,7 @@
 import type { Queue } from "bullmq";
 import { z } from "zod";
 import { UUID } from "../../platform/ids.ts";
-import type { Keyspace } from "../../platform/redis.ts";
-import { openQueue } from "../../platform/redis.ts";
+import { type Keyspace, openQueue } from "../../platform/redis.ts";
 import { MAX_IN_FLIGHT } from "./policy.ts";
 
 export const WEBHOOK_QUEUE = "webhooks";

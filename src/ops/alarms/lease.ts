@@ -2,8 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { noteUnlessOutage } from "../../platform/internal-errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
-import type { Keyspace } from "../../platform/redis.ts";
-import { redisOutage } from "../../platform/redis.ts";
+import { type Keyspace, redisOutage } from "../../platform/redis.ts";
 import { type AlarmState, latest } from "./state.ts";
 
 /** Longer than one notice can take to send, with a time-out of each store beside it. */

@@ -10,8 +10,7 @@ import { Lease } from "./lease.ts";
 import { readRecentError } from "./recent-error.ts";
 import { Debouncer, findFaults, type Readings } from "./rules.ts";
 import { sendNotice } from "./send.ts";
-import type { SensorNeeds } from "./sensors.ts";
-import { Sensors } from "./sensors.ts";
+import { type SensorNeeds, Sensors } from "./sensors.ts";
 import { type AlarmState, enqueue, noticesOf, raisedAfter, revise } from "./state.ts";
 
 /** Webhooks and the cadence cost more to read, and change slowly, so they are read this many times less often. */

@@ -1,6 +1,5 @@
 import { markShared, unsharedError } from "../../platform/internal-errors.ts";
-import type { Keyspace } from "../../platform/redis.ts";
-import { redisOutage } from "../../platform/redis.ts";
+import { type Keyspace, redisOutage } from "../../platform/redis.ts";
 
 // The latest internal error of any edge or worker is kept in Redis for a while, so that every edge raises the alarm.
 

@@ -7,8 +7,7 @@ import type { Log } from "../../platform/log.ts";
 import { isRewound } from "../../platform/postgres/errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
-import type { Keyspace } from "../../platform/redis.ts";
-import { infoField, redisOutage, redisTime } from "../../platform/redis.ts";
+import { infoField, type Keyspace, redisOutage, redisTime } from "../../platform/redis.ts";
 import { countWorkers } from "../heartbeat.ts";
 
 /** How far a clock is ahead of this edge's, in milliseconds: somewhere in this range, given the round trip. */

@@ -1,8 +1,7 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
 import type { Applied } from "../../accepts/decisions.ts";
 import { REASONS, type Reason } from "../../accepts/outcome.ts";
-import type { Keyspace } from "../../platform/redis.ts";
-import { redisOutage } from "../../platform/redis.ts";
+import { type Keyspace, redisOutage } from "../../platform/redis.ts";
 import { BATCH_SIZES } from "./registry.ts";
 
 const WAIT_SECONDS = [0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60];

@@ -1,6 +1,5 @@
 import { type RouteConfig, z } from "@hono/zod-openapi";
-import type { RefusalCode } from "../refusal.ts";
-import { Refusal } from "../refusal.ts";
+import { Refusal, type RefusalCode } from "../refusal.ts";
 import { PROBLEMS, ProblemSchema, problemOf } from "./problem.ts";
 import type { Route } from "./route.ts";
 

@@ -5,8 +5,7 @@ import { TIMINGS } from "../timings.ts";
 import { isStatementMixUp } from "./errors.ts";
 import { type Mode, type Opening, opening } from "./opening.ts";
 import { type Sql, sql } from "./sql.ts";
-import type { Queryable, Statement } from "./statement.ts";
-import { allRows } from "./statement.ts";
+import { allRows, type Queryable, type Statement } from "./statement.ts";
 import { type Checks, type Naming, Transaction } from "./transaction.ts";
 
 export type { Mode };

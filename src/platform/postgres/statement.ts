@@ -1,7 +1,6 @@
 import { assertDefined } from "../errors.ts";
 import type { Instant } from "../time.ts";
-import type { Sql } from "./sql.ts";
-import { sql } from "./sql.ts";
+import { type Sql, sql } from "./sql.ts";
 
 /** SQL, and how to read its result from its rows. Several can share a round trip: see `Transaction.pipeline`. */
 export interface Statement<Result> {

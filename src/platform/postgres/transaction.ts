@@ -4,8 +4,7 @@ import { Outage } from "../errors.ts";
 import { callbacksOf } from "./after-commit.ts";
 import { classify, isLockTimeout, isStatementMixUp } from "./errors.ts";
 import type { Opening } from "./opening.ts";
-import type { Sql } from "./sql.ts";
-import { sql, together } from "./sql.ts";
+import { type Sql, sql, together } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
 
 type Step = Statement<unknown> | Sql;

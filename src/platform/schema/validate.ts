@@ -1,6 +1,5 @@
 import type { z } from "@hono/zod-openapi";
-import type { FieldError } from "../refusal.ts";
-import { invalid } from "../refusal.ts";
+import { type FieldError, invalid } from "../refusal.ts";
 
 const MAX_ERRORS = 20;
 const MAX_PATH_LENGTH = 200;

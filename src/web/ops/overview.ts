@@ -1,6 +1,5 @@
 import type { Reason } from "../../accepts/outcome.ts";
-import type { Halt } from "../../books/quotes/halts.ts";
-import { listHalts } from "../../books/quotes/halts.ts";
+import { type Halt, listHalts } from "../../books/quotes/halts.ts";
 import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
 import { readBars, readRejections, summedUntil } from "../../ops/activity.ts";
 import type { Alarm } from "../../ops/alarms/alarm.ts";
@@ -10,8 +9,7 @@ import { array, sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { type Instant, instant } from "../../platform/time.ts";
 import { type Activity, BARS } from "./charts.ts";
-import type { Sources } from "./sources.ts";
-import { unlessFailing } from "./sources.ts";
+import { type Sources, unlessFailing } from "./sources.ts";
 
 /** The spans that the charts offer, and the seconds in a bar of each. */
 export const SPANS = { "15m": 10, "3h": 120, "24h": 960 };

@@ -1,8 +1,7 @@
 import { UUID } from "../../platform/ids.ts";
 import { array, sql } from "../../platform/postgres/sql.ts";
 import { uuid } from "../../platform/schema/fields.ts";
-import type { Sources } from "./sources.ts";
-import { unlessFailing } from "./sources.ts";
+import { type Sources, unlessFailing } from "./sources.ts";
 
 import { type Match, readStories, type Story } from "./story.ts";
 import { findWaiting } from "./waiting-search.ts";
