@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import { ok } from "../test/support/caller.ts";
 import { aborted, beside } from "./neighbours.ts";
 import { residentMb } from "./processes.ts";
 import { median } from "./report.ts";
@@ -33,6 +34,8 @@ export async function exportTrades(contender, { seconds, record }) {
   const { deployment, pids } = contender;
   const owner = await deployment.counterparty({ id: "big" });
   await deployment.sql(FILL);
+  await deployment.sql(`update counterparties
+    set exposure = (select jsonb_build_object('USD', trim_scale(sum(notional))::text) from trades) where id = 'big'`);
   await deployment.sql("vacuum analyze trades");
   await deployment.sql("checkpoint");
 
@@ -64,5 +67,16 @@ export async function exportTrades(contender, { seconds, record }) {
       const p99 = times.toSorted((a, b) => a - b)[Math.floor(times.length * 0.99)];
       record(`${name}, ${neighbour}`, { p50: median(times), p99 });
     }
+  }
+
+  const trades = await deployment.sql("select id, version from trades order by id limit 10000");
+  for (const [name, call] of Object.entries({
+    [`balances of ${LARGE}`]: () => owner.get("/v1/balances"),
+    "settlement of 10000": () =>
+      deployment.desk.post("/v1/settlements", { counterpartyId: "big", currency: "USD", trades }),
+  })) {
+    const began = performance.now();
+    await ok(call());
+    record(name, { seconds: (performance.now() - began) / 1000 });
   }
 }
