@@ -11,5 +11,6 @@ export const tradesCsv = (filter: TradeFilter): CsvList<Trade> => ({
   ),
   decimals: ["quantity", "price", "notional", "payment"],
   read: (db, last, limit) => listTrades(db, { ...filter, after: last?.id, limit }),
-  valuesOf: (trade) => ({ ...trade, payment: paymentOf(trade) }),
+  // In place: copying each row makes the edge's heap grow further.
+  valuesOf: (trade) => Object.assign(trade, { payment: paymentOf(trade) }),
 });
