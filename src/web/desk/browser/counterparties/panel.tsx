@@ -29,7 +29,7 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
       <Facts facts={{ Id: <code>{id}</code>, Status: <Status status={suspended ? "suspended" : "active"} /> }} />
       {canEdit && <CounterpartyForm counterparty={counterparty} />}
       <h3>Keys</h3>
-      <KeyList keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
+      <KeyList brief keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
       {canEdit && <KeyForm counterparty={counterparty} />}
     </Card>
   );

@@ -21,14 +21,18 @@ export const useKeys = (counterpartyId?: string) =>
 
 const nameOf = ({ id, label }: Key) => label ?? `Id ending in ${id.slice(-8)}`;
 
-export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: string }) {
+const DETAILS: Column<Key>[] = [
+  { head: "Role", cell: ({ role }) => capitalised(role) },
+  { head: "Scopes", cell: ({ scopes }) => scopes.join(", ") || "None" },
+  { head: "Created", kind: "minor", cell: ({ createdAt }) => <Moment time={createdAt} /> },
+];
+
+export function KeyList({ keys, empty, brief }: { keys: Key[] | undefined; empty: string; brief?: boolean }) {
   const session = useSession();
   const [revoking, setRevoking] = useState<string>();
   const columns: Column<Key>[] = [
     { head: "Label", kind: "name", cell: (key) => <Text>{nameOf(key)}</Text> },
-    { head: "Role", kind: "minor", cell: ({ role }) => capitalised(role) },
-    { head: "Scopes", kind: "minor", cell: ({ scopes }) => scopes.join(", ") || "None" },
-    { head: "Created", kind: "minor", cell: ({ createdAt }) => <Moment time={createdAt} /> },
+    ...(brief ? [] : DETAILS),
     {
       head: "Status",
       cell: ({ id, revokedAt }) => (
