@@ -5,6 +5,9 @@ import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
 import type { Keyspace } from "../src/platform/redis.ts";
 
+/** A worker's events tell of outcomes, which their callers have already. */
+const GAP_MS = 100;
+
 interface Needs {
   postgres: Postgres;
   redisUrl: string;
@@ -20,6 +23,6 @@ export function workEvents({ postgres, redisUrl, keyspace, restMs, log, onNews }
   const subscription = feedSubscription(redisUrl, keyspace.prefix, onNews);
   // It logs a failure itself, and tries again.
   const started = subscription.start("events", log).catch(() => {});
-  const sequencer = startSequencer({ postgres, keyspace, restMs, log, onAdvances: onNews });
+  const sequencer = startSequencer({ postgres, keyspace, restMs, gapMs: GAP_MS, log, onAdvances: onNews });
   return { close: () => started.then(() => closeAll([sequencer, subscription])) };
 }

@@ -10,7 +10,7 @@ import { Booking } from "../books/trades/book.ts";
 import { byId } from "../platform/collections.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { array, sql } from "../platform/postgres/sql.ts";
-import { NOW } from "../platform/postgres/statement.ts";
+import { allAtOnce, NOW } from "../platform/postgres/statement.ts";
 import { type Applied, Decisions } from "./decisions.ts";
 import { findOutcomes } from "./outcome-store.ts";
 import type { Attempt, PendingAccept } from "./record.ts";
@@ -28,34 +28,36 @@ export interface Arrivals {
   firstAccepts: FirstAccepts;
 }
 
-/** Decides accepts of different quotes in two round trips: one to lock and read, and one to write and commit. */
+/** Decides accepts of different quotes, usually in two round trips: one to lock and read, and one to write and commit. */
 export function applyAccepts(postgres: Postgres, recorded: PendingAccept[], arrivals: Arrivals): Promise<Applied> {
   const quoteIds = recorded.map((accept) => accept.quoteId);
   const credentials = new Set(recorded.flatMap((accept) => accept.attempts.map((attempt) => attempt.credentialId)));
   return postgres.transaction(async (tx) => {
-    const [, locked, counterparties, instruments, reservations, outcomes, saved, revoked, restrictions, now] =
+    const [, locked, counterparties, instruments, [reservations, outcomes, saved, revoked, restrictions, now]] =
       await tx.pipeline(
         lockGroups(groupsOf(quoteIds)),
         lockQuotesToDecide(quoteIds),
         lockCounterparties(recorded.map((accept) => accept.counterpartyId)),
         lockInstruments(instrumentsOf(quoteIds)),
         // The reads come after the locks, so that they see what was committed while we waited.
-        findReservations(unreservedDealsOf(quoteIds)),
-        findOutcomes(quoteIds),
-        findSaved(quoteIds),
-        goodUntil(sql`${array("text", [...credentials])} || ${savedCredentialsOf(quoteIds)}`),
-        RESTRICTIONS,
-        NOW,
+        allAtOnce(
+          findReservations(unreservedDealsOf(quoteIds)),
+          findOutcomes(quoteIds),
+          findSaved(quoteIds),
+          goodUntil(sql`${array("text", [...credentials])} || ${savedCredentialsOf(quoteIds)}`),
+          RESTRICTIONS,
+          NOW,
+        ),
       );
     const batch = inOrderOfArrival(recorded, saved, revoked);
     // An attempt that only Postgres showed us may be later than our look at the withdrawals.
-    const isNews = batch.some(({ accept, attempt }) => attempt && !accept.attempts.includes(attempt));
-    const withdrawals = isNews ? await arrivals.readWithdrawals() : arrivals.withdrawals;
+    const looksAgain = batch.some(({ accept, attempt }) => attempt && !accept.attempts.includes(attempt));
+    const withdrawals = looksAgain ? await arrivals.readWithdrawals() : arrivals.withdrawals;
 
     const quotes = byId(locked);
     const stored = new Map(outcomes.map(({ quoteId, body }) => [quoteId, body]));
     const booking = new Booking(new Ledger(counterparties, instruments, reservations), now, recorded.length);
-    const decisions = new Decisions(locked, booking, isNews ? await tx.run(RESTRICTIONS) : restrictions, now);
+    const decisions = new Decisions(locked, booking, looksAgain ? await tx.run(RESTRICTIONS) : restrictions, now);
     const { applied } = decisions;
 
     const inBatch = new Set(batch.map(({ accept }) => accept.quoteId));

@@ -28,8 +28,9 @@ export interface BatchRunnerParts {
 }
 
 export interface BatchReport {
-  /** For each accept that was decided, whose it was and how long it had waited. */
-  served: { counterpartyId: string; waitedMs: number }[];
+  /** The counterparties whose accepts were decided, and how long the oldest of those had waited. */
+  served: Set<string>;
+  waitedMs: number;
   /** Not decided, for want of a lock. */
   blocked: PendingAccept[];
   /** Not decided, because something that arrived earlier must be finished first. */
@@ -44,7 +45,7 @@ export class BatchRunner {
 
   /** Accepts that `isBlocked` picks are not tried. */
   async run(named: Named[], isBlocked = (_: PendingAccept) => false): Promise<BatchReport> {
-    const report: BatchReport = { served: [], blocked: [], deferred: [], causes: new Map() };
+    const report: BatchReport = { served: new Set(), waitedMs: 0, blocked: [], deferred: [], causes: new Map() };
     const unreadable = new Map<string, Error>();
     const { accepts, withdrawals } = await this.#retryDuringOutage(() => this.#read(named, unreadable));
     report.blocked = accepts.filter(isBlocked);
@@ -82,9 +83,9 @@ export class BatchRunner {
     try {
       const { decided, deferred, decidedAt } = await this.#apply(accepts, withdrawals);
       report.deferred.push(...deferred);
-      for (const { counterpartyId, receivedAt } of decided) {
-        report.served.push({ counterpartyId, waitedMs: Date.parse(decidedAt) - Date.parse(receivedAt) });
-      }
+      for (const { counterpartyId } of decided) report.served.add(counterpartyId);
+      const waitedMs = Date.parse(decidedAt) - Date.parse(decided[0]?.receivedAt ?? decidedAt);
+      report.waitedMs = Math.max(report.waitedMs, waitedMs);
     } catch (error) {
       if (isLockTimeout(error)) report.blocked.push(...accepts);
       else if (!second) await this.#markStuck(first, error, report);

@@ -33,6 +33,7 @@ export interface Applied {
 /** Gathers the effects of one transaction's decisions, to write them all at once. */
 export class Decisions {
   readonly applied: Applied;
+  readonly #nowMs: number;
   readonly #events: NewEvent[] = [];
   readonly #endings: Ending[] = [];
   readonly #strays: number[] = [];
@@ -47,6 +48,7 @@ export class Decisions {
     private readonly now: Instant,
   ) {
     this.applied = { decided: [], repeated: [], unknown: [], dropped: [], deferred: [], decidedAt: now };
+    this.#nowMs = Date.parse(now);
     this.#groups = groupBy(locked, (quote) => quote.groupId);
     booking.ledger.reservations.know(locked.filter(isLive));
   }
@@ -62,8 +64,9 @@ export class Decisions {
       counterpartyReference: reference,
       metadata,
     };
-    const proposal = this.booking.propose({ ...quote, quantity: attempt.quantity ?? quote.quantity }, origin, quote);
-    const now = Date.parse(this.now);
+    const terms = attempt.quantity ? { ...quote, quantity: attempt.quantity } : quote;
+    const proposal = this.booking.propose(terms, origin, quote);
+    const now = this.#nowMs;
     const closure = this.restrictions.closureOf(quote);
     const decision = decide({ stored, quote, attempt, closure, now, obstacle: proposal.obstacle });
     const common = { reference, receivedAt: instant(receivedAt), decidedAt: this.now };
@@ -76,7 +79,7 @@ export class Decisions {
         const { trade } = proposal;
         this.#store(quote, { quoteId, status: "accepted", ...common, trade });
         // The outcome holds the data of both this event and the one below.
-        this.#events.push({ ...this.booking.book(proposal, actor), data: null });
+        this.#events.push(this.booking.book(proposal, actor));
         this.#end(quote, { status: "accepted", tradeId: trade.id });
         this.#takeGroup(quote, trade.id, actor);
         return;

@@ -25,7 +25,7 @@ const CALLERS_PER_LOOKUP = 200;
 /** A message on the result channel can be lost, so a caller who waits also has Postgres asked this often. */
 const RECHECK_MS = 1000;
 /** A job that is not decided by then no longer holds the next one back. */
-const JOB_MS = 50;
+const NEXT_JOB_WAIT_MS = 50;
 
 export type Answer =
   | { kind: "decided"; outcome: string }
@@ -138,7 +138,7 @@ export class Intake {
     }
   }
 
-  /** From here on an accept is safe, whatever becomes of its job. A repeat joins the record, and needs no job. */
+  /** Once recorded, an accept is decided whatever becomes of its job. A repeat joins the record, and needs no job. */
   async #recordInRedis(arrivals: Incoming[]): Promise<RecordStatus[]> {
     const { pending, maxBacklog, clock, log, onRecorded } = this.parts;
     const statuses = await pending.admit(arrivals, maxBacklog, clock).catch(this.#failed(arrivals));
@@ -150,18 +150,18 @@ export class Intake {
   }
 
   /**
-   * An edge has one job out at a time, and the next names all that was recorded meanwhile. So under load a job and its
+   * The next job waits briefly for the result of this one, and names all that was recorded meanwhile. So under load a job and its
    * transaction are shared by many accepts, and an idle edge sends one at once.
    */
   async #sendJob(arrivals: Incoming[]): Promise<never[]> {
     const { queue, results, log } = this.parts;
     const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
-    // A job is decided as a whole, so one of its results stands for all.
+    // We take the last result as the sign that the job is done.
     const last = accepts.slice(-1).map(({ quoteId }) => quoteId);
     const watch = results.watch(last, null);
     try {
       await queue.add(jobName({ accepts }), { accepts }).catch(redisOutage);
-      await watch.until(last, JOB_MS);
+      await watch.until(last, NEXT_JOB_WAIT_MS);
     } catch (err) {
       log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
       noteUnlessOutage("a job cannot be added", err);

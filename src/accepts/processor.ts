@@ -7,7 +7,7 @@ import { type BatchReport, BatchRunner, type BatchRunnerParts } from "./batch-ru
 import { MAX_BATCH } from "./pending.ts";
 import { type Named, SetAside } from "./set-aside.ts";
 
-// Step 3 of an accept: a worker decides which accepts go into its next transaction.
+// Step 3 of an accept: a worker chooses which accepts go into its next transaction.
 
 /** A transaction waits this long for a lock. Then its counterparties are set aside, so that the others can go on. */
 export const LOCK_WAIT_MS = 200;
@@ -52,12 +52,10 @@ export class Processor implements Running {
   }
 
   async #process(named: Named[]): Promise<(string | undefined)[]> {
-    const { served, deferred, causes } = await this.#decide(named);
+    const { served, waitedMs, deferred, causes } = await this.#decide(named);
     // Jobs that find nothing left to do can be a backlog too.
-    const wasSpent = served.length + deferred.length === 0;
-    if (wasSpent || served.some(({ waitedMs }) => waitedMs > BEHIND_MS)) {
-      await this.#giveOthersATurn([...new Set(served.map(({ counterpartyId }) => counterpartyId))]);
-    }
+    const wasSpent = served.size + deferred.length === 0;
+    if (wasSpent || waitedMs > BEHIND_MS) await this.#giveOthersATurn([...served]);
     return named.map(({ quoteId }) => causes.get(quoteId));
   }
 

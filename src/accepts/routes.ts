@@ -25,7 +25,8 @@ import { listUndecided, UndecidedSchema } from "./undecided.ts";
 
 const tag = "Accepts";
 const DEFAULT_WAIT_MS = 2000;
-const prefer = "`wait=N` waits up to N seconds for the outcome (default 2, at most 30). `respond-async` does not wait.";
+const prefer =
+  "`wait=N` waits up to N seconds for the outcome (default 2, at most 30). `respond-async` waits only until the accept is saved.";
 
 interface Needs {
   postgres: Postgres;

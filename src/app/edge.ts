@@ -30,6 +30,9 @@ import { apiRoutes, type RouteParts, siteRoutes } from "./routes.ts";
 import type { EdgeSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
 
+/** New prices are among the events that an edge sequences, so even under load they wait no longer than this. */
+const PRICE_GAP_MS = 25;
+
 /** Starts an edge: the process that serves HTTP. */
 export async function startEdge(
   settings: EdgeSettings,
@@ -79,7 +82,14 @@ export async function startEdge(
 
   const news = new News(postgres, shutdown.signal, timings.feedRestMs, log);
   const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, news.hear);
-  const sequencer = startSequencer({ postgres, keyspace, restMs: timings.feedRestMs, log, onAdvances: news.hear });
+  const sequencer = startSequencer({
+    postgres,
+    keyspace,
+    restMs: timings.feedRestMs,
+    gapMs: PRICE_GAP_MS,
+    log,
+    onAdvances: news.hear,
+  });
 
   const api = new Api(async (secret) => linkHolder(signer, secret) ?? keyring.holderOf(secret), postgres, log);
   const parts: RouteParts = {

@@ -7,8 +7,6 @@ import { onEventsCommitted } from "./append.ts";
 import { type Advance, publishAdvances } from "./channel.ts";
 import { sequenceEvents } from "./sequence.ts";
 
-/** Each run is a durable commit. Under load they are this far apart, and each takes all that has gathered. */
-const GAP_MS = 25;
 /** After a quiet spell, this many runs need no gap. */
 const BURST = 4;
 
@@ -17,13 +15,15 @@ interface Needs {
   keyspace: Keyspace;
   /** Unwoken, it runs this often, for the events of a command or of a process that died just after its commit. */
   restMs: number;
+  /** Each run is a durable commit. Under load they are this far apart, and each takes all that has gathered. */
+  gapMs: number;
   log: Log;
   /** Hears what is published, without the trip through Redis. */
   onAdvances(advances: Advance[]): void;
 }
 
 /** Moves events into the feed as soon as this process has committed some, and tells the other processes. */
-export function startSequencer({ postgres, keyspace, restMs, log, onAdvances }: Needs): Running {
+export function startSequencer({ postgres, keyspace, restMs, gapMs, log, onAdvances }: Needs): Running {
   let nextRunAt = Number.NEGATIVE_INFINITY;
 
   const loop = every(restMs, "sequencing events", log, async () => {
@@ -34,7 +34,7 @@ export function startSequencer({ postgres, keyspace, restMs, log, onAdvances }: 
     }
     if (more) return true;
     const now = performance.now();
-    nextRunAt = Math.max(nextRunAt, now - BURST * GAP_MS) + GAP_MS;
+    nextRunAt = Math.max(nextRunAt, now - BURST * gapMs) + gapMs;
     if (nextRunAt > now) await sleep(nextRunAt - now);
     return false;
   });

@@ -90,21 +90,22 @@ export class Ledger {
   checksFor(delta: Delta, quote?: Reserving): Omit<Checks, "halted"> {
     const { suspended } = this.#counterparty(delta.counterpartyId);
     if (quote?.reserve) return { suspended };
-    const place = { ...delta, side: delta.position.gt(0) ? "sell" : "buy" } as const;
+    const [credit, position] = [this.#credit(delta), this.#position(delta.instrument)];
+    const checks = {
+      suspended,
+      credit: { used: credit.used, limit: credit.limit, change: delta.exposure },
+      position: { used: position.used, limit: position.limit, change: delta.position },
+    };
     const { reservations } = this;
+    if (reservations.isEmpty) return checks;
+
+    const place = { ...delta, side: delta.position.gt(0) ? "sell" : "buy" } as const;
     // Its trade would end the other quotes of its group.
     const held = (limit: Limit) =>
       reservations.total(limit, place).minus(quote ? reservations.heldBy(quote, limit, place) : 0);
-    const [credit, position] = [this.#credit(delta), this.#position(delta.instrument)];
-    return {
-      suspended,
-      credit: { used: credit.used.plus(held("credit")), limit: credit.limit, change: delta.exposure },
-      position: {
-        used: position.used.plus(towards(place, held("position"))),
-        limit: position.limit,
-        change: delta.position,
-      },
-    };
+    checks.credit.used = credit.used.plus(held("credit"));
+    checks.position.used = position.used.plus(towards(place, held("position")));
+    return checks;
   }
 
   /** What the pre-trade check needs to know of a reserving quote, which may take the place of another. */

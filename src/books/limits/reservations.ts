@@ -53,11 +53,11 @@ const ZERO = Big(0);
  */
 export const findReservations = (deals: Sql) =>
   reading(
-    sql`with deal as (${deals})
-      select 'credit' as "limit", * from (${creditHeld(sql`= any(array(
+    sql`with deal as (select * from (${deals}) deal where exists (select from quotes where status = 'open' and reserve))
+      select 'credit' as "limit", key, part, amount::text from (${creditHeld(sql`= any(array(
         select id from counterparties
         where id = any(array(select distinct counterparty_id from deal)) and credit_limits is not null))`)}) credit
-      union all select 'position', * from (${positionHeld(sql`= any(array(
+      union all select 'position', key, part, amount::text from (${positionHeld(sql`= any(array(
         select symbol from instruments
         where symbol = any(array(select distinct instrument from deal)) and position_limit is not null))`)}) position`,
     (rows: { limit: Limit; key: string; part: string; amount: Decimal }[]) =>
@@ -79,6 +79,10 @@ export class Reservations {
     )) {
       this.#holders.set(holder, members);
     }
+  }
+
+  get isEmpty(): boolean {
+    return this.totals.size === 0;
   }
 
   total(limit: Limit, deal: Place): Big {

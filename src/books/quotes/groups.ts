@@ -15,7 +15,8 @@ export const lockGroups = (ids: Sql) =>
 
 /** SQL for the groups of these quotes. */
 export const groupsOf = (quoteIds: string[]) =>
-  sql`array(select group_id from quotes where id = any(${array("uuid", quoteIds)}))`;
+  sql`array(select group_id from quotes
+    where id = any(${array("uuid", quoteIds)}) and group_id is not null and exists (select from quote_groups))`;
 
 /**
  * The subquery hides the status from the planner. After a vacuum or a prune that left few quotes open, it would take an

@@ -3,7 +3,7 @@ import { idsAt } from "../../platform/ids.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Instant } from "../../platform/time.ts";
-import { eventOf, type NewEvent } from "../events/append.ts";
+import type { NewEvent } from "../events/append.ts";
 import { type Obstacle, preTradeCheck } from "../limits/check.ts";
 import type { Delta, Ledger } from "../limits/ledger.ts";
 import type { Reserving } from "../limits/reservations.ts";
@@ -68,7 +68,9 @@ export class Booking {
   book({ trade, delta }: Proposal, actor: string): NewEvent {
     this.ledger.post(delta);
     this.#trades.push(trade);
-    return eventOf("trade.booked", trade, actor);
+    // An accept's outcome holds its trade already.
+    const { id: subjectId, counterpartyId, quoteId } = trade;
+    return { type: "trade.booked", subjectId, counterpartyId, actor, data: quoteId ? null : JSON.stringify(trade) };
   }
 
   /** The writes that store the trades, with the exposures and positions that they moved. */

@@ -147,6 +147,7 @@ export class Api {
 
 /** Slashes are doubled, or left at the end, where a base URL and a path are joined. Pages redirect by themselves. */
 function withoutStraySlashes(path: string): string {
+  if (!path.includes("//") && !path.endsWith("/")) return path;
   return path.replace(/^\/+(v1|healthz|readyz|metrics|openapi\.json)(?:\/+(.*[^/]))?\/*$/, (_, top, rest) =>
     rest ? `/${top}/${rest}` : `/${top}`,
   );

@@ -35,6 +35,17 @@ const CONNECT_MS = 3000;
 /** A snapshot may stream what it reads, so it must never be run again for a statement that a pooler has lost. */
 const NAMING: Record<Mode, Naming> = { default: "frame", snapshot: "none", prepared: "all" };
 
+/** pg corks its socket for each statement. This keeps it corked until the turn ends, so a pipeline is one write. */
+class GatheringSocket extends Socket {
+  override cork(): void {
+    if (this.writableCorked === 0) {
+      super.cork();
+      process.nextTick(() => this.uncork());
+    }
+    super.cork();
+  }
+}
+
 export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
   readonly #openings: Record<Mode, Opening>;
@@ -135,7 +146,7 @@ export class Postgres implements Queryable {
   }
 
   #newSocket(): Socket {
-    const socket = new Socket();
+    const socket = new GatheringSocket();
     this.#sockets.add(socket);
     return socket.once("close", () => this.#sockets.delete(socket));
   }

@@ -73,7 +73,9 @@ export function insert<Item>(into: string, stamped: string[], columns: Columns<I
  */
 export function array(type: string, values: readonly (string | null)[]): Sql {
   if (type === "document") return sql`string_to_array(${values.join("\n")}, chr(10), '')`;
-  return sql`${values}::${raw(type)}[]`;
+  // No value of another type needs quotes.
+  const items = type === "text" || type === "json" ? values : `{${values.map((value) => value ?? "NULL")}}`;
+  return sql`${items}::${raw(type)}[]`;
 }
 
 export const jsonOrNull = (value: object | null) => value && JSON.stringify(value);
