@@ -6,6 +6,7 @@ import { cancelPendingOrders } from "../books/orders/resolve.ts";
 import { cancelEveryQuote } from "../books/quotes/end.ts";
 import { cancelOpenRequests } from "../books/requests/end.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
+import { COMMAND_LINE } from "../platform/caller.ts";
 import { assertDefined, SetupError } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
@@ -80,7 +81,7 @@ async function announce(tx: Transaction, deploymentId: string, since: Instant): 
   tx.write(
     sql`insert into restores (deployment_id, restored_at, since) values (${deploymentId}, ${now}, ${since})`,
     ...appendEvents(now, [
-      { type: "books.restored", subjectId: deploymentId, counterpartyId: EVERYONE, actor: null, data },
+      { type: "books.restored", subjectId: deploymentId, counterpartyId: EVERYONE, actor: COMMAND_LINE, data },
     ]),
   );
 }

@@ -58,7 +58,7 @@ export class News implements Running {
       for (const reader of [audience, null]) {
         if (!(position > (this.#latest.get(reader) ?? 0))) continue;
         this.#latest.set(reader, position);
-        woken.add(reader);
+        if (reader === EVERYONE || position > (this.#latest.get(EVERYONE) ?? 0)) woken.add(reader);
       }
     }
     this.#wake(woken.has(EVERYONE) ? this.#waiting.keys() : woken);

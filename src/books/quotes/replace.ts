@@ -52,8 +52,8 @@ export async function replaceQuotes(tx: Transaction, replaces: Replace[]): Promi
     if (issuer.restrictions.isHalted(wanted)) refuseIf("halted", wanted, { quote: asQuote(old) });
     if (!isLive(old)) throw tooLate(old);
     const successor = issuer.draft(wanted, arrival.lateSince ?? issuer.now);
-    issuer.check(successor, { replaced: old });
-    // By the time a late replace is carried out, its new price may be stale. So it only cancels.
+    // By the time a late replace is carried out, its new price may be stale. So it only cancels, which no limit stops.
+    if (!arrival.lateSince) issuer.check(successor, { replaced: old });
     withdrawing.withdraw(
       old,
       arrival,

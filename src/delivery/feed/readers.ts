@@ -1,12 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { News } from "../../books/events/news.ts";
 import { batched } from "../../platform/batch.ts";
+import { groupBy } from "../../platform/collections.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { Turns } from "../../platform/turns.ts";
 import type { FeedPage, PageRequest } from "./pages.ts";
 
 /** For each counterparty, and for the desk. Each takes a Postgres connection. */
 const CATCH_UPS_AT_ONCE = 2;
+/** How many different pages one of those may have in the read that all share. Its others take turns. */
+const SHARED_PAGES = 8;
 
 /** One long poll's or stream's way through the feed. */
 export interface Follower {
@@ -38,7 +41,9 @@ export class FeedReaders {
       next: async (ms, signal) => {
         if (!behind && !(await watch.next(ms, signal))) return { entries: [], next: after, more: false };
         const request = { ...start, after };
-        const reading = behind ? this.#catchUp(request) : this.#readNews([request]).then(([page]) => page);
+        const reading = behind
+          ? this.#catchUp(request)
+          : this.#readNews([request]).then(([page]) => page ?? this.#catchUp(request));
         // Should the read fail, the next call must not wait for news that has come already.
         behind = true;
         const page = assertDefined(await reading);
@@ -60,11 +65,13 @@ export class FeedReaders {
     return page;
   }
 
-  async #readDistinct(requests: PageRequest[]): Promise<FeedPage[]> {
-    const distinct = new Map(requests.map((request) => [keyOf(request), request]));
-    const pages = await this.readPages([...distinct.values()]);
-    const byKey = new Map([...distinct.keys()].map((key, i) => [key, pages[i]]));
-    return requests.map((request) => assertDefined(byKey.get(keyOf(request))));
+  async #readDistinct(requests: PageRequest[]): Promise<(FeedPage | undefined)[]> {
+    const distinct = [...new Map(requests.map((request) => [keyOf(request), request])).values()];
+    const byReader = groupBy(distinct, (request) => request.counterpartyId);
+    const shared = [...byReader.values()].flatMap((own) => own.slice(0, SHARED_PAGES));
+    const pages = await this.readPages(shared);
+    const byKey = new Map(shared.map((request, i) => [keyOf(request), pages[i]]));
+    return requests.map((request) => byKey.get(keyOf(request)));
   }
 }
 

@@ -1,5 +1,4 @@
 import { findOutcomes } from "../../accepts/outcome-store.ts";
-import { groupsOf, lockGroups } from "../../books/quotes/groups.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
 import { forgetDeliveries, owedAmong } from "../../delivery/webhooks/prune.ts";
 import { byId } from "../../platform/collections.ts";
@@ -28,8 +27,7 @@ const idsOf = (quotes: Candidate[]) => quotes.map(({ id }) => id);
  */
 export async function deleteQuotes(tx: Transaction, candidates: Candidate[], firstAccepts: FirstAccepts) {
   const ids = idsOf(candidates);
-  const [, rows, outcomes, owed] = await tx.pipeline(
-    lockGroups(groupsOf(ids)),
+  const [rows, outcomes, owed] = await tx.pipeline(
     allRows<{ id: string; groupId: string | null }>(
       sql`select id, group_id as "groupId" from quotes where id = any(${array("uuid", ids)}) for update skip locked`,
     ),
@@ -59,8 +57,10 @@ export async function deleteQuotes(tx: Transaction, candidates: Candidate[], fir
   );
   // A statement of its own, so that it sees those quotes gone.
   tx.write(sql`
-    delete from quote_groups where id = any(${array("uuid", groupIds)})
-      and not exists (select from quotes where group_id = quote_groups.id)
-      and not exists (select from requests where requests.id = quote_groups.id)`);
+    delete from quote_groups where id = any(array(
+      select id from quote_groups where id = any(${array("uuid", groupIds)})
+        and not exists (select from quotes where group_id = quote_groups.id)
+        and not exists (select from requests where requests.id = quote_groups.id)
+      for update skip locked))`);
   return sorted;
 }

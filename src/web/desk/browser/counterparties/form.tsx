@@ -12,12 +12,22 @@ import { EMPTY_LINE, type Line, Lines } from "../ui/lines.tsx";
 export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty }) {
   const { counterparties } = useDirectory();
   const limits = counterparty?.creditLimits;
-  const draft = useDraft(counterparty ? `counterparty ${counterparty.id}` : "new counterparty", {
-    id: counterparty?.id ?? "",
-    name: counterparty?.name ?? "",
-    unlimited: limits === null,
-    lines: limits ? Object.entries(limits).map(([name, amount]) => ({ name, amount })) : [EMPTY_LINE],
-  });
+  const basis = limits
+    ? Object.entries(limits)
+        .map((limit) => limit.join(" "))
+        .join(", ")
+    : "no limit";
+  const draft = useDraft(
+    counterparty ? `counterparty ${counterparty.id}` : "new counterparty",
+    {
+      id: counterparty?.id ?? "",
+      name: counterparty?.name ?? "",
+      unlimited: limits === null,
+      lines: limits ? Object.entries(limits).map(([name, amount]) => ({ name, amount })) : [EMPTY_LINE],
+      basis,
+    },
+    ["basis"],
+  );
   const { values, edits, bind } = draft;
   const id = values.id.trim();
 
@@ -27,6 +37,11 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
       throw new Error(`There is already a counterparty with the id ${id}.`);
     }
     const setsLimits = !counterparty || "lines" in edits || "unlimited" in edits;
+    // The limits are replaced whole, which would undo a change that came while somebody was typing.
+    if (setsLimits && values.basis !== basis) {
+      draft.set({ basis });
+      throw new Error(`Its limits have meanwhile been changed to: ${basis || "none"}. Save again to replace those.`);
+    }
     return {
       ...("name" in edits && { name: values.name.trim() }),
       ...(setsLimits && { creditLimits: values.unlimited ? "unlimited" : limitsOf(values.lines) }),

@@ -19,15 +19,21 @@ export interface Draft<Values> {
 
 /**
  * A form's fields. What is typed outlives a reload, a refusal and a change of key, and a field that has not been
- * touched follows `defaults`. The component needs a new `key` for a new name.
+ * touched follows `defaults`. The `pinned` ones stop following at the first edit, and so say what it was based on. The
+ * component needs a new `key` for a new name.
  */
-export function useDraft<Values extends object>(name: string, defaults: Values): Draft<Values> {
+export function useDraft<Values extends object>(
+  name: string,
+  defaults: Values,
+  pinned: (keyof Values)[] = [],
+): Draft<Values> {
   const saved = (): Partial<Values> => drafts.get(name) ?? {};
   const [edits, setEdits] = useState(saved);
   const values = { ...defaults, ...edits };
 
   function set(changes: Partial<Values>) {
-    drafts.put(name, { ...saved(), ...changes });
+    const basis = Object.fromEntries(pinned.map((field) => [field, defaults[field]]));
+    drafts.put(name, { ...basis, ...saved(), ...changes });
     setEdits(saved());
   }
 

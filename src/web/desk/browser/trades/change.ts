@@ -13,14 +13,14 @@ import { dealWords } from "../text/deal.ts";
  */
 export function useTradeChange<Values extends object>(verb: string, trade: Trade, initial: Values) {
   const name = useDirectory().nameOf(trade.counterpartyId);
-  const draft = useDraft(`${verb} ${trade.id}`, initial);
+  const [openedOn] = useState(trade.version);
+  const draft = useDraft(`${verb} ${trade.id}`, { ...initial, version: openedOn }, ["version"]);
   const decision = useCell(useSession().decisions.byForm).get(draft.name);
-  const [version, setVersion] = useState(trade.version);
 
   useLayoutEffect(() => {
     const error = decision?.phase === "refused" && decision.error;
     const present = error instanceof RefusedError && error.code === "version_conflict" && error.problem.trade;
-    if (present) setVersion(present.version);
+    if (present) draft.bind("version").onChange(present.version as typeof draft.values.version);
   }, [decision]);
 
   const close = () => go("trades", trade.id);
@@ -28,7 +28,7 @@ export function useTradeChange<Values extends object>(verb: string, trade: Trade
   return {
     draft,
     name,
-    version,
+    version: draft.values.version,
     form: { draft, action: `${verb} trade`, focus: true, label, onDone: close, onClose: close },
   };
 }
