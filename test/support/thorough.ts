@@ -1,2 +1,2 @@
-/** With THOROUGH=1, as in CI, the tests that work by sheer volume do all of it. Without it they do a part. */
+/** With THOROUGH=1, the tests that work by sheer volume do all of it. Without it they do a part. */
 export const THOROUGH = Boolean(process.env.THOROUGH);

@@ -20,7 +20,7 @@ export function useTradeChange<Values extends object>(verb: string, trade: Trade
   useLayoutEffect(() => {
     const error = decision?.phase === "refused" && decision.error;
     const present = error instanceof RefusedError && error.code === "version_conflict" && error.problem.trade;
-    if (present) draft.bind("version").onChange(present.version as typeof draft.values.version);
+    if (present) draft.set({ ...draft.edits, version: present.version });
   }, [decision]);
 
   const close = () => go("trades", trade.id);
