@@ -7,6 +7,12 @@ export const WITH_SERVERS = {
   expect: { poll: { timeout: 15_000, interval: 50 } },
 };
 
+/** What an operator does and meets. These mostly start processes and wait out faults. */
+const OPERATIONS = [
+  "test/integration/{commands,deploy,dev,docs,ops,outages}/*.test.ts",
+  "test/integration/prune.test.ts",
+];
+
 export default defineConfig({
   test: {
     // Tests spend much of their time waiting for real processes.
@@ -15,7 +21,11 @@ export default defineConfig({
     isolate: false,
     projects: [
       { extends: true, test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
-      { extends: true, test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...WITH_SERVERS } },
+      {
+        extends: true,
+        test: { name: "integration", include: ["test/integration/**/*.test.ts"], exclude: OPERATIONS, ...WITH_SERVERS },
+      },
+      { extends: true, test: { name: "operations", include: OPERATIONS, ...WITH_SERVERS } },
     ],
   },
 });

@@ -156,12 +156,12 @@ export class Intake {
   async #sendJob(arrivals: Incoming[]): Promise<never[]> {
     const { queue, results, log } = this.parts;
     const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
-    // We take the last result as the sign that the job is done.
-    const last = accepts.slice(-1).map(({ quoteId }) => quoteId);
-    const watch = results.watch(last, null);
+    // Its first result is the sign that a job is done, so the next leaves before this one's callers are answered.
+    const first = accepts.slice(0, 1).map(({ quoteId }) => quoteId);
+    const watch = results.watch(first, null);
     try {
       await queue.add(jobName({ accepts }), { accepts }).catch(redisOutage);
-      await watch.until(last, NEXT_JOB_WAIT_MS);
+      await watch.until(first, NEXT_JOB_WAIT_MS);
     } catch (err) {
       log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
       noteUnlessOutage("a job cannot be added", err);

@@ -21,9 +21,9 @@ export function batched<Item, Result>(
 
   async function sendAll() {
     sending = true;
+    // Calls that come in the same turn of the event loop are sent together.
+    await nextTurn();
     while (queued.length > 0) {
-      // Calls that came in the same turn of the event loop are sent together.
-      await nextTurn();
       let size = 0;
       const overflow = queued.findIndex((call, i) => {
         size += call.items.length;

@@ -92,11 +92,16 @@ export class Exports {
     const deadline = performance.now() + totalMs;
     // The transaction is idle while the reader catches up. It locks no rows.
     await tx.query(sql`select set_config('idle_in_transaction_session_timeout', ${String(2 * stallMs)}, true)`);
-    let rows = await list.read(tx, undefined, ROWS_PER_READ);
+    // Only the last row outlives this, so the rest are collected young.
+    async function linesAfter(previous: Row | undefined) {
+      const rows = await list.read(tx, previous, ROWS_PER_READ);
+      return { last: rows.at(-1), lines: Buffer.from(LINE_END + csvLines(list, rows)) };
+    }
+    let page = await linesAfter(undefined);
     outgoing.writeHead(200, headersFor(list.name)).write(csvHeader(list));
-    for (; rows.length > 0; rows = await list.read(tx, rows.at(-1), ROWS_PER_READ)) {
+    for (; page.last; page = await linesAfter(page.last)) {
       if (performance.now() > deadline) throw new Abandoned(`it took over ${totalMs / 1000} s`);
-      if (!outgoing.write(LINE_END + csvLines(list, rows))) await drained(outgoing, stallMs);
+      if (!outgoing.write(page.lines)) await drained(outgoing, stallMs);
     }
   }
 }

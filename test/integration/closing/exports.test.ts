@@ -33,6 +33,13 @@ await app.sql(
 const HOLDING =
   "pg_stat_activity where datname = current_database() and state = 'idle in transaction' and state_change < now() - interval '200 ms'";
 
+/** A connection that has carried a whole export has grown its buffers enough to swallow the next. This has none yet. */
+async function newOrigin() {
+  const edge = await app.startEdge();
+  onTestFinished(edge.kill);
+  return edge.url;
+}
+
 /** Begins an export, and reads none of it. */
 async function begin(caller, url = app.url) {
   const leaving = new AbortController();
@@ -129,22 +136,25 @@ test("an export waits for its reader, and is of the moment when it began", async
 });
 
 test("exports are bounded, hold up nothing else, and free their places when their readers leave", async () => {
-  const open = [await begin(big)];
-  expect(await verdict(big.get("/v1/balances", asCsv))).toBe("429 too_many_requests");
-  open.push(...(await times(3, () => begin(desk))));
+  const url = await newOrigin();
+  const there = { ...asCsv, edge: { url } };
+  const open = [await begin(big, url)];
+  expect(await verdict(big.get("/v1/balances", there))).toBe("429 too_many_requests");
+  open.push(...(await times(3, () => begin(desk, url))));
   expect(open.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
-  expect(await verdict(desk.get("/v1/balances", asCsv))).toBe("429 too_many_requests");
+  expect(await verdict(desk.get("/v1/balances", there))).toBe("429 too_many_requests");
   expect(await app.trade(await app.counterparty())).toMatchObject({ status: "booked" });
 
   for (const response of open) response.leave();
 
-  await expect.poll(() => verdict(big.get("/v1/balances", asCsv))).toBe("200");
+  await expect.poll(() => verdict(big.get("/v1/balances", there))).toBe("200");
   await expect.poll(() => app.count(HOLDING)).toBe(0);
 });
 
 test("an export that loses its database fails in HTTP, in a CSV parser and in the client library", async () => {
-  const response = await begin(desk);
-  const pieces = new Firmquote({ url: app.url, key: big.secret }).exportCsv("trades");
+  const url = await newOrigin();
+  const response = await begin(desk, url);
+  const pieces = new Firmquote({ url, key: big.secret }).exportCsv("trades");
   await pieces.next();
   const terminateBoth = `with held as (select pid from ${HOLDING})
     select pg_terminate_backend(pid) from held where (select count(*) from held) = 2`;
