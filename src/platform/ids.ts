@@ -1,4 +1,4 @@
-import { randomInt } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { v7 } from "uuid";
 import { type Instant, instant } from "./time.ts";
 
@@ -8,9 +8,13 @@ export function idsAt(time: Instant, count: number): () => string {
   // Steps of random size from a random start: a plain count would show one counterparty the others' volume.
   const maxStep = Math.floor(2 ** 30 / (count + 1));
   let seq = randomInt(2 ** 30);
+  // Drawn all at once: a draw for each id would cost more than the rest of it.
+  let random = randomBytes(16 * count);
   return () => {
     seq += 1 + randomInt(maxStep);
-    return v7({ msecs, seq });
+    const id = v7({ msecs, seq, random });
+    random = random.subarray(16);
+    return id;
   };
 }
 
