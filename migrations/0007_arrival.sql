@@ -52,7 +52,7 @@ alter table quotes
   -- Of a withdrawal that found an earlier accept undecided. No later accept counts.
   add closed_stamp bigint,
   add closed_by text;
-create index quotes_closed on quotes (id) where status = 'open' and closed_stamp is not null;
+create index quotes_closed on quotes (id) where ended_at is null and closed_stamp is not null;
 
 -- A desk that streams prices has few accepted quotes, and one that settles daily has few booked trades.
 drop index quotes_by_status;

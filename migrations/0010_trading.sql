@@ -17,11 +17,14 @@ alter table quotes
   add group_taken boolean not null default false,
   add decline_reason text;
 create unique index quotes_one_trade_per_group on quotes (group_id) where status = 'accepted' and group_id is not null;
-create index quotes_by_group on quotes (group_id, status, id) where group_id is not null;
+create index quotes_by_group on quotes (group_id, ended_at) where group_id is not null;
 
--- What is reserved is summed from these, so a quote that ends has nothing to give back.
-create index quotes_reserving_credit on quotes (counterparty_id) where status = 'open' and reserve;
-create index quotes_reserving_position on quotes (instrument) where status = 'open' and reserve;
+-- What is reserved is summed from these, so a quote that ends has nothing to give back. No other index can serve a
+-- condition on their expressions, so no plan can mistake a wider one for the shorter way.
+create index quotes_reserving_credit on quotes ((case when reserve and ended_at is null then counterparty_id end))
+  where case when reserve and ended_at is null then counterparty_id end is not null;
+create index quotes_reserving_position on quotes ((case when reserve and ended_at is null then instrument end))
+  where case when reserve and ended_at is null then instrument end is not null;
 
 create type request_status as enum ('open', 'traded', 'declined', 'cancelled', 'expired');
 

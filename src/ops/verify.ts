@@ -67,6 +67,10 @@ const CHECKS: Sql[] = [
       limit 1
     ) why (ended) where status = 'open'`,
 
+  sql`select format('quote %s is %s, but has no time of ending%s', id, status,
+      case when reserve then ', and so still holds its reservation' end)
+    from quotes where status <> 'open' and ended_at is null`,
+
   sql`select format('request %s names trade %s, but its quotes made %s', r.id, coalesce(r.trade_id::text, 'none'),
       coalesce(q.trade_id::text, 'none'))
     from requests r left join quotes q on q.group_id = r.id and q.status = 'accepted'

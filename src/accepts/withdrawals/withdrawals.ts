@@ -122,7 +122,7 @@ export class Withdrawals {
     const { postgres, pending } = this.needs;
     const closed = await postgres.query<{ id: string }>(
       sql`select id from quotes
-        ${where(sql`status = 'open' and closed_stamp is not null`, after && sql`id > ${after}`)}
+        ${where(sql`ended_at is null and closed_stamp is not null`, after && sql`id > ${after}`)}
           and not exists (select from pending_accepts where quote_id = id)
         order by id limit ${MAX_BATCH}`,
       "prepared",

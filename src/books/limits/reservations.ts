@@ -17,12 +17,16 @@ export interface Reserving extends Terms {
   reserve: boolean;
 }
 
-/** SQL for rows of `key, part, amount`, where `key` is a column of quotes that `matches` narrows. */
-const held = (key: string, part: string, amount: string, matches: Sql) => sql`
-  select key, part::text, trim_scale(sum(largest)) as amount from (
-    select ${raw(key)} as key, ${raw(part)} as part, max(${raw(amount)}) as largest from quotes
-    where status = 'open' and reserve and quotes.${raw(key)} ${matches} group by 1, 2, coalesce(group_id, quotes.id)
-  ) holder group by 1, 2`;
+/** SQL for rows of `key, part, amount`, where `key` is the value of a column of quotes that `matches` narrows. */
+function held(column: string, part: string, amount: string, matches: Sql): Sql {
+  // As its index has it.
+  const key = raw(`case when reserve and ended_at is null then quotes.${column} end`);
+  return sql`
+    select key, part::text, trim_scale(sum(largest)) as amount from (
+      select ${key} as key, ${raw(part)} as part, max(${raw(amount)}) as largest from quotes
+      where ${key} ${matches} group by 1, 2, coalesce(group_id, quotes.id)
+    ) holder group by 1, 2`;
+}
 
 /** By counterparty and currency. */
 export const creditHeld = (matches: Sql) => held("counterparty_id", "currency", "abs(price) * quantity", matches);
@@ -53,7 +57,7 @@ const ZERO = Big(0);
  */
 export const findReservations = (deals: Sql) =>
   reading(
-    sql`with deal as (select * from (${deals}) deal where exists (select from quotes where status = 'open' and reserve))
+    sql`with deal as (${deals})
       select 'credit' as "limit", key, part, amount::text from (${creditHeld(sql`= any(array(
         select id from counterparties
         where id = any(array(select distinct counterparty_id from deal)) and credit_limits is not null))`)}) credit

@@ -13,18 +13,17 @@ export const insertGroup = (id: string) => sql`insert into quote_groups (id) val
 export const lockGroups = (ids: Sql) =>
   sql`select from quote_groups where id = any(${ids}) order by id for no key update`;
 
-/** SQL for the groups of these quotes. */
+/** SQL for the groups of these quotes, with a null for each that has none. */
 export const groupsOf = (quoteIds: string[]) =>
-  sql`array(select group_id from quotes
-    where id = any(${array("uuid", quoteIds)}) and group_id is not null and exists (select from quote_groups))`;
+  sql`array(select group_id from quotes where id = any(${array("uuid", quoteIds)}) and exists (select from quote_groups))`;
 
 /**
- * The subquery hides the status from the planner. After a vacuum or a prune that left few quotes open, it would take an
- * index of open quotes for the shortest way, and go on reading all of them for each accept when there are many again.
+ * SQL for the ids of the live quotes of these groups. A quote is live exactly while it has no `ended_at`. Given
+ * `status = 'open'`, a plan that was made while few quotes were open would go on reading all of them once there are many.
  */
-export const isLiveIn = (groupIds: Sql) =>
-  sql`group_id = any(${groupIds}) and quotes.status = (select 'open'::quote_status)`;
+export const liveQuotesIn = (groupIds: Sql) =>
+  sql`array(select id from quotes where group_id = any(${groupIds}) and ended_at is null)`;
 
 /** SQL for these ids, and those of the live quotes of their groups. */
 export const withSiblings = (quoteIds: string[]) =>
-  sql`${array("uuid", quoteIds)} || array(select id from quotes where ${isLiveIn(groupsOf(quoteIds))})`;
+  sql`${array("uuid", quoteIds)} || ${liveQuotesIn(groupsOf(quoteIds))}`;

@@ -5,7 +5,7 @@ import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { Closable } from "./gate.ts";
-import { isLiveIn, withSiblings } from "./groups.ts";
+import { liveQuotesIn, withSiblings } from "./groups.ts";
 import type { Quote } from "./quote.ts";
 
 /** `closing` is not stored: it is what an open quote is once it is past its expiry, or has been withdrawn too late. */
@@ -61,10 +61,13 @@ export const lockQuotes = (ids: string[], owner: string | null = null) =>
 export const lockWithSiblings = (ids: string[]) => lockWhere(sql`id = any(${withSiblings(ids)})`);
 
 /** Lock the groups first. */
-export const lockLiveQuotesOf = (groupIds: string[]) => lockWhere(isLiveIn(array("uuid", groupIds)));
+export const lockLiveQuotesOf = (groupIds: string[]) =>
+  lockWhere(sql`id = any(${liveQuotesIn(array("uuid", groupIds))})`);
 
 export const findLiveQuotesOf = (groupIds: string[]) =>
-  allRows<Quote>(sql`select ${COLUMNS} from quotes where ${isLiveIn(array("uuid", groupIds))} order by id`);
+  allRows<Quote>(
+    sql`select ${COLUMNS} from quotes where id = any(${liveQuotesIn(array("uuid", groupIds))}) order by id`,
+  );
 
 /** Its counterparty's other quotes of its group that are live or have traded. */
 export const findOwnSiblings = ({ id, groupId, counterpartyId }: Quote) =>

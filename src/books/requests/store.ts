@@ -8,7 +8,7 @@ import { findLiveQuotesOf } from "../quotes/store.ts";
 import type { QuoteRequest, StoredRequest } from "./request.ts";
 
 /** `quoted` is not stored: it is what an open request is while it has a live quote. */
-const IS_QUOTED = sql`exists (select from quotes where group_id = requests.id and quotes.status = 'open')`;
+const IS_QUOTED = sql`exists (select from quotes where group_id = requests.id and ended_at is null)`;
 
 const COLUMNS = sql`
   id, case when status = 'open' and ${IS_QUOTED} then 'quoted' else status::text end as status,

@@ -146,14 +146,19 @@ test("verify agrees with all of that, and names a corrupt reservation", async ()
   await ok(owner.accept(bid));
   const rejected = await app.quote(owner, { quantity: "1000" });
   await ok(owner.accept(rejected));
+  const cancelled = await ok(issue(owner));
+  await ok(app.desk.post(`/v1/quotes/${cancelled.id}/cancel`));
   await expectCleanBooks(app);
 
+  await app.sql("update quotes set ended_at = null where id = $1", cancelled.id);
   await app.sql("update quotes set status = 'open', ended_at = null where id = $1", offer.id);
   await app.sql("update quotes set reserve = true where id = $1", rejected.id);
   const { code, stdout, stderr } = await app.cli("verify");
   expect(code).toBe(1);
   expect(stdout + stderr).toContain(`quote ${offer.id} is open and holds a reservation, although its group has traded`);
   expect(stdout + stderr).toContain(`quote ${rejected.id} had a reservation, but was rejected for its credit limit`);
+  expect(stdout + stderr).toContain(`${cancelled.id} is cancelled, but has no time of ending, and so still holds its`);
+  await app.sql("update quotes set ended_at = now() where id = $1", cancelled.id);
 });
 
 test("`restored` frees every reservation, and cancels open requests", async () => {
