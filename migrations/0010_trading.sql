@@ -26,6 +26,24 @@ create index quotes_reserving_credit on quotes ((case when reserve and ended_at 
 create index quotes_reserving_position on quotes ((case when reserve and ended_at is null then instrument end))
   where case when reserve and ended_at is null then instrument end is not null;
 
+-- Locks these counterparties in order, but gives up on one that is held for long. It gives the ids of those.
+create function try_lock_counterparties(ids text[]) returns setof text language plpgsql set lock_timeout = '400ms' as $$
+declare
+  wanted text;
+  patient_until timestamptz := clock_timestamp() + interval '1 second';
+begin
+  for wanted in select id from counterparties where id = any(ids) order by id loop
+    perform from counterparties where id = wanted for no key update skip locked;
+    continue when found;
+    begin
+      if clock_timestamp() > patient_until then raise lock_not_available; end if;
+      perform from counterparties where id = wanted for no key update;
+    exception when lock_not_available then
+      return next wanted;
+    end;
+  end loop;
+end $$;
+
 create type request_status as enum ('open', 'traded', 'declined', 'cancelled', 'expired');
 
 create table requests (

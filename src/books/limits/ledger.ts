@@ -2,7 +2,7 @@ import Big from "big.js";
 import { type Decimal, format } from "../../platform/decimal.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { array, type Sql, sql, table } from "../../platform/postgres/sql.ts";
-import { allRows, NOW } from "../../platform/postgres/statement.ts";
+import { allRows, NOW, reading } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Checks } from "./check.ts";
@@ -47,6 +47,13 @@ export const lockCounterparties = (ids: string[]) =>
   allRows<CreditRow>(sql`
     select id, suspended, credit_limits as "creditLimits", exposure from counterparties
     where id = any(${array("text", [...new Set(ids)])}) order by id for no key update`);
+
+/** Waits only a moment for each, and gives the ids of those that it could not lock. */
+export const tryLockCounterparties = (ids: string[]) =>
+  reading(
+    sql`select id from try_lock_counterparties(${array("text", ids)}) id`,
+    (rows: { id: string }[]) => new Set(rows.map(({ id }) => id)),
+  );
 
 /** Lock these after the counterparties. `symbols` is SQL for an array. */
 export const lockInstruments = (symbols: Sql) =>

@@ -4,6 +4,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, invalid, orRefusal, Refusal } from "../../platform/refusal.ts";
 import { withChanges } from "../../platform/schema/fields.ts";
 import { refuseIf } from "../limits/check.ts";
+import { tryLockCounterparties } from "../limits/ledger.ts";
 import { groupsOf, lockGroups } from "./groups.ts";
 import { Issuer, type Wanted } from "./issuer.ts";
 import { asQuote, isLive, type Quote, type Replacement } from "./quote.ts";
@@ -17,6 +18,11 @@ export interface Replace {
   arrival: Arrival;
 }
 
+interface Item extends Replace {
+  old: LockedQuote;
+  wanted: Wanted;
+}
+
 /** Gives the new quote. */
 export async function replaceQuote(tx: Transaction, replace: Replace): Promise<Quote> {
   const result = assertDefined((await replaceQuotes(tx, [replace]))[0]);
@@ -26,8 +32,15 @@ export async function replaceQuote(tx: Transaction, replace: Replace): Promise<Q
   throw result;
 }
 
-/** Gives for each its new quote, or why it has none. One that is not valid leaves its old quote as it was. */
-export async function replaceQuotes(tx: Transaction, replaces: Replace[]): Promise<(Quote | Refusal)[]> {
+/**
+ * Gives for each its new quote, or why it has none. One that is not valid leaves its old quote as it was. With
+ * `passBlocked`, those that would wait long for one counterparty's credit only cancel, so that the others' can go on.
+ */
+export async function replaceQuotes(
+  tx: Transaction,
+  replaces: Replace[],
+  { passBlocked = false } = {},
+): Promise<(Quote | Refusal)[]> {
   if (!replaces[0]) return [];
   const ids = replaces.map(({ id }) => id);
   const [, locked] = await tx.pipeline(lockGroups(groupsOf(ids)), lockWithSiblings(ids));
@@ -35,16 +48,18 @@ export async function replaceQuotes(tx: Transaction, replaces: Replace[]): Promi
   const quotes = byId(locked);
   const items = replaces.map((replace) => {
     const old = quotes.get(replace.id);
-    return old && { ...replace, old, wanted: successorOf(old, replace) };
+    return old && { ...replace, old, wanted: withChanges<Wanted>({ ...old, ttlSeconds: null }, replace.changes) };
   });
-  const issuer = await Issuer.open(
-    tx,
-    items.flatMap((item) => item?.wanted ?? []),
-    locked,
-  );
+  const known = items.filter((item) => item !== undefined);
+  const blocked = passBlocked ? await blockedAmong(tx, known) : new Set();
+  const isBlocked = ({ old, wanted }: Item) => wanted.reserve && blocked.has(old.counterpartyId);
+  // What issues nothing must not wait for its counterparty's row.
+  const wanted = known.map((item) => ({ ...item.wanted, reserve: needsCredit(item) && !isBlocked(item) }));
+  const issuer = await Issuer.open(tx, wanted, locked);
   const withdrawing = new Withdrawing(issuer.restrictions, firstAccepts, issuer.now);
 
-  function replace({ old, wanted, arrival }: { old: LockedQuote; wanted: Wanted; arrival: Arrival }): Quote {
+  function replace(item: Item): Quote {
+    const { old, wanted, arrival } = item;
     for (const path of ["counterpartyId", "requestId"] as const) {
       if (wanted[path] !== old[path]) throw invalid({ path, message: `must stay ${old[path]}` });
     }
@@ -53,12 +68,12 @@ export async function replaceQuotes(tx: Transaction, replaces: Replace[]): Promi
     if (!isLive(old)) throw tooLate(old);
     const successor = issuer.draft(wanted, arrival.lateSince ?? issuer.now);
     // By the time a late replace is carried out, its new price may be stale. So it only cancels, which no limit stops.
-    if (!arrival.lateSince) issuer.check(successor, { replaced: old });
-    withdrawing.withdraw(
-      old,
-      arrival,
-      arrival.lateSince ? CANCELLED : { status: "replaced", replacedBy: successor.id },
-    );
+    if (arrival.lateSince || isBlocked(item)) {
+      withdrawing.withdraw(old, arrival, CANCELLED);
+      throw tooLate(old, isBlocked(item) ? "It was not replaced, because its counterparty's credit is locked." : "");
+    }
+    issuer.check(successor, { replaced: old });
+    withdrawing.withdraw(old, arrival, { status: "replaced", replacedBy: successor.id });
     if (old.replacedBy !== successor.id) throw tooLate(old);
     issuer.add(successor, arrival.actor, old);
     return successor;
@@ -69,8 +84,12 @@ export async function replaceQuotes(tx: Transaction, replaces: Replace[]): Promi
   return results;
 }
 
-function successorOf(old: Quote, { changes, arrival }: Replace): Wanted {
-  const wanted = withChanges<Wanted>({ ...old, ttlSeconds: null }, changes);
-  // A late replace issues nothing, so it must not wait for the counterparty's row.
-  return arrival.lateSince ? { ...wanted, reserve: false } : wanted;
+const needsCredit = ({ old, wanted, arrival }: Item) => wanted.reserve && isLive(old) && !arrival.lateSince;
+
+/** The counterparties whose credit these need and cannot have. A batch of one counterparty holds up nobody, and waits. */
+async function blockedAmong(tx: Transaction, items: Item[]): Promise<Set<string>> {
+  const reserving = items.filter(needsCredit);
+  const owners = new Set(items.map(({ old }) => old.counterpartyId));
+  if (reserving.length === 0 || owners.size === 1) return new Set();
+  return tx.run(tryLockCounterparties(reserving.map(({ old }) => old.counterpartyId)));
 }

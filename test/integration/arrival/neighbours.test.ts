@@ -124,6 +124,24 @@ test("while one counterparty's row is locked, only that counterparty waits", asy
   for (const quote of theirs.slice(0, 2)) expect(await outcomeOf(locked.poll(quote, { wait: 30 }))).toBe("accepted");
 });
 
+test("in a batch of replaces, a locked counterparty's reserving quote is cancelled, and the rest are replaced", async () => {
+  const [locked, other] = [await app.counterparty(), await app.counterparty()];
+  const quotes = [
+    await app.quote(locked, { reserve: true }),
+    await app.quote(locked),
+    await app.quote(other, { reserve: true }),
+  ];
+  const replacements = quotes.map(({ id }) => ({ id, price: "2", ttlSeconds: 60 }));
+  const { results } = await whileLocked(app, "select from counterparties where id = $1 for update", [locked.id], () =>
+    ok(desk.post("/v1/quotes/replace", { replacements })),
+  );
+  expect(results).toMatchObject([
+    { code: "wrong_state", detail: expect.stringContaining("credit is locked"), quote: { status: "cancelled" } },
+    { status: "open", price: "2" },
+    { status: "open", price: "2", reserve: true },
+  ]);
+});
+
 test("an accept behind another counterparty's backlog is decided ahead of most of it", async () => {
   const [busy, other] = [await app.counterparty(), await app.counterparty()];
   const [backlog, quote] = [await app.quotes(busy, 4000), await app.quote(other)];
