@@ -2,7 +2,7 @@ import { MAX_BATCH, type Pending } from "../src/accepts/pending.ts";
 import type { Processor } from "../src/accepts/processor.ts";
 import type { AcceptQueue } from "../src/accepts/queue.ts";
 import { listSaved, type Place } from "../src/accepts/saved.ts";
-import type { Named } from "../src/accepts/set-aside.ts";
+import type { AcceptRef } from "../src/accepts/set-aside.ts";
 import { every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
@@ -26,7 +26,7 @@ export function workSweep({ postgres, pending, processor, queue, overdueMs, log 
   let taken = new Set<string>();
 
   /** It goes round all of them, so that some that stay undecided hide no others. */
-  async function nextSaved(): Promise<Named[]> {
+  async function nextSaved(): Promise<AcceptRef[]> {
     const saved = await postgres.run(listSaved({ after, ageMs: overdueMs, limit: MAX_BATCH }));
     const last = saved[MAX_BATCH - 1];
     after = last && [instant(last.attempt.receivedAt), last.quoteId];

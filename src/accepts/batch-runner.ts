@@ -11,7 +11,7 @@ import type { Pending } from "./pending.ts";
 import { type AcceptQueue, STUCK, stuckJobId } from "./queue.ts";
 import type { PendingAccept } from "./record.ts";
 import { lateRepeats } from "./repeats.ts";
-import type { Named } from "./set-aside.ts";
+import type { AcceptRef } from "./set-aside.ts";
 import type { Outstanding, WithdrawalRecords } from "./withdrawals/records.ts";
 
 /** The pause between tries while a store is down starts at the first, and doubles up to the second. */
@@ -34,7 +34,7 @@ export interface BatchReport {
   /** Not decided, for want of a lock. */
   blocked: PendingAccept[];
   /** Not decided, because something that arrived earlier must be finished first. */
-  deferred: Named[];
+  deferred: AcceptRef[];
   /** By quote, why an accept cannot be applied. */
   causes: Map<string, string>;
 }
@@ -44,10 +44,10 @@ export class BatchRunner {
   constructor(private readonly parts: BatchRunnerParts) {}
 
   /** Accepts that `isBlocked` picks are not tried. */
-  async run(named: Named[], isBlocked = (_: PendingAccept) => false): Promise<BatchReport> {
+  async run(refs: AcceptRef[], isBlocked = (_: PendingAccept) => false): Promise<BatchReport> {
     const report: BatchReport = { served: new Set(), waitedMs: 0, blocked: [], deferred: [], causes: new Map() };
     const unreadable = new Map<string, Error>();
-    const { accepts, withdrawals } = await this.#retryDuringOutage(() => this.#read(named, unreadable));
+    const { accepts, withdrawals } = await this.#retryDuringOutage(() => this.#read(refs, unreadable));
     report.blocked = accepts.filter(isBlocked);
     await this.#isolate(
       accepts.filter((accept) => !isBlocked(accept)),
@@ -61,15 +61,15 @@ export class BatchRunner {
     return report;
   }
 
-  async #read(named: Named[], unreadable: Map<string, Error>) {
-    const quoteIds = [...new Set(named.map(({ quoteId }) => quoteId))];
+  async #read(refs: AcceptRef[], unreadable: Map<string, Error>) {
+    const quoteIds = [...new Set(refs.map(({ quoteId }) => quoteId))];
     // Withdrawals last. One that arrived before these accepts is then either among them, or committed already.
     const [recorded, withdrawals] = await Promise.all([
       this.parts.pending.read(quoteIds, (quoteId, error) => unreadable.set(quoteId, error)),
       this.parts.withdrawals.outstanding(),
     ]);
     const accepts = new Map(recorded.map((accept) => [accept.quoteId, accept]));
-    for (const { quoteId, counterpartyId } of named) {
+    for (const { quoteId, counterpartyId } of refs) {
       if (!counterpartyId || accepts.has(quoteId) || unreadable.has(quoteId)) continue;
       accepts.set(quoteId, { quoteId, counterpartyId, attempts: [], record: "" });
     }
@@ -116,7 +116,7 @@ export class BatchRunner {
   }
 
   /** Its record stays, so the sweep keeps trying it. Ops get one failed job to look at. */
-  async #markStuck({ quoteId, counterpartyId }: Named, err: unknown, { causes }: BatchReport): Promise<void> {
+  async #markStuck({ quoteId, counterpartyId }: AcceptRef, err: unknown, { causes }: BatchReport): Promise<void> {
     const { pending, queue, log } = this.parts;
     log.error({ err, quoteId }, "an accept cannot be applied");
     causes.set(quoteId, messageOf(err));

@@ -14,7 +14,7 @@ export interface Situation {
   /** The first attempt that counts. */
   attempt: Pick<Attempt, "stamp" | "receivedAt" | keyof Stated>;
   /** The first withdrawal of the quote, if one has arrived and has not ended it yet. */
-  closure: Pick<Closure, "stamp"> | null;
+  withdrawal: Pick<Closure, "stamp"> | null;
   /** Read once every lock is held. */
   now: number;
   /** What the pre-trade check found, after all the accepts that were decided before this one. */
@@ -26,7 +26,7 @@ export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; r
 const reject = (reason: Reason): Decision => ({ kind: "reject", reason });
 
 /** The rule of the whole product. */
-export function decide({ stored, quote, attempt, closure, now, obstacle }: Situation): Decision {
+export function decide({ stored, quote, attempt, withdrawal, now, obstacle }: Situation): Decision {
   const { stamp, receivedAt } = attempt;
   // Before any look at the present, so that nothing that has happened since can change the answer.
   if (stored !== undefined) return { kind: "repeat", outcome: stored };
@@ -49,7 +49,7 @@ export function decide({ stored, quote, attempt, closure, now, obstacle }: Situa
   }
 
   // Between an accept and a withdrawal, the one that arrived first wins.
-  if (closure && closure.stamp <= stamp) return reject("cancelled");
+  if (withdrawal && withdrawal.stamp <= stamp) return reject("cancelled");
 
   // Time in our queue does not count against the counterparty, up to a point: an outage must not book a stale price.
   if (receivedAt >= quote.expiresAt) return reject("expired");

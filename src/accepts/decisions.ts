@@ -13,7 +13,7 @@ import { decide } from "./decide.ts";
 import type { Outcome, Result } from "./outcome.ts";
 import { insertOutcomes, type NewOutcome } from "./outcome-store.ts";
 import type { Attempt, PendingAccept } from "./record.ts";
-import type { Named } from "./set-aside.ts";
+import type { AcceptRef } from "./set-aside.ts";
 
 /** What became of a batch. Once it is known, it has been committed. */
 export interface Applied {
@@ -26,7 +26,7 @@ export interface Applied {
   /** Sent only under credentials that had been revoked. They leave the token unused. */
   dropped: PendingAccept[];
   /** To be tried again, since a withdrawal or an accept in their group arrived first, and those earlier accepts. */
-  deferred: Named[];
+  deferred: AcceptRef[];
   decidedAt: Instant;
 }
 
@@ -67,8 +67,8 @@ export class Decisions {
     const terms = attempt.quantity ? { ...quote, quantity: attempt.quantity } : quote;
     const proposal = this.booking.propose(terms, origin, quote);
     const now = this.#nowMs;
-    const closure = this.restrictions.closureOf(quote);
-    const decision = decide({ stored, quote, attempt, closure, now, obstacle: proposal.obstacle });
+    const withdrawal = this.restrictions.closureOf(quote);
+    const decision = decide({ stored, quote, attempt, withdrawal, now, obstacle: proposal.obstacle });
     const common = { reference, receivedAt: instant(receivedAt), decidedAt: this.now };
 
     switch (decision.kind) {
@@ -90,8 +90,8 @@ export class Decisions {
         if (quote.status !== "open") return;
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
         const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
-        this.#end(quote, { status, actor: closure?.actor });
-        if (status === "cancelled" && closure?.serial) this.#strays.push(closure.serial);
+        this.#end(quote, { status, actor: withdrawal?.actor });
+        if (status === "cancelled" && withdrawal?.serial) this.#strays.push(withdrawal.serial);
       }
     }
   }

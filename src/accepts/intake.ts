@@ -15,7 +15,7 @@ import { type AcceptQueue, jobName } from "./queue.ts";
 import type { Attempt, Details, Sender } from "./record.ts";
 import type { ResultChannel, Watch } from "./result-channel.ts";
 import { findSaved } from "./saved.ts";
-import type { Saver } from "./saver.ts";
+import type { Fate, Saver } from "./saver.ts";
 
 // Step 2 of an accept: the edge checks its token, records it, puts a job on the queue, and waits for the outcome.
 
@@ -30,7 +30,7 @@ const NEXT_JOB_WAIT_MS = 50;
 export type Answer =
   | { kind: "decided"; outcome: string }
   | { kind: "pending"; quoteId: string }
-  | { kind: "unknown" | "backlog_full" | "unavailable" };
+  | { kind: "not_found" | "backlog_full" | "unavailable" };
 
 /** How long a caller will wait for an outcome. */
 export interface Wait {
@@ -74,18 +74,18 @@ export class Intake {
     // A token that does not check out records nothing. But it may be its owner's, from under a secret since retired,
     // so it gets the answer of any accept that its quote has had.
     const doubtful: Lookup[] = [];
-    const places = accepts.map(({ token, ...details }) => {
-      const read = readToken(this.parts.signer, token, owner);
+    const places = accepts.map((details) => {
+      const read = readToken(this.parts.signer, details.token, owner);
       if (!read) return null;
       const { quoteId, genuine } = read;
-      const length = genuine ? arrivals.push({ quoteId, sender, ...details }) : doubtful.push({ quoteId, owner });
+      const length = genuine ? arrivals.push({ quoteId, sender, details }) : doubtful.push({ quoteId, owner });
       return { genuine, index: length - 1 };
     });
 
     const quoteIds = [...arrivals, ...doubtful].map(({ quoteId }) => quoteId);
     const askRedis = async () => (await Promise.all([this.#record(arrivals), this.#peek(doubtful)])).flat();
     const answers = await this.#answer(quoteIds, sender, wait, askRedis);
-    return places.map((place) => (place && answers[place.index + (place.genuine ? 0 : arrivals.length)]) ?? UNKNOWN);
+    return places.map((place) => (place && answers[place.index + (place.genuine ? 0 : arrivals.length)]) ?? NOT_FOUND);
   }
 
   /** What is known of an accept, without sending one. A null owner may see anyone's. */
@@ -93,7 +93,7 @@ export class Intake {
     const [answer] = await this.#answer([quoteId], { counterpartyId: owner }, wait, () =>
       this.#peek([{ quoteId, owner }]),
     );
-    return answer ?? UNKNOWN;
+    return answer ?? NOT_FOUND;
   }
 
   /** Asks Redis, waits on the result channel, and reads Postgres before it gives any answer but an outcome. */
@@ -118,20 +118,20 @@ export class Intake {
       } while (undecided().length > 0 && timeLeft() > 0);
 
       const unsaved = undecided().filter((id) => !isSaved(id));
-      const fates = await saver.makeSafe(unsaved);
+      const fates = unsaved.length > 0 ? await saver.makeSafe(unsaved) : NOTHING_SAVED;
       // A record that has just gone has, as a rule, just been decided.
       if (postgresAnswered && watch.missing(unsaved).some((id) => !fates.has(id))) await askPostgres();
 
       this.parts.postgres.assertNotRewound();
       return quoteIds.map((quoteId, i): Answer => {
         const [result, status] = [watch.found.get(quoteId), statuses[i]];
-        if (result) return result.body === null ? UNKNOWN : { kind: "decided", outcome: result.body };
-        if (fates.get(quoteId) === "unknown") return UNKNOWN;
+        if (result) return result.body === null ? NOT_FOUND : { kind: "decided", outcome: result.body };
+        if (fates.get(quoteId) === "no_quote") return NOT_FOUND;
         if (fates.has(quoteId) || isSaved(quoteId)) return { kind: "pending", quoteId };
         if (status === "backlog_full") return { kind: status };
         // We say that nothing was received only after checking both Redis and Postgres.
         const redisAnswered = status === "absent" || typeof status === "object";
-        return redisAnswered && postgresAnswered ? UNKNOWN : { kind: "unavailable" };
+        return redisAnswered && postgresAnswered ? NOT_FOUND : { kind: "unavailable" };
       });
     } finally {
       results.unwatch(watch);
@@ -201,7 +201,8 @@ export class Intake {
   }
 }
 
-const UNKNOWN: Answer = { kind: "unknown" };
+const NOTHING_SAVED: ReadonlyMap<string, Fate> = new Map();
+const NOT_FOUND: Answer = { kind: "not_found" };
 
 const isRecorded = (status?: RecordStatus) => status === "new" || status === "waiting" || status === "attempt_added";
 

@@ -5,7 +5,7 @@ import type { Log } from "../platform/log.ts";
 import { infoField, type Keyspace, redisOutage } from "../platform/redis.ts";
 import type { ArrivalClock } from "./clock.ts";
 import type { Result } from "./outcome.ts";
-import { type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
+import { attemptJson, type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
 import type { LateRepeat } from "./repeats.ts";
 import { ADMIT, ADMITTED, BACKLOG, CLEAR, OVERDUE, POSTPONE, WAITING_AFTER } from "./scripts.ts";
 
@@ -30,9 +30,10 @@ const MAX_COPIED = 32;
 const REPLICA_MS = 200;
 
 /** An attempt that is yet to be recorded. */
-export interface Incoming extends Details {
+export interface Incoming {
   quoteId: string;
   sender: Sender;
+  details: Details;
 }
 
 /** A null owner may see anyone's accept. */
@@ -93,8 +94,8 @@ export class Pending {
   /** Records attempts, and stamps the new ones. */
   async admit(arrivals: Incoming[], maxBacklog: number, clock: Pick<ArrivalClock, "args">): Promise<RecordStatus[]> {
     const args: (string | number)[] = [maxBacklog, ...clock.args];
-    for (const { quoteId, sender, ...details } of arrivals) {
-      args.push(quoteId, sender.counterpartyId, sender.credentialId, JSON.stringify({ ...sender, ...details }));
+    for (const { quoteId, sender, details } of arrivals) {
+      args.push(quoteId, sender.counterpartyId, sender.credentialId, attemptJson(sender, details));
     }
     const replies = await this.redis.admit(this.prefix, args).catch(redisOutage);
     return arrivals.map(({ quoteId }, i) => {

@@ -5,7 +5,7 @@ import type { Postgres } from "../platform/postgres/pool.ts";
 import { redisOutage } from "../platform/redis.ts";
 import { type BatchReport, BatchRunner, type BatchRunnerParts } from "./batch-runner.ts";
 import { MAX_BATCH } from "./pending.ts";
-import { type Named, SetAside } from "./set-aside.ts";
+import { type AcceptRef, SetAside } from "./set-aside.ts";
 
 // Step 3 of an accept: a worker chooses which accepts go into its next transaction.
 
@@ -23,14 +23,14 @@ const DEFERRED_MS = 20;
 /** The worker's half of an accept: whatever jobs and the sweep name is decided, one batch at a time. */
 export class Processor implements Running {
   /** Resolves when these accepts are decided or put off, and gives for each the cause if it cannot be applied. */
-  readonly process = batched((named: Named[]) => this.#process(named), MAX_BATCH);
+  readonly process = batched((refs: AcceptRef[]) => this.#process(refs), MAX_BATCH);
 
   readonly #runner: BatchRunner;
   readonly #retrier: BatchRunner;
-  readonly #deferred = new Map<string, Named>();
+  readonly #deferred = new Map<string, AcceptRef>();
   readonly #setAside = new SetAside({
-    attempt: (named) => this.#tryAlone(named),
-    resume: (named) => this.#putBack(named),
+    attempt: (refs) => this.#tryAlone(refs),
+    resume: (refs) => this.#putBack(refs),
   });
   #closed = false;
 
@@ -51,16 +51,16 @@ export class Processor implements Running {
     return this.#setAside.close();
   }
 
-  async #process(named: Named[]): Promise<(string | undefined)[]> {
-    const { served, waitedMs, deferred, causes } = await this.#decide(named);
+  async #process(refs: AcceptRef[]): Promise<(string | undefined)[]> {
+    const { served, waitedMs, deferred, causes } = await this.#decide(refs);
     // Jobs that find nothing left to do can be a backlog too.
     const wasSpent = served.size + deferred.length === 0;
     if (wasSpent || waitedMs > BEHIND_MS) await this.#giveOthersATurn([...served]);
-    return named.map(({ quoteId }) => causes.get(quoteId));
+    return refs.map(({ quoteId }) => causes.get(quoteId));
   }
 
-  async #decide(named: Named[]): Promise<BatchReport> {
-    const report = await this.#runner.run(named, ({ counterpartyId }) => this.#setAside.has(counterpartyId));
+  async #decide(refs: AcceptRef[]): Promise<BatchReport> {
+    const report = await this.#runner.run(refs, ({ counterpartyId }) => this.#setAside.has(counterpartyId));
     this.#setAside.add(report.blocked);
     this.#defer(report.deferred);
     return report;
@@ -82,13 +82,13 @@ export class Processor implements Running {
     }
   }
 
-  async #tryAlone(named: Named[]): Promise<boolean> {
-    const report = await this.#retrier.run(named).catch(this.#leaveToSweep);
+  async #tryAlone(refs: AcceptRef[]): Promise<boolean> {
+    const report = await this.#retrier.run(refs).catch(this.#leaveToSweep);
     this.#defer(report?.deferred ?? []);
     return !report?.blocked.length;
   }
 
-  #defer(accepts: Named[]): void {
+  #defer(accepts: AcceptRef[]): void {
     if (accepts.length === 0) return;
     if (this.#deferred.size === 0) {
       setTimeout(() => {
@@ -100,9 +100,9 @@ export class Processor implements Running {
   }
 
   /** A batch at a time, so that jobs get their turns in between. */
-  async #putBack(named: Named[]): Promise<void> {
-    for (let start = 0; start < named.length && !this.#closed; start += MAX_BATCH) {
-      await this.process(named.slice(start, start + MAX_BATCH)).catch(this.#leaveToSweep);
+  async #putBack(refs: AcceptRef[]): Promise<void> {
+    for (let start = 0; start < refs.length && !this.#closed; start += MAX_BATCH) {
+      await this.process(refs.slice(start, start + MAX_BATCH)).catch(this.#leaveToSweep);
     }
   }
 

@@ -36,6 +36,22 @@ export interface PendingAccept {
   record: string;
 }
 
+/** All of an attempt but its stamp and time, which Redis adds. It names each field, so a token is never recorded. */
+export function attemptJson({ counterpartyId, credentialId, via }: Sender, details: Details): string {
+  const { reference, metadata, quantity, price, side } = details;
+  const fields: Record<keyof Sender | keyof Details, unknown> = {
+    counterpartyId,
+    credentialId,
+    via,
+    reference,
+    metadata,
+    quantity,
+    price,
+    side,
+  };
+  return JSON.stringify(fields);
+}
+
 /** A record has a line of JSON for each attempt. It throws if one cannot be read. */
 export function parseRecord(quoteId: string, record: string): PendingAccept {
   const attempts = record

@@ -52,7 +52,7 @@ export function acceptRoutes(api: Api, { postgres, pending, intake, exports }: N
       problems: ["unknown_token", "backlog_full"],
     },
     async ({ c, caller, body }) => {
-      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusalFor("unknown");
+      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusalFor("not_found");
       const { counterpartyId, credentialId } = caller;
       const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
       const [answer] = await intake.accept(sender, [body], waitOf(c, DEFAULT_WAIT_MS));
@@ -102,7 +102,7 @@ export function acceptRoutes(api: Api, { postgres, pending, intake, exports }: N
     async ({ c, caller, params: { quoteId } }) => {
       const foreign = caller.role === "link" && caller.quoteId !== quoteId;
       const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, waitOf(c, 0));
-      if (answer && answer.kind !== "unknown") return respondWith(answer);
+      if (answer && answer.kind !== "not_found") return respondWith(answer);
       return refuse(new Refusal("not_received", "No accept of this quote has arrived. Sending it again is safe."));
     },
   );
@@ -159,7 +159,7 @@ const pendingJson = (quoteId: string) => JSON.stringify({ quoteId, status: "pend
 
 export function refusalFor(kind: Exclude<Answer["kind"], "decided" | "pending">): Refusal {
   switch (kind) {
-    case "unknown":
+    case "not_found":
       return new Refusal(
         "unknown_token",
         "This token is made up, damaged or another counterparty's, or its quote has been pruned.",

@@ -10,8 +10,8 @@ import { saveAttempts } from "./saved.ts";
 /** How long saving may take before we go on without Postgres. */
 export const SAVE_MS = 1500;
 
-/** `safe`: saved in Postgres, or with Postgres out of reach, in a Redis that keeps it. `unknown`: it has no quote. */
-type Fate = "safe" | "unknown";
+/** `safe`: saved in Postgres, or with Postgres out of reach, in a Redis that keeps it. `no_quote`: its quote is gone. */
+export type Fate = "safe" | "no_quote";
 
 interface Needs {
   pending: Pending;
@@ -59,6 +59,6 @@ export class Saver {
     const known = await this.needs.postgres.run(saveAttempts(accepts), "prepared").catch((error) => {
       reportUnlessOutage(this.needs.log, "accepts cannot be saved", error);
     });
-    return accepts.map(({ quoteId }) => (known ? (known.has(quoteId) ? "safe" : "unknown") : undefined));
+    return accepts.map(({ quoteId }) => (known ? (known.has(quoteId) ? "safe" : "no_quote") : undefined));
   }
 }

@@ -9,16 +9,16 @@ const ACCEPTS_PER_TRY = 100;
 const REST_MS = 150;
 
 /** An accept that a worker knows of. With its counterparty, it is looked for in Postgres even if Redis has no record. */
-export interface Named {
+export interface AcceptRef {
   quoteId: string;
   counterpartyId?: string;
 }
 
 interface Hooks {
   /** Tries to decide accepts of one counterparty, and says whether it got its locks. */
-  attempt(accepts: Named[]): Promise<boolean>;
+  attempt(accepts: AcceptRef[]): Promise<boolean>;
   /** Takes back the rest of a counterparty's accepts once it is no longer blocked. */
-  resume(accepts: Named[]): void;
+  resume(accepts: AcceptRef[]): void;
 }
 
 /**
@@ -40,7 +40,7 @@ export class SetAside implements Running {
     return this.#waiting.has(counterpartyId);
   }
 
-  add(accepts: Required<Named>[]): void {
+  add(accepts: Required<AcceptRef>[]): void {
     for (const { quoteId, counterpartyId } of accepts) {
       this.#waiting.set(counterpartyId, (this.#waiting.get(counterpartyId) ?? new Set()).add(quoteId));
     }
@@ -61,11 +61,11 @@ export class SetAside implements Running {
   }
 
   async #try(counterpartyId: string, quoteIds: Set<string>): Promise<boolean> {
-    const named = (ids: string[]) => ids.map((quoteId) => ({ quoteId, counterpartyId }));
+    const refs = (ids: string[]) => ids.map((quoteId) => ({ quoteId, counterpartyId }));
     const tried = [...quoteIds].slice(0, ACCEPTS_PER_TRY);
-    const gotLocks = await this.hooks.attempt(named(tried));
+    const gotLocks = await this.hooks.attempt(refs(tried));
     this.#waiting.delete(counterpartyId);
-    if (gotLocks) this.hooks.resume(named([...quoteIds].slice(tried.length)));
+    if (gotLocks) this.hooks.resume(refs([...quoteIds].slice(tried.length)));
     else this.#waiting.set(counterpartyId, quoteIds);
     return gotLocks;
   }

@@ -11,7 +11,7 @@ const quote = {
   expiresAt: 1000,
   finalAt: 2000,
 };
-const inTime = { stored: undefined, quote, stamp: 10, receivedAt: 500, closure: null, now: 600, obstacle: null };
+const inTime = { stored: undefined, quote, stamp: 10, receivedAt: 500, withdrawal: null, now: 600, obstacle: null };
 const judge = ({ stamp, receivedAt, stated, ...rest }) =>
   decide({ ...rest, attempt: { stamp, receivedAt, ...stated } });
 
@@ -26,8 +26,8 @@ test.each([
     { quote: { ...quote, status: "expired" } },
   ],
   ["a late accept that is decided after finalAt", "expired", { receivedAt: 1500, now: 2500 }],
-  ["an accept that arrived just before a withdrawal", "accept", { closure: { stamp: 11 } }],
-  ["an accept that arrived just after a withdrawal", "cancelled", { closure: { stamp: 9 }, receivedAt: 1500 }],
+  ["an accept that arrived just before a withdrawal", "accept", { withdrawal: { stamp: 11 } }],
+  ["an accept that arrived just after a withdrawal", "cancelled", { withdrawal: { stamp: 9 }, receivedAt: 1500 }],
   ["an accept of a cancelled quote", "cancelled", { quote: { ...quote, status: "cancelled" } }],
   ["an accept of a replaced quote", "replaced", { quote: { ...quote, status: "replaced" } }],
   ["an accept of a declined quote", "declined", { quote: { ...quote, status: "declined" } }],

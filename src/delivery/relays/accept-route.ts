@@ -94,7 +94,7 @@ export function relayAcceptRoute(
       const sender = { counterpartyId: relay.counterpartyId, credentialId, via: "relay" } as const;
       const [answer] = await intake.accept(sender, [accept], { waitMs: waitMs, gone: () => hungUp(c) });
       if (answer?.kind === "decided") return respond(200, answer.outcome);
-      throw refusalFor(answer?.kind === "unknown" ? "unknown" : "unavailable");
+      throw refusalFor(answer?.kind === "not_found" ? "not_found" : "unavailable");
     },
   );
 }

@@ -1,6 +1,7 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
 import type { Applied } from "../../accepts/decisions.ts";
 import { REASONS, type Reason } from "../../accepts/outcome.ts";
+import { groupBy } from "../../platform/collections.ts";
 import { type Keyspace, redisOutage } from "../../platform/redis.ts";
 import { BATCH_SIZES } from "./registry.ts";
 
@@ -39,8 +40,8 @@ export class DecisionMetrics {
     const { accepts, lateRepeats, waits, batches } = this.#metrics;
     const decidedMs = Date.parse(decidedAt);
     for (const { receivedAt } of decided) waits.observe(Math.max(0, decidedMs - Date.parse(receivedAt)) / 1000);
-    for (const reason of [null, ...REASONS]) {
-      accepts.inc(labelsOf(reason), decided.filter((outcome) => outcome.reason === reason).length);
+    for (const [reason, outcomes] of groupBy(decided, (outcome) => outcome.reason)) {
+      accepts.inc(labelsOf(reason), outcomes.length);
     }
     lateRepeats.inc(repeated.length);
     batches.observe(decided.length + repeated.length + unknown.length + dropped.length);

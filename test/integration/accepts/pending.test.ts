@@ -10,11 +10,7 @@ const clock = { args: [0, 0] };
 afterAll(() => redis.disconnect());
 
 const admit = (quoteId, credentialId) =>
-  pending.admit(
-    [{ quoteId, sender: { counterpartyId: "acme", credentialId, via: "api" }, reference: null, metadata: null }],
-    10,
-    clock,
-  );
+  pending.admit([{ quoteId, sender: { counterpartyId: "acme", credentialId, via: "api" }, details: {} }], 10, clock);
 const credentials = async (quoteId) =>
   (await pending.read([quoteId]))[0]?.attempts.map(({ credentialId }) => credentialId);
 
@@ -48,7 +44,7 @@ test.each([
   const sender = { counterpartyId, credentialId: "key", via: "api" };
   const results = Array.from({ length }, (_, n) => ({ quoteId: randomUUID(), counterpartyId, body: `{"n":${n}}` }));
   await pending.admit(
-    results.map(({ quoteId }) => ({ quoteId, sender })),
+    results.map(({ quoteId }) => ({ quoteId, sender, details: {} })),
     100,
     clock,
   );
