@@ -1,17 +1,16 @@
 import { readToken } from "../books/quotes/token.ts";
 import { batched } from "../platform/batch.ts";
 import { Outage } from "../platform/errors.ts";
-import { noteUnlessOutage, reportUnlessOutage } from "../platform/internal-errors.ts";
+import { reportUnlessOutage } from "../platform/internal-errors.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import type { Transaction } from "../platform/postgres/transaction.ts";
-import { redisOutage } from "../platform/redis.ts";
 import type { Signer } from "../platform/signer.ts";
 import { within } from "../platform/time.ts";
 import type { ArrivalClock } from "./clock.ts";
+import type { JobSender } from "./job-sender.ts";
 import { findOutcomes } from "./outcome-store.ts";
-import { type Incoming, type Lookup, MAX_BATCH, type Pending, type RecordStatus } from "./pending.ts";
-import { type AcceptQueue, jobName } from "./queue.ts";
+import { type Incoming, isNew, type Lookup, MAX_BATCH, type Pending, type RecordStatus } from "./pending.ts";
 import type { Attempt, Details, Sender } from "./record.ts";
 import type { ResultChannel, Watch } from "./result-channel.ts";
 import { findSaved } from "./saved.ts";
@@ -24,8 +23,6 @@ export const LOOKUP_MS = 1000;
 const CALLERS_PER_LOOKUP = 200;
 /** A message on the result channel can be lost, so a caller who waits also has Postgres asked this often. */
 const RECHECK_MS = 1000;
-/** A job that is not decided by then no longer holds the next one back. */
-const NEXT_JOB_WAIT_MS = 50;
 
 export type Answer =
   | { kind: "decided"; outcome: string }
@@ -45,7 +42,7 @@ export interface IntakeParts {
   clock: ArrivalClock;
   saver: Saver;
   results: ResultChannel;
-  queue: AcceptQueue;
+  jobs: JobSender;
   /** For reading outcomes. It should give up after LOOKUP_MS. */
   postgres: Postgres;
   maxBacklog: number;
@@ -58,7 +55,6 @@ export interface IntakeParts {
 export class Intake {
   // Requests that are in flight together share their trips to Redis and Postgres.
   readonly #record = batched((arrivals: Incoming[]) => this.#recordInRedis(arrivals), MAX_BATCH);
-  readonly #enqueue = batched((arrivals: Incoming[]) => this.#sendJob(arrivals), MAX_BATCH);
   readonly #peek = batched(
     (lookups: Lookup[]) => this.parts.pending.peek(lookups).catch(this.#failed(lookups)),
     MAX_BATCH,
@@ -140,34 +136,14 @@ export class Intake {
 
   /** Once recorded, an accept is decided whatever becomes of its job. A repeat joins the record, and needs no job. */
   async #recordInRedis(arrivals: Incoming[]): Promise<RecordStatus[]> {
-    const { pending, maxBacklog, clock, log, onRecorded } = this.parts;
-    const statuses = await pending.admit(arrivals, maxBacklog, clock).catch(this.#failed(arrivals));
-    const fresh = arrivals.filter((_, i) => statuses[i] === "new" || statuses[i] === "attempt_added");
-    void this.#enqueue(fresh);
+    const { pending, jobs, maxBacklog, clock, log, onRecorded } = this.parts;
+    const recording = pending.admit(arrivals, maxBacklog, clock).catch(this.#failed(arrivals));
+    void jobs.add(arrivals, recording);
+    const statuses = await recording;
+    const fresh = arrivals.filter((_, i) => isNew(statuses[i]));
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
     onRecorded(statuses);
     return statuses;
-  }
-
-  /**
-   * The next job waits briefly for the result of this one, and names all that was recorded meanwhile. So under load a job and its
-   * transaction are shared by many accepts, and an idle edge sends one at once.
-   */
-  async #sendJob(arrivals: Incoming[]): Promise<never[]> {
-    const { queue, results, log } = this.parts;
-    const accepts = arrivals.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId }));
-    // Its first result is the sign that a job is done, so the next leaves before this one's callers are answered.
-    const first = accepts.slice(0, 1).map(({ quoteId }) => quoteId);
-    const watch = results.watch(first, null);
-    try {
-      await queue.add(jobName({ accepts }), { accepts }).catch(redisOutage);
-      await watch.until(first, NEXT_JOB_WAIT_MS);
-    } catch (err) {
-      log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
-      noteUnlessOutage("a job cannot be added", err);
-    }
-    results.unwatch(watch);
-    return [];
   }
 
   /** Tells watches what Postgres holds of their quotes, and says for each whether it answered. */
@@ -204,7 +180,7 @@ export class Intake {
 const NOTHING_SAVED: ReadonlyMap<string, Fate> = new Map();
 const NOT_FOUND: Answer = { kind: "not_found" };
 
-const isRecorded = (status?: RecordStatus) => status === "new" || status === "waiting" || status === "attempt_added";
+const isRecorded = (status?: RecordStatus) => isNew(status) || status === "waiting";
 
 /** The sender of an accept, or whoever polls for one. A null counterparty may see anyone's. */
 interface Asker {

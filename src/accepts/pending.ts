@@ -58,6 +58,9 @@ export type RecordStatus =
   | "unavailable"
   | "internal_error";
 
+/** Whether Redis has just stored the attempt, which a worker has yet to hear of. */
+export const isNew = (status?: RecordStatus) => status === "new" || status === "attempt_added";
+
 const STATUSES: Record<number, RecordStatus> = {
   [ADMITTED.new]: "new",
   [ADMITTED.attemptAdded]: "attempt_added",

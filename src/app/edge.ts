@@ -1,5 +1,6 @@
 import { ArrivalClock } from "../accepts/clock.ts";
 import { Intake, LOOKUP_MS } from "../accepts/intake.ts";
+import { JobSender } from "../accepts/job-sender.ts";
 import { Pending } from "../accepts/pending.ts";
 import { openAcceptQueue } from "../accepts/queue.ts";
 import { ResultChannel } from "../accepts/result-channel.ts";
@@ -70,7 +71,7 @@ export async function startEdge(
     clock,
     saver: new Saver({ pending, postgres: pools.saves, log }),
     results,
-    queue: acceptQueue,
+    jobs: new JobSender(acceptQueue, results, log),
     postgres: lookups,
     maxBacklog: settings.FIRMQUOTE_MAX_BACKLOG,
     stopping: shutdown.signal,

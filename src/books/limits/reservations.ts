@@ -17,10 +17,14 @@ export interface Reserving extends Terms {
   reserve: boolean;
 }
 
+/** SQL for a column of a quote that holds a reservation, and otherwise null, just as its index has it. */
+const whileHeld = (column: string) => raw(`case when reserve and ended_at is null then quotes.${column} end`);
+
+const ANY_IS_HELD = sql`exists (select from quotes where ${whileHeld("counterparty_id")} is not null)`;
+
 /** SQL for rows of `key, part, amount`, where `key` is the value of a column of quotes that `matches` narrows. */
 function held(column: string, part: string, amount: string, matches: Sql): Sql {
-  // As its index has it.
-  const key = raw(`case when reserve and ended_at is null then quotes.${column} end`);
+  const key = whileHeld(column);
   return sql`
     select key, part::text, trim_scale(sum(largest)) as amount from (
       select ${key} as key, ${raw(part)} as part, max(${raw(amount)}) as largest from quotes
@@ -57,7 +61,7 @@ const ZERO = Big(0);
  */
 export const findReservations = (deals: Sql) =>
   reading(
-    sql`with deal as (${deals})
+    sql`with deal as (select * from (${deals}) deal where ${ANY_IS_HELD})
       select 'credit' as "limit", key, part, amount::text from (${creditHeld(sql`= any(array(
         select id from counterparties
         where id = any(array(select distinct counterparty_id from deal)) and credit_limits is not null))`)}) credit
