@@ -169,6 +169,26 @@ export class Desk {
     await amendments[0]?.again();
   }
 
+  /** Settles a partner's latest trades as they were read, which amendments and cancels may be changing meanwhile. */
+  async settleLatest(random) {
+    const counterpartyId = random.pick(PARTNERS);
+    const path = `/v1/trades?counterpartyId=${counterpartyId}&status=booked&order=desc&limit=30`;
+    const { body } = await this.wire.insist(random, {
+      caller: this.deployment.desk,
+      method: "GET",
+      path,
+      expect: [200],
+    });
+    const latest = body.data.filter(({ currency }) => currency === "USD");
+    if (latest.length === 0) return;
+    const settlement = { counterpartyId, currency: "USD", trades: latest.map(({ id, version }) => ({ id, version })) };
+    const { status, again } = await this.change(random, "/v1/settlements", settlement, [201, 409]);
+    if (status === 201) {
+      this.history.trades.push(...latest.map((trade) => ({ ...trade, status: "settled", version: trade.version + 1 })));
+    }
+    await again();
+  }
+
   /** A partner places an order. The desk's match races the partner's cancel and the order's expiry. */
   async order(random, partner) {
     const post = (caller, path, body, expect) => this.wire.change(random, { caller, path, body, expect });

@@ -38,6 +38,7 @@ export class Load {
       orders: { perSecond: 6, atOnce: 8, run: (random) => desk.order(random, partners.get(random.pick(PARTNERS))) },
       credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },
       position: { perSecond: 0.5, atOnce: 1, run: (random) => desk.movePositionLimit(random) },
+      settlements: { perSecond: 1, atOnce: 2, run: (random) => desk.settleLatest(random) },
       massCancels: { perSecond: 0.5, atOnce: 1, run: (random) => desk.massCancel(random) },
       halts: { perSecond: 0.2, atOnce: 1, run: (random) => desk.halt(random) },
       suspensions: { perSecond: 0.2, atOnce: 1, run: (random) => desk.suspend(random) },

@@ -60,6 +60,10 @@ test("a port that is taken gets one line", async () => {
   await expectRefusal("edge", { PORT: String(squatter.address().port) }, /EADDRINUSE.*PORT/);
 });
 
+test("a database that Redis does not have is refused", async () => {
+  await expectRefusal("edge", { REDIS_URL: `${deployment.redisUrl}/99` }, /DB index is out of range.*REDIS_URL/);
+});
+
 test("a Redis that evicts is refused", async () => {
   await deployment.redis.config("SET", "maxmemory-policy", "allkeys-lru");
   await expectRefusal("worker", {}, /maxmemory-policy to noeviction/);
