@@ -30,16 +30,17 @@ create index quotes_reserving_position on quotes ((case when reserve and ended_a
 create function try_lock_counterparties(ids text[]) returns setof text language plpgsql set lock_timeout = '400ms' as $$
 declare
   wanted text;
-  patient_until timestamptz := clock_timestamp() + interval '1 second';
 begin
   for wanted in select id from counterparties where id = any(ids) order by id loop
+    -- This first try spares the subtransaction that catching an error takes.
     perform from counterparties where id = wanted for no key update skip locked;
     continue when found;
     begin
-      if clock_timestamp() > patient_until then raise lock_not_available; end if;
       perform from counterparties where id = wanted for no key update;
     exception when lock_not_available then
       return next wanted;
+      -- The caller holds quotes meanwhile, and whatever holds this row may hold many.
+      set local lock_timeout = '100ms';
     end;
   end loop;
 end $$;

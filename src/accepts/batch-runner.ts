@@ -14,6 +14,8 @@ import { lateRepeats } from "./repeats.ts";
 import type { AcceptRef } from "./set-aside.ts";
 import type { Outstanding, WithdrawalRecords } from "./withdrawals/records.ts";
 
+// Step 3 of an accept, continued: from a chosen batch to its transaction, and from the commit back to the edge.
+
 /** The pause between tries while a store is down starts at the first, and doubles up to the second. */
 const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [50, 1000];
 

@@ -119,6 +119,7 @@ export class Intake {
       if (postgresAnswered && watch.missing(unsaved).some((id) => !fates.has(id))) await askPostgres();
 
       this.parts.postgres.assertNotRewound();
+      // The surest knowledge first: an outcome, then a promise that there will be one, then why there is neither.
       return quoteIds.map((quoteId, i): Answer => {
         const [result, status] = [watch.found.get(quoteId), statuses[i]];
         if (result) return result.body === null ? NOT_FOUND : { kind: "decided", outcome: result.body };

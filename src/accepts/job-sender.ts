@@ -10,10 +10,13 @@ import type { ResultChannel } from "./result-channel.ts";
 const NEXT_JOB_WAIT_MS = 50;
 
 interface Entry {
-  arrival: Incoming;
-  /** True until Redis says that it is a repeat, or was not recorded. */
-  needsJob: boolean;
+  quoteId: string;
+  counterpartyId: string;
+  /** Set once Redis has replied. */
+  status?: RecordStatus;
 }
+
+const mayBeNew = ({ status }: Entry) => status === undefined || isNew(status);
 
 /**
  * Puts an edge's accepts on the queue, one job at a time. The next job waits briefly for the result of this one, and
@@ -22,7 +25,7 @@ interface Entry {
  */
 export class JobSender {
   readonly #send = batched((entries: Entry[]) => this.#sendJob(entries), MAX_BATCH);
-  #lastJobWasAnswered = false;
+  #lastJobBroughtResults = false;
 
   constructor(
     private readonly queue: AcceptQueue,
@@ -31,37 +34,36 @@ export class JobSender {
   ) {}
 
   /**
-   * `recording` is on its way to Redis over the queue's connection, so a job that follows it finds the records there.
-   * While jobs are being answered, one may leave before the reply, and may so name a repeat, which does no harm.
-   * Otherwise it names only what is new, so that repeats never lengthen a queue that is standing still.
+   * `recording` is on its way to Redis over the queue's own connection, so a job that follows it finds the records there.
+   * Not waiting for the reply saves a round trip, and a job that names a repeat does no harm. But after a job that
+   * brought no result we do wait, so that repeats never pile up in a queue that is standing still.
    */
-  async add(arrivals: Incoming[], recording: Promise<RecordStatus[]>): Promise<void> {
-    const entries = arrivals.map((arrival) => ({ arrival, needsJob: true }));
-    const goesAhead = this.#lastJobWasAnswered;
+  async add(accepts: Incoming[], recording: Promise<RecordStatus[]>): Promise<void> {
+    const entries = accepts.map(({ quoteId, sender }): Entry => ({ quoteId, counterpartyId: sender.counterpartyId }));
+    const goesAhead = this.#lastJobBroughtResults;
     if (goesAhead) void this.#send(entries);
     const statuses = await recording;
-    for (const [i, entry] of entries.entries()) entry.needsJob = isNew(statuses[i]);
-    if (!goesAhead) void this.#send(entries.filter(({ needsJob }) => needsJob));
+    for (const [i, entry] of entries.entries()) entry.status = statuses[i];
+    if (!goesAhead) void this.#send(entries.filter(mayBeNew));
   }
 
   async #sendJob(entries: Entry[]): Promise<never[]> {
-    const wanted = entries.filter(({ needsJob }) => needsJob);
-    const [first] = wanted;
-    if (!first) return [];
-    const accepts = wanted.map(({ arrival }) => ({
-      quoteId: arrival.quoteId,
-      counterpartyId: arrival.sender.counterpartyId,
-    }));
-    // Its first result is the sign that a job is done, so the next leaves before this one's callers are answered.
-    const watch = this.results.watch([first.arrival.quoteId], null);
+    const accepts = entries.filter(mayBeNew).map(({ quoteId, counterpartyId }) => ({ quoteId, counterpartyId }));
+    if (accepts.length === 0) return [];
+    const watch = this.results.watch(
+      accepts.map(({ quoteId }) => quoteId),
+      null,
+    );
     try {
       await this.queue.add(jobName({ accepts }), { accepts }).catch(redisOutage);
-      if (first.needsJob) await watch.until(watch.quoteIds, NEXT_JOB_WAIT_MS);
+      // By now every entry has its status. One result shows that the job is done, and a repeat may never get one.
+      const first = entries.find(mayBeNew);
+      if (first) await watch.until([first.quoteId], NEXT_JOB_WAIT_MS);
     } catch (err) {
       this.log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
       noteUnlessOutage("a job cannot be added", err);
     }
-    this.#lastJobWasAnswered = watch.found.size > 0;
+    this.#lastJobBroughtResults = watch.found.size > 0;
     this.results.unwatch(watch);
     return [];
   }

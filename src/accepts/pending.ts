@@ -33,6 +33,7 @@ const REPLICA_MS = 200;
 export interface Incoming {
   quoteId: string;
   sender: Sender;
+  /** It may have other fields, such as the token. Only those of `Details` are recorded. */
   details: Details;
 }
 

@@ -94,7 +94,7 @@ export function withdrawalKinds(signer: Signer) {
       cover: ({ body }) => ({ ...scopeOf({}), ids: readable(body.replacements).map(({ id }) => id) }),
       async apply(tx, { body: { replacements }, arrival }) {
         const replaces = readable(replacements).map(({ id, ...changes }) => ({ id, changes, arrival }));
-        const done = (await replaceQuotes(tx, replaces, { passBlocked: true })).values();
+        const done = (await replaceQuotes(tx, replaces, { cancelBlocked: true })).values();
         const show = (result: Quote | Refusal) =>
           result instanceof Refusal ? itemErrorOf(result) : withToken(signer, result);
         return { results: replacements.map((item) => ("id" in item ? show(assertDefined(done.next().value)) : item)) };

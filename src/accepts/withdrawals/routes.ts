@@ -110,7 +110,7 @@ export function withdrawalRoutes(
       ...common,
       name: "replaceQuotes",
       summary: "Replace up to 1,000 quotes",
-      description: `Results come in order, and one that fails spoils no other. ${ARRIVAL} It then only cancels.`,
+      description: `Results come in order, and one that fails spoils no other. ${ARRIVAL} It then only cancels. So does an item that reserves credit which stays locked.`,
       path: "/v1/quotes/replace",
       idempotencyKey: "required",
       body: object({ replacements: list(replaceItem, 1000) }),

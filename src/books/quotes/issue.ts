@@ -6,7 +6,7 @@ import { invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents } from "../events/append.ts";
 import { insertGroup, lockGroups, MAX_GROUP } from "./groups.ts";
 import { Issuer } from "./issuer.ts";
-import type { NewQuote, Quote } from "./quote.ts";
+import { isLive, type NewQuote, type Quote } from "./quote.ts";
 import { lockLiveQuotesOf } from "./store.ts";
 
 interface Options {
@@ -32,7 +32,7 @@ export async function issueQuotes(
     issuer.check(quote, { path: pathOf(i) });
     issuer.add(quote, actor);
   }
-  refuseLargeGroups([...earlier, ...drafts]);
+  refuseLargeGroups([...earlier.filter(isLive), ...drafts]);
   tx.write(...issuer.writes(), ...appendEvents(issuer.now, issuer.events));
   return drafts;
 }

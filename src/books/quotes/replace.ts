@@ -34,12 +34,12 @@ export async function replaceQuote(tx: Transaction, replace: Replace): Promise<Q
 
 /**
  * Gives for each its new quote, or why it has none. One that is not valid leaves its old quote as it was. With
- * `passBlocked`, those that would wait long for one counterparty's credit only cancel, so that the others' can go on.
+ * `cancelBlocked`, those that would wait long for one counterparty's credit only cancel, so that the others' can go on.
  */
 export async function replaceQuotes(
   tx: Transaction,
   replaces: Replace[],
-  { passBlocked = false } = {},
+  { cancelBlocked = false } = {},
 ): Promise<(Quote | Refusal)[]> {
   if (!replaces[0]) return [];
   const ids = replaces.map(({ id }) => id);
@@ -51,11 +51,11 @@ export async function replaceQuotes(
     return old && { ...replace, old, wanted: withChanges<Wanted>({ ...old, ttlSeconds: null }, replace.changes) };
   });
   const known = items.filter((item) => item !== undefined);
-  const blocked = passBlocked ? await blockedAmong(tx, known) : new Set();
+  const blocked = cancelBlocked ? await blockedAmong(tx, known) : new Set();
   const isBlocked = ({ old, wanted }: Item) => wanted.reserve && blocked.has(old.counterpartyId);
   // What issues nothing must not wait for its counterparty's row.
-  const wanted = known.map((item) => ({ ...item.wanted, reserve: needsCredit(item) && !isBlocked(item) }));
-  const issuer = await Issuer.open(tx, wanted, locked);
+  const successors = known.map((item) => ({ ...item.wanted, reserve: needsCredit(item) && !isBlocked(item) }));
+  const issuer = await Issuer.open(tx, successors, locked);
   const withdrawing = new Withdrawing(issuer.restrictions, firstAccepts, issuer.now);
 
   function replace(item: Item): Quote {
@@ -70,7 +70,7 @@ export async function replaceQuotes(
     // By the time a late replace is carried out, its new price may be stale. So it only cancels, which no limit stops.
     if (arrival.lateSince || isBlocked(item)) {
       withdrawing.withdraw(old, arrival, CANCELLED);
-      throw tooLate(old, isBlocked(item) ? "It was not replaced, because its counterparty's credit is locked." : "");
+      throw isBlocked(item) && old.status === "cancelled" ? creditIsLocked(old) : tooLate(old);
     }
     issuer.check(successor, { replaced: old });
     withdrawing.withdraw(old, arrival, { status: "replaced", replacedBy: successor.id });
@@ -93,3 +93,8 @@ async function blockedAmong(tx: Transaction, items: Item[]): Promise<Set<string>
   if (reserving.length === 0 || owners.size === 1) return new Set();
   return tx.run(tryLockCounterparties(reserving.map(({ old }) => old.counterpartyId)));
 }
+
+const creditIsLocked = (old: Quote) =>
+  new Refusal("wrong_state", "The quote is cancelled and not replaced, because its counterparty's credit is locked.", {
+    quote: asQuote(old),
+  });

@@ -60,7 +60,7 @@ export const lockQuotes = (ids: string[], owner: string | null = null) =>
 /** These quotes, and the live quotes of their groups. Lock the groups first. */
 export const lockWithSiblings = (ids: string[]) => lockWhere(sql`id = any(${withSiblings(ids)})`);
 
-/** Lock the groups first. */
+/** Lock the groups first. One may have ended while we waited for it. */
 export const lockLiveQuotesOf = (groupIds: string[]) =>
   lockWhere(sql`id = any(${liveQuotesIn(array("uuid", groupIds))})`);
 
@@ -73,7 +73,9 @@ export const findLiveQuotesOf = (groupIds: string[]) =>
 export const findOwnSiblings = ({ id, groupId, counterpartyId }: Quote) =>
   allRows<Quote>(sql`
     select ${COLUMNS} from quotes
-    where group_id = ${groupId} and status in ('open', 'accepted') and counterparty_id = ${counterpartyId} and id <> ${id}
+    where id = any(${liveQuotesIn(array("uuid", [groupId]))}
+        || array(select id from quotes where group_id = ${groupId} and status = 'accepted'))
+      and counterparty_id = ${counterpartyId} and id <> ${id}
     order by id`);
 
 /** What deciding an accept needs of a quote. Its times are milliseconds since the epoch. */
@@ -141,8 +143,10 @@ function matching(
     ...bound(sql`>=`, from && firstIdAt(from)),
     ...bound(sql`<`, to && firstIdAt(to)),
   ];
+  // As the index of groups has it, since a streamed price leaves its group a long history.
+  const live = groupId !== undefined && stored === "open" && sql`ended_at is null`;
   const byTime = filtered ? sql`${lead} millisecond_of(id) ${direction},` : empty;
-  return sql`from quotes ${where(...matches, ...range, ...more)} order by ${byTime} id ${direction}`;
+  return sql`from quotes ${where(...matches, live, ...range, ...more)} order by ${byTime} id ${direction}`;
 }
 
 const inclusive = (operator: Sql) => (operator.sql.startsWith(">") ? sql`>=` : sql`<=`);

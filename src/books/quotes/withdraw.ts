@@ -122,10 +122,10 @@ async function withdrawOne(tx: Transaction, lock: Statement<LockedQuote[]>, arri
 }
 
 /** For a withdrawal that found its quote ended, or an accept ahead of it. */
-export function tooLate(quote: Quote, more = ""): Refusal {
+export function tooLate(quote: Quote): Refusal {
   const detail =
     quote.status === "closing"
       ? "An accept of this quote arrived first, and is being decided. No later one will count."
       : `The quote is ${quote.status}.`;
-  return new Refusal("wrong_state", `${detail} ${more}`.trim(), { quote: asQuote(quote) });
+  return new Refusal("wrong_state", detail, { quote: asQuote(quote) });
 }

@@ -144,3 +144,13 @@ test("tokens from before and after a change of secret are one key, and a repeat 
     "accepted",
   );
 });
+
+test("repeats do not pile up in a queue that is standing still", async () => {
+  const { owner } = await accepted();
+  const waiting = await app.quote(owner);
+  await whilePaused(app, async (queue) => {
+    for (let i = 0; i < 20; i++) await ok(owner.accept(waiting, { wait: 0.06 }));
+    expect(await queue.getJobCountByTypes("waiting", "paused")).toBeLessThanOrEqual(2);
+  });
+  expect(await outcomeOf(owner.poll(waiting, { wait: 30 }))).toBe("accepted");
+});

@@ -125,20 +125,25 @@ test("while one counterparty's row is locked, only that counterparty waits", asy
 });
 
 test("in a batch of replaces, a locked counterparty's reserving quote is cancelled, and the rest are replaced", async () => {
-  const [locked, other] = [await app.counterparty(), await app.counterparty()];
+  const [locked, other, alsoLocked] = await times(3, () => app.counterparty());
   const quotes = [
     await app.quote(locked, { reserve: true }),
     await app.quote(locked),
     await app.quote(other, { reserve: true }),
+    await app.quote(alsoLocked, { reserve: true }),
   ];
   const replacements = quotes.map(({ id }) => ({ id, price: "2", ttlSeconds: 60 }));
-  const { results } = await whileLocked(app, "select from counterparties where id = $1 for update", [locked.id], () =>
-    ok(desk.post("/v1/quotes/replace", { replacements })),
+  const { results } = await whileLocked(
+    app,
+    "select from counterparties where id in ($1, $2) for update",
+    [locked.id, alsoLocked.id],
+    () => ok(desk.post("/v1/quotes/replace", { replacements })),
   );
   expect(results).toMatchObject([
     { code: "wrong_state", detail: expect.stringContaining("credit is locked"), quote: { status: "cancelled" } },
     { status: "open", price: "2" },
     { status: "open", price: "2", reserve: true },
+    { code: "wrong_state", quote: { status: "cancelled" } },
   ]);
 });
 
