@@ -10,7 +10,8 @@ export const WITH_SERVERS = {
 /** What an operator does and meets. These mostly start processes and wait out faults. */
 const OPERATIONS = [
   "test/integration/{commands,deploy,dev,docs,ops,outages}/*.test.ts",
-  "test/integration/prune.test.ts",
+  "test/integration/{prune,verify}.test.ts",
+  "test/integration/{platform/plans,relays/outages,webhooks/queue}.test.ts",
 ];
 
 export default defineConfig({
