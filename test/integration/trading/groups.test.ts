@@ -136,6 +136,15 @@ test("a link whose quote is cancelled leads to no other live quote", async () =>
   expect((await ok(link.get(`/v1/quotes/${bid.id}/siblings`))).data).toEqual([]);
 });
 
+test("a link shows which other quote of its group has traded", async () => {
+  const owner = await app.counterparty();
+  const [bid, offer] = await twoWay(app, owner);
+  const link = await linkHolder(app, bid);
+  await ok(owner.accept(offer));
+  const { data } = await ok(link.get(`/v1/quotes/${bid.id}/siblings`));
+  expect(data).toMatchObject([{ quote: { id: offer.id, status: "accepted" } }]);
+});
+
 test("a group has 2 to 100 quotes", async () => {
   const owner = await app.counterparty();
   for (const count of [1, 101]) {
