@@ -14,7 +14,7 @@ import { type Incoming, isNew, type Lookup, MAX_BATCH, type Pending, type Record
 import type { Attempt, Details, Sender } from "./record.ts";
 import type { ResultChannel, Watch } from "./result-channel.ts";
 import { findSaved } from "./saved.ts";
-import type { Fate, Saver } from "./saver.ts";
+import type { Saver } from "./saver.ts";
 
 // Step 2 of an accept: the edge checks its token, records it, puts a job on the queue, and waits for the outcome.
 
@@ -114,7 +114,7 @@ export class Intake {
       } while (undecided().length > 0 && timeLeft() > 0);
 
       const unsaved = undecided().filter((id) => !isSaved(id));
-      const fates = unsaved.length > 0 ? await saver.makeSafe(unsaved) : NOTHING_SAVED;
+      const fates = await saver.makeSafe(unsaved);
       // A record that has just gone has, as a rule, just been decided.
       if (postgresAnswered && watch.missing(unsaved).some((id) => !fates.has(id))) await askPostgres();
 
@@ -178,7 +178,6 @@ export class Intake {
   }
 }
 
-const NOTHING_SAVED: ReadonlyMap<string, Fate> = new Map();
 const NOT_FOUND: Answer = { kind: "not_found" };
 
 const isRecorded = (status?: RecordStatus) => isNew(status) || status === "waiting";

@@ -11,7 +11,7 @@ import { saveAttempts } from "./saved.ts";
 export const SAVE_MS = 1500;
 
 /** `safe`: saved in Postgres, or with Postgres out of reach, in a Redis that keeps it. `no_quote`: its quote is gone. */
-export type Fate = "safe" | "no_quote";
+type Fate = "safe" | "no_quote";
 
 interface Needs {
   pending: Pending;

@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { ExportFilters } from "../../../../client/index.ts";
 import { useSession } from "../state/session.ts";
 import { refusalWords } from "../text/refusals.ts";
+import { isRepeat } from "./decision-form.tsx";
 
 interface Props<List extends keyof ExportFilters> {
   list: List;
@@ -35,7 +36,7 @@ export function ExportButton<List extends keyof ExportFilters>({ list, filter }:
           Nothing was saved. {refusalWords(error)}
         </span>
       )}
-      <button type="button" class="small" onClick={({ detail }) => detail > 1 || (running ? running.abort() : start())}>
+      <button type="button" class="small" onClick={(event) => isRepeat(event) || (running ? running.abort() : start())}>
         {running ? "Stop exporting" : "Export CSV"}
       </button>
     </>
