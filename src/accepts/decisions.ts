@@ -77,7 +77,7 @@ export class Decisions {
         return;
       case "accept": {
         const { trade } = proposal;
-        this.#store(quote, { quoteId, status: "accepted", ...common, trade });
+        this.#store(quote, attempt, { quoteId, status: "accepted", ...common, trade });
         // The outcome holds the data of both this event and the one below.
         this.#events.push(this.booking.book(proposal, actor));
         this.#end(quote, { status: "accepted", tradeId: trade.id });
@@ -85,7 +85,7 @@ export class Decisions {
         return;
       }
       case "reject": {
-        this.#store(quote, { quoteId, status: "rejected", ...common, reason: decision.reason });
+        this.#store(quote, attempt, { quoteId, status: "rejected", ...common, reason: decision.reason });
         this.#events.push({ type: "accept.rejected", subjectId: quoteId, counterpartyId, actor, data: null });
         if (quote.status !== "open") return;
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
@@ -124,10 +124,11 @@ export class Decisions {
   }
 
   /** Stores the text that every repeat will get. */
-  #store({ counterpartyId }: QuoteToDecide, outcome: Outcome): void {
+  #store({ counterpartyId }: QuoteToDecide, { quantity, price, side }: Attempt, outcome: Outcome): void {
     const { quoteId, receivedAt } = outcome;
     const body = JSON.stringify(outcome);
     const reason = outcome.status === "rejected" ? outcome.reason : null;
-    this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, body });
+    const stated = reason === "terms_mismatch" ? { quantity, price, side } : null;
+    this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, stated, body });
   }
 }

@@ -1,14 +1,17 @@
-import { array, equals, indexed, insert, sql, where } from "../platform/postgres/sql.ts";
+import { array, equals, indexed, insert, jsonOrNull, sql, where } from "../platform/postgres/sql.ts";
 import { allRows, type Queryable } from "../platform/postgres/statement.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
 import type { Instant } from "../platform/time.ts";
 import type { Outcome, Reason, Result } from "./outcome.ts";
+import type { Stated } from "./record.ts";
 
 export type StoredOutcome = Result & { body: string };
 
 export interface NewOutcome extends StoredOutcome {
   receivedAt: Instant;
   reason: Reason | null;
+  /** Kept only where the stated terms are why the accept was rejected. */
+  stated: Stated | null;
 }
 
 /**
@@ -21,6 +24,7 @@ export const insertOutcomes = insert<NewOutcome>("outcomes", ["decided_at"], {
   received_at: ["timestamptz", (outcome) => outcome.receivedAt],
   reason: ["rejection_reason", (outcome) => outcome.reason],
   body: ["document", (outcome) => outcome.body],
+  stated: ["json", (outcome) => jsonOrNull(outcome.stated)],
 });
 
 export const findOutcomes = (quoteIds: string[]) =>

@@ -66,7 +66,8 @@ export class Withdrawing {
 
   writes(laterEvents: NewEvent[] = []): Sql[] {
     const close = sql`
-      update quotes set closed_stamp = closure.stamp, closed_by = closure.actor
+      update quotes
+      set closed_stamp = closure.stamp, closed_by = closure.actor, closed_at = coalesce(closed_at, ${this.now})
       from ${closureTable(this.#closures)} where quotes.id = closure.id`;
     return [...(this.#closures.length > 0 ? [close] : []), ...endQuotes(this.#endings, this.now, laterEvents)];
   }
