@@ -60,6 +60,38 @@ test("tells of a rejection, a replacement and an order, and says when nothing ma
   expect(await page.innerText("#found")).toContain("No id or reference is like that");
 });
 
+test("dates a quote's closing by the cancel that closed it, while its accept waits and afterwards", async () => {
+  const quote = await deployment.quote(acme, { ttlSeconds: 3600 });
+  const queue = (action) =>
+    page.request.put(`${url}/ops/queues/api/queues/accepts/${action}`, { data: {}, failOnStatusCode: true });
+  const closedAt = async () => {
+    await search(quote.id);
+    const step = page.getByRole("listitem").filter({ hasText: "closed to new accepts" });
+    return Date.parse(await step.locator("time").first().getAttribute("datetime", { timeout: 1000 }));
+  };
+  await queue("pause");
+  await ok(acme.accept(quote, { wait: 0 }));
+  const before = Date.now();
+  expect((await desk.post(`/v1/quotes/${quote.id}/cancel`)).status).toBe(409);
+  const after = Date.now();
+  const waiting = await closedAt().finally(() => queue("resume"));
+  expect(waiting).toSatisfy((time) => time >= before && time <= after);
+  await ok(acme.accept(quote));
+  expect(await closedAt()).toBe(waiting);
+});
+
+test("shows the terms that a mismatched accept stated, beside those that the quote allows", async () => {
+  const [whole, part] = [await deployment.quote(acme), await deployment.quote(acme, { minQuantity: "5" })];
+  const accept = ({ token }, stated) =>
+    ok(acme.post("/v1/accepts", { token, ...stated }, { headers: { prefer: "wait=30" } }));
+  await accept(whole, { price: "1.01", side: "sell" });
+  await accept(part, { quantity: "4" });
+  expect(await search(whole.id)).toContain(
+    "it stated the side sell and the price 1.01, and the quote was to buy 10 at 1",
+  );
+  expect(await search(part.id)).toContain("it stated the quantity 4, and the quote was to buy from 5 to 10 at 1");
+});
+
 test("a token that is pasted in finds its quote, and gets into no URL and no page", async () => {
   const urls = [];
   page.on("request", (request) => urls.push(request.url()));

@@ -79,10 +79,12 @@ function undecided({ progress }: Story): string {
 
 function quoteSteps({ quote }: Story): Step[] {
   if (!quote) return [];
-  const { status, endedAt, replacedBy, quantity, price, expiresAt, finalAt } = quote;
+  const { status, closedAt, endedAt, replacedBy, quantity, price, expiresAt, finalAt } = quote;
   const issued = html`Quote issued: ${quantity} at ${price}, to be accepted by ${timeOf(expiresAt)}`;
   const steps: Step[] = [[quote.createdAt, issued]];
-  if (status === "closing") steps.push([expiresAt, html`Quote closed to new accepts; final at ${timeOf(finalAt)}`]);
+  if (closedAt) steps.push([closedAt, "Quote closed to new accepts: it was withdrawn, but an accept had come first"]);
+  if (status === "closing" && Date.parse(expiresAt) <= Date.now())
+    steps.push([expiresAt, html`Quote past its expiry; final at ${timeOf(finalAt)}`]);
   if (endedAt && replacedBy) steps.push([endedAt, html`Quote replaced by ${link(replacedBy)}`]);
   if (endedAt && ["cancelled", "declined", "expired"].includes(status)) steps.push([endedAt, `Quote ${status}`]);
   return steps;
@@ -106,7 +108,7 @@ function repeatSteps({ outcome, progress: { repeats, waiting } = {} }: Story): S
   return lastAt ? [[lastAt, `Accept last received: it came ${figure(times)} times in all`]] : [];
 }
 
-function acceptSteps({ outcome, progress: { waiting } = {} }: Story): Step[] {
+function acceptSteps({ quote, outcome, progress: { waiting } = {} }: Story): Step[] {
   if (!outcome)
     return waiting?.attempts.map(({ receivedAt, via }) => [instant(receivedAt), `Accept received by ${via}`]) ?? [];
   const { receivedAt, decidedAt } = outcome;
@@ -114,11 +116,21 @@ function acceptSteps({ outcome, progress: { waiting } = {} }: Story): Step[] {
   const decided =
     outcome.status === "accepted"
       ? `Accepted after ${took}`
-      : html`Rejected after ${took} as <code>${outcome.reason}</code>: ${REASONS[outcome.reason]}`;
+      : html`Rejected after ${took} as <code>${outcome.reason}</code>: ${mismatch(quote) ?? REASONS[outcome.reason]}`;
   return [
     [receivedAt, "Accept received"],
     [decidedAt, decided],
   ];
+}
+
+function mismatch(quote: Story["quote"]): string | undefined {
+  if (!quote?.stated) return undefined;
+  const { stated, side, minQuantity, quantity, price } = quote;
+  const terms = (["side", "quantity", "price"] as const).flatMap((name) =>
+    stated[name] ? `the ${name} ${stated[name]}` : [],
+  );
+  const allowed = minQuantity ? `from ${minQuantity} to ${quantity}` : quantity;
+  return `it stated ${terms.join(" and ") || "no quantity"}, and the quote was to ${side} ${allowed} at ${price}`;
 }
 
 function tradeSteps(versions: Trade[]): Step[] {

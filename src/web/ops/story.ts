@@ -1,7 +1,7 @@
 import type { Outcome } from "../../accepts/outcome.ts";
 import { findOutcomes } from "../../accepts/outcome-store.ts";
 import { stuckJobId } from "../../accepts/queue.ts";
-import type { PendingAccept } from "../../accepts/record.ts";
+import type { PendingAccept, Stated } from "../../accepts/record.ts";
 import { type Repeats, readRepeats } from "../../accepts/repeats.ts";
 import type { Order } from "../../books/orders/order.ts";
 import { findOrder } from "../../books/orders/store.ts";
@@ -28,10 +28,19 @@ interface Progress {
   repeats?: Repeats;
 }
 
+/** What Postgres keeps of a quote and its accept, and the API does not show. */
+interface Details {
+  /** When a withdrawal found an accept ahead of it. */
+  closedAt: Instant | null;
+  endedAt: Instant | null;
+  /** By an accept that was rejected for its terms. */
+  stated: Stated | null;
+}
+
 /** All that is known of one quote or one order. */
 export interface Story {
   counterpartyName: string;
-  quote?: Quote & { endedAt: Instant | null };
+  quote?: Quote & Details;
   order?: Order;
   /** Missing for an order, or if Redis could not be asked. */
   progress?: Progress;
@@ -73,9 +82,11 @@ async function readProgress({ keyspace, pending, acceptQueue }: Sources, quoteId
 
 async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }: Match): Promise<Story> {
   const ids = quoteId ? [quoteId] : [];
-  const [[quote], [ending], [stored]] = await tx.pipeline(
+  const [[quote], [details], [stored]] = await tx.pipeline(
     findQuotes(ids),
-    allRows<{ endedAt: Instant | null }>(sql`select ended_at as "endedAt" from quotes where id = ${quoteId}`),
+    allRows<Details>(sql`
+      select closed_at as "closedAt", ended_at as "endedAt", (select stated from outcomes where quote_id = id)
+      from quotes where id = ${quoteId}`),
     findOutcomes(ids),
   );
   const order = orderId ? await findOrder(tx, orderId) : undefined;
@@ -83,7 +94,7 @@ async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }
   const after = Math.max(0, (trade?.version ?? 0) - MAX_VERSIONS);
   return {
     counterpartyName,
-    quote: quote && { ...quote, endedAt: ending?.endedAt ?? null },
+    quote: quote && details && { ...quote, ...details },
     order,
     outcome: stored && JSON.parse(stored.body),
     versions: trade ? await listVersions(tx, trade, { after, limit: MAX_VERSIONS }) : [],
