@@ -120,6 +120,10 @@ export interface Balance {
 
 export interface Counterparty {
   id: string;
+  /**
+   * How often a `PUT` has set it.
+   */
+  version: number;
   name: string;
   /**
    * By currency; one not listed has none. Null: no check.
@@ -259,7 +263,7 @@ export interface Halt {
    */
   instrument: string | null;
   /**
-   * Why the desk halted. Null for a counterparty.
+   * Why the desk halted, if it said. Null for a counterparty.
    */
   reason: string | null;
   createdAt: string;
@@ -294,6 +298,10 @@ export interface Ignored {
 
 export interface Instrument {
   symbol: string;
+  /**
+   * How often a `PUT` has set it.
+   */
+  version: number;
   /**
    * Bounds the position's size.
    */
@@ -409,7 +417,7 @@ export interface NewHalt {
   counterpartyId?: string;
   instrument?: string;
   all?: boolean;
-  reason: string;
+  reason?: string | null;
 }
 
 export type KeyWithSecret = Key & {
@@ -1233,6 +1241,10 @@ export interface Operations {
   putCounterparty: {
     body: {
       /**
+       * The version that you saw, or 0 to create it. If it is at another, nothing changes.
+       */
+      version?: number | null;
+      /**
        * Required for a new one.
        */
       name?: string;
@@ -1292,6 +1304,10 @@ export interface Operations {
    */
   putInstrument: {
     body: {
+      /**
+       * The version that you saw, or 0 to create it. If it is at another, nothing changes.
+       */
+      version?: number | null;
       /**
        * `unlimited` for none.
        */
@@ -1648,7 +1664,7 @@ export interface Pending {
 }
 
 /**
- * An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order` or `request`.
+ * An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order`, `request`, `counterparty` or `instrument`.
  */
 export interface Problem {
   type: string;
@@ -1694,6 +1710,8 @@ export interface Problem {
   trade?: Trade;
   order?: Order;
   request?: QuoteRequest;
+  counterparty?: Counterparty | StoredCounterparty;
+  instrument?: Instrument;
   /**
    * In a 409 to a settlement: the trades that stopped it, as they are now.
    */
@@ -2136,6 +2154,31 @@ export interface SettlementEvent {
    * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
    */
   actor?: string | null;
+}
+
+/**
+ * A counterparty, without the sums of what is reserved.
+ */
+export interface StoredCounterparty {
+  id: string;
+  /**
+   * How often a `PUT` has set it.
+   */
+  version: number;
+  name: string;
+  /**
+   * By currency; one not listed has none. Null: no check.
+   */
+  creditLimits: {
+    [k: string]: string;
+  } | null;
+  suspended: boolean;
+  /**
+   * The notional of its booked trades, by currency.
+   */
+  exposure: {
+    [k: string]: string;
+  };
 }
 
 export interface Trade {

@@ -124,7 +124,7 @@ export function withdrawalKinds(signer: Signer) {
         massCancel: await beginMassCancel(tx, scopeOf(body), arrival),
       }),
     }),
-    startHalt: kind<undefined, Filter & { reason: string }>({
+    startHalt: kind<undefined, Filter & Reasoned>({
       status: 201,
       cover: ({ body }) => scopeOf(body),
       apply: (tx, { body, arrival }): Promise<Begun> => startHalt(tx, scopeOf(body), body.reason, arrival),

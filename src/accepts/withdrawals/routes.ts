@@ -9,7 +9,6 @@ import { found, orRefusal, Refusal } from "../../platform/refusal.ts";
 import {
   changeable,
   counterpartyId,
-  filledText,
   instrument,
   list,
   object,
@@ -56,7 +55,10 @@ const MassCancelRequest = object(scope)
   .refine(hasOneScope, ONE_SCOPE)
   .openapi("MassCancel", { example: { instrument: "EUR/USD" } });
 
-const HaltRequest = object({ ...scope, reason: filledText() })
+/** A halt is often sent in a hurry, so a blank reason is none, and no mistake. */
+const haltReason = optional(text().transform((reason) => (reason.trim() ? reason : null)));
+
+const HaltRequest = object({ ...scope, reason: haltReason })
   .refine(hasOneScope, ONE_SCOPE)
   .openapi("NewHalt", { example: { instrument: "EUR/USD", reason: "The price feed is down" } });
 

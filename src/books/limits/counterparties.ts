@@ -10,12 +10,14 @@ import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
 import { creditHeld } from "./reservations.ts";
+import { versionConflict, versionShape } from "./version.ts";
 
 const amounts = z.record(z.string(), shape.decimal("250000")).openapi({ example: { USD: "250000" } });
 
 export const CounterpartySchema = z
   .object({
     id: shape.counterpartyId,
+    version: versionShape,
     name: z.string().openapi({ example: "Acme Metals" }),
     creditLimits: amounts.nullable().openapi({ description: "By currency; one not listed has none. Null: no check." }),
     suspended: z.boolean(),
@@ -33,15 +35,20 @@ export const CounterpartySummarySchema = z
   .pick({ id: true, name: true })
   .openapi("CounterpartySummary");
 
+export const StoredCounterpartySchema = z
+  .object(CounterpartySchema.shape)
+  .omit({ reserved: true, available: true })
+  .openapi("StoredCounterparty", { description: "A counterparty, without the sums of what is reserved." });
+
 export type Counterparty = z.output<typeof CounterpartySchema>;
 
-export interface CounterpartyChanges extends Partial<Pick<Counterparty, "name" | "suspended">> {
+export interface CounterpartyChanges extends Partial<Pick<Counterparty, "version" | "name" | "suspended">> {
   creditLimits?: Counterparty["creditLimits"] | typeof UNLIMITED;
 }
 
-export type StoredCounterparty = Omit<Counterparty, "reserved" | "available">;
+export type StoredCounterparty = z.output<typeof StoredCounterpartySchema>;
 
-const STORED = sql`id, name, credit_limits as "creditLimits", suspended, exposure`;
+const STORED = sql`id, revision as version, name, credit_limits as "creditLimits", suspended, exposure`;
 
 const COLUMNS = sql`${STORED},
   (select coalesce(jsonb_object_agg(part, amount::text), '{}')
@@ -76,15 +83,18 @@ export async function listCounterparties(db: Queryable, { after, limit }: PageQu
 
 /** Creates or changes a counterparty. What is left out keeps its value. */
 export async function putCounterparty(tx: Transaction, id: string, changes: CounterpartyChanges, actor: string | null) {
-  const { name = null, suspended = null, creditLimits } = changes;
+  const { version, name = null, suspended = null, creditLimits } = changes;
   const create = sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing returning id`;
-  const isNew = name !== null && (await tx.query(create)).length > 0;
+  const isNew = name !== null && !version && (await tx.query(create)).length > 0;
   const limits = creditLimits === UNLIMITED ? null : creditLimits ? JSON.stringify(creditLimits) : sql`credit_limits`;
-  await tx.query(sql`
+  const updated = await tx.query(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
       credit_limits = ${limits}, revision = revision + 1
-    where id = ${id}`);
+    where id = ${id} and revision = ${version ?? sql`revision`} returning id`);
   const counterparty = await findCounterparty(tx, id);
+  if (version !== undefined && updated.length === 0 && (counterparty || version > 0)) {
+    throw versionConflict("counterparty", counterparty, version);
+  }
   if (!counterparty) throw invalid({ path: "name", message: "is required for a new counterparty" });
   if (isNew && !creditLimits) {
     const message = `is required for a new counterparty: send its limits, such as {"USD": "250000"}, or "${UNLIMITED}"`;

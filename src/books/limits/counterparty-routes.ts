@@ -21,7 +21,9 @@ import {
   findCounterparty,
   listCounterparties,
   putCounterparty,
+  StoredCounterpartySchema,
 } from "./counterparties.ts";
+import { versionSeen } from "./version.ts";
 
 const tag = "Counterparties";
 const params = object({ id: counterpartyId });
@@ -30,6 +32,7 @@ const MAX_CURRENCIES = 1000;
 export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
   const find = (id: string) => findCounterparty(postgres, id);
 
+  api.app.openAPIRegistry.register("StoredCounterparty", StoredCounterpartySchema);
   api.change(
     {
       name: "putCounterparty",
@@ -43,6 +46,7 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       idempotencyKey: "required",
       params,
       body: object({
+        version: versionSeen,
         name: changeable(filledText()).openapi({ description: "Required for a new one.", example: "Acme Metals" }),
         creditLimits: limitOr(record(currency, size, MAX_CURRENCIES)).openapi({
           description: "Required for a new one. By currency, or `unlimited` for no check.",
@@ -51,6 +55,7 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
         suspended: changeable(z.boolean()),
       }),
       answers: { 200: CounterpartySchema },
+      problems: ["version_conflict"],
     },
     { apply: (tx, { params, body, caller }) => putCounterparty(tx, params.id, body, caller.credentialId) },
   );

@@ -21,6 +21,7 @@ import {
   putInstrument,
   unusedInstrument,
 } from "./instruments.ts";
+import { versionSeen } from "./version.ts";
 
 const tag = "Instruments";
 const params = object({ symbol: instrument.openapi({ description: "A `/` in it may be bare or percent-encoded." }) });
@@ -44,6 +45,7 @@ export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres })
       params,
       slashesIn: "symbol",
       body: object({
+        version: versionSeen,
         positionLimit: limitOr(size).openapi({ description: "`unlimited` for none.", example: "5000000" }),
         currency: changeable(currency).openapi({ description: "The one that it trades in, or `any`.", example: "USD" }),
         minPrice: bound(decimal, "0.9"),
@@ -51,6 +53,7 @@ export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres })
         maxQuantity: bound(quantity, "1000000"),
       }),
       answers: { 200: InstrumentSchema },
+      problems: ["version_conflict"],
     },
     {
       apply: (tx, { params, body, caller }) => putInstrument(tx, params.symbol, body, caller.credentialId),
@@ -86,7 +89,8 @@ export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres })
       name: "getInstrument",
       tag,
       summary: "Read a position",
-      description: "Instruments need no registering: one that was never used has no limit and a position of zero.",
+      description:
+        "Instruments need no registering: one that was never used has version 0, no limit and a position of zero.",
       method: "get",
       path: "/v1/instruments/{symbol}",
       roles: ["desk", "ops"],

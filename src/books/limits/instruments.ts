@@ -14,10 +14,12 @@ import { appendEvents } from "../events/append.ts";
 import type { Adjustment } from "./adjustment.ts";
 import { BOUNDS, type Bounds, boundsShape } from "./bounds.ts";
 import { positionHeld } from "./reservations.ts";
+import { versionConflict, versionShape } from "./version.ts";
 
 export const InstrumentSchema = z
   .object({
     symbol: shape.terms.instrument,
+    version: versionShape,
     positionLimit: shape.decimal("5000000").nullable().openapi({ description: "Bounds the position's size." }),
     position: shape.decimal("-1000").openapi({ description: "The desk's net quantity. A `sell` to it raises this." }),
     reserved: z.object({ long: shape.decimal("0"), short: shape.decimal("1000") }).openapi({
@@ -29,7 +31,7 @@ export const InstrumentSchema = z
 
 export type Instrument = z.output<typeof InstrumentSchema>;
 
-const COLUMNS = sql`symbol, position_limit as "positionLimit", position,
+const COLUMNS = sql`symbol, version, position_limit as "positionLimit", position,
   (select json_build_object(
       'long', coalesce(max(amount) filter (where part = 'sell'), 0)::text,
       'short', coalesce(max(amount) filter (where part = 'buy'), 0)::text)
@@ -39,6 +41,7 @@ const COLUMNS = sql`symbol, position_limit as "positionLimit", position,
 /** Instruments need no registering. */
 export const unusedInstrument = (symbol: string): Instrument => ({
   symbol,
+  version: 0,
   positionLimit: null,
   position: "0",
   reserved: { long: "0", short: "0" },
@@ -102,13 +105,21 @@ export function listInstruments(db: Queryable, { after, limit }: PageQuery): Pro
 export const ANY_CURRENCY = "ANY";
 
 /** Each is a value, the word for none, or left out. */
-export type InstrumentChanges = Partial<Pick<Instrument, "positionLimit" | keyof Bounds>>;
+export type InstrumentChanges = Partial<Pick<Instrument, "version" | "positionLimit" | keyof Bounds>>;
 
 /** Creates the instrument if it is new, however it is spelt. */
 export async function putInstrument(tx: Transaction, symbol: string, changes: InstrumentChanges, actor: string) {
+  const [, locked] = await tx.pipeline(
+    registerInstruments([symbol]),
+    firstRow<{ version: number }>(sql`select version from instruments where symbol = ${symbol} for no key update`),
+  );
+  if (changes.version !== undefined && changes.version !== locked?.version) {
+    throw versionConflict("instrument", await findInstrument(tx, symbol), changes.version);
+  }
   const set = (column: string, value: string | null | undefined, none = UNLIMITED) =>
     sql`${raw(column)} = ${value === none ? null : (value ?? raw(column))}`;
   const assignments = join([
+    sql`version = version + 1`,
     set("position_limit", changes.positionLimit),
     set("currency", changes.currency, ANY_CURRENCY),
     set("min_price", changes.minPrice),
@@ -135,6 +146,7 @@ export async function adjustPosition(
   actor: string,
 ): Promise<Instrument> {
   refuseLookalike(await tx.run(findLookalikes([symbol])), symbol, "symbol");
+  await tx.query(registerInstruments([symbol]));
   const instrument = await change(tx, symbol, sql`position = trim_scale(position + ${quantity})`, actor);
   const now = await tx.run(NOW);
   const id = idAt(now);
@@ -149,8 +161,7 @@ export async function adjustPosition(
 }
 
 async function change(tx: Transaction, symbol: string, assignment: Sql, actor: string): Promise<Instrument> {
-  const [, , row, now] = await tx.pipeline(
-    registerInstruments([symbol]),
+  const [, row, now] = await tx.pipeline(
     sql`update instruments set ${assignment}, revision = revision + 1 where symbol = ${symbol}`,
     firstRow<Instrument>(sql`select ${COLUMNS} from instruments where symbol = ${symbol}`),
     NOW,

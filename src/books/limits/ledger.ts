@@ -19,7 +19,7 @@ export interface Delta {
   position: Big;
 }
 
-type CreditRow = Omit<StoredCounterparty, "name">;
+type CreditRow = Omit<StoredCounterparty, "version" | "name">;
 type PositionRow = Pick<Instrument, "symbol" | "positionLimit" | "position">;
 type Deal = Pick<Terms, "counterpartyId" | "instrument">;
 

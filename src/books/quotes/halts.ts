@@ -20,7 +20,7 @@ export const HaltSchema = z
     id: shape.id,
     counterpartyId: shape.counterpartyId.nullable().openapi({ description: "Null for all." }),
     instrument: shape.terms.instrument.nullable().openapi({ description: "Null for all." }),
-    reason: z.string().nullable().openapi(forDesk("Why the desk halted.")),
+    reason: z.string().nullable().openapi(forDesk("Why the desk halted, if it said.")),
     createdAt: shape.time,
     liftedAt: shape.time.nullable(),
     cancelled: z.int().nullable().openapi(forDesk("The quotes that it has cancelled.")),
@@ -53,7 +53,7 @@ export function listHalts(db: Queryable, counterpartyId: string | null, { after,
 }
 
 /** Gives its id, and the serial of its mass cancel, which is yet to be finished. */
-export async function startHalt(tx: Transaction, scope: Scope, reason: string, arrival: Closure) {
+export async function startHalt(tx: Transaction, scope: Scope, reason: string | null, arrival: Closure) {
   const massCancel = await beginMassCancel(tx, scope, arrival);
   const now = await tx.run(NOW);
   const id = idAt(now);

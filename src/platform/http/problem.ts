@@ -12,7 +12,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   unknown_token: [404, "Unknown token"],
   not_received: [404, "No accept was received"],
   wrong_state: [409, "Not possible in the present state"],
-  version_conflict: [409, "The trade has changed"],
+  version_conflict: [409, "It has changed since you read it"],
   halted: [409, "Trading is halted"],
   credit_limit: [409, "Over the credit limit"],
   position_limit: [409, "Over the position limit"],
@@ -51,6 +51,8 @@ export const ProblemSchema = z
     trade: named("Trade").optional(),
     order: named("Order").optional(),
     request: named("QuoteRequest").optional(),
+    counterparty: z.union([named("Counterparty"), named("StoredCounterparty")]).optional(),
+    instrument: named("Instrument").optional(),
     trades: z
       .array(z.object({ id: z.uuid(), version: z.int(), status: z.string() }))
       .optional()
@@ -58,7 +60,7 @@ export const ProblemSchema = z
   })
   .openapi("Problem", {
     description:
-      "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order` or `request`.",
+      "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order`, `request`, `counterparty` or `instrument`.",
   });
 
 /** A refusal as an item of a batch's results. */

@@ -58,7 +58,8 @@ export const uuid = z.string().trim().toLowerCase().regex(UUID, "must be a UUID"
 export const counterpartyId = z
   .string()
   .trim()
-  .regex(/^[a-z0-9][a-z0-9_-]{0,63}$/, "must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit")
+  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, "must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit")
+  .toLowerCase()
   .openapi({ example: "acme" });
 
 const MAX_SYMBOL_LENGTH = 64;

@@ -24,6 +24,7 @@ describe("counterparties", () => {
     await expectInvalid(put({ id: "-acme" }, { name: "Acme" }), "id");
     const acme = {
       id: "acme",
+      version: 1,
       name: "Acme",
       creditLimits: null,
       suspended: false,

@@ -23,6 +23,22 @@ test("a new counterparty must state its credit limits", async () => {
   expect(await ok(put({ creditLimits: " Unlimited" }, key))).toMatchObject({ creditLimits: null });
 });
 
+test("a counterparty's id is read in any letter case", async () => {
+  const { id } = await ok(desk.put("/v1/counterparties/Acme-UK", { name: "Acme", creditLimits: "unlimited" }));
+  expect(id).toBe("acme-uk");
+  const [quote, holder] = [await app.quote({ id: "ACME-UK" }), await app.newKey(" aCME-uk")];
+  expect(quote.counterpartyId).toBe(id);
+  expect(await ok(holder.get("/v1/counterparties/ACME-UK"))).toMatchObject({ id });
+  expect((await ok(holder.get("/v1/quotes?counterpartyId=Acme-Uk"))).data).toEqual([quote]);
+  expect(await ok(desk.post("/v1/quotes/cancel", { counterpartyId: "Acme-UK" }))).toMatchObject({ cancelled: 1 });
+});
+
+test.each([undefined, null, "", " "])("a halt whose reason is %j halts, and has none", async (reason) => {
+  const quote = await app.quote(await app.counterparty());
+  const halt = await ok(desk.post("/v1/halts", { counterpartyId: quote.counterpartyId, reason }));
+  expect(halt).toMatchObject({ reason: null, cancelled: 1 });
+});
+
 test("null removes no credit limit, and is as if left out where there is none", async () => {
   const path = `/v1/counterparties/${(await app.counterparty({ name: "Old", creditLimits: { USD: "5" } })).id}`;
   await expectInvalid(desk.put(path, { name: "New", creditLimits: null }), "creditLimits", BOTH_CHOICES);
