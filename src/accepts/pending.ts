@@ -3,6 +3,7 @@ import { messageOf } from "../platform/errors.ts";
 import { reportUnlessOutage } from "../platform/internal-errors.ts";
 import type { Log } from "../platform/log.ts";
 import { infoField, type Keyspace, redisOutage } from "../platform/redis.ts";
+import type { RedisMemory } from "../platform/redis-memory.ts";
 import type { ArrivalClock } from "./clock.ts";
 import type { Result } from "./outcome.ts";
 import { attemptJson, type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
@@ -26,6 +27,10 @@ export const MAX_BATCH = 1000;
 const COPY_MS = 10_000;
 /** A larger batch is a burst, in which copies would be most of Redis's work and of its memory. It is only published. */
 const MAX_COPIED = 32;
+/** New accepts are refused at this share of Redis's memory, so that workers can still drain it. */
+export const MEMORY_SHARE = 0.8;
+/** Copies are a convenience, so none is made past this share. */
+const COPIES_MEMORY_SHARE = 0.5;
 /** The wait for a replica, during which the connection serves nothing else. */
 const REPLICA_MS = 200;
 
@@ -81,6 +86,7 @@ export class Pending {
   constructor(
     { redis, prefix }: Keyspace,
     private readonly log: Log,
+    private readonly memory: Pick<RedisMemory, "usedShare"> = { usedShare: 0 },
   ) {
     this.redis = redis;
     this.prefix = prefix;
@@ -97,7 +103,7 @@ export class Pending {
 
   /** Records attempts, and stamps the new ones. */
   async admit(arrivals: Incoming[], maxBacklog: number, clock: Pick<ArrivalClock, "args">): Promise<RecordStatus[]> {
-    const args: (string | number)[] = [maxBacklog, ...clock.args];
+    const args: (string | number)[] = [maxBacklog, ...clock.args, Number(this.memory.usedShare > MEMORY_SHARE)];
     for (const { quoteId, sender, details } of arrivals) {
       args.push(quoteId, sender.counterpartyId, sender.credentialId, attemptJson(sender, details));
     }
@@ -144,7 +150,7 @@ export class Pending {
    */
   async publishAndClear(results: Result[], dropped: PendingAccept[], late: LateRepeat[] = []): Promise<void> {
     const lines = results.map(({ quoteId, counterpartyId, body }) => `${quoteId}\t${counterpartyId}\t${body ?? ""}`);
-    const copyMs = results.length > MAX_COPIED ? 0 : COPY_MS;
+    const copyMs = results.length > MAX_COPIED || this.memory.usedShare > COPIES_MEMORY_SHARE ? 0 : COPY_MS;
     const drops = dropped.flatMap(({ quoteId, counterpartyId, record }) => [quoteId, counterpartyId, record]);
     await this.redis.clear(this.prefix, [copyMs, lines.join("\n"), JSON.stringify(late), ...drops]).catch(redisOutage);
   }

@@ -11,16 +11,11 @@ import { CLOCK_LUA } from "./clock.ts";
 //   repeats           hash    quote id -> how often its accept was repeated, for the quotes repeated most recently
 //   repeats:last      zset    those quote ids, by the time of the last repeat
 //
-// Every script takes the prefix as its one key.
+// Every script takes the prefix as its one key. None may call INFO or set_repl, which hosted services refuse.
 
 const PRELUDE = `${CLOCK_LUA}
   local prefix = KEYS[1]
   local pending, waiting, stuck = prefix .. ':pending', prefix .. ':waiting', prefix .. ':stuck:'
-  local function fullerThan(share)
-    local info = redis.call('INFO', 'memory')
-    local most = tonumber(string.match(info, 'maxmemory:(%d+)') or 0)
-    return most > 0 and tonumber(string.match(info, 'used_memory:(%d+)') or 0) > most * share
-  end
   local function forget(owner, ...)
     redis.call('ZREM', waiting .. ':' .. owner, ...)
     if redis.call('EXISTS', stuck .. owner) == 1 then redis.call('ZREM', stuck .. owner, ...) end
@@ -34,39 +29,30 @@ const PRELUDE = `${CLOCK_LUA}
 /** Repeats are counted for this many quotes, and for this long after the last. */
 export const REPEATS_KEPT = { quotes: 10_000, ms: 24 * 3_600_000 };
 
-/**
- * Counts a repeat for each {quote id, time}. The counts only inform ops, so they are not logged or replicated, which
- * spares a repeat the wait for an fsync, and they are skipped while Redis refuses writes.
- */
+/** Counts a repeat for each {quote id, time}. The counts only inform ops, so they are skipped while Redis refuses writes. */
 const COUNT_REPEATS = `
   local function countRepeats(repeats)
     if #repeats == 0 then return end
     local counts, last = prefix .. ':repeats', prefix .. ':repeats:last'
-    redis.set_repl(redis.REPL_NONE)
-    local refused = type(redis.pcall('PEXPIRE', last, ${REPEATS_KEPT.ms})) == 'table'
-    if not refused then
-      for _, one in ipairs(repeats) do
-        redis.call('HINCRBY', counts, one[1], 1)
-        redis.call('ZADD', last, 'GT', one[2], one[1])
-      end
-      local old = redis.call('ZCOUNT', last, '-inf', now() - ${REPEATS_KEPT.ms})
-      local excess = math.max(old, redis.call('ZCARD', last) - ${REPEATS_KEPT.quotes})
-      for _ = 1, math.min(excess, #repeats + 100) do redis.call('HDEL', counts, redis.call('ZPOPMIN', last)[1]) end
-      redis.call('PEXPIRE', counts, ${REPEATS_KEPT.ms})
-      redis.call('PEXPIRE', last, ${REPEATS_KEPT.ms})
+    if type(redis.pcall('PEXPIRE', last, ${REPEATS_KEPT.ms})) == 'table' then return end
+    for _, one in ipairs(repeats) do
+      redis.call('HINCRBY', counts, one[1], 1)
+      redis.call('ZADD', last, 'GT', one[2], one[1])
     end
-    redis.set_repl(redis.REPL_ALL)
+    local old = redis.call('ZCOUNT', last, '-inf', now() - ${REPEATS_KEPT.ms})
+    local excess = math.max(old, redis.call('ZCARD', last) - ${REPEATS_KEPT.quotes})
+    for _ = 1, math.min(excess, #repeats + 100) do redis.call('HDEL', counts, redis.call('ZPOPMIN', last)[1]) end
+    redis.call('PEXPIRE', counts, ${REPEATS_KEPT.ms})
+    redis.call('PEXPIRE', last, ${REPEATS_KEPT.ms})
   end
 `;
-
-/** New accepts are refused at this share of Redis's memory, so that workers can still drain it. */
-export const MEMORY_SHARE = 0.8;
 
 export const ADMITTED = { new: 1, attemptAdded: 2, waiting: 3, backlogFull: 4, memoryFull: 5 } as const;
 
 /**
- * ARGV: the backlog limit, the clock's floor and offset, then for each attempt its quote, counterparty, credential and
- * JSON, to which this adds the stamp and the time. It gives for each a code of ADMITTED, or the copy of its result.
+ * ARGV: the backlog limit, the clock's floor and offset, 1 if Redis is too full for new accepts, then for each attempt
+ * its quote, counterparty, credential and JSON, to which this adds the stamp and the time. It gives for each a code of
+ * ADMITTED, or the copy of its result.
  */
 export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
   local function hasAttemptBy(record, credential)
@@ -74,9 +60,9 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
       if string.match(line, '"credentialId":"(.-)"') == credential then return true end
     end
   end
-  local limit, stamp, time, full = tonumber(ARGV[1]), lastStamp(ARGV[2]), now(ARGV[3]), fullerThan(${MEMORY_SHARE})
+  local limit, stamp, time, full = tonumber(ARGV[1]), lastStamp(ARGV[2]), now(ARGV[3]), ARGV[4] == '1'
   local ids, resultKeys = {}, {}
-  for i = 4, #ARGV, 4 do
+  for i = 5, #ARGV, 4 do
     ids[#ids + 1] = ARGV[i]
     resultKeys[#ids] = prefix .. ':result:' .. ARGV[i]
   end
@@ -86,7 +72,7 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
   for n, id in ipairs(ids) do
     if replies[n] or written[id] or records[n] then repeats[#repeats + 1] = {id, time} end
     if not replies[n] then
-      local owner, credential, json = ARGV[4 * n + 1], ARGV[4 * n + 2], ARGV[4 * n + 3]
+      local owner, credential, json = ARGV[4 * n + 2], ARGV[4 * n + 3], ARGV[4 * n + 4]
       local record = written[id] or records[n]
       backlogs[owner] = backlogs[owner] or redis.call('ZCARD', waiting .. ':' .. owner)
       if record and hasAttemptBy(record, credential) then
@@ -129,7 +115,7 @@ export const ADMIT = `${PRELUDE}${COUNT_REPEATS}
 /**
  * ARGV: how long copies live (0 for none), the results as lines, the late repeats as JSON, then for each dropped accept
  * its quote, counterparty and record. If that record has changed since it was read, it is kept. The deletes come first,
- * because a full Redis runs a script that starts with one. Copies are a convenience, so they get only half of the memory.
+ * because a full Redis runs a script that starts with one.
  */
 export const CLEAR = `${PRELUDE}${COUNT_REPEATS}
   local ids, byOwner, copies = {}, {}, {}
@@ -161,7 +147,6 @@ export const CLEAR = `${PRELUDE}${COUNT_REPEATS}
   -- With the delete, so that whoever has found a record is sure to hear its result.
   if ARGV[2] ~= '' then redis.call('PUBLISH', prefix .. ':results', ARGV[2]) end
   countRepeats(repeats)
-  if not next(copies) or fullerThan(0.5) then return end
   for id, copy in pairs(copies) do redis.call('SET', prefix .. ':result:' .. id, copy, 'PX', ARGV[1]) end
 `;
 

@@ -7,6 +7,7 @@ import { Postgres, withPostgres } from "../platform/postgres/pool.ts";
 import { createRedis, infoField } from "../platform/redis.ts";
 import { Signer } from "../platform/signer.ts";
 import { checkDatabase } from "./migrate.ts";
+import { tryRedis } from "./redis-trial.ts";
 import { checkGrants } from "./schema.ts";
 import { EdgeSettings, type Env, readSettings, WorkerSettings } from "./settings.ts";
 import { checkCanCommit, checkRedis, checkWitnesses, connectRedis, joinDeployment } from "./stores.ts";
@@ -104,7 +105,8 @@ async function examineRedis(url: string, findings: Findings): Promise<void> {
     if (infoField(await redis.info("memory"), "maxmemory") === "0") {
       findings.add("warning", "Redis has no memory limit, so a flood of accepts can exhaust its host. Set maxmemory.");
     }
-    findings.add("ok", "Redis answers, and is fit to hold accepts.");
+    await tryRedis(url);
+    findings.add("ok", "Redis runs the scripts, and is fit to hold accepts.");
   } finally {
     redis.disconnect();
   }

@@ -63,7 +63,7 @@ export async function startEdge(
   const clock = new ArrivalClock(keyspace, lookups);
   const measuring = await clock.start(log);
   const results = new ResultChannel(settings.REDIS_URL, keyspace.prefix);
-  const pending = new Pending(keyspace, log);
+  const pending = new Pending(keyspace, log, stores.memory);
   const [acceptQueue, webhookQueue] = [openAcceptQueue(keyspace), openWebhookQueue(keyspace)];
   const intake = new Intake({
     signer,

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Redis } from "ioredis";
 import { encryptStoredSecrets } from "../delivery/stored-secrets.ts";
 import { Cipher } from "../platform/cipher.ts";
-import { assertDefined, messageOf, SetupError } from "../platform/errors.ts";
+import { assertDefined, messageOf, Outage, SetupError } from "../platform/errors.ts";
 import { closeAll, type Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
 import { isRewound, isUnfit } from "../platform/postgres/errors.ts";
@@ -11,10 +11,12 @@ import { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
 import { createRedis, infoField, type Keyspace, logOutages } from "../platform/redis.ts";
+import { RedisMemory } from "../platform/redis-memory.ts";
 import { Signer } from "../platform/signer.ts";
 import type { Timings } from "../platform/timings.ts";
 import { WitnessStore, witnessesIn } from "../platform/witness-store.ts";
 import { checkDatabase } from "./migrate.ts";
+import { tryRedis } from "./redis-trial.ts";
 import { checkGrants } from "./schema.ts";
 import type { ServiceSettings } from "./settings.ts";
 
@@ -24,6 +26,7 @@ export interface Stores extends Running {
   postgres: Postgres;
   /** Its client fails fast in an outage. */
   keyspace: Keyspace;
+  memory: RedisMemory;
   signer: Signer;
   cipher: Cipher;
   cursorKey: Buffer;
@@ -33,17 +36,21 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
   const { statementMs: timeoutMs, abandonedMs } = timings;
   const { id, prefix, cursorKey } = await inspectDatabase(settings.DATABASE_URL);
   const redis = createRedis(settings.REDIS_URL);
+  const memory = new RedisMemory(redis);
   const guard = new Guard(settings.DATABASE_URL, id, new WitnessStore(redis, id));
   const postgres = new Postgres(settings.DATABASE_URL, { timeoutMs, abandonedMs }, guard);
   const signer = new Signer(settings.FIRMQUOTE_SECRET);
   const cipher = new Cipher(settings.FIRMQUOTE_SECRET);
   async function close() {
     redis.disconnect();
-    await closeAll([guard, postgres]);
+    await closeAll([memory, guard, postgres]);
   }
   try {
     for (const warning of checkRedis(await connectRedis(redis))) log.warn(warning);
+    // A Redis that is full takes no writes, and needs a worker to start and drain it.
+    await tryRedis(settings.REDIS_URL).catch((error) => error instanceof Outage || Promise.reject(error));
     logOutages(redis, log);
+    await memory.start(log);
     await guard.start(log).catch(cannotCheckBooks);
     if (guard.rewound) {
       log.error({ err: guard.rewound }, "nothing is served until `firmquote restored` has run");
@@ -51,7 +58,7 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
       await joinDeployment(postgres, signer);
       await encryptStoredSecrets(postgres, cipher, log);
     }
-    return { postgres, keyspace: { redis, prefix }, signer, cipher, cursorKey, close };
+    return { postgres, keyspace: { redis, prefix }, memory, signer, cipher, cursorKey, close };
   } catch (error) {
     await close();
     throw error;

@@ -33,7 +33,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   });
   const { webhookTimeoutMs: timeoutMs, feedRestMs: restMs } = timings;
   const webhooks = workWebhooks({ postgres, redisUrl, keyspace, signer, cipher, timeoutMs, restMs, log });
-  const pending = new Pending(keyspace, log);
+  const pending = new Pending(keyspace, log, stores.memory);
   const queue = openAcceptQueue(keyspace);
   const pools = {
     accepts: postgres.separatePool({ connections: 1, lockWaitMs: LOCK_WAIT_MS }),

@@ -5,16 +5,9 @@ import { redisOutage } from "./redis.ts";
 
 declare module "ioredis" {
   interface RedisCommander<Context> {
-    noteWitnesses(key: string, processId: string, witnesses: string): Result<null, Context>;
     saveWitnesses(key: string, processId: string, witnesses: string, superseded: string[]): Result<null, Context>;
   }
 }
-
-/** Not logged or replicated, so that the result that follows it on the connection waits for no fsync. */
-const NOTE = `
-  redis.set_repl(redis.REPL_NONE)
-  redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-`;
 
 /** After the first two, ARGV holds the ids and entries of processes. Those that have not changed are deleted. */
 const SAVE = `
@@ -43,7 +36,6 @@ export class WitnessStore {
   ) {
     // Not under the deployment's prefix: that holds the database's name, and a backup may be restored under another.
     this.#key = `{firmquote-witnesses}:${deploymentId}`;
-    redis.defineCommand("noteWitnesses", { numberOfKeys: 1, lua: NOTE });
     redis.defineCommand("saveWitnesses", { numberOfKeys: 1, lua: SAVE });
   }
 
@@ -53,10 +45,10 @@ export class WitnessStore {
 
   /** Sends them at once and does not wait. If it fails, the next `save` makes up for it. */
   note(ours: Witness[]): void {
-    this.redis.noteWitnesses(this.#key, this.#processId, ours.join()).catch(() => {});
+    this.redis.hset(this.#key, this.#processId, ours.join()).catch(() => {});
   }
 
-  /** Stores them durably, in place of the entries that they stand for. That clears away those of dead processes. */
+  /** Stores them in place of the entries that they stand for. That clears away those of dead processes. */
   async save(ours: Witness[], superseded: Entries): Promise<void> {
     const entries = Object.entries(superseded).flat();
     await this.redis.saveWitnesses(this.#key, this.#processId, ours.join(), entries).catch(redisOutage);

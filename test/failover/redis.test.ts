@@ -11,7 +11,6 @@ import { startRedis } from "../../src/dev/redis.ts";
 import { startReceiver } from "../integration/webhooks/receiver.ts";
 import { ok } from "../support/caller.ts";
 import { outcomeOf } from "../support/helpers.ts";
-import { startProxy } from "../support/proxy.ts";
 import { deploy } from "../support/shared.ts";
 import { startAddress } from "./support/address.ts";
 import { expectNeverRewound, expectTrading, TEN_SECONDS } from "./support/expectations.ts";
@@ -83,23 +82,6 @@ test("when a name is pointed at another Redis and the old host is silent, jobs g
     old.signal("SIGSTOP");
     address.pointAt(next);
   });
-});
-
-test("a hosted Redis whose INFO says nothing of its memory is served, with a warning", async (t) => {
-  const proxy = await startProxy(redisUrl);
-  t.onTestFinished(proxy.close);
-  const hidden = { response: ["maxmemory", "xxxxxxxxx"], request: ["'INFO', 'memory'", "'INFO', 'server'"] };
-  let scripts = 0;
-  // A script's INFO never crosses the wire, so it is made to ask for a section that lacks those fields.
-  proxy.inspect = (bytes, direction) => {
-    const text = bytes.toString("latin1");
-    if (text.includes(hidden.request[0])) scripts++;
-    bytes.write(text.replaceAll(...hidden[direction]), "latin1");
-  };
-  const { app, acme } = await deployWith(t, proxy.url);
-  await app.trade(acme);
-  expect(scripts).toBeGreaterThan(0);
-  expect(app.edges[0].output).toContain("does not say whether it evicts");
 });
 
 test("rediss:// works through a front that needs SNI, as the ACL user that the docs describe", async (t) => {

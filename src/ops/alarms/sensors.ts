@@ -1,13 +1,13 @@
-import type { Pending } from "../../accepts/pending.ts";
+import { MEMORY_SHARE, type Pending } from "../../accepts/pending.ts";
 import type { AcceptQueue } from "../../accepts/queue.ts";
-import { MEMORY_SHARE } from "../../accepts/scripts.ts";
 import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
 import { isRewound } from "../../platform/postgres/errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
-import { infoField, type Keyspace, redisOutage, redisTime } from "../../platform/redis.ts";
+import { type Keyspace, redisOutage, redisTime } from "../../platform/redis.ts";
+import { readMemoryShare } from "../../platform/redis-memory.ts";
 import { countWorkers } from "../heartbeat.ts";
 
 /** How far a clock is ahead of this edge's, in milliseconds: somewhere in this range, given the round trip. */
@@ -71,15 +71,13 @@ export class Sensors {
     const sent = Date.now();
     try {
       // Only a write shows a replica, or a full disk.
-      const [time, memory] = await Promise.all([
+      const [time, usedShare] = await Promise.all([
         redisTime({ redis }),
-        redis.info("memory"),
+        readMemoryShare(redis),
         redis.set(`${prefix}:probe`, "", "EX", 10),
       ]);
-      const most = Number(infoField(memory, "maxmemory"));
-      const full = most > 0 && Number(infoField(memory, "used_memory")) > MEMORY_SHARE * most;
       return {
-        fault: full ? `it uses over ${100 * MEMORY_SHARE}% of maxmemory` : null,
+        fault: usedShare > MEMORY_SHARE ? `it uses over ${100 * MEMORY_SHARE}% of maxmemory` : null,
         offset: [time - Date.now(), time - sent],
       };
     } catch (error) {

@@ -30,8 +30,17 @@ const FAULTS = {
     () => redis("replicaof", "127.0.0.1", new URL(deployment.redisUrl).port),
     () => redis("replicaof", "no", "one"),
   ],
-  full: [() => redis("config", "set", "maxmemory", "1"), () => redis("config", "set", "maxmemory", "1gb")],
+  full: [() => limitMemory("1"), () => redis("config", "set", "maxmemory", "1gb")],
 };
+
+/** Sets a limit that leaves no room, and waits until the edge has measured that. */
+async function limitMemory(bytes) {
+  const refusals = async () => (await metricsOf(deployment))['firmquote_attempts_total{kind="memory_full"}'];
+  const before = await refusals();
+  await redis("config", "set", "maxmemory", bytes);
+  const acceptAnother = async () => partner.accept(await deployment.quote(partner), { wait: 0 });
+  await expect.poll(() => acceptAnother().then(refusals)).toBeGreaterThan(before);
+}
 
 async function untilAccepted(quote) {
   await expect.poll(async () => (await partner.accept(quote, { wait: 1 })).body.status, RECOVERY).toBe("accepted");
@@ -77,7 +86,7 @@ test("near its memory limit, Redis takes no new accepts, and workers still drain
   expect((await partner.accept(waiting, { wait: 0 })).status).toBe(202);
   await redis("setrange", "ballast", 90e6, "x");
   const used = Number(/used_memory:(\d+)/.exec(await redis("info", "memory"))[1]);
-  await redis("config", "set", "maxmemory", Math.round(used / 0.85));
+  await limitMemory(Math.round(used / 0.85));
 
   expect((await partner.accept(fresh)).status).toBe(503);
   expect((await partner.accept(waiting, { wait: 0 })).status).toBe(202);
