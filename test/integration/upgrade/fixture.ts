@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, chownSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import pg from "pg";
@@ -10,9 +10,9 @@ const folderOf = (version) => fileURLToPath(new URL(`fixtures/${version}`, impor
 
 /**
  * Lays a fixture out in `cwd` as the data folder that its release left, and gives what that release was asked and
- * answered. Its webhooks are pointed at `receiverUrl`.
+ * answered. Its webhooks are pointed at `receiverUrl`, and `damage` is SQL to run on its database.
  */
-export async function unpack(version, cwd, receiverUrl) {
+export async function unpack(version, cwd, receiverUrl, damage = "") {
   const [fixture, data] = [folderOf(version), join(cwd, ".firmquote")];
   const read = (name) => readFileSync(join(fixture, name), "utf8");
   const transcript = JSON.parse(read("transcript.json"));
@@ -20,12 +20,14 @@ export async function unpack(version, cwd, receiverUrl) {
   makeCluster(join(data, "postgres"));
   cpSync(join(fixture, "redis"), join(data, "redis"), { recursive: true });
   cpSync(join(fixture, "credentials.json"), join(data, "credentials.json"));
-  cpSync(join(fixture, "client-store"), join(cwd, "client-store"), { recursive: true });
+  for (const name of readdirSync(fixture).filter((name) => name.endsWith("-store"))) {
+    cpSync(join(fixture, name), join(cwd, name), { recursive: true });
+  }
 
   const postgres = await startPostgres({ dir: join(data, "postgres") });
   const client = new pg.Client(postgres.url);
   await client.connect();
-  await client.query(read("database.sql").replaceAll(transcript.receiverUrl, receiverUrl));
+  await client.query(read("database.sql").replaceAll(transcript.receiverUrl, receiverUrl) + damage);
   await client.end();
   await postgres.stop();
 
