@@ -35,8 +35,9 @@ export class Firmquote extends BaseClient {
     return this.change<Api.IssuedQuote>("POST", "/v1/quotes", body, options);
   }
   /** Up to 1,000, all or none. With `exclusive` they are a group, of which at most one trades. */
-  async issueQuotes(quotes: Api.NewQuote[], options?: ChangeOptions & { exclusive?: boolean }) {
-    const body = { quotes: await this.withExpiries(quotes, options), exclusive: options?.exclusive };
+  async issueQuotes(quotes: Api.NewQuote[], options?: ChangeOptions & { exclusive?: boolean; unlessQuoted?: boolean }) {
+    const { exclusive, unlessQuoted } = options ?? {};
+    const body = { quotes: await this.withExpiries(quotes, options), exclusive, unlessQuoted };
     return (await this.change<{ quotes: Api.IssuedQuote[] }>("POST", "/v1/quotes/batch", body, options)).quotes;
   }
   async replaceQuote(id: string, terms: BodyOf<"replaceQuote">, options?: ChangeOptions) {

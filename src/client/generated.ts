@@ -754,6 +754,10 @@ export interface Operations {
        * Makes 2 to 100 quotes a group, of which at most one trades.
        */
       exclusive?: boolean | null;
+      /**
+       * Issues none if a request that they answer has an open quote, as when a colleague was first.
+       */
+      unlessQuoted?: boolean | null;
     };
     answer: {
       quotes: Quote[];

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Api } from "../../platform/http/api.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
-import { defaulted, list, object } from "../../platform/schema/fields.ts";
+import { changeable, defaulted, list, object } from "../../platform/schema/fields.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { MAX_GROUP } from "./groups.ts";
 import { issueQuotes } from "./issue.ts";
@@ -53,12 +53,18 @@ export function issueRoutes(api: Api, { signer }: { signer: Signer }): void {
         exclusive: defaulted(z.boolean(), false).openapi({
           description: `Makes 2 to ${MAX_GROUP} quotes a group, of which at most one trades.`,
         }),
+        unlessQuoted: changeable(z.boolean()).openapi({
+          description: "Issues none if a request that they answer has an open quote, as when a colleague was first.",
+        }),
       }),
       answers: { 201: z.object({ quotes: z.array(QuoteSchema) }) },
     },
     {
-      async apply(tx, { body: { quotes, exclusive }, caller }) {
-        const issued = await issueQuotes(tx, quotes, caller.credentialId, { exclusive, pathOf: (i) => `quotes.${i}.` });
+      async apply(tx, { body: { quotes, ...options }, caller }) {
+        const issued = await issueQuotes(tx, quotes, caller.credentialId, {
+          ...options,
+          pathOf: (i) => `quotes.${i}.`,
+        });
         return { quotes: issued.map(show) };
       },
       toStored: ({ quotes }) => quotes.map((quote) => quote.id),

@@ -6,12 +6,14 @@ import { invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents } from "../events/append.ts";
 import { insertGroup, lockGroups, MAX_GROUP } from "./groups.ts";
 import { Issuer } from "./issuer.ts";
-import { isLive, type NewQuote, type Quote } from "./quote.ts";
+import { asQuote, isLive, type NewQuote, type Quote } from "./quote.ts";
 import { lockLiveQuotesOf } from "./store.ts";
 
 interface Options {
   /** Whether they are to be one group. */
   exclusive?: boolean;
+  /** Refuses to answer a request that has an open quote. */
+  unlessQuoted?: boolean | undefined;
   /** Where a quote stands in the request, for errors. */
   pathOf?(index: number): string;
 }
@@ -21,11 +23,12 @@ export async function issueQuotes(
   tx: Transaction,
   quotes: NewQuote[],
   actor: string,
-  { exclusive = false, pathOf = () => "" }: Options = {},
+  { exclusive = false, unlessQuoted, pathOf = () => "" }: Options = {},
 ): Promise<Quote[]> {
   const newGroup = exclusive ? groupFor(tx, quotes) : null;
   const wanted = quotes.map((quote) => ({ ...quote, groupId: quote.requestId ?? newGroup }));
   const earlier = await lockEarlierAnswers(tx, quotes);
+  if (unlessQuoted) refuseIfQuoted(earlier);
   const issuer = await Issuer.open(tx, wanted, earlier);
   const drafts = wanted.map((quote, i) => issuer.draft(quote, issuer.now, pathOf(i)));
   for (const [i, quote] of drafts.entries()) {
@@ -56,6 +59,11 @@ async function lockEarlierAnswers(tx: Transaction, quotes: NewQuote[]): Promise<
   const requestIds = quotes.flatMap(({ requestId }) => requestId ?? []);
   if (requestIds.length === 0) return [];
   return (await tx.pipeline(lockGroups(array("uuid", requestIds)), lockLiveQuotesOf(requestIds)))[1];
+}
+
+function refuseIfQuoted(earlier: Quote[]): void {
+  const open = earlier.find(({ status }) => status === "open");
+  if (open) throw new Refusal("wrong_state", "The request already has an open quote.", { quote: asQuote(open) });
 }
 
 function refuseLargeGroups(live: Quote[]): void {

@@ -53,6 +53,21 @@ test("a request that is sent five times and answered twice is one request, and o
   expect(await ok(owner.post("/v1/requests", ASKED, key))).toMatchObject({ id: request.id, status: "traded" });
 });
 
+test("of answers that race with unlessQuoted one stands, and another can follow once its time is up", async () => {
+  const owner = await app.counterparty();
+  const request = await ask(owner);
+  const body = { quotes: [termsFor(owner, { requestId: request.id })], unlessQuoted: true };
+  const answers = await times(5, () => desk.post("/v1/quotes/batch", body));
+  const [quote, ...others] = (await now(request)).quotes;
+  expect(others).toEqual([]);
+  expect(answers.filter(({ status }) => status !== 201).map(({ body }) => [body.code, body.quote.id])).toEqual(
+    Array(4).fill(["wrong_state", quote.id]),
+  );
+
+  await app.sql("update quotes set expires_at = now() where id = $1", quote.id);
+  await ok(desk.post("/v1/quotes/batch", body));
+});
+
 test("it is quoted while it has a live quote, whose token ops and others do not see", async () => {
   const [owner, other] = await times(2, () => app.counterparty());
   const request = await ask(owner);
