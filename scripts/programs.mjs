@@ -7,6 +7,12 @@ import { findChromium, findProgram } from "../dist/src/dev/programs.js";
 
 const CHROMIUM = { name: "Chromium", apt: "chromium", brew: "chromium", find: findChromium };
 
+/** Debian's packages are for Debian's own Python, which need not be the first on the PATH. */
+function pythonModule(name) {
+  const find = () => (spawnSync("/usr/bin/python3", ["-c", `import ${name}`]).status === 0 ? name : undefined);
+  return { name: `Python's ${name}`, apt: `python3-${name}`, find };
+}
+
 /** What the tests need beside the npm packages. */
 export const ensure = {
   servers: () => install([POSTGRES, REDIS, PGREP]),
@@ -16,6 +22,8 @@ export const ensure = {
   promtool: () => unpackOrInstall("usr/bin/promtool", "prometheus", ["promtool", "prometheus"]),
   nginx: () => unpackOrInstall("usr/sbin/nginx", "nginx"),
   openssl: () => install([{ name: "openssl", apt: "openssl", brew: "openssl", find: () => findProgram("openssl") }]),
+  // Homebrew has no such packages, so the tests that need them are skipped there.
+  python: () => findProgram("apt-get") && install(["requests", "httpx"].map(pythonModule)),
   pgbouncer() {
     unpackOrInstall("usr/sbin/pgbouncer", "pgbouncer");
     installLibrariesOf("pgbouncer");

@@ -61,7 +61,8 @@ export class EventStreams {
     this.#count(counterpartyId, 1);
     try {
       outgoing.writeHead(200, { ...API_HEADERS, "content-type": EVENT_STREAM, "x-accel-buffering": "no" });
-      outgoing.write(`retry: ${RECONNECT_MS}\n\n${announce ? this.#cursorMessage(start.after) : ""}`);
+      // This line joins the first message. Some clients hand a block of its own to their reader, as an empty message.
+      outgoing.write(`retry: ${RECONNECT_MS}\n${announce ? this.#cursorMessage(start.after) : ""}`);
       await this.#send(c, caller, start);
     } catch (error) {
       // The reader reconnects, and is then told what is wrong or goes on where it was.
@@ -88,9 +89,8 @@ export class EventStreams {
   #textOf(page: FeedPage): Buffer {
     const known = this.#texts.get(page);
     if (known) return known;
-    const messages = page.entries.map(
-      ({ position, event }) =>
-        `id: ${encodeCursor(this.needs.cursorKey, position)}\ndata: ${JSON.stringify(event)}\n\n`,
+    const messages = page.entries.map(({ position, event }) =>
+      message(asciiJson(event), encodeCursor(this.needs.cursorKey, position)),
     );
     if (page.entries.at(-1)?.position !== page.next) messages.push(this.#cursorMessage(page.next));
     const text = Buffer.from(messages.join(""));
@@ -101,13 +101,20 @@ export class EventStreams {
   /** Also the keep-alive. It has a name, so `onmessage` never gets it, and data, or some clients would drop its id. */
   #cursorMessage(position: number): string {
     const cursor = encodeCursor(this.needs.cursorKey, position);
-    return `event: cursor\nid: ${cursor}\ndata: ${cursor}\n\n`;
+    return `event: cursor\n${message(cursor, cursor)}`;
   }
 
   #count(counterpartyId: string | null, change: number): void {
     this.#open.set(counterpartyId, (this.#open.get(counterpartyId) ?? 0) + change);
   }
 }
+
+/** The id comes last. Some clients resume from an id once they have read its line, even if its data never comes. */
+const message = (data: string, cursor: string) => `data: ${data}\nid: ${cursor}\n\n`;
+
+/** Some clients read a stream as Latin-1, and some also end a line at U+0085, U+2028 and U+2029. */
+const asciiJson = (value: object) =>
+  JSON.stringify(value).replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** The stream stays open, or all would reconnect at once. It sends no keep-alive, so its reader can tell. */
 function restIfOutage(error: unknown): Promise<void> {

@@ -25,7 +25,7 @@ const STREAMS = THOROUGH ? 2500 : 250;
 const subjects = (stream) => stream.events.map(({ data }) => data.id);
 
 async function streamFromNow(owner, options) {
-  await follow(owner).until(1);
+  await follow(owner).until(2);
   return openStream(owner, "after=now", { edge, ...options });
 }
 
@@ -87,7 +87,7 @@ test("a stream outlasts a loss of Postgres, and needs no further event to go on"
 
 test(`${STREAMS} streams hold no connection each, and share their reads`, async () => {
   const [owner, other] = [await app.counterparty(), await app.counterparty()];
-  await follow(other).until(1);
+  await follow(other).until(2);
   const [postgres, redis] = [tap(toPostgres, "response"), tap(toRedis, "request")];
   const { next } = await ok(owner.get("/v1/events?after=now"));
   const streams = [];

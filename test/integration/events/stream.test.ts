@@ -14,10 +14,10 @@ const CUTS = THOROUGH ? 100 : 30;
 const app = await deployForFile();
 const { desk } = app;
 
-/** A new counterparty whose creation is in the feed. */
+/** A new counterparty whose creation, and that of its key, are in the feed. */
 async function newOwner() {
   const owner = await app.counterparty();
-  await follow(owner).until(1);
+  await follow(owner).until(2);
   return owner;
 }
 
