@@ -109,7 +109,7 @@ export async function startEdge(
       signer,
       log,
     }),
-    exports: new Exports(pools.exports, log),
+    exports: new Exports(pools.exports, api, log),
     clock,
     news,
     acceptQueue,

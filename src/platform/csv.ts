@@ -20,6 +20,17 @@ export const LINE_END = "\r\n";
 export const csvHeader = ({ columns }: Pick<CsvList<never>, "columns">) =>
   stringify([[...columns]], { bom: true, eof: false });
 
+/** The start of a formula, after any spaces that a spreadsheet may trim, and quotes that it may take off. */
+const FORMULA = /(?:[^\S\t\r\n]|")*[=+\-@＝＋－＠]/.source;
+
+/**
+ * Where a formula could start a cell. A spreadsheet that splits on semicolons or tabs finds our quotes in the middle of
+ * its cells, where they do not count, so for it a cell also starts after each of those and each line end in a text.
+ */
+const BEFORE_FORMULA = new RegExp(`^(?=[\\t\\r])|(?<=^|[;\\t\\r\\n])(?=${FORMULA})`, "g");
+/** JSON has no bare tab or line end, and has a semicolon only in a string, where an escape loses nothing. */
+const SEMICOLON_BEFORE_FORMULA = new RegExp(`;(?=${FORMULA})`, "g");
+
 /**
  * Lines with no line end after the last. Objects are written as JSON. Text that a spreadsheet would run as a formula
  * gets an apostrophe in front, and a negative decimal does not.
@@ -33,11 +44,11 @@ export function csvLines<Row extends object>({ columns, decimals = [], valuesOf 
   return stringify(records, {
     record_delimiter: LINE_END,
     eof: false,
-    // Some spreadsheets also split on semicolons and tabs, and any may take a lone CR or LF for a line end.
+    // Some spreadsheets split on semicolons and tabs as well as commas, and any may take a lone CR or LF for a line end.
     quoted_match: /[\r\n;\t]/,
-    escape_formulas: true,
     cast: {
-      string: (value, { index }) => (isDecimal[index] && value[0] === "-" ? { value, escape_formulas: false } : value),
+      string: (value, { index }) => (isDecimal[index] ? value : value.replace(BEFORE_FORMULA, "'")),
+      object: (value) => JSON.stringify(value).replace(SEMICOLON_BEFORE_FORMULA, "\\u003b"),
     },
   });
 }

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
+import { setInterval } from "node:timers/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
 import { accepts } from "hono/accepts";
@@ -13,6 +14,7 @@ import { sql } from "../postgres/sql.ts";
 import type { Transaction } from "../postgres/transaction.ts";
 import { invalid, Refusal } from "../refusal.ts";
 import { within } from "../time.ts";
+import type { Api } from "./api.ts";
 import { API_HEADERS } from "./respond.ts";
 import type { HttpEnv } from "./route.ts";
 
@@ -22,6 +24,8 @@ export const MAX_EXPORTS = 4;
 const MAX_BY_COUNTERPARTIES = 2;
 /** Few enough that writing them delays no other request by more than some milliseconds. */
 const ROWS_PER_READ = 500;
+/** While a reader has stalled. An edge hears of a revocation within a second, so an export breaks off within 5 s. */
+const KEY_CHECK_MS = 1000;
 
 /** While a snapshot is held, Postgres cannot clear away old rows, so no reader may keep one for long. */
 const LIMITS = {
@@ -35,6 +39,9 @@ const BROKEN_OFF = `${LINE_END}"INCOMPLETE: this export broke off. Ask for it ag
 
 export const wantsCsv = (c: Context) =>
   accepts(c, { header: "Accept", supports: ["application/json", "text/csv"], default: "" }) === "text/csv";
+
+/** Throws once the key that asked for an export is revoked. */
+type CheckKey = () => Promise<unknown>;
 
 /** The reader has left, stalled, or run out of time. */
 class Abandoned extends Error {}
@@ -50,13 +57,14 @@ export class Exports {
   /** `postgres` is a pool of MAX_EXPORTS connections that nothing else uses. */
   constructor(
     private readonly postgres: Postgres,
+    private readonly api: Pick<Api, "authorize">,
     private readonly log: Log,
     private readonly limits = LIMITS,
   ) {}
 
   /** Until the first rows are read it can refuse, as any route does. After that, it can only break off. */
   async send<Row extends object>(
-    { c, caller: { counterpartyId } }: { c: Context<HttpEnv>; caller: Caller },
+    { c, caller: { counterpartyId, role } }: { c: Context<HttpEnv>; caller: Caller },
     list: CsvList<Row>,
   ): Promise<Response> {
     refuseUnfit(c);
@@ -64,12 +72,14 @@ export class Exports {
     this.#admit(counterpartyId);
     const { outgoing } = c.env;
     try {
-      await this.postgres.transaction((tx) => this.#stream(tx, list, outgoing), "snapshot");
+      const checkKey = () => this.api.authorize(c, [role]);
+      await this.postgres.transaction((tx) => this.#stream(tx, list, outgoing, checkKey), "snapshot");
       outgoing.end(LINE_END);
     } catch (error) {
       if (!outgoing.headersSent) throw error;
       this.log.warn({ list: list.name, counterpartyId, reason: messageOf(error) }, "an export broke off");
-      if (!(error instanceof Abandoned)) reportUnlessOutage(this.log, "an export failed", error);
+      if (!(error instanceof Abandoned || error instanceof Refusal))
+        reportUnlessOutage(this.log, "an export failed", error);
       await within(1000, new Promise((sent) => outgoing.write(BROKEN_OFF, sent)));
       outgoing.destroy();
     } finally {
@@ -87,7 +97,7 @@ export class Exports {
     this.#running.push(counterpartyId);
   }
 
-  async #stream<Row extends object>(tx: Transaction, list: CsvList<Row>, outgoing: ServerResponse) {
+  async #stream<Row extends object>(tx: Transaction, list: CsvList<Row>, outgoing: ServerResponse, checkKey: CheckKey) {
     const { stallMs, totalMs } = this.limits;
     const deadline = performance.now() + totalMs;
     // The transaction is idle while the reader catches up. It locks no rows.
@@ -101,7 +111,8 @@ export class Exports {
     outgoing.writeHead(200, headersFor(list.name)).write(csvHeader(list));
     for (; page.last; page = await linesAfter(page.last)) {
       if (performance.now() > deadline) throw new Abandoned(`it took over ${totalMs / 1000} s`);
-      if (!outgoing.write(page.lines)) await drained(outgoing, stallMs);
+      await checkKey();
+      if (!outgoing.write(page.lines)) await drained(outgoing, stallMs, checkKey);
     }
   }
 }
@@ -125,10 +136,15 @@ function refuseUnfit(c: Context<HttpEnv>): void {
   );
 }
 
-async function drained(outgoing: ServerResponse, stallMs: number): Promise<void> {
+async function drained(outgoing: ServerResponse, stallMs: number, checkKey: CheckKey): Promise<void> {
   if (outgoing.destroyed) throw new Abandoned("its reader left");
   const done = new AbortController();
   const next = (event: string) => once(outgoing, event, { signal: done.signal }).then(() => event);
-  const event = await within(stallMs, Promise.race([next("drain"), next("close")])).finally(() => done.abort());
+  async function watchKey(): Promise<undefined> {
+    for await (const _ of setInterval(KEY_CHECK_MS, null, { signal: done.signal })) await checkKey();
+  }
+  const event = await within(stallMs, Promise.race([next("drain"), next("close"), watchKey()])).finally(() =>
+    done.abort(),
+  );
   if (event !== "drain") throw new Abandoned(event ? "its reader left" : `it was not read for ${stallMs / 1000} s`);
 }

@@ -78,7 +78,7 @@ test("text stays text, and decimals stay exact", async () => {
   expect(Buffer.from(await response.arrayBuffer()).toString()).toBe(
     `\uFEFFcounterpartyId,currency,trades,payable,receivable,net\r\n${owner.id},USD,11,0,1.358024679135802458,-1.358024679135802458\r\n`,
   );
-  const [rows, shown] = [rowsOf(text), [...plain, ...formulas.map((formula) => `'${formula}`)]];
+  const [rows, shown] = [rowsOf(text), [...plain, ...formulas.map((formula) => `'${formula.replace("\t", "\t'")}`)]];
   expect(rows.map((row) => row.counterpartyReference)).toEqual(shown);
   expect(rows[0]).toMatchObject({
     ...terms,
@@ -167,6 +167,22 @@ test("an export that loses its database fails in HTTP, in a CSV parser and in th
   expect((await received(pieces)).error).toMatchObject({ code: "incomplete_export" });
 });
 
+test("an export breaks off when its key is revoked, whether its reader has stalled or reads on", async () => {
+  const [url, key] = await Promise.all([newOrigin(), ok(desk.post("/v1/keys", { role: "ops" }))]);
+  const [stalled, slow] = await times(2, () => begin(key, url));
+  await expect.poll(() => app.count(HOLDING)).toBe(2);
+
+  await ok(desk.delete(`/v1/keys/${key.id}`));
+
+  await expect.poll(() => verdict(app.caller(key.secret).get("/v1/me", { edge: { url } }))).toBe("401 unauthorized");
+  const { text, error } = await received(slow.body);
+  expect(error).toBeDefined();
+  expect(text).not.toMatch(/\n$/);
+  // A reader that has only stalled keeps its export for twice as long as this waits.
+  await expect.poll(() => app.count(HOLDING)).toBe(0);
+  expect((await received(stalled.body)).error).toBeDefined();
+});
+
 test("HTTP/1.0, in which a break looks like the end, gets no export", async () => {
   const { hostname, port } = new URL(app.url);
   const socket = connect(Number(port), hostname);
@@ -179,7 +195,7 @@ test("HTTP/1.0, in which a break looks like the end, gets no export", async () =
 /** Serves a list of its own as /v1/trades, with short limits. */
 async function serve(read, limits) {
   const [postgres, log] = [new Postgres(app.databaseUrl, { connections: 1 }), createLog("silent")];
-  const [api, exports] = [new Api(), new Exports(postgres, log, limits)];
+  const [api, exports] = [new Api(), new Exports(postgres, { authorize() {} }, log, limits)];
   const list = { name: "list", columns: ["text"], read };
   api.app.get("/v1/trades", (c) => exports.send({ c, caller: { counterpartyId: null } }, list));
   const server = await listen(api.app.fetch, "127.0.0.1", 0, "PORT");
