@@ -7,35 +7,33 @@ import { build } from "esbuild";
 const root = new URL("..", import.meta.url);
 const dist = process.argv[2] ?? "dist";
 
-await build({
+const common = {
   absWorkingDir: fileURLToPath(root),
-  entryPoints: ["src/web/accept/browser/main.ts", "src/web/accept/browser/style.css"],
-  outdir: `${dist}/src/web/accept/bundle`,
   bundle: true,
   minify: true,
-  // Phones in the field are kept for years.
+  // Phones in the field are kept for years. This lowers only syntax: test/integration/browsers looks for the rest.
   target: ["chrome87", "firefox78", "safari14.1"],
   logLevel: "warning",
+};
+
+await build({
+  ...common,
+  entryPoints: ["src/web/accept/browser/main.ts", "src/web/accept/browser/style.css"],
+  outdir: `${dist}/src/web/accept/bundle`,
 });
 
 await build({
-  absWorkingDir: fileURLToPath(root),
+  ...common,
   entryPoints: ["refresh.ts", "board-base.ts", "style.css"].map((name) => `src/web/ops/browser/${name}`),
   outdir: `${dist}/src/web/ops/bundle`,
-  bundle: true,
-  minify: true,
-  logLevel: "warning",
 });
 
 await build({
-  absWorkingDir: fileURLToPath(root),
+  ...common,
   entryPoints: ["main.tsx", "style.css", "index.html"].map((name) => `src/web/desk/browser/${name}`),
   outdir: `${dist}/src/web/desk/bundle`,
   loader: { ".html": "copy" },
-  bundle: true,
-  minify: true,
   format: "esm",
-  logLevel: "warning",
 });
 
 await cp(

@@ -17,10 +17,13 @@ export async function* download(
   patience: Patience,
   startMs: number,
 ): AsyncGenerator<Uint8Array, void> {
+  // The oldest browsers have no AbortSignal.timeout.
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(new DOMException("The export did not begin.", "TimeoutError")), startMs);
   const body = await persist((allowance) => connection.openCsv(path, allowance), {
     ...patience,
-    signal: patience.signal ?? AbortSignal.timeout(startMs),
-  });
+    signal: patience.signal ?? limit.signal,
+  }).finally(() => clearTimeout(timer));
   if (body instanceof RefusedError) throw body;
 
   const reader = body.getReader();
@@ -29,7 +32,8 @@ export async function* download(
     stopped ??= why;
     reader.cancel().catch(() => {});
   };
-  const stopListening = onAbort(patience.signal, () => stop(patience.signal?.reason));
+  // In the oldest browsers a signal has no reason.
+  const stopListening = onAbort(patience.signal, () => stop(patience.signal?.reason || "It was aborted."));
   try {
     for (let lastByte: number | undefined; ; ) {
       const silence = setTimeout(() => stop(`Nothing came for ${SILENCE_MS / 1000} s.`), SILENCE_MS);
@@ -41,7 +45,7 @@ export async function* download(
       // The server ends the last line only when all is sent, which shows a break that a proxy has hidden.
       if (done && lastByte !== LINE_FEED) throw new IncompleteExportError("Its last line has no end.");
       if (done) return;
-      lastByte = value.at(-1) ?? lastByte;
+      lastByte = value[value.length - 1] ?? lastByte;
       yield value;
     }
   } finally {
