@@ -62,5 +62,8 @@ export function decide({ stored, quote, attempt, withdrawal, now, obstacle }: Si
 function allows(quote: Situation["quote"], { quantity, price, side }: Stated): boolean {
   if (side && side !== quote.side) return false;
   if (price && !Big(price).eq(quote.price)) return false;
-  return !quantity || (Big(quantity).gte(quote.minQuantity ?? quote.quantity) && Big(quantity).lte(quote.quantity));
+  const least = quote.minQuantity ?? quote.quantity;
+  // A quantity that went missing may have been a part, so it must not take all.
+  if (quantity === null) return Big(least).eq(quote.quantity);
+  return !quantity || (Big(quantity).gte(least) && Big(quantity).lte(quote.quantity));
 }

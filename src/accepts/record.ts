@@ -10,7 +10,10 @@ export interface Sender {
 }
 
 /** The terms on which an accept believes that it trades. Those that it leaves out are the quote's. */
-export type Stated = Partial<Pick<Terms, "quantity" | "price" | "side">>;
+export interface Stated extends Partial<Pick<Terms, "price" | "side">> {
+  /** Null where the sender had a place for a quantity, and nothing was in it. */
+  quantity?: Terms["quantity"] | null;
+}
 
 /** What an accept says beside its token. It is no part of the key: the attempt that is decided supplies it. */
 export interface Details extends Stated {

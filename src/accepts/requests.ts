@@ -19,8 +19,9 @@ export const token = text().trim().min(1).openapi({
 const CHECKED = "If it is not the quote's, the accept is rejected as `terms_mismatch`.";
 
 export const statedTerms = {
-  quantity: changeable(quantity).openapi({
-    description: "From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Default: all of it.",
+  quantity: quantity.nullish().openapi({
+    description:
+      "From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Left out, it is all. Null is all only of a quote that allows no part.",
   }),
   price: changeable(decimal).openapi({ description: CHECKED }),
   side: changeable(side).openapi({ description: CHECKED }),

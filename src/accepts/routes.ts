@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { scoped } from "../access/visibility.ts";
 import type { Api } from "../platform/http/api.ts";
-import { type Exports, wantsCsv } from "../platform/http/exports.ts";
+import type { Exports } from "../platform/http/exports.ts";
 import { preferredWaitMs } from "../platform/http/prefer.ts";
 import { itemErrorOf } from "../platform/http/problem.ts";
 import { refuse, respond } from "../platform/http/respond.ts";
@@ -129,8 +129,8 @@ export function acceptRoutes(api: Api, { postgres, pending, intake, exports }: N
       answers: { 200: pageOf(z.union([OutcomeSchema, UndecidedSchema])) },
       csv: true,
     },
-    ({ c, query: { status, ...query }, caller }) => {
-      if (wantsCsv(c)) {
+    ({ c, query: { status, ...query }, caller, format }) => {
+      if (format === "csv") {
         if (status === "pending")
           throw invalid({ path: "status", message: "cannot be pending in CSV, which is of outcomes" });
         return exports.send({ c, caller }, outcomesCsv(scoped(caller, { ...query, status })));

@@ -80,13 +80,13 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   issueRoutes(api, { signer });
   withdrawalRoutes(api, { withdrawals, clock });
   haltRoutes(api, { postgres });
-  quoteReadRoutes(api, { postgres, signer });
+  quoteReadRoutes(api, { postgres, signer, exports });
   requestRoutes(api, { postgres, signer, news });
   linkRoutes(api, { postgres, signer, publicUrl });
   tradeReadRoutes(api, { postgres, exports });
   tradeChangeRoutes(api);
   settlementRoutes(api, { postgres, exports });
-  orderRoutes(api, { postgres });
+  orderRoutes(api, { postgres, exports });
   counterpartyRoutes(api, { postgres });
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });

@@ -2,7 +2,7 @@ import { v4 } from "uuid";
 import { Connection } from "./connection.ts";
 import { Decisions, ORDERS } from "./decisions.ts";
 import { download } from "./download.ts";
-import { asJson, withQuery } from "./encode.ts";
+import { asJson, itemsAsJson, withQuery } from "./encode.ts";
 import { streamEvents } from "./event-stream.ts";
 import { Journal } from "./journal.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
@@ -29,6 +29,8 @@ const READ_MS = 30_000;
 const FEED_WAIT_SECONDS = 25;
 /** The server's default. */
 const ORDER_TTL_SECONDS = 86_400;
+/** The server's limit. */
+const MAX_TTL_SECONDS = 90 * 86_400;
 
 export interface FirmquoteOptions {
   url: string;
@@ -68,7 +70,7 @@ export class BaseClient {
   /** Binding. It resolves only with a final outcome, which may be a rejection. */
   async accept(token: string, { signal, ...details }: Omit<Accept, "token"> & CallOptions = {}): Promise<Outcome> {
     // An option that is not known goes along and is refused: ignoring a misspelt `quantity` would bind to more than was meant.
-    const [result] = (await this.acceptBatch([{ ...details, token }], { signal })) as [AcceptResult];
+    const [result] = (await this.acceptBatch([asJson({ ...details, token })], { signal })) as [AcceptResult];
     if ("error" in result) throw result.error;
     return result;
   }
@@ -163,11 +165,19 @@ export class BaseClient {
     return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#patience(options), false);
   }
 
-  /** A quote binds the desk for as long as it lives, so a wrong clock here must not lengthen that. */
-  protected async withExpiries<Terms extends Lifetime>(quotes: Terms[], options?: ChangeOptions): Promise<Terms[]> {
-    const [decided, decidedAt] = [asJson(quotes), Date.now()];
+  /**
+   * A quote binds the desk for as long as it lives, so a wrong clock here must not lengthen that. With `apart`, a bad
+   * item does not throw: it is left for the server to refuse, so that the others go through.
+   */
+  protected async withExpiries<Terms extends Lifetime>(
+    quotes: Terms[],
+    options?: ChangeOptions,
+    apart = false,
+  ): Promise<Terms[]> {
+    const [decided, decidedAt] = [apart ? itemsAsJson(quotes) : asJson(quotes), Date.now()];
     if (decided.some(({ ttlSeconds }) => ttlSeconds)) await this.#connection.learnClock(this.#patience(options));
-    return decided.map((terms) => this.#fixExpiry(terms, decidedAt, options));
+    const fix = (terms: Terms) => this.#fixExpiry(terms, decidedAt, options);
+    return decided.map((terms) => (apart && !isLifetime(terms.ttlSeconds) ? terms : fix(terms)));
   }
 
   /** A lifetime counts from the decision, not from whenever a copy gets through: by then the price may be stale. */
@@ -187,6 +197,8 @@ export class BaseClient {
     return { signal, onRetry: this.#onRetry };
   }
 }
+
+const isLifetime = (seconds?: number | null) => Number(seconds) > 0 && Number(seconds) <= MAX_TTL_SECONDS;
 
 function changeOf(method: Change["method"], path: string, body: object, options: ChangeOptions = {}): Change {
   const { idempotencyKey = v4() } = options;

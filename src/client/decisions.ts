@@ -1,5 +1,5 @@
 import type { Connection } from "./connection.ts";
-import { asJson } from "./encode.ts";
+import { itemsAsJson } from "./encode.ts";
 import { OutcomeUnknownError } from "./errors.ts";
 import type { Journal } from "./journal.ts";
 import type { AcceptResult, ChangeResult, Resumed, Unanswered } from "./results.ts";
@@ -28,7 +28,7 @@ export class Decisions {
   ) {}
 
   async accept(accepts: Accept[], patience: Patience): Promise<AcceptResult[]> {
-    const intents = batchesOf(asJson(accepts)).map((batch) => this.journal.intentOf({ accepts: batch }));
+    const intents = batchesOf(itemsAsJson(accepts)).map((batch) => this.journal.intentOf({ accepts: batch }));
     await this.#save(intents, patience);
     // All at once: an accept is in time once it is recorded, so none should wait for another's outcome.
     const results = await orUnknown(

@@ -46,7 +46,8 @@ export class Firmquote extends BaseClient {
   }
   /** Up to 1,000. Each result is the new quote, or has the status `error`. */
   async replaceQuotes(replacements: Api.Replacement[], options?: ChangeOptions) {
-    const body = { replacements: await this.withExpiries(replacements, options) };
+    if (replacements.length === 0) return [];
+    const body = { replacements: await this.withExpiries(replacements, options, true) };
     type Answer = { results: (Api.IssuedQuote | Api.ReplaceError)[] };
     return (await this.change<Answer>("POST", "/v1/quotes/replace", body, options)).results;
   }

@@ -6,7 +6,7 @@ export interface Accept {
    */
   token: string;
   /**
-   * From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Default: all of it.
+   * From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Left out, it is all. Null is all only of a quote that allows no part.
    */
   quantity?: string | number;
   /**
@@ -401,6 +401,9 @@ export interface LinkEvent {
 
 export interface MassCancel {
   counterpartyId?: string;
+  /**
+   * A known one, or one that an order or a request waits in.
+   */
   instrument?: string;
   all?: boolean;
 }
@@ -415,6 +418,9 @@ export interface MassCancelled {
 
 export interface NewHalt {
   counterpartyId?: string;
+  /**
+   * A known one, or one that an order or a request waits in.
+   */
   instrument?: string;
   all?: boolean;
   reason?: string | null;
@@ -543,7 +549,7 @@ export interface NewRelay {
   tokenPath?: string;
   referencePath?: string | null;
   /**
-   * By default the `quantity` beside the token. Null reads none.
+   * By default the `quantity` beside the token. A quote that allows a part needs one there. Null reads none, and takes all.
    */
   quantityPath?: string | null;
   /**
@@ -1682,6 +1688,7 @@ export interface Problem {
     | "not_found"
     | "unknown_token"
     | "not_received"
+    | "not_acceptable"
     | "wrong_state"
     | "version_conflict"
     | "halted"
@@ -1936,7 +1943,7 @@ export interface RelayChanges {
   tokenPath?: string;
   referencePath?: string | null;
   /**
-   * By default the `quantity` beside the token. Null reads none.
+   * By default the `quantity` beside the token. A quote that allows a part needs one there. Null reads none, and takes all.
    */
   quantityPath?: string | null;
   /**
@@ -1960,9 +1967,9 @@ export interface RelayEnvelope {
      */
     token: string;
     /**
-     * From the quote's `minQuantity` up to its `quantity`, or the accept is rejected. Default: all of it.
+     * Required for a quote that allows a part.
      */
-    quantity?: string | number | null;
+    quantity?: string | number;
     reference?: string;
   };
 }
@@ -2018,6 +2025,7 @@ export interface ReplaceError {
     | "not_found"
     | "unknown_token"
     | "not_received"
+    | "not_acceptable"
     | "wrong_state"
     | "version_conflict"
     | "halted"

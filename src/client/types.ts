@@ -55,7 +55,10 @@ export type OrderFilter = FilterOf<"listOrders">;
 export type EventFilter = FilterOf<"listEvents">;
 /** The lists that can be exported, and the filters of each. */
 export interface ExportFilters {
+  quotes: Omit<QuoteFilter, "limit">;
+  orders: Omit<OrderFilter, "limit">;
   trades: Omit<TradeFilter, "limit">;
+  settlements: Omit<FilterOf<"listSettlements">, "limit">;
   accepts: Omit<AcceptFilter, "limit">;
   balances: QueryOf<"listBalances">;
   events: Omit<EventFilter, "limit">;

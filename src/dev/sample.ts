@@ -1,4 +1,5 @@
 import { createKeyByCommand } from "../delivery/keys/create.ts";
+import { SetupError } from "../platform/errors.ts";
 import { withPostgres } from "../platform/postgres/pool.ts";
 import { ApiClient } from "./api-client.ts";
 import type { Credentials } from "./credentials.ts";
@@ -36,7 +37,7 @@ export async function sampleKeys(url: string, databaseUrl: string, saved: Creden
     (await desk.json<{ secret: string }>("POST", "/v1/keys", { ...owner, label: "dev" })).secret;
   if (!(await works(keys.ops))) keys.ops = await newKey({ role: "ops" });
   if (!(await works(keys.counterparty))) {
-    await desk.json("PUT", "/v1/counterparties/sample", { name: "Sample counterparty", creditLimits: "unlimited" });
+    await create(desk, "/v1/counterparties/sample", { name: "Sample counterparty", creditLimits: "unlimited" });
     keys.counterparty = await newKey({ role: "counterparty", counterpartyId: "sample" });
   }
   return keys;
@@ -46,8 +47,14 @@ export async function sampleKeys(url: string, databaseUrl: string, saved: Creden
 async function stockEmptyBooks(desk: ApiClient): Promise<void> {
   const { data } = await desk.json<{ data: unknown[] }>("GET", "/v1/counterparties?limit=1");
   if (data.length > 0) return;
-  for (const [id, terms] of Object.entries(COUNTERPARTIES)) await desk.json("PUT", `/v1/counterparties/${id}`, terms);
-  for (const [symbol, terms] of Object.entries(INSTRUMENTS)) await desk.json("PUT", `/v1/instruments/${symbol}`, terms);
+  for (const [id, terms] of Object.entries(COUNTERPARTIES)) await create(desk, `/v1/counterparties/${id}`, terms);
+  for (const [symbol, terms] of Object.entries(INSTRUMENTS)) await create(desk, `/v1/instruments/${symbol}`, terms);
+}
+
+/** What exists already keeps the limits that somebody has given it. */
+async function create(desk: ApiClient, path: string, terms: object): Promise<void> {
+  const { status, text } = await desk.send("PUT", path, { version: 0, ...terms });
+  if (status !== 200 && status !== 409) throw new SetupError(`PUT ${path} answered ${status}: ${text}`);
 }
 
 /** The API cannot make the key that it would need to be asked with. */

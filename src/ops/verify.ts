@@ -119,6 +119,10 @@ const CHECKS: Sql[] = [
     ) m using (symbol)
     where coalesce(position, 0) <> coalesce(summed, 0)`,
 
+  sql`select format('instrument %s is at version %s, but was set %s times', symbol, version, revision - coalesce(adjusted, 0))
+    from instruments left join (select symbol, count(*) as adjusted from adjustments group by 1) a using (symbol)
+    where version <> revision - coalesce(adjusted, 0)`,
+
   // Every change has its event, and every event its change. Amendments and allocations are counted together.
   sql`with changes (subject_id, type, due) as (
       select id::text, 'quote.issued', 1 from quotes

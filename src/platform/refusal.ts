@@ -6,6 +6,7 @@ export type RefusalCode =
   | "not_found"
   | "unknown_token"
   | "not_received"
+  | "not_acceptable"
   | "wrong_state"
   | "version_conflict"
   | "halted"

@@ -69,6 +69,7 @@ test.each([
 
 test.each([
   ["an exposure that has vanished", "update counterparties set exposure = '{}'", "acme"],
+  ["a version that no PUT made", "update instruments set version = 1 where symbol = 'TIN'", "TIN"],
   ["a lost adjustment", "delete from adjustments", "TIN"],
   ["a lost trade", `delete from trades where id = '${trade.id}'`, trade.id],
   ["a lost outcome", `delete from outcomes where quote_id = '${trade.quoteId}'`, trade.quoteId],

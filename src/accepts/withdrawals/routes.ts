@@ -43,7 +43,9 @@ const ReplaceErrorSchema = ProblemSchema.pick({ code: true, detail: true, errors
 
 const scope = {
   counterpartyId: changeable(counterpartyId),
-  instrument: changeable(instrument),
+  instrument: changeable(instrument).openapi({
+    description: "A known one, or one that an order or a request waits in.",
+  }),
   all: changeable(z.boolean().transform((all) => all || undefined)),
 };
 
@@ -145,7 +147,7 @@ export function withdrawalRoutes(
   const endsRequest = {
     tag: "Requests",
     method: "post",
-    description: `Its live quotes are cancelled. ${ARRIVAL}`,
+    description: `Its live quotes are cancelled. Send an Idempotency-Key: with none, a delayed copy of a call that got 409 withdraws quotes that were issued since. ${ARRIVAL}`,
     idempotencyKey: "honoured",
     params,
     body: Reasoned,

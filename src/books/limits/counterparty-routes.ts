@@ -53,7 +53,7 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
           example: { USD: "250000" },
         }),
         suspended: changeable(z.boolean()),
-      }),
+      }).openapi({ example: { version: 0, name: "Acme Metals", creditLimits: { USD: "250000" } } }),
       answers: { 200: CounterpartySchema },
       problems: ["version_conflict"],
     },

@@ -51,7 +51,7 @@ export function instrumentRoutes(api: Api, { postgres }: { postgres: Postgres })
         minPrice: bound(decimal, "0.9"),
         maxPrice: bound(decimal, "1.3"),
         maxQuantity: bound(quantity, "1000000"),
-      }),
+      }).openapi({ example: { version: 0, positionLimit: "5000000", currency: "USD" } }),
       answers: { 200: InstrumentSchema },
       problems: ["version_conflict"],
     },

@@ -3,8 +3,8 @@ import Big from "big.js";
 import type { Decimal } from "../../platform/decimal.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
-import { array, join, raw, type Sql, sql, where } from "../../platform/postgres/sql.ts";
-import { firstRow, NOW, type Queryable, reading, type Statement } from "../../platform/postgres/statement.ts";
+import { join, raw, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import { firstRow, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
 import { UNLIMITED } from "../../platform/schema/fields.ts";
@@ -12,8 +12,9 @@ import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
 import type { Adjustment } from "./adjustment.ts";
-import { BOUNDS, type Bounds, boundsShape } from "./bounds.ts";
+import { BOUNDS, type Bounds, boundsShape, findBounds } from "./bounds.ts";
 import { positionHeld } from "./reservations.ts";
+import { createInstrument, registerInstruments } from "./symbols.ts";
 import { versionConflict, versionShape } from "./version.ts";
 
 export const InstrumentSchema = z
@@ -50,47 +51,6 @@ export const unusedInstrument = (symbol: string): Instrument => ({
   maxPrice: null,
   maxQuantity: null,
 });
-
-/** An instrument's row is made before it can trade, so that booking always has a row to lock. */
-export function registerInstruments(symbols: string[]): Sql {
-  // `on conflict` alone would wait for every transaction that is moving one of these positions.
-  return sql`
-    insert into instruments (symbol)
-    select symbol from unnest(${array("text", [...new Set(symbols)])}) as new (symbol)
-    where not exists (select from instruments where symbol = new.symbol)
-    order by symbol collate "C" on conflict do nothing`;
-}
-
-/** For each new symbol that has one, the symbol that it looks like. */
-export type Lookalikes = Map<string, string>;
-
-/**
- * Finds the new symbols that differ from a known one, or from an earlier one of these, only by spaces or separators.
- * `XAUUSD` beside `XAU/USD` would be a second instrument, with no limit on it.
- */
-export function findLookalikes(symbols: string[]): Statement<Lookalikes> {
-  const unknown = sql`
-    select symbol, spelling_of(symbol) as spelling,
-      (select symbol from instruments where spelling_of(symbol) = spelling_of(new.symbol collate "C") limit 1) as known
-    from unnest(${array("text", [...new Set(symbols)])}) with ordinality as new (symbol, n)
-    where not exists (select from instruments where symbol = new.symbol) order by n`;
-  return reading(unknown, (rows: { symbol: string; spelling: string; known: string | null }[]) => {
-    const [lookalikes, bySpelling] = [new Map<string, string>(), new Map<string, string>()];
-    for (const { symbol, spelling, known } of rows) {
-      const other = known ?? bySpelling.get(spelling);
-      if (other) lookalikes.set(symbol, other);
-      else bySpelling.set(spelling, symbol);
-    }
-    return lookalikes;
-  });
-}
-
-export function refuseLookalike(lookalikes: Lookalikes, symbol: string, path = "instrument"): void {
-  const other = lookalikes.get(symbol);
-  if (!other) return;
-  const message = `is new, and looks like ${other}: write that, or have the desk create ${symbol} with PUT /v1/instruments/{symbol}`;
-  throw invalid({ path, message });
-}
 
 export async function findInstrument(db: Queryable, symbol: string): Promise<Instrument | undefined> {
   return (await db.query<Instrument>(sql`select ${COLUMNS} from instruments where symbol = ${symbol}`))[0];
@@ -145,8 +105,7 @@ export async function adjustPosition(
   { quantity, reason }: { quantity: Decimal; reason: string },
   actor: string,
 ): Promise<Instrument> {
-  refuseLookalike(await tx.run(findLookalikes([symbol])), symbol, "symbol");
-  await tx.query(registerInstruments([symbol]));
+  if (!(await tx.run(findBounds([symbol]))).has(symbol)) await createInstrument(tx, symbol, "symbol");
   const instrument = await change(tx, symbol, sql`position = trim_scale(position + ${quantity})`, actor);
   const now = await tx.run(NOW);
   const id = idAt(now);

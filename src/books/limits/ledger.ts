@@ -93,6 +93,11 @@ export class Ledger {
     this.#positions = new Map(instruments.map((row) => [row.symbol, balance(row.position, row.positionLimit)]));
   }
 
+  /** False for an instrument that did not exist when the locks were taken. */
+  holds(symbol: string): boolean {
+    return this.#positions.has(symbol);
+  }
+
   /** What the pre-trade check needs to know of a deal. If it is the trade of a quote, give that too. */
   checksFor(delta: Delta, quote?: Reserving): Omit<Checks, "halted"> {
     const { suspended } = this.#counterparty(delta.counterpartyId);

@@ -8,7 +8,7 @@ import { appendEvents, eventOf } from "../events/append.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
-import { findLookalikes, refuseLookalike, registerInstruments } from "../limits/instruments.ts";
+import { findLookalikes, refuseLookalike } from "../limits/symbols.ts";
 import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
 import type { Order } from "./order.ts";
 import { insertOrder } from "./store.ts";
@@ -19,11 +19,11 @@ export type NewOrder = Terms & Lifetime & Pick<Order, "reference" | "metadata">;
 
 export async function placeOrder(tx: Transaction, request: NewOrder, actor: string): Promise<Order> {
   const { counterpartyId, instrument, side, quantity, price, currency, reference, metadata } = request;
-  const [, restrictions, [counterparty], lookalikes, bounds, now] = await tx.pipeline(
+  const [lookalikes, , restrictions, [counterparty], bounds, now] = await tx.pipeline(
+    findLookalikes([instrument], counterpartyId),
     PASS_GATE,
     RESTRICTIONS,
     findCounterparties([counterpartyId]),
-    findLookalikes([instrument]),
     findBounds([instrument]),
     NOW,
   );
@@ -51,6 +51,6 @@ export async function placeOrder(tx: Transaction, request: NewOrder, actor: stri
     trade: null,
   };
   const events = [eventOf("order.placed", order, actor)];
-  tx.write(registerInstruments([instrument]), insertOrder(order), ...appendEvents(now, events));
+  tx.write(insertOrder(order), ...appendEvents(now, events));
   return order;
 }

@@ -12,6 +12,7 @@ import { appendEvents, eventOf } from "../events/append.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { Ledger } from "../limits/ledger.ts";
+import { createInstrument } from "../limits/symbols.ts";
 import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
 import { Booking } from "../trades/book.ts";
 import type { Order } from "./order.ts";
@@ -25,7 +26,7 @@ const CHUNK = 1000;
 /** Books the order's trade, at its own price or at one that is better for the counterparty. */
 export async function matchOrder(tx: Transaction, id: string, offered: Decimal | null, actor: string): Promise<Order> {
   const locked = found(await lockOrder(tx, id), "order");
-  const { ledger, now } = await Ledger.lockFor(tx, locked);
+  let { ledger, now } = await Ledger.lockFor(tx, locked);
   const [, restrictions, bounds] = await tx.pipeline(PASS_GATE, RESTRICTIONS, findBounds([locked.instrument]));
   const order = asOf(tx, locked, now);
   requirePending(order);
@@ -35,6 +36,11 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
     throw invalid({ path: "price", message: `must be ${bound} ${order.price} for this order to ${order.side}` });
   }
   refuseOutOfBounds(bounds, { ...order, price });
+  if (!ledger.holds(order.instrument)) {
+    await createInstrument(tx, order.instrument);
+    // Another transaction may have created it first, and traded in it.
+    ({ ledger, now } = await Ledger.lockFor(tx, order));
+  }
 
   const booking = new Booking(ledger, now, 1);
   const { reference: counterpartyReference, metadata } = order;

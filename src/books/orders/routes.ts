@@ -1,11 +1,13 @@
 import { scoped, sees } from "../../access/visibility.ts";
 import type { Api } from "../../platform/http/api.ts";
+import type { Exports } from "../../platform/http/exports.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
 import * as field from "../../platform/schema/fields.ts";
 import { lifetime } from "../../platform/schema/lifetime.ts";
 import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
+import { ordersCsv } from "./csv.ts";
 import { ORDER_STATUSES, OrderSchema } from "./order.ts";
 import { placeOrder } from "./place.ts";
 import { matchOrder, refuseOrder } from "./resolve.ts";
@@ -37,7 +39,7 @@ const NewOrderRequest = field
     },
   });
 
-export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
+export function orderRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
   api.change(
     {
       name: "placeOrder",
@@ -77,6 +79,7 @@ export function orderRoutes(api: Api, { postgres }: { postgres: Postgres }): voi
       answers: { 200: pageOf(OrderSchema) },
     },
     async ({ query, caller }) => page(await listOrders(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
+    (request) => exports.send(request, ordersCsv(scoped(request.caller, request.query))),
   );
 
   api.read(

@@ -13,8 +13,8 @@ import { type NewEvent, quoteEvent } from "../events/append.ts";
 import { type Bounds, findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties, type StoredCounterparty } from "../limits/counterparties.ts";
-import { findLookalikes, type Lookalikes, refuseLookalike, registerInstruments } from "../limits/instruments.ts";
 import { Ledger } from "../limits/ledger.ts";
+import { type Lookalikes, lockNewSymbols, refuseLookalike, registerInstruments } from "../limits/symbols.ts";
 import { asOf, refuseIfEnded, refuseUnlessAnswers, type StoredRequest } from "../requests/request.ts";
 import { findRequests } from "../requests/store.ts";
 import { PASS_GATE, RESTRICTIONS, type Restrictions } from "./gate.ts";
@@ -49,13 +49,16 @@ export class Issuer {
     ledger?.reservations.know(locked.filter(isLive));
 
     const symbols = wanted.map(({ instrument }) => instrument);
-    const [, restrictions, owners, lookalikes, bounds, now] = await tx.pipeline(
+    const [, restrictions, owners, bounds, now] = await tx.pipeline(
       PASS_GATE,
       RESTRICTIONS,
       findCounterparties(wanted.map(({ counterpartyId }) => counterpartyId)),
-      findLookalikes(symbols),
       findBounds(symbols),
       NOW,
+    );
+    const lookalikes = await lockNewSymbols(
+      tx,
+      symbols.filter((symbol) => !bounds.has(symbol)),
     );
     const known = { restrictions, owners: byId(owners), lookalikes, bounds, requests: byId(requests), ledger };
     return new Issuer(known, now, wanted.length);

@@ -7,7 +7,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
-import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
+import { refuseUnknownSymbol } from "../limits/symbols.ts";
 import { type Closure, type Scope, SHUT_GATE } from "./gate.ts";
 import type { Quote } from "./quote.ts";
 import { lockLiveQuotes, type Reach } from "./store.ts";
@@ -30,15 +30,11 @@ export interface Tally {
 /** Gives its serial. */
 export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, actor }: Closure): Promise<number> {
   const { counterpartyId, instrument } = scope;
-  const [counterparties, lookalikes] = await tx.pipeline(
-    findCounterparties(counterpartyId ? [counterpartyId] : []),
-    findLookalikes(instrument ? [instrument] : []),
-  );
   // A slip of the finger must not be told that all is done while the quotes stay live.
-  if (counterpartyId && counterparties.length === 0) {
+  if (counterpartyId && (await tx.run(findCounterparties([counterpartyId]))).length === 0) {
     throw invalid({ path: "counterpartyId", message: "names no counterparty" });
   }
-  if (instrument) refuseLookalike(lookalikes, instrument);
+  if (instrument) await refuseUnknownSymbol(tx, instrument);
   const [, row] = await tx.pipeline(
     SHUT_GATE,
     firstRow<{ serial: number }>(sql`

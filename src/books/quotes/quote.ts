@@ -51,10 +51,10 @@ export type Quote = Omit<z.output<typeof QuoteSchema>, "token">;
 /** Whether it can still be accepted, cancelled or replaced. Every other status is final. */
 export const isLive = ({ status }: Pick<Quote, "status">) => status === "open" || status === "closing";
 
-const SHOWN = Object.keys(QuoteSchema.shape).filter((name) => name !== "token") as (keyof Quote)[];
+export const QUOTE_FIELDS = Object.keys(QuoteSchema.shape).filter((name) => name !== "token") as (keyof Quote)[];
 
 /** Only a quote's own fields, in the order in which every answer has them. */
-export const asQuote = (fields: Quote) => Object.fromEntries(SHOWN.map((name) => [name, fields[name]])) as Quote;
+export const asQuote = (fields: Quote) => Object.fromEntries(QUOTE_FIELDS.map((name) => [name, fields[name]])) as Quote;
 
 const DEFAULT_GRACE_SECONDS = 60;
 

@@ -1,12 +1,15 @@
 import { scoped, sees } from "../../access/visibility.ts";
 import type { Caller } from "../../platform/caller.ts";
 import type { Api } from "../../platform/http/api.ts";
+import type { Exports } from "../../platform/http/exports.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
 import { counterpartyId, instrument, object, reference, time, uuid, word } from "../../platform/schema/fields.ts";
 import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import type { Signer } from "../../platform/signer.ts";
+import { refuseLookalikeFilter } from "../limits/symbols.ts";
+import { quotesCsv } from "./csv.ts";
 import { PruneSchema } from "./pruned.ts";
 import { QUOTE_STATUSES, type Quote, QuoteSchema } from "./quote.ts";
 import { findQuotes, listQuotes } from "./store.ts";
@@ -14,7 +17,13 @@ import { withToken } from "./token.ts";
 
 const tag = "Quotes";
 
-export function quoteReadRoutes(api: Api, { postgres, signer }: { postgres: Postgres; signer: Signer }): void {
+interface Needs {
+  postgres: Postgres;
+  signer: Signer;
+  exports: Exports;
+}
+
+export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs): void {
   const show = (caller: Caller, quote: Quote) => (caller.role === "ops" ? quote : withToken(signer, quote));
 
   // Only an event holds one.
@@ -42,12 +51,18 @@ export function quoteReadRoutes(api: Api, { postgres, signer }: { postgres: Post
       answers: { 200: pageOf(QuoteSchema) },
     },
     async ({ query, caller }) => {
+      await refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument);
       const quotes = await listQuotes(postgres, scoped(caller, query));
       return page(
         quotes.map((quote) => show(caller, quote)),
         query.limit,
         ({ id }) => id,
       );
+    },
+    async (request) => {
+      const { caller, query } = request;
+      await api.reads.run(caller, () => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
+      return exports.send(request, quotesCsv(scoped(caller, query)));
     },
   );
 

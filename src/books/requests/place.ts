@@ -7,7 +7,7 @@ import { addSeconds } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
-import { findLookalikes, refuseLookalike } from "../limits/instruments.ts";
+import { findLookalikes, refuseLookalike } from "../limits/symbols.ts";
 import { RESTRICTIONS } from "../quotes/gate.ts";
 import { insertGroup } from "../quotes/groups.ts";
 import type { NewRequestBody, QuoteRequest } from "./request.ts";
@@ -22,7 +22,7 @@ export async function placeRequest(tx: Transaction, wanted: NewRequest, actor: s
   const [restrictions, [counterparty], lookalikes, now] = await tx.pipeline(
     RESTRICTIONS,
     findCounterparties([counterpartyId]),
-    findLookalikes([instrument]),
+    findLookalikes([instrument], counterpartyId),
     NOW,
   );
   refuseLookalike(lookalikes, instrument);

@@ -18,6 +18,7 @@ import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import { version } from "../trades/change-routes.ts";
 import { BalanceSchema, balancesCsv, listBalances } from "./balances.ts";
+import { settlementsCsv } from "./csv.ts";
 import { settle } from "./settle.ts";
 import { SettlementSchema } from "./settlement.ts";
 import { findSettlement, listSettlements } from "./store.ts";
@@ -91,6 +92,7 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
     },
     async ({ query, caller }) =>
       page(await listSettlements(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
+    (request) => exports.send(request, settlementsCsv(scoped(request.caller, request.query))),
   );
 
   api.read(

@@ -45,10 +45,9 @@ export function tradeChangeRoutes(api: Api): void {
         price: optional(decimal),
         allocations: optional(allocations),
         reason,
-      }).refine(
-        (body) => body.quantity ?? body.price ?? body.allocations,
-        "must have a quantity, price or allocations",
-      ),
+      })
+        .refine((body) => body.quantity ?? body.price ?? body.allocations, "must have a quantity, price or allocations")
+        .openapi({ example: { version: 1, price: "1.083", reason: "Agreed by phone" } }),
       problems: ["wrong_state", "version_conflict", "out_of_bounds", "credit_limit", "position_limit"],
     },
     { apply: (tx, { params, body, caller }) => amendTrade(tx, params.id, body, caller.credentialId) },

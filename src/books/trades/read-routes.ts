@@ -19,6 +19,7 @@ import {
 import { order, page, paging, pagingById } from "../../platform/schema/paging.ts";
 import { pageOf } from "../../platform/schema/shapes.ts";
 import { actorsOfVersions } from "../events/subject.ts";
+import { refuseLookalikeFilter } from "../limits/symbols.ts";
 import { tradesCsv } from "./csv.ts";
 import { findTrades, listTrades, listVersions } from "./store.ts";
 import { TRADE_STATUSES, TradeSchema, TradeSummarySchema, TradeVersionSchema } from "./trade.ts";
@@ -57,8 +58,15 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
       }),
       answers: { 200: pageOf(TradeSchema) },
     },
-    async ({ query, caller }) => page(await listTrades(postgres, scoped(caller, query)), query.limit, ({ id }) => id),
-    (request) => exports.send(request, tradesCsv(scoped(request.caller, request.query))),
+    async ({ query, caller }) => {
+      await refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument);
+      return page(await listTrades(postgres, scoped(caller, query)), query.limit, ({ id }) => id);
+    },
+    async (request) => {
+      const { caller, query } = request;
+      await api.reads.run(caller, () => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
+      return exports.send(request, tradesCsv(scoped(caller, query)));
+    },
   );
 
   api.read(

@@ -1,13 +1,16 @@
 import type { Context } from "hono";
+import { refuseLookalikeFilter } from "../../books/limits/symbols.ts";
 import type { Caller } from "../../platform/caller.ts";
 import type { CsvList } from "../../platform/csv.ts";
-import { type Exports, wantsCsv } from "../../platform/http/exports.ts";
+import type { Exports } from "../../platform/http/exports.ts";
+import { chooseFormat, type Format } from "../../platform/http/formats.ts";
 import type { ReadLimits } from "../../platform/http/reads.ts";
 import { respond } from "../../platform/http/respond.ts";
 import type { HttpEnv } from "../../platform/http/route.ts";
 import { UUID } from "../../platform/ids.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import { filledText, object, time } from "../../platform/schema/fields.ts";
+import { sql } from "../../platform/postgres/sql.ts";
+import { filledText, instrument, object, time } from "../../platform/schema/fields.ts";
 import { order, page, pagingById } from "../../platform/schema/paging.ts";
 import { validate } from "../../platform/schema/validate.ts";
 import type { Signer } from "../../platform/signer.ts";
@@ -35,9 +38,12 @@ interface Request {
   c: Context<HttpEnv>;
   caller: Caller;
   query: EventFilter;
+  format: Format;
 }
 
-export const isAudit = ({ c, query }: Request) => wantsCsv(c) || Object.keys(auditFilters).some((key) => key in query);
+const searchFilterIn = (query: object) => Object.keys(auditFilters).find((name) => name in query);
+
+export const isAudit = ({ query, format }: Request) => format === "csv" || searchFilterIn(query) !== undefined;
 
 interface Needs {
   postgres: Postgres;
@@ -49,8 +55,11 @@ interface Needs {
 export async function answerAudit(request: Request, { postgres, signer, exports, reads }: Needs): Promise<Response> {
   const { c, caller, query } = request;
   const readerId = caller.counterpartyId;
-  const filter = { ...query, subjectId: asStored(query.subjectId), actor: asStored(query.actor) };
-  if (wantsCsv(c)) return exports.send(request, eventsCsv(readerId, filter, signer));
+  const why = `With ${searchFilterIn(query)} it is a search, which ends. A stream starts from after: a cursor, or now.`;
+  const format = chooseFormat(c, ["json", "csv"], why);
+  const subjectId = await reads.run(caller, () => findSubjectId(postgres, readerId, asStored(query.subjectId)));
+  const filter = { ...query, subjectId, actor: asStored(query.actor) };
+  if (format === "csv") return exports.send(request, eventsCsv(readerId, filter, signer));
 
   const { after } = validate(Cursor, { after: query.after });
   // One snapshot, so that a prune cannot shorten the page and pass it for the last.
@@ -62,6 +71,22 @@ export async function answerAudit(request: Request, { postgres, signer, exports,
 
 /** An id is read in either letter case, as everywhere. */
 const asStored = (text?: string) => (text && UUID.test(text.toLowerCase()) ? text.toLowerCase() : text);
+
+/** A counterparty's id and a symbol are read in any letter case too. Where a text could be either, its case decides. */
+async function findSubjectId(db: Postgres, readerId: string | null, text: string | undefined) {
+  if (!text || UUID.test(text)) return text;
+  const id = text.toLowerCase();
+  // A counterparty sees no instrument's events.
+  if (readerId) return id;
+  const symbol = instrument.safeParse(text).data;
+  const [known] = await db.query<{ id: string }>(sql`
+    select id from (
+      select id from counterparties where id = ${id}
+      union all select symbol from instruments where symbol in (${text}, ${symbol ?? text})
+    ) subject order by id = ${text} desc limit 1`);
+  if (!known) await refuseLookalikeFilter(db, null, symbol, "subjectId");
+  return known?.id ?? text;
+}
 
 const eventsCsv = (readerId: string | null, filter: EventFilter, signer: Signer): CsvList<StoredEvent> => ({
   name: "events",

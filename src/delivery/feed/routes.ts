@@ -1,6 +1,5 @@
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import { accepts } from "hono/accepts";
 import { EVENT_TYPES, EventSchema, type EventType } from "../../books/events/event.ts";
 import type { News } from "../../books/events/news.ts";
 import type { Caller } from "../../platform/caller.ts";
@@ -21,7 +20,7 @@ import { decodeCursor, encodeCursor } from "./cursor.ts";
 import { type FeedPage, type PageRequest, readPages } from "./pages.ts";
 import { lastPlace } from "./places.ts";
 import { FeedReaders } from "./readers.ts";
-import { EVENT_STREAM, EventStreams } from "./stream-route.ts";
+import { EventStreams } from "./stream-route.ts";
 
 /** How long a read that does not wait may go on skipping events of other types. */
 const SKIP_MS = 1000;
@@ -61,7 +60,7 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
         "Oldest first. Following `next` gives every event once. A counterparty gets its own only.\n\n" +
         "With `Accept: text/event-stream` the answer is server-sent events that go on until you hang up. " +
         "Each has its cursor as its `id`, and `Last-Event-ID` takes the place of `after`.\n\n" +
-        "With `subjectId`, `actor`, `from`, `to` or `order` it is a search: a list in the order of time, which ends.",
+        "With `subjectId`, `actor`, `from`, `to` or `order` it is a search: a list in the order of time, which ends, and is never a stream.",
       method: "get",
       path: "/v1/events",
       roles: ["desk", "ops", "counterparty"],
@@ -81,13 +80,15 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
         }),
       },
       csv: true,
+      stream: true,
+      headers: { "Last-Event-ID": "For a stream: the `id` of the last event that you handled." },
       problems: ["too_many_requests"],
     },
-    async ({ c, caller, query }) => {
-      if (isAudit({ c, caller, query })) {
-        return answerAudit({ c, caller, query }, { postgres, signer, exports, reads: api.reads });
-      }
-      const streaming = wantsStream(c);
+    async (request) => {
+      const { c, caller, query, format } = request;
+      if (isAudit(request)) return answerAudit(request, { postgres, signer, exports, reads: api.reads });
+      // The answer to a HEAD has no body to stream.
+      const streaming = format === "stream" && c.req.method === "GET";
       // An EventSource reconnects to the URL that it began with, so the header counts for more.
       const resumeAt = streaming && c.req.header("last-event-id");
       const fromNow = !resumeAt && query.after === "now";
@@ -130,9 +131,3 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
     return page;
   }
 }
-
-/** The answer to a HEAD has no body to stream. */
-const wantsStream = (c: Context) =>
-  c.req.method === "GET" &&
-  accepts(c, { header: "Accept", supports: ["application/json", EVENT_STREAM], default: "application/json" }) ===
-    EVENT_STREAM;

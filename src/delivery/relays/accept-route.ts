@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Intake } from "../../accepts/intake.ts";
 import { OutcomeSchema } from "../../accepts/outcome.ts";
-import { statedTerms, token } from "../../accepts/requests.ts";
+import { token } from "../../accepts/requests.ts";
 import { refusalFor } from "../../accepts/routes.ts";
 import type { Cipher } from "../../platform/cipher.ts";
 import type { Api } from "../../platform/http/api.ts";
@@ -12,7 +12,7 @@ import { respond } from "../../platform/http/respond.ts";
 import { hungUp } from "../../platform/http/route.ts";
 import type { RefreshingCache } from "../../platform/refreshing-cache.ts";
 import { found, Refusal } from "../../platform/refusal.ts";
-import { object, reference, uuid } from "../../platform/schema/fields.ts";
+import { object, quantity, reference, uuid } from "../../platform/schema/fields.ts";
 import { isSigned } from "../webhooks/signature.ts";
 import { readEnvelope } from "./envelope.ts";
 import type { LiveRelay } from "./relay.ts";
@@ -66,12 +66,22 @@ export function relayAcceptRoute(
       method: "post",
       path: "/v1/relays/{id}/accepts",
       roles: [],
+      takesKey: true,
+      headers: {
+        "webhook-id": "The delivery's id, which is signed.",
+        "webhook-timestamp": "Signed too. Its age does not matter.",
+        "webhook-signature": "One or more signatures, of which one must be right.",
+      },
       retryAfter: false,
       params: object({ id: uuid }),
       documentedBody: z
         .looseObject({
           type: z.string().openapi({ example: "quote.accepted" }),
-          data: z.looseObject({ token, quantity: statedTerms.quantity, reference: reference.optional() }),
+          data: z.looseObject({
+            token,
+            quantity: quantity.optional().openapi({ description: "Required for a quote that allows a part." }),
+            reference: reference.optional(),
+          }),
         })
         .openapi("RelayEnvelope", { description: "The default layout. A relay's paths can name another." }),
       answers: { 200: z.union([OutcomeSchema, z.object({ status: z.literal("ignored") }).openapi("Ignored")]) },

@@ -24,7 +24,7 @@ export function readEnvelope(relay: Relay, envelope: unknown) {
     token: read(relay.tokenPath, token),
     reference: relay.referencePath === null ? null : read(relay.referencePath, relayedReference),
     metadata: null,
-    quantity: stated(relay.quantityPath, statedTerms.quantity),
+    quantity: stated(relay.quantityPath, optional(statedTerms.quantity)),
     price: stated(relay.pricePath, statedTerms.price),
     side: stated(relay.sidePath, statedTerms.side),
   };

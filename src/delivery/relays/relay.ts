@@ -24,11 +24,12 @@ const pointer = text(255)
 
 const typePath = pointer.nullable().openapi({ description: "Null for a relay that carries nothing but accepts." });
 
-/** Where a delivery may state its terms. A delivery need not have them, and null reads none. */
+/** Where a delivery may state its terms. */
 const termPaths = {
-  quantityPath: pointer
-    .nullish()
-    .openapi({ description: "By default the `quantity` beside the token. Null reads none." }),
+  quantityPath: pointer.nullish().openapi({
+    description:
+      "By default the `quantity` beside the token. A quote that allows a part needs one there. Null reads none, and takes all.",
+  }),
   pricePath: pointer.nullish().openapi({ description: "By default none is read." }),
   sidePath: pointer.nullish().openapi({ description: "By default none is read." }),
 };

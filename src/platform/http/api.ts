@@ -12,8 +12,8 @@ import { object } from "../schema/fields.ts";
 import { validate } from "../schema/validate.ts";
 import { decodeJson, readBytes } from "./body.ts";
 import { type Change, type ChangeResult, runChange } from "./change.ts";
-import { wantsCsv } from "./exports.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import { chooseFormat, formatsOf } from "./formats.ts";
 import { withoutCopies } from "./headers.ts";
 import { type Claim, claimOf } from "./idempotency.ts";
 import { describeRoute } from "./openapi.ts";
@@ -77,13 +77,14 @@ export class Api {
     const caller = route.roles.length > 0 ? await this.authorize(c, route.roles, route.scopes) : null;
     const params = route.params && readParams(c, route, route.params);
     const query = readQuery(c, route);
-    if (!route.body) return { c, caller, params, query };
+    const format = route.method === "get" ? chooseFormat(c, formatsOf(route)) : "json";
+    if (!route.body) return { c, caller, params, query, format };
 
     const sent = decodeJson(await readBytes(c));
     const body = validate(route.body, sent);
     // A body can take minutes to come, and a key can be revoked meanwhile.
     if (performance.now() - began > RECHECK_MS) await this.authorize(c, route.roles);
-    return { c, caller, params, query, sent, body };
+    return { c, caller, params, query, format, sent, body };
   }
 
   /** A route that changes nothing, and answers 200 with what `read` gives, or leaves a caller who wants CSV to `asCsv`. */
@@ -95,7 +96,7 @@ export class Api {
     const isBounded = route.roles.includes("counterparty") || route.roles.includes("link");
     const problems = [...(route.problems ?? []), ...(isBounded ? (["too_many_requests"] as const) : [])];
     this.route<R>({ ...route, problems, ...(asCsv && { csv: true }) }, async (request) =>
-      asCsv && wantsCsv(request.c)
+      asCsv && request.format === "csv"
         ? asCsv(request)
         : respond(200, JSON.stringify(await this.reads.run(request.caller, () => read(request)))),
     );

@@ -1,5 +1,6 @@
 import { type RouteConfig, z } from "@hono/zod-openapi";
 import { Refusal, type RefusalCode } from "../refusal.ts";
+import { formatsOf, MEDIA_TYPES } from "./formats.ts";
 import { PROBLEMS, ProblemSchema, problemOf } from "./problem.ts";
 import type { Route } from "./route.ts";
 
@@ -16,11 +17,13 @@ export const PROBLEM_CONTENT = { "application/problem+json": { schema: ProblemSc
 
 const header = (description: string) => ({ description, schema: { type: "string" as const } });
 const RETRY_AFTER = { "Retry-After": header("Seconds to wait before sending the same request again.") };
+const CHALLENGE = { "WWW-Authenticate": header("Always `Bearer`.") };
 const REPLAYED = { "Idempotent-Replayed": header("`true` in the answer to a repeat.") };
 
 /** The headers that come with a status. */
 function answerHeadersOf({ idempotencyKey, retryAfter }: Route, status: number) {
   if (status === 202) return { Location: header("Where to poll for the outcome.") };
+  if (status === 401) return CHALLENGE;
   if (status === 429 || status === 503) return retryAfter === false ? undefined : RETRY_AFTER;
   return idempotencyKey && (status < 300 || status === 409) ? REPLAYED : undefined;
 }
@@ -39,7 +42,7 @@ export function describeRoute(route: Route): RouteConfig {
     description: [description, route.csv && CSV_NOTE, who].filter(Boolean).join("\n\n"),
     method,
     path,
-    security: roles.length > 0 ? [{ bearer: [] }] : [],
+    security: roles.length > 0 ? [{ bearer: [] }] : route.takesKey ? [{ bearer: [] }, {}] : [],
     request: {
       params,
       query,
@@ -50,7 +53,7 @@ export function describeRoute(route: Route): RouteConfig {
   };
 }
 
-function headersOf({ idempotencyKey, prefer }: Route) {
+function headersOf({ idempotencyKey, prefer, headers = {} }: Route) {
   const key = z.string().openapi({
     description: "1 to 255 printable characters: new for each decision, and the same for its retries.",
     example: "7d3e1c52-9a4b-4f60-b1d8-2c5e8f0a6b97",
@@ -58,6 +61,9 @@ function headersOf({ idempotencyKey, prefer }: Route) {
   return z.object({
     ...(idempotencyKey && { "Idempotency-Key": idempotencyKey === "required" ? key : key.optional() }),
     ...(prefer && { Prefer: z.string().optional().openapi({ description: prefer, example: "wait=10" }) }),
+    ...Object.fromEntries(
+      Object.entries(headers).map(([name, description]) => [name, z.string().optional().openapi({ description })]),
+    ),
   });
 }
 
@@ -68,7 +74,9 @@ function successesOf(route: Route) {
       {
         description: SUCCESSES[status] ?? "",
         headers: answerHeadersOf(route, Number(status)),
-        content: { "application/json": { schema }, ...(route.csv && { "text/csv": { schema: z.string() } }) },
+        content: Object.fromEntries(
+          formatsOf(route).map((format) => [MEDIA_TYPES[format], { schema: format === "json" ? schema : z.string() }]),
+        ),
       },
     ]),
   );
@@ -76,7 +84,9 @@ function successesOf(route: Route) {
 
 function refusalsOf(route: Route) {
   const codes = new Set<RefusalCode>(route.problems).add("internal");
-  if (route.body || route.query) codes.add("invalid_request");
+  // A route that asks for a key refuses any query that it does not know.
+  if (route.body || route.query || route.roles.length > 0) codes.add("invalid_request");
+  if (route.method === "get") codes.add("not_acceptable");
   if (route.body) codes.add("too_large").add("unsupported_encoding");
   if (route.csv) codes.add("too_many_requests");
   if (route.params) codes.add("not_found");

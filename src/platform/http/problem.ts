@@ -11,6 +11,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   not_found: [404, "Not found"],
   unknown_token: [404, "Unknown token"],
   not_received: [404, "No accept was received"],
+  not_acceptable: [406, "It cannot be had in a format that you accept"],
   wrong_state: [409, "Not possible in the present state"],
   version_conflict: [409, "It has changed since you read it"],
   halted: [409, "Trading is halted"],

@@ -3,6 +3,7 @@ import type { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Caller, Role, SCOPES } from "../caller.ts";
 import type { RefusalCode } from "../refusal.ts";
+import type { Format } from "./formats.ts";
 
 export type HttpEnv = { Bindings: HttpBindings };
 
@@ -18,6 +19,8 @@ export interface Route {
   path: string;
   /** Who may call it. With none, it asks for no credential. */
   roles: readonly Role[];
+  /** For a route with no roles that checks a Bearer key itself, if one is sent. */
+  takesKey?: true;
   /** The scope that a key of each role needs. A route by which the desk changes something must name one. */
   scopes?: { [R in keyof typeof SCOPES]?: (typeof SCOPES)[R][number] };
   params?: z.ZodObject;
@@ -35,6 +38,10 @@ export interface Route {
   retryAfter?: false;
   /** Whether `Accept: text/csv` gives the whole list. */
   csv?: true;
+  /** Whether `Accept: text/event-stream` gives server-sent events. */
+  stream?: true;
+  /** Request headers that it reads itself, each with what it means. */
+  headers?: Record<string, string>;
   /** Its successes, by status. */
   answers: Record<number, z.ZodType>;
   /** Its refusals, beside those that any route of its kind can give. */
@@ -52,6 +59,8 @@ export interface Checked<R extends Route> {
   body: Parsed<R["body"]>;
   /** The body before its schema read it. */
   sent: unknown;
+  /** What the Accept header of a GET prefers. A change is always answered in JSON. */
+  format: Format;
 }
 
 /** Whether nobody is left to read the answer. */

@@ -28,6 +28,7 @@ again.
 - Times are RFC 3339 with an offset, and are answered in UTC.
 - \`side\` is always the counterparty's side.
 - A list is \`{data, next}\`. Pass \`next\` as \`after\` until it is null.
+- A \`GET\` whose \`Accept\` header allows none of its formats gets 406.
 - An error is \`application/problem+json\`, with a stable \`code\`.
 `.trim();
 
@@ -92,6 +93,7 @@ export function buildDocument(app: OpenAPIHono<HttpEnv>) {
       200: { description: "In Prometheus's text format.", content: { "text/plain": { schema: z.string() } } },
       401: { description: "No valid credential.", content: PROBLEM_CONTENT },
       403: { description: "Not an ops key.", content: PROBLEM_CONTENT },
+      503: { description: "The key cannot be checked.", content: PROBLEM_CONTENT },
     },
   });
 

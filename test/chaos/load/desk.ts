@@ -45,6 +45,8 @@ export class Desk {
     const relay = await ok(this.deployment.desk.post("/v1/relays", { counterpartyId: id }));
     await this.movePositionLimit(random);
     await ok(this.deployment.desk.put(`/v1/instruments/${FIRM.instrument}`, { positionLimit: "40" }));
+    // It may be halted before it is first quoted.
+    await ok(this.deployment.desk.put(`/v1/instruments/${SHAKY}`, {}));
     return Object.assign(partner, { relay });
   }
 

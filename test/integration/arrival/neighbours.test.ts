@@ -69,11 +69,10 @@ describe("a halt", () => {
     await expect.poll(events).toMatchObject([{ data: seen }, { type: "halt.lifted", data: { reason: null } }]);
   });
 
-  test("needs one scope, and a reason", async () => {
+  test("needs one scope", async () => {
     for (const scope of [{}, { all: true, instrument: "TIN" }]) {
       await expectInvalid(desk.post("/v1/halts", { ...scope, reason: "Why" }), "");
     }
-    await expectInvalid(desk.post("/v1/halts", { all: true }), "reason");
     await expectInvalid(desk.post("/v1/halts", { counterpartyId: "nobody", reason: "Why" }), "counterpartyId");
   });
 });

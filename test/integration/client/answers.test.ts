@@ -5,6 +5,7 @@ import { Firmquote, verifyWebhook } from "../../../src/client/index.ts";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
 import { deploy } from "../../support/shared.ts";
+import { whilePaused } from "../accepts/queue.ts";
 import { hold, loseAnswer, loseRequest, MARK, refuseWith, startHttpProxy } from "./http-proxy.ts";
 
 let deployment, proxy, partner, client, desk, retries;
@@ -214,6 +215,49 @@ test("what would be sent as something else is refused", async () => {
   await expect(desk.cancelQuote(id, { idempotencyKey: "é\n" })).rejects.toThrow("idempotencyKey must be");
   expect(proxy.seen).toEqual([]);
   await expect(client.accept(token, { qty: "1" })).rejects.toThrow("qty is not a known field");
+});
+
+test("a replace that JSON cannot carry is one item's error, and the other prices move", async () => {
+  const slips = [
+    { price: Number.NaN },
+    { quantity: Number.POSITIVE_INFINITY },
+    { reference: Number.NaN },
+    { price: 2n },
+    { ttlSeconds: Number.NaN },
+    { ttlSeconds: 0 },
+    { ttlSeconds: 1e13 },
+    { expiresAt: new Date("soon"), ttlSeconds: undefined },
+  ];
+  const quotes = await deployment.quotes(partner, slips.length + 1);
+  const results = await desk.replaceQuotes(quotes.map(({ id }, i) => ({ id, price: 2, ttlSeconds: 60, ...slips[i] })));
+  expect(results).toMatchObject([
+    ...slips.map((slip) => ({ status: "error", errors: [{ path: Object.keys(slip)[0] }] })),
+    { status: "open", price: "2" },
+  ]);
+  expect(await desk.replaceQuotes([])).toEqual([]);
+});
+
+test("an accept that JSON cannot carry is refused, and spoils no other in its batch", async () => {
+  const [bad, good] = await deployment.quotes(partner, 2, { minQuantity: "1" });
+  await expect(client.accept(bad.token, { quantity: Number.NaN })).rejects.toThrow("quantity is NaN");
+  expect(await client.acceptBatch([{ token: bad.token, quantity: Number.NaN }, good.token])).toMatchObject([
+    { status: "refused", error: { problem: { errors: [{ path: "quantity" }] } } },
+    { status: "accepted" },
+  ]);
+  expect(await count("outcomes")).toBe(1);
+});
+
+test("a delayed copy of a request's decline that was refused withdraws no later quote", async () => {
+  const { id: requestId } = await client.placeRequest({ instrument: "EUR/USD", quantity: "10", currency: "USD" });
+  const first = await deployment.quote(partner, { requestId });
+  await whilePaused(deployment, async () => {
+    await ok(partner.post("/v1/accepts", { token: first.token, price: "9" }, { headers: { prefer: "wait=0" } }));
+    await expect(desk.declineRequest(requestId)).rejects.toMatchObject({ code: "wrong_state" });
+  });
+  await partner.poll(first, { wait: 30 });
+  const second = await deployment.quote(partner, { requestId });
+  expect(await proxy.seen.at(-1).forward()).toMatchObject({ status: 409 });
+  expect(await client.accept(second.token)).toMatchObject({ status: "accepted" });
 });
 
 test("lists go through every page, and the feed goes on from a cursor and waits for more", async () => {

@@ -63,7 +63,7 @@ test("every search finds just what the feed has of it, for each reader", async (
   await ok(owner.accept(cancelled));
   await ok((await linkHolder(app, linked)).accept(linked));
   await app.trade(other);
-  await ok(desk.post("/v1/halts", { instrument: "TIN", reason: "Private" }));
+  await ok(desk.post("/v1/halts", { instrument: "XAU/USD", reason: "Private" }));
   await sequenced();
 
   const byId = (events) => events.toSorted((a, b) => (a.id < b.id ? -1 : 1));

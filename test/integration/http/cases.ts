@@ -41,7 +41,10 @@ export async function casesFor(app) {
   const hook = { url: "https://books.invalid/hook", counterpartyId: owner.id, types: ["order.expired"] };
   const webhook = () => ok(desk.post("/v1/webhooks", hook));
   const name = async () => ({ id: `n${randomUUID()}` });
-  const newHalt = async () => ({ instrument: (await name()).id, reason });
+  const newHalt = async () => {
+    const { symbol } = await ok(desk.put(`/v1/instruments/${(await name()).id}`, {}));
+    return { instrument: symbol, reason };
+  };
   const accept = async () => ({ token: (await quote()).token, reference: "PO-1", metadata: { book: "fx" } });
   const on = (subject, body) => async () => ({ id: (await subject()).id, body });
   const sending = (body) => async () => ({ body: await (typeof body === "function" ? body() : body) });

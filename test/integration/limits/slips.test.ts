@@ -8,6 +8,7 @@ const app = await deployForFile();
 const { desk } = app;
 const owner = await app.counterparty();
 await ok(desk.put("/v1/instruments/XAU%2FUSD", { positionLimit: "100" }));
+await app.quote(owner, { instrument: "XAU/USD" });
 
 const BOTH_CHOICES = /(leave it out|send its limits).*"unlimited"/;
 

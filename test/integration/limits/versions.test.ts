@@ -1,6 +1,7 @@
 // A PUT that names the version that its sender saw cannot undo a later one.
 import { describe, expect, test } from "vitest";
 import { Firmquote } from "../../../src/client/index.ts";
+import { sampleKeys } from "../../../src/dev/sample.ts";
 import { ok } from "../../support/caller.ts";
 import {
   deployForFile,
@@ -55,12 +56,11 @@ describe.each([
   });
 
   test("lets one of many with the same version through", async () => {
-    const path = pathOf(newId());
+    const id = newId();
+    const put = (body) => (kind === "instrument" ? client.putInstrument(id, body) : client.putCounterparty(id, body));
     for (const version of [0, 1]) {
-      const answers = await times(30, (n) => desk.put(path, { ...limitOf(n), version }));
-      const [winner, ...others] = answers.sort((a, b) => a.status - b.status);
-      expect(others.map(({ body }) => body.code)).toEqual(Array(29).fill("version_conflict"));
-      expect(await ok(desk.get(path))).toEqual(winner.body);
+      const answers = await times(30, (n) => put({ ...limitOf(n), version }).catch(({ code }) => code));
+      expect(answers.filter((answer) => answer !== "version_conflict")).toEqual([await ok(desk.get(pathOf(id)))]);
     }
   });
 });
@@ -73,6 +73,12 @@ test("trades, settlements and adjustments raise no version", async () => {
   expect(await client.getCounterparty(owner.id)).toMatchObject({ version: 1 });
   expect(await client.getInstrument(instrument)).toMatchObject({ version: 0 });
   expect(await client.putInstrument(instrument, { positionLimit: "5", version: 0 })).toMatchObject({ version: 1 });
+});
+
+test("a new sample key leaves the sample counterparty's limits as they are", async () => {
+  await app.counterparty({ id: "sample", creditLimits: { USD: "5" } });
+  await sampleKeys(app.url, app.databaseUrl, { desk: desk.secret, ops: app.ops.secret, counterparty: "" });
+  expect(await client.getCounterparty("sample")).toMatchObject({ creditLimits: { USD: "5" } });
 });
 
 test("the books are clean", () => expectCleanBooks(app));

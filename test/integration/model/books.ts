@@ -7,8 +7,8 @@ export class Books {
   orders = [];
   halts = [];
   requests = [];
-  owners = [0, 1].map(() => ({ creditLimits: null, suspended: false }));
-  instruments = [0, 1].map(() => ({ limit: null, adjusted: 0, maxPrice: null }));
+  owners = [0, 1].map(() => ({ version: 1, creditLimits: null, suspended: false }));
+  instruments = [0, 1].map(() => ({ version: 0, limit: null, adjusted: 0, maxPrice: null, isAdjusted: false }));
 
   exposure(owner, currency, trades = this.trades) {
     const counted = trades.filter((t) => t.owner === owner && t.currency === currency && t.status === "booked");
@@ -106,18 +106,25 @@ export class Books {
     return breach;
   }
 
-  setOwner(owner, changes) {
-    Object.assign(this.owners[owner], changes);
+  /** Of an owner or an instrument. */
+  put(thing, seen, changes) {
+    if ((seen ?? thing.version) !== thing.version) return "409 version_conflict";
+    Object.assign(thing, changes, { version: thing.version + 1 });
     return "200";
   }
 
-  setInstrument(instrument, changes) {
-    Object.assign(this.instruments[instrument], changes);
-    return "200";
+  /** Whether the desk has created it, or an order or a request waits in it. */
+  #canBeStopped(instrument) {
+    const { version, isAdjusted } = this.instruments[instrument];
+    const orders = this.orders.filter(({ status }) => status === "pending");
+    const requests = this.requests.filter(({ ended }) => !ended).map(({ terms }) => terms);
+    const deals = [...this.quotes, ...this.trades, ...orders, ...requests];
+    return version > 0 || isAdjusted || deals.some((deal) => deal.instrument === instrument);
   }
 
   adjust(instrument, quantity) {
     this.instruments[instrument].adjusted += quantity;
+    this.instruments[instrument].isAdjusted = true;
     return "200";
   }
 
@@ -152,9 +159,12 @@ export class Books {
     return quote.outcome;
   }
 
-  #decide(quote, { quantity = quote.quantity, side = quote.side }) {
+  #decide(quote, { quantity, side = quote.side }) {
     if (quote.status === "closing") return "expired";
     if (quote.status !== "open") return quote.lost ? "group_taken" : quote.status;
+    // The least part of a divisible quote is 1.
+    if (quantity === null && quote.divisible && quote.quantity > 1) return "terms_mismatch";
+    quantity ??= quote.quantity;
     const fits = quote.divisible ? quantity <= quote.quantity : quantity === quote.quantity;
     if (!fits || side !== quote.side) return "terms_mismatch";
     if (this.owners[quote.owner].suspended) return "counterparty_suspended";
@@ -202,6 +212,7 @@ export class Books {
   }
 
   massCancel(scope) {
+    if ("instrument" in scope && !this.#canBeStopped(scope.instrument)) return "400 invalid_request";
     const live = this.quotes.filter((quote) => isLive(quote) && covers(scope, quote));
     const beaten = live.filter(({ waiting }) => waiting);
     for (const quote of live) this.cancel(quote);

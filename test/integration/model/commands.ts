@@ -70,50 +70,43 @@ function issueGroup(h, allTerms, request) {
   return h.expect(expected, h.desk, "POST /v1/quotes/batch", { quotes, exclusive: true }, creates);
 }
 
+/** The version that a PUT names. */
+const seen = fc.constantFrom("none", "none", "present", "present", "earlier");
+
+function put(h, { owner, instrument, seen }, changes, body) {
+  const [thing, path] =
+    owner === undefined
+      ? [h.books.instruments[instrument], `instruments/${h.instruments[instrument]}`]
+      : [h.books.owners[owner], `counterparties/${h.owners[owner].id}`];
+  const version = { present: thing.version, earlier: Math.max(thing.version - 1, 0) }[seen];
+  return h.expect(h.books.put(thing, version, changes), h.desk, `PUT /v1/${path}`, { version, ...body });
+}
+
 /** By name: a weight, the arbitraries of its arguments, and how it runs on the model and the service. */
 const COMMANDS = {
   setCredit: [
     2,
     {
       owner: either,
+      seen,
       creditLimits: fc.option(fc.record({ USD: fc.nat(40), EUR: fc.nat(40) }, { requiredKeys: ["USD"] })),
     },
-    (h, { owner, creditLimits }) =>
-      h.expect(h.books.setOwner(owner, { creditLimits }), h.desk, `PUT /v1/counterparties/${h.owners[owner].id}`, {
-        creditLimits: creditLimits ?? "unlimited",
-      }),
+    (h, { creditLimits, ...args }) => put(h, args, { creditLimits }, { creditLimits: creditLimits ?? "unlimited" }),
   ],
   suspend: [
     3,
-    { owner: either, suspended: fc.nat(2).map((n) => n === 0) },
-    (h, { owner, suspended }) =>
-      h.expect(h.books.setOwner(owner, { suspended }), h.desk, `PUT /v1/counterparties/${h.owners[owner].id}`, {
-        suspended,
-      }),
+    { owner: either, seen, suspended: fc.nat(2).map((n) => n === 0) },
+    (h, { suspended, ...args }) => put(h, args, { suspended }, { suspended }),
   ],
   setLimit: [
     3,
-    { instrument: either, positionLimit: fc.option(fc.nat(15)) },
-    (h, { instrument, positionLimit }) =>
-      h.expect(
-        h.books.setInstrument(instrument, { limit: positionLimit }),
-        h.desk,
-        `PUT /v1/instruments/${h.instruments[instrument]}`,
-        { positionLimit: positionLimit ?? "unlimited" },
-      ),
+    { instrument: either, seen, limit: fc.option(fc.nat(15)) },
+    (h, { limit, ...args }) => put(h, args, { limit }, { positionLimit: limit ?? "unlimited" }),
   ],
   setBound: [
     1,
-    { instrument: either, maxPrice: fc.constantFrom(null, 3) },
-    (h, { instrument, maxPrice }) =>
-      h.expect(
-        h.books.setInstrument(instrument, { maxPrice }),
-        h.desk,
-        `PUT /v1/instruments/${h.instruments[instrument]}`,
-        {
-          maxPrice: maxPrice ?? "unlimited",
-        },
-      ),
+    { instrument: either, seen, maxPrice: fc.constantFrom(null, 3) },
+    (h, { maxPrice, ...args }) => put(h, args, { maxPrice }, { maxPrice: maxPrice ?? "unlimited" }),
   ],
   adjust: [
     1,
@@ -172,7 +165,7 @@ const COMMANDS = {
   acceptStating: on(
     "quotes",
     4,
-    { quantity: fc.integer({ min: 1, max: 4 }), wrongSide: sometimes },
+    { quantity: fc.option(fc.integer({ min: 1, max: 4 })), wrongSide: sometimes },
     async (h, quote, args) => {
       const stated = {
         quantity: args.quantity,
@@ -314,6 +307,7 @@ const COMMANDS = {
       [await h.expect(expected, h.desk, `POST /v1/orders/${order.id}/match`, price === null ? {} : { price })],
     );
   }),
+  cancelInstrument: [1, { instrument: either }, (h, scope) => WITHDRAWALS.massCancel(h, scope, { by: ["instrument"] })],
   decline: on("orders", 1, {}, (h, order) =>
     h.expect(h.books.end(order, "declined"), h.desk, `POST /v1/orders/${order.id}/decline`),
   ),

@@ -17,6 +17,8 @@ const MUST_OCCUR = Object.entries({
   issueGroup: ["201", "409 credit_limit", "409 position_limit", "409 out_of_bounds"],
   answer: ["201", "409 wrong_state"],
   acceptThenWithdraw: ["accepted", "409 wrong_state", "cancelled 0, and 1 accepted first"],
+  suspend: ["200", "409 version_conflict"],
+  setLimit: ["200", "409 version_conflict"],
   issue: ["201", "409 halted"],
   amend: ["200", "409 version_conflict", "409 wrong_state", "409 credit_limit", "409 position_limit"],
   settleMany: ["settled", "400 invalid_request", "409 wrong_state", "409 version_conflict"],

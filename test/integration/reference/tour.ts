@@ -48,7 +48,10 @@ export async function tour(url, deskKey, receiver) {
   await desk.declineOrder(declined.id);
   await partner.cancelOrder(cancelled.id);
   await refused(partner.order({ ...TERMS, price: "1,5" }).submit());
-  await desk.cancelQuotes({ instrument: "none" }, { idempotencyKey: "once" });
+  await desk.putInstrument("TIN", { version: 0 });
+  await refused(desk.putInstrument("TIN", { version: 0 }));
+  await refused(desk.putCounterparty(counterpartyId, { version: 0 }));
+  await desk.cancelQuotes({ instrument: "TIN" }, { idempotencyKey: "once" });
   await refused(desk.cancelQuotes({ all: true }, { idempotencyKey: "once" }));
 
   const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
@@ -106,7 +109,6 @@ export async function tour(url, deskKey, receiver) {
       desk.listTrades(),
       desk.listTradeVersions(trade.id),
       desk.listSettlements(),
-      desk.exportCsv("trades"),
       desk.listOrders(),
       desk.listRequests(),
       desk.listCounterparties(),
@@ -120,5 +122,6 @@ export async function tour(url, deskKey, receiver) {
     ].map(all),
   ]);
   await Promise.all([desk.deleteRelay(relay.id), desk.deleteWebhook(webhook.id), desk.revokeKey(key.id)]);
+  for (const list of ["quotes", "orders", "trades", "settlements"]) await all(desk.exportCsv(list));
   await all(desk.searchEvents({ limit: 10 }));
 }

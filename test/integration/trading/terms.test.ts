@@ -46,10 +46,27 @@ test.for([
   [{}, { quantity: "9" }, "terms_mismatch"],
   [{}, { quantity: "1E+1", price: "1.00", side: " BUY" }, "accepted"],
   [{}, { quantity: null, price: null, side: null }, "accepted"],
+  [DIVISIBLE, { quantity: null }, "terms_mismatch"],
+  [DIVISIBLE, { price: null, side: null }, "accepted"],
+  [{ minQuantity: "10" }, { quantity: null }, "accepted"],
   [{}, { price: "0" }, "terms_mismatch"],
   [{}, { side: "sell" }, "terms_mismatch"],
 ])("a quote with %j, and an accept that states %j: %s", async ([terms, stated, expected]) => {
   expect(await outcomeOf(acceptStating(owner, await app.quote(owner, terms), stated))).toBe(expected);
+});
+
+test("a null quantity takes nothing in a batch either, and changes no earlier outcome", async () => {
+  const [one, two] = await app.quotes(owner, 2, DIVISIBLE);
+  const accepts = [{ token: one.token, quantity: null }, { token: two.token }];
+  await whilePaused(app, async () => {
+    await ok(owner.post("/v1/accepts/batch", { accepts }, { headers: { prefer: "wait=0" } }));
+    const saved = await app.sql("select attempt from pending_accepts where quote_id = $1", one.id);
+    expect(saved).toMatchObject([{ attempt: { quantity: null } }]);
+  });
+  const outcomes = [one, two].map((quote) => outcomeOf(owner.poll(quote, { wait: 30 })));
+  expect(await Promise.all(outcomes)).toEqual(["terms_mismatch", "accepted"]);
+  expect(await outcomeOf(owner.accept(one))).toBe("terms_mismatch");
+  expect(await outcomeOf(acceptStating(owner, two, { quantity: null }))).toBe("accepted");
 });
 
 test("a quantity that cannot be read leaves the token unused, and a minimum cannot be above the quantity", async () => {
@@ -72,6 +89,17 @@ describe("a relay", () => {
     const { token } = divisible;
     await expectInvalid(deliver(relay, { data: { token, quantity: "lots" } }), "/data/quantity");
     expect((await ok(deliver(relay, { data: { token, quantity: 250 } }))).trade.quantity).toBe("250");
+  });
+
+  test.for([
+    [{}, DIVISIBLE, { qty: "10" }, "terms_mismatch"],
+    [{}, DIVISIBLE, { quantity: null }, "terms_mismatch"],
+    [{ quantityPath: "/data/fill/size" }, DIVISIBLE, { quantity: "100" }, "terms_mismatch"],
+    [{}, {}, {}, "accepted"],
+    [{ quantityPath: null }, DIVISIBLE, {}, "accepted"],
+  ])("with %j, a quote with %j, and no quantity where it looks in %j: %s", async ([paths, terms, data, expected]) => {
+    const { token } = await app.quote(owner, terms);
+    expect(await outcomeOf(deliver(await relayWith(paths), { data: { token, ...data } }))).toBe(expected);
   });
 
   test("reads the paths that it is given, and its default moves with the token's", async () => {
