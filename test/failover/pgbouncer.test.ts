@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { Postgres } from "../../src/platform/postgres/pool.ts";
+import { sql } from "../../src/platform/postgres/sql.ts";
 import { ok } from "../support/caller.ts";
 import { expectCleanBooks, outcomeOf, times } from "../support/helpers.ts";
 import { deploy, newDatabase } from "../support/shared.ts";
@@ -32,4 +34,20 @@ test("behind PgBouncer in transaction mode, no call fails and the commands work"
   expect((await app.cli("restored")).code).toBe(1);
   await stopAll(app);
   expect((await app.cli("restored")).code).toBe(0);
+});
+
+test("a transaction works after a lock time-out has failed a statement that was not yet prepared", async (t) => {
+  const databaseUrl = await newDatabase("template0");
+  const pooler = await startPgBouncer(databaseUrl);
+  const holder = new Postgres(databaseUrl);
+  const pooled = new Postgres(pooler.url, { connections: 1, lockWaitMs: 10 });
+  t.onTestFinished(() => Promise.all([holder.close(), pooled.close()]).then(() => pooler.destroy()));
+  const lock = sql`select pg_advisory_xact_lock(1)`;
+  const lockAndRead = () => pooled.transaction((tx) => tx.commit(lock, sql`select 1 as one`), "prepared");
+
+  await holder.transaction(async (tx) => {
+    await tx.query(lock);
+    for (let i = 0; i < 3; i++) await expect(lockAndRead()).rejects.toThrow("lock timeout");
+  });
+  for (let i = 0; i < 3; i++) expect((await lockAndRead())[1]).toEqual([{ one: 1 }]);
 });

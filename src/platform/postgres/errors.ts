@@ -2,7 +2,7 @@ import pg from "pg";
 import { isNetworkError, Outage } from "../errors.ts";
 
 /** Lost connections, deadlocks, time-outs, exhausted resources, shutdowns, and a server that is now a standby. */
-const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25006)/;
+const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25P04|25006|72000)/;
 /** pg gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
 const LOST_CONNECTION = /^(Connection terminated|Query read timeout|Client (has encountered a connection|was closed))/;
 
@@ -12,7 +12,7 @@ export class Unfit extends Error {}
 export class Rewound extends Unfit {}
 
 export const isUnfit = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Unfit;
-export const isRewound = (error: unknown): boolean => error instanceof Outage && error.cause instanceof Rewound;
+export const isRewound = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Rewound;
 
 /** Gives an `Outage` for a fault of the server or the connection, and anything else, such as a bug, as it is. */
 export function classify(error: unknown): unknown {

@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import type pg from "pg";
 import { Outage } from "../errors.ts";
 import { callbacksOf } from "./after-commit.ts";
@@ -6,6 +5,7 @@ import { classify, isLockTimeout, isStatementMixUp } from "./errors.ts";
 import type { Opening } from "./opening.ts";
 import { type Sql, sql, together } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
+import { StatementNames } from "./statement-names.ts";
 
 type Step = Statement<unknown> | Sql;
 type Results<Steps> = { [I in keyof Steps]: Steps[I] extends Statement<infer Result> ? Result : unknown[] };
@@ -22,6 +22,8 @@ export interface Checks {
 /** Which statements are sent by name, so that the connection keeps their plans. `frame` is the first and the last. */
 export type Naming = "all" | "frame" | "none";
 
+const namesByClient = new WeakMap<pg.PoolClient, StatementNames>();
+
 /**
  * One transaction on a connection in pg's pipeline mode: each statement is sent at once, without waiting for the
  * answer to the one before, and Postgres runs them in that order. Once one has failed, all later ones fail with its
@@ -29,6 +31,7 @@ export type Naming = "all" | "frame" | "none";
  */
 export class Transaction implements Queryable {
   readonly #afterCommit: (() => void)[] = [];
+  readonly #names: StatementNames;
   #failure: unknown;
   #committed: Promise<unknown> | undefined;
 
@@ -38,6 +41,8 @@ export class Transaction implements Queryable {
     { begin, settings }: Opening,
     private readonly checks?: Checks,
   ) {
+    this.#names = namesByClient.get(client) ?? new StatementNames();
+    namesByClient.set(client, this.#names);
     this.#sendAhead({ text: begin });
     const first = checks ? sql`select ${settings}, ${checks.first}` : sql`select ${settings}`;
     this.#sendAhead(this.#configOf(first, naming !== "none"), (error) => this.#refused(error));
@@ -108,16 +113,18 @@ export class Transaction implements Queryable {
   }
 
   #configOf({ text, values }: Sql, named = this.naming === "all"): pg.QueryConfig {
-    return { text, values, name: named ? nameOf(text) : undefined };
+    return { text, values, name: named ? this.#names.nameFor(text) : undefined };
   }
 
   async #send(config: pg.QueryConfig, explain = classify): Promise<pg.QueryResult> {
     if (this.#failure) throw this.#failure;
     try {
       const result = await this.client.query(config);
+      this.#names.succeeded(config.text, config.name);
       // After a failure, Postgres answers a commit with a quiet rollback.
       if (!this.#failure) return result;
     } catch (error) {
+      this.#names.failed(config.text, config.name);
       this.#failure ??= explain(error);
     }
     throw this.#failure;
@@ -127,6 +134,3 @@ export class Transaction implements Queryable {
     this.#send(config, explain).catch(() => {});
   }
 }
-
-/** A hash of the text, so that even behind a pooler a name can never mean other SQL. */
-const nameOf = (text: string) => `firmquote_${hash("sha256", text, "base64url")}`;

@@ -1,7 +1,8 @@
 import { afterAll, expect, test } from "vitest";
 import { Outage } from "../../../src/platform/errors.ts";
 import { Postgres } from "../../../src/platform/postgres/pool.ts";
-import { insert, sql } from "../../../src/platform/postgres/sql.ts";
+import { insert, raw, sql } from "../../../src/platform/postgres/sql.ts";
+import { startProxy } from "../../support/proxy.ts";
 import { newDatabase } from "../../support/shared.ts";
 
 // With one connection, each test also shows that the one before left it fit for use.
@@ -85,6 +86,15 @@ test("a time-out holds for the statements that travel with its setting, and coun
   expect(error.message).toContain("statement timeout");
 });
 
+// Raised by hand, since each of these time-outs exists in only some versions of Postgres.
+test.each([
+  ["transaction_timeout", "25P04"],
+  ["old_snapshot_threshold", "72000"],
+  ["idle_session_timeout", "57P05"],
+])("the error of %s counts as an outage", async (_, code) => {
+  await expect(postgres.query(raw(`do $$ begin raise sqlstate '${code}'; end $$`))).rejects.toBeInstanceOf(Outage);
+});
+
 test.each([
   ["together", 100, (notes) => [notes]],
   ["one at a time", 200, (notes) => notes.map((note) => [note])],
@@ -115,4 +125,29 @@ test("a statement's name means the same SQL on every connection", async () => {
   }
   expect(prepared[0].length).toBeGreaterThanOrEqual(2);
   expect(prepared[1]).toEqual(prepared[0]);
+});
+
+// PgBouncer 1.21 and later remember a name even if Postgres refused its statement, and hang up when it is sent again.
+test("no name is prepared twice on a connection, and failures leave few statements behind", async (t) => {
+  const proxy = await startProxy(await newDatabase("template0"));
+  const pool = new Postgres(proxy.url, { connections: 1 });
+  t.onTestFinished(() => pool.close().then(proxy.close));
+  let sent = "";
+  proxy.inspect = (bytes, direction) => {
+    if (direction === "request") sent += bytes.toString("latin1");
+  };
+  const divideBy = (n) =>
+    pool.transaction((tx) => tx.commit(sql`select 6 / ${n}::int`, sql`select 'behind' as place`), "prepared");
+  for (let i = 0; i < 10; i++) await expect(divideBy(0)).rejects.toMatchObject({ code: "22012" });
+  for (const n of [1, 2, 3]) await divideBy(n);
+
+  const parsed = sent.match(/firmquote_[\w-]+(?=\0select)/g);
+  expect(parsed).toEqual([...new Set(parsed)]);
+  const kept = await pool.query(sql`
+    select statement from pg_prepared_statements where statement not like '%set_config%' order by statement collate "C"`);
+  expect(kept.map((row) => row.statement)).toEqual([
+    "select 'behind' as place",
+    "select 6 / $1::int",
+    "select 6 / $1::int",
+  ]);
 });
