@@ -8,6 +8,8 @@ import { freePort } from "../../src/dev/ports.ts";
 import { findProgram } from "../../src/dev/programs.ts";
 
 const SHIPPED = readFileSync(new URL("../../deploy/nginx.conf", import.meta.url), "utf8");
+/** As in Debian's nginx.conf. It is for each worker process, and one of them may get every connection. */
+const STOCK_CONNECTIONS = 768;
 
 /** Starts an edge of the deployment, with nginx in front of it and that as its PUBLIC_URL. */
 export async function startEdgeBehindNginx(deployment, { prefix = "/fq" } = {}) {
@@ -34,7 +36,7 @@ export async function startNginx(edgeUrls, { prefix = "/fq", port } = {}) {
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
   writeFileSync(
     join(dir, "nginx.conf"),
-    `daemon off; master_process off; pid nginx.pid; error_log stderr; events { worker_connections 4096; }
+    `daemon off; master_process off; pid nginx.pid; error_log stderr; events { worker_connections ${STOCK_CONNECTIONS}; }
      http { access_log off; ${temporary.join(" ")}\n${site} }`,
   );
   const child = spawn(program, ["-p", dir, "-c", "nginx.conf", "-e", "stderr"], {

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { createServer, get } from "node:http";
+import { createServer, get, request } from "node:http";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { deployForFile } from "../../support/helpers.ts";
+import { deployForFile, times } from "../../support/helpers.ts";
 import { startEdgeBehindNginx, startNginx } from "../../support/nginx.ts";
 
 const app = await deployForFile({ edges: 0, workers: 0 });
@@ -15,13 +15,13 @@ const acme = await app.counterparty();
 async function statusOf(base, path) {
   const { port, pathname } = new URL(base);
   const authorization = /metrics/.test(path) ? `Bearer ${app.ops.secret}` : `Basic ${btoa(`ops:${app.ops.secret}`)}`;
-  const request = get({
+  const sent = get({
     host: "127.0.0.1",
     port,
     path: pathname.replace(/\/$/, "") + path,
     headers: { authorization },
   });
-  const [response] = await once(request, "response");
+  const [response] = await once(sent, "response");
   return response.resume().statusCode;
 }
 
@@ -82,4 +82,65 @@ test("a stream is passed on as it comes, and a path as it was written", async ()
   const reader = (await fetch(front.url + path)).body.pipeThrough(new TextDecoderStream()).getReader();
   expect((await reader.read()).value).toBe(`data: ${path}\n\n`);
   await reader.cancel();
+});
+
+/** Sends a call through nginx on a connection of its own, which stays open until the test ends. */
+function hold(caller, path, headers, body) {
+  const sent = request(nginx.url + path, {
+    method: body ? "POST" : "GET",
+    agent: false,
+    headers: { authorization: `Bearer ${caller.secret}`, ...headers },
+  });
+  onTestFinished(() => sent.destroy());
+  const call = { status: undefined };
+  const answered = once(sent.end(body), "response").then(
+    ([response]) => response.on("error", () => {}).resume().statusCode,
+    (error) => error.code,
+  );
+  return Object.assign(call, { answered: answered.then((status) => (call.status = status)) });
+}
+
+const stream = (caller) => hold(caller, "/v1/events?after=now", { accept: "text/event-stream" }).answered;
+
+async function expectBrakesWork(owner) {
+  const quote = await app.quote(owner);
+  const scope = { counterpartyId: owner.id };
+  await ok(app.desk.post(`/v1/quotes/${quote.id}/cancel`, undefined, through));
+  await ok(app.desk.post("/v1/quotes/cancel", scope, through));
+  await ok(app.desk.post("/v1/halts", { ...scope, reason: "A drill" }, through));
+  await ok(app.desk.put(`/v1/counterparties/${owner.id}`, { suspended: true }, through));
+  await ok(app.desk.delete(`/v1/keys/${owner.keyId}`, through));
+}
+
+test("at nginx's stock limits, one key's excess streams are refused, and everyone else is served", async () => {
+  const [greedy, other] = [await app.counterparty(), await app.counterparty()];
+  const statuses = [];
+  for (let i = 0; i < 6; i++) statuses.push(...(await times(127, () => stream(greedy))));
+  expect(new Set(statuses)).toEqual(new Set([200, 429]));
+  expect(await greedy.get("/v1/%65vents", through)).toMatchObject({
+    status: 429,
+    headers: { "retry-after": "1", "content-type": "application/problem+json" },
+    body: { code: "too_many_requests" },
+  });
+
+  expect([await stream(other), await stream(app.desk)]).toEqual([200, 200]);
+  expect((await ok(greedy.accept(await app.quote(greedy), through))).status).toBe("accepted");
+  await expectBrakesWork(other);
+});
+
+test("the desk can stop trading however many calls wait, under however many keys", async () => {
+  await app.killWorkers();
+  const [greedy, other] = [await app.counterparty(), await app.counterparty()];
+  const { token } = await app.quote(greedy);
+  for (const key of await times(6, () => app.newKey(greedy.id))) {
+    await times(40, () => stream(key));
+    const calls = Array.from({ length: 50 }, () =>
+      hold(key, "/v1/accepts", { prefer: "wait=30" }, JSON.stringify({ token })),
+    );
+    // This paces the calls, so that nginx has few that it has not read yet.
+    await hold(key, "/healthz").answered;
+    expect(calls.filter(({ status }) => status !== undefined && status !== 429)).toEqual([]);
+  }
+  await expect.poll(async () => (await other.get("/v1/me", through)).status).toBe(429);
+  await expectBrakesWork(other);
 });
