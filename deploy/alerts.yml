@@ -12,6 +12,10 @@ groups:
         expr: >
           (sum(rate(firmquote_attempts_total{kind="repeat"}[5m])) + max(rate(firmquote_late_repeats_total[5m])))
           / sum(rate(firmquote_attempts_total[5m]))
+      # The totals are missing while Redis is down, which is when accepts time out, and increase() sees no rise across a
+      # gap that is longer than its window. So this series keeps its last value through a gap.
+      - record: firmquote:accepts:total
+        expr: max by (reason) (firmquote_accepts_total) or last_over_time(firmquote:accepts:total[1d])
 
       # An edge has already waited out blips, so these need no `for`.
       - alert: FirmquoteAlarm
@@ -51,7 +55,10 @@ groups:
           summary: "The edge {{ $labels.instance }} cannot be scraped."
 
       - alert: FirmquoteAcceptsTimedOut
-        expr: max(increase(firmquote_accepts_total{reason="timed_out"}[10m])) > 0
+        # The second line is for a Redis that has come back empty, so that all that it counts is new.
+        expr: >
+          max(increase(firmquote:accepts:total{reason="timed_out"}[10m])) > 0
+          or max(firmquote:accepts:total{reason="timed_out"}) > 0 and sum(firmquote:accepts:total) < sum(firmquote:accepts:total offset 10m) / 2
         labels:
           severity: critical
         annotations:

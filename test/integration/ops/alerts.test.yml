@@ -51,3 +51,43 @@ tests:
       - expr: firmquote:repeats:ratio5m
         eval_time: 10m
         exp_samples: [{ labels: "firmquote:repeats:ratio5m", value: 0.75 }]
+
+  # The totals are in Redis, so edges leave them out while it is down.
+  - name: accepts that time out in a long outage of Redis are an alert, for ten minutes
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_accepts_total{reason="timed_out",instance="a"}', values: 2x4 stale _x11 5x20 }
+    alert_rule_test:
+      - { eval_time: 16m, alertname: FirmquoteAcceptsTimedOut }
+      - eval_time: 18m
+        alertname: FirmquoteAcceptsTimedOut
+        exp_alerts: &timedOut
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Accepts that arrived in time were rejected because they were not decided in time.
+      - { eval_time: 30m, alertname: FirmquoteAcceptsTimedOut }
+
+  - name: so they are if Redis comes back empty, even when the new total is the same as the old
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_accepts_total{reason="timed_out",instance="a"}', values: 1x4 stale _x11 1x20 }
+      - { series: 'firmquote_accepts_total{reason="none",instance="a"}', values: 900x4 stale _x11 0+10x20 }
+    alert_rule_test:
+      - { eval_time: 18m, alertname: FirmquoteAcceptsTimedOut, exp_alerts: *timedOut }
+      - { eval_time: 30m, alertname: FirmquoteAcceptsTimedOut }
+
+  - name: and if the edge that reports them is a new one
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_accepts_total{reason="timed_out",instance="a"}', values: 0x4 stale }
+      - { series: 'firmquote_accepts_total{reason="timed_out",instance="b"}', values: _x7 3x20 }
+    alert_rule_test:
+      - { eval_time: 8m, alertname: FirmquoteAcceptsTimedOut, exp_alerts: *timedOut }
+
+  - name: an outage in which none timed out is no such alert
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_accepts_total{reason="timed_out",instance="a"}', values: 2x4 stale _x11 2x20 }
+      - { series: 'firmquote_accepts_total{reason="none",instance="a"}', values: 900x4 stale _x11 890+10x20 }
+    alert_rule_test:
+      - { eval_time: 18m, alertname: FirmquoteAcceptsTimedOut }
