@@ -119,11 +119,7 @@ program
   .command("restored")
   .description("make a database that was restored from an older backup safe to serve; stop every process first")
   .option("--since <time>", "when the lost history begins, if the restored database has been served since")
-  .action(async ({ since }: { since?: string }) => {
-    const { restored, readSince } = await import("./ops/restored.ts");
-    const lostSince = readSince(since);
-    await withLocalBooks((postgres) => restored(postgres, lostSince));
-  });
+  .action(async (options) => (await import("./app/restored-command.ts")).restoredCommand(loadEnv(), options));
 
 await program.parseAsync().catch((error) => {
   if (!(error instanceof SetupError || error instanceof Outage)) throw error;

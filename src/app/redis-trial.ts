@@ -7,7 +7,7 @@ import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
 import type { Caller } from "../platform/caller.ts";
 import { messageOf, Outage, SetupError } from "../platform/errors.ts";
 import { createLog } from "../platform/log.ts";
-import { createRedis, type Keyspace, redisOutage } from "../platform/redis.ts";
+import { connectToPrimary, createRedis, type Keyspace, redisOutage } from "../platform/redis.ts";
 import { WitnessStore } from "../platform/witness-store.ts";
 
 // What a Redis says of itself does not show that our scripts run on it. So a made-up accept and withdrawal go through
@@ -24,11 +24,11 @@ export async function tryRedis(url: string): Promise<void> {
   const keyspace = { redis: createRedis(url), prefix: `{firmquote-trial-${id}}` };
   const results = new ResultChannel(url, keyspace.prefix);
   try {
-    await keyspace.redis.connect().catch(redisOutage);
+    await connectToPrimary(keyspace.redis).catch(redisOutage);
     await results.subscribe(SILENT);
     await tryAccept(keyspace);
     await tryWithdrawal(keyspace);
-    await new WitnessStore(keyspace.redis, id).save([], {});
+    await new WitnessStore(keyspace.redis, { id, originId: id }).save([], {});
   } catch (error) {
     if (error instanceof Outage) throw error;
     throw new SetupError(

@@ -1,18 +1,19 @@
-import { once } from "node:events";
 import type { Redis } from "ioredis";
 import { encryptStoredSecrets } from "../delivery/stored-secrets.ts";
 import { Cipher } from "../platform/cipher.ts";
 import { assertDefined, messageOf, Outage, SetupError } from "../platform/errors.ts";
 import { closeAll, type Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
+import { notAbandonedAt } from "../platform/postgres/abandoned.ts";
 import { isRewound, isUnfit } from "../platform/postgres/errors.ts";
 import { Guard, STANDBY_ANSWERS } from "../platform/postgres/guard.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
-import { createRedis, infoField, type Keyspace, logOutages } from "../platform/redis.ts";
+import { connectToPrimary, createRedis, infoField, type Keyspace, logOutages } from "../platform/redis.ts";
 import { RedisMemory } from "../platform/redis-memory.ts";
 import { Signer } from "../platform/signer.ts";
+import type { Instant } from "../platform/time.ts";
 import type { Timings } from "../platform/timings.ts";
 import { WitnessStore, witnessesIn } from "../platform/witness-store.ts";
 import { checkDatabase } from "./migrate.ts";
@@ -34,35 +35,49 @@ export interface Stores extends Running {
 
 export async function openStores(settings: ServiceSettings, log: Log, timings: Timings): Promise<Stores> {
   const { statementMs: timeoutMs, abandonedMs } = timings;
-  const { id, prefix, cursorKey } = await inspectDatabase(settings.DATABASE_URL);
-  const redis = createRedis(settings.REDIS_URL);
-  const memory = new RedisMemory(redis);
-  const guard = new Guard(settings.DATABASE_URL, id, new WitnessStore(redis, id));
-  const postgres = new Postgres(settings.DATABASE_URL, { timeoutMs, abandonedMs }, guard);
+  const deployment = await inspectDatabase(settings.DATABASE_URL);
+  const { id, prefix, cursorKey } = deployment;
   const signer = new Signer(settings.FIRMQUOTE_SECRET);
   const cipher = new Cipher(settings.FIRMQUOTE_SECRET);
+  const redis = createRedis(settings.REDIS_URL);
+  const memory = new RedisMemory(redis);
+  const witnesses = new WitnessStore(redis, deployment);
+  const guard = new Guard(settings.DATABASE_URL, id, witnesses, join);
+  const postgres = new Postgres(settings.DATABASE_URL, { timeoutMs, abandonedMs }, guard);
+  let hasStarted = false;
+
+  async function join(db: Postgres) {
+    await joinDeployment(db, signer).catch((error) => {
+      if (!(hasStarted && error instanceof SetupError)) throw error;
+      // The database was rewound at the start, and has come right. It would have refused this process then.
+      log.fatal(error.message);
+      process.exit(1);
+    });
+    await encryptStoredSecrets(db, cipher, log);
+  }
   async function close() {
     redis.disconnect();
     await closeAll([memory, guard, postgres]);
   }
   try {
     for (const warning of checkRedis(await connectRedis(redis))) log.warn(warning);
-    // A Redis that is full takes no writes, and needs a worker to start and drain it.
-    await tryRedis(settings.REDIS_URL).catch((error) => error instanceof Outage || Promise.reject(error));
+    await tryRedis(settings.REDIS_URL).catch(unlessOutage);
     logOutages(redis, log);
     await memory.start(log);
     await guard.start(log).catch(cannotCheckBooks);
-    if (guard.rewound) {
-      log.error({ err: guard.rewound }, "nothing is served until `firmquote restored` has run");
-    } else {
-      await joinDeployment(postgres, signer);
-      await encryptStoredSecrets(postgres, cipher, log);
-    }
+    if (guard.rewound) log.error({ err: guard.rewound }, "nothing is served until `firmquote restored` has run");
+    await witnesses.noteRestore(deployment.restoredAt).catch(unlessOutage);
+    hasStarted = true;
     return { postgres, keyspace: { redis, prefix }, memory, signer, cipher, cursorKey, close };
   } catch (error) {
     await close();
     throw error;
   }
+}
+
+/** A Redis that is full takes no writes, and needs a worker to start and drain it. */
+function unlessOutage(error: unknown): void {
+  if (!(error instanceof Outage)) throw error;
 }
 
 async function inspectDatabase(url: string) {
@@ -88,19 +103,22 @@ export async function checkCanCommit(db: Queryable): Promise<void> {
 }
 
 export async function readDeployment(db: Queryable) {
-  const [row] = await db.query<{ id: string; database: string; cursorKey: Buffer }>(sql`
-    select id, current_database() as database, cursor_key as "cursorKey" from deployment`);
-  const { id, database, cursorKey } = assertDefined(row);
+  type Row = { id: string; originId: string; restoredAt: Instant | null; database: string; cursorKey: Buffer };
+  const [row] = await db.query<Row>(sql`
+    select id, coalesce(origin_id, id) as "originId", (select max(restored_at) from restores) as "restoredAt",
+      current_database() as database, cursor_key as "cursorKey"
+    from deployment`);
+  const { database, ...deployment } = assertDefined(row);
   // The braces are a hash tag: they keep all keys in one slot of a cluster.
-  return { id, prefix: `{firmquote-${encodeURIComponent(database)}-${id.slice(0, 8)}}`, cursorKey };
+  return { ...deployment, prefix: `{firmquote-${encodeURIComponent(database)}-${deployment.id.slice(0, 8)}}` };
 }
 
-/** Gives its answer to INFO. */
+/** Gives its answer to INFO, and to CLUSTER INFO if it is in cluster mode. */
 export async function connectRedis(redis: Redis): Promise<string> {
   try {
-    // `once` rejects with the cause. connect() only says that the connection closed, and asks Sentinels for ever.
-    await Promise.all([once(redis, "ready"), redis.connect()]);
-    return await redis.info();
+    await connectToPrimary(redis);
+    const info = await redis.info();
+    return infoField(info, "cluster_enabled") === "1" ? `${info}\n${await redis.cluster("INFO")}` : info;
   } catch (error) {
     throw new SetupError(`Cannot reach Redis (${messageOf(error)}). Start it, or correct REDIS_URL.`);
   }
@@ -114,6 +132,12 @@ export function checkRedis(info: string): string[] {
   }
   const version = infoField(info, "redis_version") ?? "";
   if (Number.parseInt(version, 10) < 7) throw new SetupError(`Redis ${version} is too old. Use version 7.0 or later.`);
+  const shards = Number(infoField(info, "cluster_size"));
+  if (shards > 1) {
+    throw new SetupError(
+      `Redis is a cluster of ${shards} shards. Use one shard with replicas, or turn cluster mode off.`,
+    );
+  }
   const policy = infoField(info, "maxmemory_policy");
   if (policy && policy !== "noeviction") {
     throw new SetupError(`Redis evicts keys (${policy}), so it can lose accepts. Set maxmemory-policy to noeviction.`);
@@ -128,17 +152,22 @@ export function checkRedis(info: string): string[] {
 
 /** What the guard would find, with nothing written. */
 export async function checkWitnesses(db: Queryable, redis: Redis): Promise<void> {
-  const { id } = await readDeployment(db);
-  const known = witnessesIn(await new WitnessStore(redis, id).read());
-  await db.query(sql`select check_books(${id}, server_run(), ${known})`).catch((error) => {
+  const deployment = await readDeployment(db);
+  const store = new WitnessStore(redis, deployment);
+  const [known, restoredAt] = [witnessesIn(await store.read()), await store.lastRestore()];
+  try {
+    if (restoredAt) await db.run(notAbandonedAt(restoredAt));
+    await db.query(sql`select check_books(${deployment.id}, server_run(), ${known})`);
+  } catch (error) {
     if (!isRewound(error)) throw error;
     throw new SetupError(
       `Postgres has gone back in time: ${messageOf(error.cause)}. Correct DATABASE_URL, or run \`firmquote restored\`.`,
     );
-  });
+  }
 }
 
 function cannotCheckBooks(error: unknown): never {
+  if (error instanceof SetupError) throw error;
   throw new SetupError(
     `Cannot check the books against their witnesses (${messageOf(error)}). See "What the stores must do" in docs/deploy.md.`,
   );

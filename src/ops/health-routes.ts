@@ -4,6 +4,7 @@ import { batched } from "../platform/batch.ts";
 import type { HttpEnv } from "../platform/http/route.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
+import { probeRedis } from "../platform/redis.ts";
 import { within } from "../platform/time.ts";
 
 /** A probe must be answered before the one who sent it gives up. */
@@ -24,7 +25,7 @@ export function healthRoutes(app: Hono<HttpEnv>, db: Postgres, client: Redis, is
   const probePostgres = batched((asks: null[]) => db.query(sql`select`).then(() => asks));
   app.get("/healthz", (c) => c.json({ status: "ok" }));
   app.get("/readyz", async (c) => {
-    const [postgres, redis] = await Promise.all([works(probePostgres([null])), works(client.ping())]);
+    const [postgres, redis] = await Promise.all([works(probePostgres([null])), works(probeRedis(client))]);
     return c.json({ postgres, redis }, isUseful({ postgres, redis }) && !db.rewound ? 200 : 503);
   });
 }

@@ -56,7 +56,7 @@ async function startAfresh(tx: Transaction, lostSince: Instant | undefined) {
   const orders = await cancelPendingOrders(tx);
   tx.write(
     // Events are numbered at far fewer than one a microsecond, so this floor is above every number ever handed out.
-    sql`update deployment set id = ${id}, secret_fingerprints = '{}',
+    sql`update deployment set id = ${id}, origin_id = coalesce(origin_id, id), secret_fingerprints = '{}',
       feed_floor = greatest(feed_floor, (extract(epoch from clock_timestamp()) * 1e6)::bigint)`,
     // They may have traded after the backup.
     sql`delete from pending_accepts`,

@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import { type JobsOptions, Queue, type WorkerOptions } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
 import { isNetworkError, Outage } from "./errors.ts";
 import type { Log } from "./log.ts";
+import { isMoved, redirects } from "./redis-cluster.ts";
 import { parseRedisUrl } from "./redis-url.ts";
 
 /** Twice this is the longest that a caller waits to hear that Redis is unavailable. */
@@ -14,12 +16,15 @@ const QUEUE_EVENTS_KEPT = 100;
 
 /** How Redis says that it cannot serve just now. Any other error reply is about the command or its data. */
 const PASSING_REPLY =
-  /^(READONLY|LOADING|BUSY|MASTERDOWN|MISCONF|NOREPLICAS|OOM|CLUSTERDOWN|TRYAGAIN|NOAUTH|WRONGPASS|ERR max number of clients)\b/;
+  /^(READONLY|LOADING|BUSY|MASTERDOWN|MISCONF|NOREPLICAS|OOM|CLUSTERDOWN|MOVED|ASK|TRYAGAIN|NOAUTH|WRONGPASS|ERR max number of clients)\b/;
 /** ioredis gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
 const LOST_CONNECTION =
   /^(Connection is closed|Stream isn't writeable|Socket timeout|Command (timed out|aborted)|Reached the max retries)/;
 
-const isReadOnly = (error: Error) => error.message.includes("READONLY");
+/** How a server says that it is no longer the primary, or is cut off from its cluster. */
+const WRONG_SERVER = /\bREADONLY\b|^(MOVED|CLUSTERDOWN)\b/;
+/** Nothing is ever stored under it. */
+const PROBE_KEY = "{firmquote-probe}";
 
 /** What every connection does to follow a failover. */
 const RECONNECTING = {
@@ -32,6 +37,18 @@ const RECONNECTING = {
   disconnectTimeout: RECONNECT_MS,
 } satisfies RedisOptions;
 
+/** Options for a connection that leaves the wrong server. They also say what becomes of the command that found it out. */
+function followingFailovers(redisUrl: string, command: "fail" | "resend") {
+  const address = parseRedisUrl(redisUrl);
+  const { Connector, hear } = redirects();
+  function reconnectOnError(error: Error) {
+    hear(error);
+    return WRONG_SERVER.test(error.message) && (command === "fail" ? 1 : 2);
+  }
+  // Sentinels have a connector of their own.
+  return { ...address, ...RECONNECTING, reconnectOnError, ...(address.url && { Connector }) } satisfies RedisOptions;
+}
+
 /** A deployment's part of a Redis: `prefix` starts each of its keys and channels. */
 export interface Keyspace {
   redis: Redis;
@@ -40,10 +57,9 @@ export interface Keyspace {
 
 /** A client that fails fast, never resends a command and keeps reconnecting. Call `connect()` to start it. */
 export function createRedis(redisUrl: string, options: RedisOptions = {}): Redis {
-  const { url, ...address } = parseRedisUrl(redisUrl);
+  const { url, ...following } = followingFailovers(redisUrl, "fail");
   const all = {
-    ...address,
-    ...RECONNECTING,
+    ...following,
     lazyConnect: true,
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,
@@ -51,14 +67,28 @@ export function createRedis(redisUrl: string, options: RedisOptions = {}): Redis
     commandTimeout: TIMEOUT_MS,
     socketTimeout: TIMEOUT_MS,
     maintNotifications: "disabled",
-    // After a failover, the name leads to the new primary.
-    reconnectOnError: isReadOnly,
     ...options,
   } satisfies RedisOptions;
   const redis = url ? new Redis(url, all) : new Redis(all);
   // Commands report an outage to their callers.
   return redis.on("error", () => {});
 }
+
+/** Connects, and goes on to the primary if the address leads to a cluster's replica. */
+export async function connectToPrimary(redis: Redis): Promise<void> {
+  // `once` rejects with the cause. connect() only says that the connection closed, and asks Sentinels for ever.
+  await Promise.all([once(redis, "ready"), redis.connect()]);
+  try {
+    await redis.exists(PROBE_KEY);
+  } catch (error) {
+    if (isMoved(error)) await once(redis, "ready");
+    // Any other refusal, such as a Sentinel's, is for the caller's own checks to explain.
+    else if (isOutage(error)) throw error;
+  }
+}
+
+/** Fails unless Redis takes writes, and writes nothing. A replica would answer a PING. */
+export const probeRedis = (redis: Redis) => redis.del(PROBE_KEY);
 
 /** Throws an `Outage` for a fault of the server or the connection, and anything else, such as a Lua error, as it is. */
 export function redisOutage(error: unknown): never {
@@ -92,11 +122,9 @@ export function workerOptions(url: string, prefix: string): WorkerOptions {
   return {
     // Commands have no time-out here: they wait for the next connection, and are sent again on it.
     connection: {
-      ...parseRedisUrl(url),
-      ...RECONNECTING,
+      ...followingFailovers(url, "resend"),
       socketTimeout: 2 * BLOCK_MS,
       maxRetriesPerRequest: null,
-      reconnectOnError: (error: Error) => isReadOnly(error) && 2,
     },
     prefix,
     drainDelay: BLOCK_MS / 1000,

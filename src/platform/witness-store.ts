@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Redis, Result } from "ioredis";
 import { isWitness, type Witness } from "./postgres/witnesses.ts";
 import { redisOutage } from "./redis.ts";
+import { type Instant, instant } from "./time.ts";
 
 declare module "ioredis" {
   interface RedisCommander<Context> {
@@ -29,18 +30,31 @@ export const witnessesIn = (entries: Entries): Witness[] =>
 export class WitnessStore {
   readonly #processId = randomUUID();
   readonly #key: string;
+  readonly #restoresKey: string;
 
   constructor(
     private readonly redis: Redis,
-    deploymentId: string,
+    { id, originId }: { id: string; originId: string },
   ) {
     // Not under the deployment's prefix: that holds the database's name, and a backup may be restored under another.
-    this.#key = `{firmquote-witnesses}:${deploymentId}`;
+    this.#key = `{firmquote-witnesses}:${id}`;
+    this.#restoresKey = `{firmquote-witnesses}:${originId}:restored`;
     redis.defineCommand("saveWitnesses", { numberOfKeys: 1, lua: SAVE });
   }
 
   read(): Promise<Entries> {
     return this.redis.hgetall(this.#key).catch(redisOutage);
+  }
+
+  /** When `firmquote restored` last ran on any copy of this database, as far as Redis has been told. */
+  async lastRestore(): Promise<Instant | undefined> {
+    const ms = await this.redis.zscore(this.#restoresKey, "last").catch(redisOutage);
+    return ms ? instant(Number(ms)) : undefined;
+  }
+
+  /** Takes null for a database that was never restored. A later time that Redis has already is kept. */
+  async noteRestore(at: Instant | null): Promise<void> {
+    if (at) await this.redis.zadd(this.#restoresKey, "GT", Date.parse(at), "last").catch(redisOutage);
   }
 
   /** Sends them at once and does not wait. If it fails, the next `save` makes up for it. */

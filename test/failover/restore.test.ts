@@ -5,6 +5,7 @@ import { postgresProgram } from "../../src/dev/programs.ts";
 import { ok } from "../support/caller.ts";
 import { expectCleanBooks, outcomeOf } from "../support/helpers.ts";
 import { runCli } from "../support/processes.ts";
+import { startProxy } from "../support/proxy.ts";
 import { deploy, newDatabase } from "../support/shared.ts";
 import { alarm, expectNeverRewound, expectRefused, expectTrading, startAll, stopAll } from "./support/expectations.ts";
 
@@ -25,6 +26,19 @@ async function setUp({ onTestFinished }) {
 }
 
 const witnessKey = async (app) => `{firmquote-witnesses}:${(await app.sql("select id from deployment"))[0].id}`;
+
+async function expectAbandoned(app, owner, quote, edge) {
+  await expectRefused(app, owner, quote, edge);
+  expect((await alarm(app, "books_rewound", edge)).detail).toContain("ran on another copy");
+}
+
+/** The settings for a new database with this backup in it, on which `restored` has run. */
+async function restoredCopy(app, backup) {
+  const env = { ...app.env, DATABASE_URL: await newDatabase("template0") };
+  await restore(backup, env.DATABASE_URL);
+  expect(await runCli(["restored"], env, undefined, app.launch.programs)).toMatchObject({ code: 0, stderr: "" });
+  return env;
+}
 
 test("a backup that is restored under running processes is not served, even with Redis emptied", async (t) => {
   const { app, acme, quote, witnesses } = await setUp(t);
@@ -77,6 +91,9 @@ test("under another name it is refused until `restored` has run, and everyone is
     expect(earlyByMs).toBeLessThan(120_000);
   }
   expect(await runCli(["verify"], env)).toMatchObject({ code: 0 });
+
+  // `restored` had no REDIS_URL, so it was the processes that told Redis.
+  await expectAbandoned(app, acme, quote, await app.startEdge());
 });
 
 test("an accept that waits in the backup, and traded afterwards, never trades again", async (t) => {
@@ -123,4 +140,51 @@ test("a move that loses nothing is served, though Redis holds junk and a witness
   await expect.poll(async () => (await app.redis.hkeys(witnesses)).filter((name) => name.length < 5)).toEqual([]);
   expect(await app.redis.hlen(witnesses)).toBeLessThanOrEqual(2);
   expectNeverRewound(app);
+});
+
+test("after `restored`, every database that it left behind is refused", async (t) => {
+  const { app, acme, quote } = await setUp(t);
+  await stopAll(app);
+  // A process that nobody stopped, since its host was cut off with the database.
+  const link = await startProxy(app.databaseUrl);
+  t.onTestFinished(link.close);
+  const forgotten = await app.startEdge({ DATABASE_URL: link.url });
+  link.cut();
+  const backup = await dump(app.databaseUrl);
+  const first = await restoredCopy(app, backup);
+  const second = await restoredCopy(app, backup);
+  link.heal();
+
+  const [onOriginal, onFirst, onSecond, doctor] = await Promise.all([
+    ...[{}, first, second].map((env) => app.startEdge(env)),
+    app.cli("doctor"),
+    app.startWorker(),
+  ]);
+  for (const edge of [onOriginal, onFirst, forgotten]) await expectAbandoned(app, acme, quote, edge);
+  expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(/^error .*ran on another copy/m) });
+  expect((await acme.get("/v1/trades", { edge: onSecond })).status).toBe(200);
+  expect(await app.count("trades")).toBe(0);
+});
+
+test("`restored` on a copy for testing leaves the running original alone, also after a restart", async (t) => {
+  const { app, acme } = await setUp(t);
+  await restoredCopy(app, await dump(app.databaseUrl));
+  await app.trade(acme);
+  await stopAll(app);
+  await startAll(app);
+  await app.trade(acme);
+  expectNeverRewound(app);
+});
+
+test("a process that started on a rewound database checks its secret once that comes right", async (t) => {
+  const { app, acme, quote } = await setUp(t);
+  await stopAll(app);
+  await app.sql("create table lost as select * from witnesses; delete from witnesses");
+  const [right, wrong] = await Promise.all([app.startEdge(), app.startEdge({ FIRMQUOTE_SECRET: "x".repeat(32) })]);
+  expect((await acme.poll(quote, { edge: wrong })).status).toBe(503);
+
+  await app.sql("insert into witnesses select * from lost");
+  await expect.poll(wrong.alive).toBe(false);
+  expect([await wrong.exited, wrong.output]).toEqual([1, expect.stringContaining("FIRMQUOTE_SECRET shares no secret")]);
+  await expect.poll(async () => (await acme.get("/v1/trades", { edge: right })).status).toBe(200);
 });

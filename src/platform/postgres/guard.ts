@@ -3,6 +3,7 @@ import { every, type Running } from "../every.ts";
 import { noteUnlessOutage } from "../internal-errors.ts";
 import type { Log } from "../log.ts";
 import { type Entries, type WitnessStore, witnessesIn } from "../witness-store.ts";
+import { notAbandonedAt } from "./abandoned.ts";
 import { isRewound, isUndefined, isUnfit, Rewound, Unfit } from "./errors.ts";
 import { type Gate, Postgres } from "./pool.ts";
 import { sql } from "./sql.ts";
@@ -47,23 +48,27 @@ export class Guard implements Gate, Running {
   #refusal: Outage | undefined;
   /** Something has failed since the last probe, so the address may lead elsewhere by now. */
   #inDoubt = false;
+  /** The last probe succeeded. While probes fail, another database may be restored to take this one's place. */
+  #unbroken = false;
+  #hasJoined = false;
   #prunedAt = Number.NEGATIVE_INFINITY;
   #probes: Running | undefined;
 
+  /** `join` is what a process must do before it first serves the database, however late that is found fit. */
   constructor(
-    url: string,
+    private readonly url: string,
     private readonly deploymentId: string,
     private readonly store: WitnessStore,
+    private readonly join: (postgres: Postgres) => Promise<void>,
   ) {
     this.#db = new Postgres(url, { connections: 1, timeoutMs: PROBE_MS });
   }
 
   /** Throws unless both stores answer. A rewound database lets the process start, so that it can raise the alarm. */
   async start(log: Log): Promise<void> {
-    await this.#probe(() => this.store.read()).catch((error) => isRewound(error) || Promise.reject(error));
+    await this.#probe((error) => Promise.reject(error)).catch((error) => isRewound(error) || Promise.reject(error));
     // Without Redis, a process that is running goes by the witnesses that it has.
-    const read = () => this.store.read().catch(goWithout);
-    this.#probes = every(PROBE_REST_MS, "checking Postgres", log, () => this.#probe(read));
+    this.#probes = every(PROBE_REST_MS, "checking Postgres", log, () => this.#probe(goWithout));
   }
 
   get rewound(): Outage | undefined {
@@ -97,17 +102,20 @@ export class Guard implements Gate, Running {
     };
   }
 
-  async #probe(readEntries: () => Promise<Entries>): Promise<void> {
+  async #probe(onRedisFailure: (error: unknown) => Promise<never> | undefined): Promise<void> {
     let superseded: Entries = {};
     try {
       const run = await this.#findRun();
+      const restoredAt = this.#unbroken ? undefined : await this.store.lastRestore().catch(onRedisFailure);
+      if (restoredAt) await this.#db.run(notAbandonedAt(restoredAt));
       // Read after the run was found, so these cover what any process had committed on the server before it.
-      const entries = await readEntries();
+      const entries = (await this.store.read().catch(onRedisFailure)) ?? {};
       for (const witness of witnessesIn(entries)) this.#witnesses.add(witness);
       await this.#commitOn(run);
-      [this.#admittedRun, this.#refusal, superseded] = [run, undefined, entries];
+      if (!this.#hasJoined) await this.#joinOn(run);
+      [this.#admittedRun, this.#refusal, this.#unbroken, superseded] = [run, undefined, true, entries];
     } catch (error) {
-      this.#inDoubt = true;
+      [this.#inDoubt, this.#unbroken] = [true, false];
       if (isUnfit(error)) {
         this.#refusal = error;
         this.#disconnectPools();
@@ -141,12 +149,19 @@ export class Guard implements Gate, Running {
     if (prune) this.#prunedAt = performance.now();
   }
 
+  /** On a connection of its own, since the process's pools are still refused. */
+  async #joinOn(run: string): Promise<void> {
+    const gate = { enter: () => this.#checksFor(run), watch() {}, rewound: undefined };
+    const postgres = new Postgres(this.url, { connections: 1 }, gate);
+    await this.join(postgres).finally(() => postgres.close());
+    this.#hasJoined = true;
+  }
+
   #disconnectPools(): Promise<unknown> {
     return Promise.all([...this.#pools].map((pool) => pool.disconnect()));
   }
 }
 
-function goWithout(error: unknown): Entries {
+function goWithout(error: unknown): undefined {
   noteUnlessOutage("witnesses cannot be shared", error);
-  return {};
 }

@@ -58,6 +58,7 @@ test.for(Object.keys(FAULTS))(
     await begin();
     const refused = await partner.accept(fresh, { signal: AbortSignal.timeout(3000) });
     expect(refused).toMatchObject({ status: 503, headers: { "retry-after": "1" }, body: { code: "unavailable" } });
+    if (fault !== "full") expect((await partner.get("/readyz")).body).toEqual({ postgres: true, redis: false });
     expect((await partner.accept(decided)).text).toBe(first.text);
     expect((await partner.poll(decided)).text).toBe(first.text);
     expect((await deployment.desk.post(`/v1/quotes/${unwanted.id}/cancel`)).body.status).toBe("cancelled");
