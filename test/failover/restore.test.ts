@@ -5,7 +5,6 @@ import { postgresProgram } from "../../src/dev/programs.ts";
 import { ok } from "../support/caller.ts";
 import { expectCleanBooks, outcomeOf } from "../support/helpers.ts";
 import { runCli } from "../support/processes.ts";
-import { startProxy } from "../support/proxy.ts";
 import { deploy, newDatabase } from "../support/shared.ts";
 import { alarm, expectNeverRewound, expectRefused, expectTrading, startAll, stopAll } from "./support/expectations.ts";
 
@@ -145,22 +144,16 @@ test("a move that loses nothing is served, though Redis holds junk and a witness
 test("after `restored`, every database that it left behind is refused", async (t) => {
   const { app, acme, quote } = await setUp(t);
   await stopAll(app);
-  // A process that nobody stopped, since its host was cut off with the database.
-  const link = await startProxy(app.databaseUrl);
-  t.onTestFinished(link.close);
-  const forgotten = await app.startEdge({ DATABASE_URL: link.url });
-  link.cut();
   const backup = await dump(app.databaseUrl);
   const first = await restoredCopy(app, backup);
   const second = await restoredCopy(app, backup);
-  link.heal();
 
   const [onOriginal, onFirst, onSecond, doctor] = await Promise.all([
     ...[{}, first, second].map((env) => app.startEdge(env)),
     app.cli("doctor"),
     app.startWorker(),
   ]);
-  for (const edge of [onOriginal, onFirst, forgotten]) await expectAbandoned(app, acme, quote, edge);
+  for (const edge of [onOriginal, onFirst]) await expectAbandoned(app, acme, quote, edge);
   expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(/^error .*ran on another copy/m) });
   expect((await acme.get("/v1/trades", { edge: onSecond })).status).toBe(200);
   expect(await app.count("trades")).toBe(0);

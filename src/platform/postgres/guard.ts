@@ -2,6 +2,7 @@ import { assertDefined, Outage } from "../errors.ts";
 import { every, type Running } from "../every.ts";
 import { noteUnlessOutage } from "../internal-errors.ts";
 import type { Log } from "../log.ts";
+import type { Instant } from "../time.ts";
 import { type Entries, type WitnessStore, witnessesIn } from "../witness-store.ts";
 import { notAbandonedAt } from "./abandoned.ts";
 import { isRewound, isUndefined, isUnfit, Rewound, Unfit } from "./errors.ts";
@@ -48,8 +49,8 @@ export class Guard implements Gate, Running {
   #refusal: Outage | undefined;
   /** Something has failed since the last probe, so the address may lead elsewhere by now. */
   #inDoubt = false;
-  /** The last probe succeeded. While probes fail, another database may be restored to take this one's place. */
-  #unbroken = false;
+  /** When `firmquote restored` last ran on any copy of the database. It is kept in case Redis goes down. */
+  #restoredAt: Instant | undefined;
   #hasJoined = false;
   #prunedAt = Number.NEGATIVE_INFINITY;
   #probes: Running | undefined;
@@ -106,16 +107,18 @@ export class Guard implements Gate, Running {
     let superseded: Entries = {};
     try {
       const run = await this.#findRun();
-      const restoredAt = this.#unbroken ? undefined : await this.store.lastRestore().catch(onRedisFailure);
-      if (restoredAt) await this.#db.run(notAbandonedAt(restoredAt));
+      if (run !== this.#admittedRun) {
+        this.#restoredAt = (await this.store.lastRestore().catch(onRedisFailure)) ?? this.#restoredAt;
+        if (this.#restoredAt) await this.#db.run(notAbandonedAt(this.#restoredAt));
+      }
       // Read after the run was found, so these cover what any process had committed on the server before it.
       const entries = (await this.store.read().catch(onRedisFailure)) ?? {};
       for (const witness of witnessesIn(entries)) this.#witnesses.add(witness);
       await this.#commitOn(run);
       if (!this.#hasJoined) await this.#joinOn(run);
-      [this.#admittedRun, this.#refusal, this.#unbroken, superseded] = [run, undefined, true, entries];
+      [this.#admittedRun, this.#refusal, superseded] = [run, undefined, entries];
     } catch (error) {
-      [this.#inDoubt, this.#unbroken] = [true, false];
+      this.#inDoubt = true;
       if (isUnfit(error)) {
         this.#refusal = error;
         this.#disconnectPools();

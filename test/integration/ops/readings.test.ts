@@ -27,7 +27,7 @@ test("a drop is unclear once the minute under way has caught up", async () => {
 test("requests to /readyz that come together share one probe of Postgres", () =>
   onPostgres(async (postgres) => {
     const [app, query] = [new Hono(), vi.spyOn(postgres, "query")];
-    healthRoutes(app, postgres, { ping: async () => "PONG" }, (has) => has.postgres);
+    healthRoutes(app, postgres, { del: async () => 0 }, (has) => has.postgres);
     const answers = await Promise.all(Array.from({ length: 50 }, () => app.request("/readyz")));
     expect(answers.map(({ status }) => status)).toEqual(Array(50).fill(200));
     expect(query).toHaveBeenCalledOnce();
