@@ -126,11 +126,13 @@ function acceptSteps({ quote, outcome, progress: { waiting } = {} }: Story): Ste
 function mismatch(quote: Story["quote"]): string | undefined {
   if (!quote?.stated) return undefined;
   const { stated, side, minQuantity, quantity, price } = quote;
-  const terms = (["side", "quantity", "price"] as const).flatMap((name) =>
-    stated[name] ? `the ${name} ${stated[name]}` : [],
-  );
+  const terms = [
+    stated.side && `the side ${stated.side}`,
+    stated.quantity === null ? "an empty quantity" : stated.quantity && `the quantity ${stated.quantity}`,
+    stated.price && `the price ${stated.price}`,
+  ];
   const allowed = minQuantity ? `from ${minQuantity} to ${quantity}` : quantity;
-  return `it stated ${terms.join(" and ") || "no quantity"}, and the quote was to ${side} ${allowed} at ${price}`;
+  return `it stated ${terms.filter(Boolean).join(" and ")}, and the quote was to ${side} ${allowed} at ${price}`;
 }
 
 function tradeSteps(versions: Trade[]): Step[] {

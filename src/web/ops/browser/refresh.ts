@@ -22,10 +22,13 @@ function showAsLive(page: Document): void {
 async function refresh(): Promise<void> {
   const began = performance.now();
   const searching = document.getElementById("found") !== null;
+  // The oldest browsers have no AbortSignal.timeout.
+  const limit = new AbortController();
+  setTimeout(() => limit.abort(), TIMEOUT_MS);
   try {
     // Not location.href, which fetch refuses if it holds a user name.
     const url = location.origin + location.pathname + location.search;
-    const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetch(url, { signal: limit.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     for (const id of searching ? ["found", "live"] : ["live"]) {
       const [shown, fresh] = [byId(document, id), byId(page, id)];
