@@ -138,6 +138,14 @@ test("a part is read as it was meant, keeps its quantity across a reload, and is
   await field.fill("12,5");
   await says(page, "Total you pay 105.625 EUR");
 
+  await field.fill("1500,000");
+  await says(page, "Which do you mean? 1500000 1500");
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate('navigator.clipboard.writeText("1\\n250")');
+  await field.selectText();
+  await field.press("ControlOrMeta+V");
+  await says(page, "Enter a number from 1 to 2,000 kg");
+
   await field.fill("1,250");
   await says(page, "Which do you mean? 1250 1.25 less than 2");
   await button(page).dispatchEvent("click");

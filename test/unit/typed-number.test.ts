@@ -10,7 +10,10 @@ test.each([
   ["5.", "5"],
   ["0,500", "0.5"],
   ["1,0825", "1.0825"],
-  ["1234,567", "1234.567"],
+  ["1234.567", "1234.567"],
+  ["12 500", "12500"],
+  ["215\u00a0217", "215217"],
+  ["215\r\n", "215"],
   ["1,000,000", "1000000"],
   ["1.000.000", "1000000"],
   ["1,234.567", "1234.567"],
@@ -24,14 +27,31 @@ test.each([
   ["-0", "0"],
   ["+5", "5"],
   ["123456789012345678.000000000000000001", "123456789012345678.000000000000000001"],
-])("%j is %s", (typed, reading) => expect(readingsOf(typed)).toEqual([reading]));
+])("%j is %s", (typed, reading) => expect(readingsOf(typed, false)).toEqual([reading]));
 
 test.each([
   ["1,000", ["1000", "1"]],
   ["1.000", ["1", "1000"]],
   ["-12,500", ["-12500", "-12.5"]],
   ["1.085", ["1.085", "1085"]],
+  ["1500,000", ["1500000", "1500"]],
 ])("%j has two readings", (typed, readings) => expect(readingsOf(typed)).toEqual(readings));
+
+test("1500.000 has two readings where the point groups digits", () => {
+  expect(readingsOf("1500.000", true)).toEqual(["1500", "1500000"]);
+});
+
+test.each([
+  "215\t217",
+  "5\n215",
+  "5\r\n215.5",
+  "5  215",
+  "215 217",
+  "99 101",
+  "-215 217,5",
+  "215 217 219",
+  "２１５ ２１７",
+])("%j is several numbers, and not one", (typed) => expect(readingsOf(typed)).toEqual([]));
 
 test.each(["", " ", ".", "-", "--1", "ten", "5k", "5 t", "1e3", "0x10", "2²", "½", "1 2", "1,2,3", "1..5", "1_000"])(
   "%j is not a number",

@@ -1,4 +1,5 @@
 import { onWake } from "../../../client/listen.ts";
+import { keepCellsApart } from "../../shared/browser/typed-number.ts";
 import type { Facts } from "./facts.ts";
 import { type Link, parseLink } from "./link.ts";
 import { Offers } from "./offers.ts";
@@ -58,6 +59,7 @@ function start(link: Link): void {
   on("toggle", "click", () => ({ confirming: !facts.confirming }));
   on("choices", "change", (chosen) => ({ chosen, confirming: false }));
   on("quantity", "input", (typed) => ({ typed, reading: undefined }));
+  element("quantity").addEventListener("paste", keepCellsApart);
   on("readings", "change", (reading) => ({ reading }));
 
   const refresh = () => document.hidden || offers.refresh();
