@@ -1,38 +1,15 @@
 import { readFile } from "node:fs/promises";
-import { afterAll, afterEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { ok } from "../support/caller.ts";
-import { TERMS } from "../support/deployment.ts";
 import { startProxy } from "../support/proxy.ts";
-import { deploy } from "../support/shared.ts";
-import { launchChromium } from "./chromium.ts";
-import { Dealer } from "./desk.ts";
+import { order, request, setUpDesk, ticket } from "./desk-setup.ts";
 import { button, PHONE } from "./phone.ts";
 
-const [app, browser] = await Promise.all([deploy(), launchChromium()]);
+const { app, browser, signIn, visit } = await setUpDesk();
 const { desk } = app;
-const dealers = [];
-afterAll(() => Promise.all([browser.close(), app.close()]));
-afterEach(() => expect(dealers.flatMap(({ faults }) => faults.splice(0))).toEqual([]));
-
-async function signIn(key, url = app.url) {
-  const dealer = await Dealer.signIn(browser, url, key);
-  dealers.push(dealer);
-  return dealer;
-}
-
-/** Signs in for one test only, since an open console keeps reading. */
-async function visit({ onTestFinished }, key, url) {
-  const dealer = await signIn(key, url);
-  onTestFinished(() => dealer.page.context().close());
-  return dealer;
-}
 
 const newKey = (fields) => ok(desk.post("/v1/keys", { role: "desk", ...fields }));
 const tradesOf = async (id) => (await ok(desk.get(`/v1/trades?counterpartyId=${id}`))).data;
-const ticket = (id, more) => ({ Counterparty: id, Instrument: "EUR/USD", Currency: "USD", Quantity: "10", ...more });
-const request = (owner, terms) =>
-  ok(owner.post("/v1/requests", { instrument: "EUR/USD", quantity: "10", currency: "USD", ...terms }));
-const order = (owner, terms) => ok(owner.post("/v1/orders", { ...TERMS, ...terms }));
 
 const dealer = await signIn((await newKey({ label: "Dana" })).secret);
 const { page, sees } = dealer;
@@ -207,7 +184,7 @@ describe("a lost answer, a double click and a reload make one", () => {
     await sees(/^Done\./);
     if (type === "key.created") await sees("its secret was lost on the way");
     await page.unrouteAll({ behavior: "ignoreErrors" });
-    expect([(await count()) - before, keys.size]).toEqual([1, 1]);
+    expect([(await count()) - before, [...keys]]).toEqual([1, [expect.any(String)]]);
   });
 });
 
@@ -267,7 +244,7 @@ test("a stale version and a refused limit get plain words, and lose nothing", as
 
 test("a revoked key loses nothing that was typed, and signing out leaves nothing", async (context) => {
   const [key, owner] = await Promise.all([newKey(), app.counterparty()]);
-  const leaver = await visit(context);
+  const leaver = await visit(context, null);
   const urls = [];
   leaver.page.on("request", (request) => urls.push(request.url()));
   await leaver.page.getByLabel("Desk or ops key").fill(owner.secret);
@@ -334,7 +311,7 @@ test("a halt, undecided accepts, an alarm and a lost connection are plain", asyn
   await page.close();
   const proxy = await startProxy(app.url);
   context.onTestFinished(() => proxy.close());
-  const [owner, watcher] = await Promise.all([app.counterparty(), visit(context, desk.secret, proxy.url)]);
+  const [owner, watcher] = await Promise.all([app.counterparty(), visit(context, desk.secret, { url: proxy.url })]);
   const quote = await app.quote(owner);
   await ok(desk.post("/v1/halts", { instrument: "XAU/USD", reason: "Prices are stale" }));
   await watcher.sees("trading in XAU/USD. Prices are stale");

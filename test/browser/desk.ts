@@ -1,20 +1,22 @@
 import { createRequire } from "node:module";
 import { expect } from "vitest";
-import { SCREENSHOTS } from "./phone.ts";
+import { PHONE, SCREENSHOTS } from "./phone.ts";
 
 const AXE = createRequire(import.meta.url)("axe-core").source;
 
-export const DESKTOP = { width: 1366, height: 860 };
-const TABLET = { width: 820, height: 1100 };
+export const DESKTOP = { width: 1280, height: 860 };
 
 /** Someone at the console, who finds things by what they are called. */
 export class Dealer {
   /** Errors of the page's script, and breaches of its content policy. */
   faults = [];
 
-  static async signIn(browser, url, key) {
-    const context = await browser.newContext({ viewport: DESKTOP, permissions: ["clipboard-read", "clipboard-write"] });
+  /** `options` are those of a browser context, and `prepare`, which gets the page before it is loaded. */
+  static async signIn(browser, url, key, { prepare, ...options } = {}) {
+    const permissions = ["clipboard-read", "clipboard-write"];
+    const context = await browser.newContext({ viewport: DESKTOP, permissions, ...options });
     const dealer = new Dealer(await context.newPage());
+    await prepare?.(dealer.page);
     await dealer.page.goto(url);
     if (key) await dealer.enter(key);
     return dealer;
@@ -61,6 +63,28 @@ export class Dealer {
     await (await this.fill(name, fields)).click();
   }
 
+  /** Pastes into a field through the real clipboard, in place of what it holds. */
+  async paste(field, text) {
+    await this.page.evaluate((text) => navigator.clipboard.writeText(text), text);
+    await field.selectText();
+    await field.press("ControlOrMeta+V");
+  }
+
+  /** Makes the requests to these URLs fail, until the function that it gives is called. With `arrive`, only their answers do. */
+  async lose(urls, { arrive = false } = {}) {
+    let losing = true;
+    await this.page.route(urls, async (route) => {
+      if (!losing) return route.fallback();
+      if (arrive) await route.fetch();
+      await route.abort();
+    });
+    return async () => {
+      losing = false;
+      await this.page.unrouteAll({ behavior: "ignoreErrors" });
+      await this.page.evaluate("dispatchEvent(new Event('online'))");
+    };
+  }
+
   /** No violation for axe-core, no markup from anybody's text, and nothing wider than the window. */
   async inspect(name) {
     const { page } = this;
@@ -77,8 +101,9 @@ export class Dealer {
   async #photograph(path) {
     const { page } = this;
     await page.screenshot({ path: `${path}.png` });
-    await page.setViewportSize(TABLET);
-    await page.screenshot({ path: `${path}-tablet.png` });
-    await page.setViewportSize(DESKTOP);
+    const size = page.viewportSize();
+    await page.setViewportSize(PHONE.viewport);
+    await page.screenshot({ path: `${path}-phone.png`, fullPage: true });
+    await page.setViewportSize(size);
   }
 }

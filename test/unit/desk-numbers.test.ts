@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { paymentWords } from "../../src/web/desk/browser/text/deal.ts";
-import { meaningsOf, numberOf, paymentOf } from "../../src/web/desk/browser/text/numbers.ts";
+import { asTyped, meaningsOf, numberOf, paymentOf } from "../../src/web/desk/browser/text/numbers.ts";
 
 test.for([
   ["1,234.5", "1234.5"],
@@ -10,13 +10,18 @@ test.for([
   ["1.085", "1.085"],
   ["123456789012345678.123456789012345678", "123456789012345678.123456789012345678"],
 ])("%s is read as %s", ([typed, number]) => {
-  expect(numberOf(typed)).toBe(number);
+  expect(numberOf(typed, false)).toBe(number);
 });
 
 test.for(["1,000", "1.000", "1.500", "1,085", "1.250m"])("%s is in doubt until one meaning is chosen", (typed) => {
   const meanings = meaningsOf(typed);
   expect([numberOf(typed), meanings.length]).toEqual([undefined, 2]);
-  expect(meanings.map(numberOf)).toEqual(meanings);
+  expect(meanings.map((meaning) => numberOf(meaning, false))).toEqual(meanings);
+});
+
+test.for(["2.415", "-2.415", "2410.125"])("%s is in doubt only where the comma is the decimal mark", (typed) => {
+  expect([numberOf(typed, false), numberOf(typed, true)]).toEqual([typed, undefined]);
+  expect([asTyped(typed, false), numberOf(asTyped(typed, true), true)]).toEqual([typed, typed]);
 });
 
 test.for(["", "m", "1mm", "1e3", "1,00,0"])("%j is no number", (typed) => {

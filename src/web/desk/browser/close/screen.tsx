@@ -6,10 +6,11 @@ import { useSession } from "../state/session.ts";
 import { amount, money } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
 import { ExportButton } from "../ui/export-button.tsx";
-import { TimeField } from "../ui/fields.tsx";
 import { Name } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
+import { TimeField, timeOf } from "../ui/time-field.tsx";
 import { SettlePanel } from "./settle-panel.tsx";
+import { SettlementPanel } from "./settlement-panel.tsx";
 import { netColumns, Settlements } from "./settlements.tsx";
 
 const keyOf = ({ counterpartyId, currency }: Pick<Balance, "counterpartyId" | "currency">) =>
@@ -24,25 +25,27 @@ const COLUMNS: Column<Balance>[] = [
   { head: "Actions", kind: "actions", cell: (balance) => <SettleLink balance={balance} /> },
 ];
 
-/** #close and #close/COUNTERPARTY/CURRENCY. */
-export function CloseScreen({ path: [counterpartyId, currency] }: { path: string[] }) {
+/** #close, #close/COUNTERPARTY/CURRENCY to settle a balance, and #close/SETTLEMENT. */
+export function CloseScreen({ path: [first, currency] }: { path: string[] }) {
   const canSettle = useSession().can("trades");
-  const draft = useDraft("close", { before: "" });
-  const { before } = draft.values;
-  const cutOff = before ? { to: new Date(before) } : {};
+  const draft = useDraft("close", { before: "" }, { kept: true });
+  const to = timeOf(draft.values.before);
+  // Nothing while the date is not whole: leaving it out would settle later trades.
+  const cutOff = to === null ? undefined : { to };
   const balances = useLive({
     inputs: cutOff,
     on: ["trade"],
     everyMs: 30_000,
-    read: (client, options) => client.listBalances(cutOff, options),
+    read: async (client, options) => (cutOff ? client.listBalances(cutOff, options) : []),
   });
-  const chosen = counterpartyId && currency ? { counterpartyId, currency } : undefined;
+  const chosen = first && currency ? { counterpartyId: first, currency } : undefined;
+  const settlementId = chosen ? undefined : first;
   const selected = chosen && keyOf(chosen);
 
   return (
     <div class="columns">
       <div class="stack">
-        <Card title="Balances" live={balances} tools={<ExportButton list="balances" filter={cutOff} />}>
+        <Card title="Balances" live={balances} tools={cutOff && <ExportButton list="balances" filter={cutOff} />}>
           <div class="filters">
             <TimeField label="Booked before" {...draft.bind("before")} />
           </div>
@@ -52,18 +55,13 @@ export function CloseScreen({ path: [counterpartyId, currency] }: { path: string
             rows={balances.data}
             keyOf={keyOf}
             selected={selected}
-            empty="Nothing is left to settle."
+            empty={cutOff ? "Nothing is left to settle." : "Finish the date, or clear it."}
           />
         </Card>
-        <Settlements />
+        <Settlements selected={settlementId} />
       </div>
-      {canSettle && chosen && (
-        <SettlePanel
-          key={`${selected} ${before}`}
-          filter={{ ...chosen, ...cutOff }}
-          balance={balances.data?.find((balance) => keyOf(balance) === selected)}
-        />
-      )}
+      {canSettle && chosen && <SettlePanel key={selected} {...chosen} to={to} />}
+      {settlementId && <SettlementPanel key={settlementId} id={settlementId} />}
     </div>
   );
 }

@@ -1,13 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
-import type { Balance, CallOptions, Firmquote } from "../../../../client/index.ts";
+import { useState } from "preact/hooks";
+import type { CallOptions, Decimal, Firmquote, TradeFilter } from "../../../../client/index.ts";
 import { useCell } from "../state/cell.ts";
 import { useDirectory } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
-import { type Live, take } from "../state/live.ts";
+import { first } from "../state/list.ts";
+import { useLive } from "../state/live.ts";
 import { go } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { paymentWords } from "../text/deal.ts";
-import { counted } from "../text/format.ts";
+import { boundary, counted, isolated, sentences } from "../text/format.ts";
 import { paymentOf, sum } from "../text/numbers.ts";
 import { Card } from "../ui/card.tsx";
 import { DecisionForm } from "../ui/decision-form.tsx";
@@ -18,79 +19,110 @@ import { Notice } from "../ui/notice.tsx";
 const MAX_TRADES = 10_000;
 
 interface Props {
-  filter: { counterpartyId: string; currency: string; to?: Date };
-  /** As it is now. */
-  balance: Balance | undefined;
+  counterpartyId: string;
+  currency: string;
+  /** The cut-off, if there is one. Null while it is being typed. */
+  to: Date | undefined | null;
 }
 
-/** Its sum is not live: what is settled is exactly the trades, at the versions, whose sum was on the screen. */
-export function SettlePanel({ filter, balance }: Props) {
-  const { counterpartyId, currency } = filter;
-  const { client, decisions } = useSession();
+interface Unsettled {
+  id: string;
+  version: number;
+  payment: Decimal;
+}
+
+/** What is settled is exactly the trades, at the versions, whose sum is on the screen. */
+export function SettlePanel({ counterpartyId, currency, to }: Props) {
+  const { decisions } = useSession();
   const name = useDirectory().nameOf(counterpartyId);
   const draft = useDraft(`settle ${counterpartyId} ${currency}`, { reference: "" });
-  const decision = useCell(decisions.byForm).get(draft.name);
-  const [snapshot, setSnapshot] = useState<Live<Awaited<ReturnType<typeof readTrades>>>>({});
-  const [readings, setReadings] = useState(0);
-  const readAgain = () => setReadings((count) => count + 1);
+  useCell(decisions.byForm);
+  const live = useLive({
+    inputs: { to },
+    on: ["trade"],
+    everyMs: 30_000,
+    read: async (client, options) =>
+      to === null ? [] : readUnsettled(client, { counterpartyId, currency, to }, options),
+  });
+  const { trades, hasChanged, newer, takeAll } = useAgreedTrades(live.data);
 
-  useEffect(() => {
-    const stop = new AbortController();
-    setSnapshot({});
-    readTrades(client, filter, { signal: stop.signal }).then(
-      (data) => setSnapshot({ data }),
-      (error) => stop.signal.aborted || setSnapshot({ error }),
-    );
-    return () => stop.abort();
-  }, [client, readings]);
-  useEffect(() => {
-    if (decision?.phase === "refused") readAgain();
-  }, [decision]);
-
-  const { trades = [], net = "0" } = snapshot.data ?? {};
-  const isPart = trades.length === MAX_TRADES;
-  const hasMoved = snapshot.data && balance && !isPart && (balance.trades !== trades.length || balance.net !== net);
-  const settlement = { counterpartyId, currency, trades, reference: draft.values.reference.trim() || null };
+  const payment = paymentWords(sum(trades.map(({ payment }) => payment)), currency, name);
+  const which = `${counted(trades.length, "trade")} in ${currency}${to ? `, booked before ${boundary(to)}` : ""}`;
+  const reference = draft.values.reference.trim() || null;
   const close = () => go("close");
-  const again = (
-    <button type="button" class="small" onClick={readAgain}>
+  const take = (
+    <button type="button" class="small" onClick={takeAll}>
       Take the new balance
     </button>
   );
 
+  function balance() {
+    // The books may or may not hold that settlement by now. Its own notice has its terms.
+    if (!live.data || decisions.isUnderWay(draft.name)) return null;
+    if (to === null) return <p class="warning">Finish the date in “Booked before”, or clear it.</p>;
+    if (trades.length === 0) return <p class="warning">No trade of this balance is left to settle.</p>;
+    return (
+      <>
+        <div class="preview">
+          <strong>{payment}</strong>
+          <p>
+            The net of {which}
+            {!to && ", with no cut-off"}.
+            {trades.length === MAX_TRADES &&
+              " These are the oldest, and as many as one settlement takes. Settle again for the rest."}
+          </p>
+        </div>
+        {hasChanged && (
+          <Notice tone="doubtful" title="The sum has changed." actions={take}>
+            Someone has amended, cancelled or settled some of its trades since you opened this.
+          </Notice>
+        )}
+        {newer > 0 && (
+          <Notice tone="doubtful" title="The balance has moved since this sum was made." actions={take}>
+            This leaves {counted(newer, "newer trade")} for a later settlement.
+          </Notice>
+        )}
+      </>
+    );
+  }
+
   return (
-    <Card title="Settle a balance" live={snapshot} onClose={close}>
+    <Card title="Settle a balance" live={live} onClose={close}>
       <DecisionForm
         draft={draft}
         action="Settle balance"
-        ready={trades.length > 0}
-        label={() => `Settle ${counted(trades.length, "trade")}: ${paymentWords(net, currency, name)}`}
-        send={(client, options) => client.createSettlement(settlement, options)}
+        ready={trades.length > 0 && !hasChanged}
+        label={() => sentences(`Settle ${which}: ${payment}`, reference && `Reference ${isolated(reference)}`)}
+        send={(client, options) => client.createSettlement({ counterpartyId, currency, trades, reference }, options)}
         onDone={close}
         onClose={close}
       >
-        {snapshot.data && (
-          <div class="preview">
-            <strong>{paymentWords(net, currency, name)}</strong>
-            <p>
-              The net of {counted(trades.length, "trade")} in {currency}.
-              {isPart && " These are the oldest, and as many as one settlement takes. Settle again for the rest."}
-            </p>
-          </div>
-        )}
-        {hasMoved && (
-          <Notice tone="doubtful" title="The balance has moved since this sum was made." actions={again}>
-            Newer trades are left for a later settlement.
-          </Notice>
-        )}
-        <TextField label="Payment reference" placeholder="The counterparty sees it" {...draft.bind("reference")} />
+        {balance()}
+        <TextField label="Payment reference" shared {...draft.bind("reference")} />
         <p class="faint">Settling records that this was paid, and frees its credit. It cannot be undone.</p>
       </DecisionForm>
     </Card>
   );
 }
 
-async function readTrades(client: Firmquote, filter: Props["filter"], options: CallOptions) {
-  const trades = await take(MAX_TRADES, client.listTrades({ ...filter, status: "booked", limit: 1000 }, options));
-  return { trades: trades.map(({ id, version }) => ({ id, version })), net: sum(trades.map(paymentOf)) };
+/**
+ * The person may already have paid the first sum that they saw, so later trades do not join it unasked. If one of its
+ * own trades changes, the balance as it now stands is shown instead, and has to be taken.
+ */
+function useAgreedTrades(unsettled: Unsettled[] | undefined) {
+  const [agreed, setAgreed] = useState(unsettled);
+  // The list is absent while a new cut-off is being read.
+  if (agreed !== unsettled && !(unsettled && agreed?.length)) setAgreed(unsettled);
+
+  const payments = new Map(agreed?.map(({ id, payment }) => [id, payment]));
+  const all = unsettled ?? [];
+  const unchanged = all.filter(({ id, payment }) => payments.get(id) === payment);
+  const hasChanged = unchanged.length < payments.size;
+  const trades = hasChanged ? all : unchanged;
+  return { trades, hasChanged, newer: all.length - trades.length, takeAll: () => setAgreed(unsettled) };
+}
+
+async function readUnsettled(client: Firmquote, filter: TradeFilter, options: CallOptions): Promise<Unsettled[]> {
+  const trades = await first(MAX_TRADES, (limit) => client.listTrades({ ...filter, status: "booked", limit }, options));
+  return trades.map((trade) => ({ id: trade.id, version: trade.version, payment: paymentOf(trade) }));
 }

@@ -1,12 +1,11 @@
 import type { Settlement } from "../../../../client/index.ts";
-import { take, useLive } from "../state/live.ts";
+import { first, useList } from "../state/list.ts";
+import { hrefOf } from "../state/route.ts";
 import { amount, money } from "../text/format.ts";
 import { size } from "../text/numbers.ts";
 import { Card } from "../ui/card.tsx";
 import { Moment, Name, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-
-const limit = 50;
 
 /** A net amount without its sign, and in words which way it goes. */
 export const netColumns = (inward: string, outward: string): Column<{ net: string; currency: string }>[] => [
@@ -15,21 +14,37 @@ export const netColumns = (inward: string, outward: string): Column<{ net: strin
 ];
 
 const COLUMNS: Column<Settlement>[] = [
-  { head: "Settled", cell: ({ createdAt }) => <Moment time={createdAt} /> },
+  {
+    head: "Settled",
+    cell: ({ id, createdAt }) => (
+      <a href={hrefOf("close", id)}>
+        <Moment time={createdAt} />
+      </a>
+    ),
+  },
   { head: "Counterparty", kind: "name", cell: ({ counterpartyId }) => <Name id={counterpartyId} /> },
   { head: "Trades", kind: "number", cell: ({ tradeCount }) => amount(String(tradeCount)) },
   ...netColumns("Desk received", "Desk paid"),
   { head: "Reference", kind: "name", cell: ({ reference }) => <Text>{reference}</Text> },
 ];
 
-export function Settlements() {
-  const live = useLive({
+export function Settlements({ selected }: { selected: string | undefined }) {
+  const live = useList({
     on: ["settlement"],
-    read: (client, options) => take(limit, client.listSettlements({ order: "desc", limit }, options)),
+    read: (client, options, count) =>
+      first(count, (limit) => client.listSettlements({ order: "desc", limit }, options)),
   });
   return (
     <Card title="Latest settlements" live={live}>
-      <Table label="Settlements" columns={COLUMNS} rows={live.data} keyOf={({ id }) => id} empty="There is none yet." />
+      <Table
+        label="Settlements"
+        columns={COLUMNS}
+        rows={live.data}
+        more={live.more}
+        selected={selected}
+        keyOf={({ id }) => id}
+        empty="There is none yet."
+      />
     </Card>
   );
 }

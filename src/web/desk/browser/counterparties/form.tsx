@@ -1,77 +1,95 @@
 import type { Counterparty, CounterpartyChanges } from "../../../../client/index.ts";
-import { useDirectory } from "../state/directory.ts";
-import { useDraft } from "../state/draft.ts";
+import { type Description, useEdit } from "../state/edit.ts";
 import { go } from "../state/route.ts";
 import { isolated } from "../text/format.ts";
-import { requireNumber } from "../text/numbers.ts";
-import { DecisionForm } from "../ui/decision-form.tsx";
+import { asTyped, requireNumber, typedWords } from "../text/numbers.ts";
+import { EditForm } from "../ui/edit-form.tsx";
 import { Checkbox, TextField } from "../ui/fields.tsx";
-import { EMPTY_LINE, type Line, Lines } from "../ui/lines.tsx";
+import { EMPTY_LINE, type Line, LineFields, Lines } from "../ui/lines.tsx";
+
+/** Each stored limit is a field of its own, so that one which is not edited follows a colleague. Null removes it. */
+type Values = { id: string; name: string; unlimited: boolean; added: Line[] } & Record<
+  `limit ${string}`,
+  string | null
+>;
+
+const LABELS = { nameLabel: "Currency", amountLabel: "Limit" };
 
 /** Creates a counterparty, or changes the one that it is given. */
 export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty }) {
-  const { counterparties } = useDirectory();
-  const limits = counterparty?.creditLimits;
-  const basis = limits
-    ? Object.entries(limits)
-        .map((limit) => limit.join(" "))
-        .join(", ")
-    : "no limit";
-  const draft = useDraft(
-    counterparty ? `counterparty ${counterparty.id}` : "new counterparty",
-    {
-      id: counterparty?.id ?? "",
-      name: counterparty?.name ?? "",
-      unlimited: limits === null,
-      lines: limits ? Object.entries(limits).map(([name, amount]) => ({ name, amount })) : [EMPTY_LINE],
-      basis,
-    },
-    ["basis"],
-  );
-  const { values, edits, bind } = draft;
-  const id = values.id.trim();
+  const formName = counterparty ? `counterparty ${counterparty.id}` : "new counterparty";
+  const edit = useEdit(formName, valuesOf(counterparty), describe);
+  const { values, bind } = edit;
+  const stored = storedLines(values);
 
-  function changes(): CounterpartyChanges {
-    // The API's PUT would change the one that has the id.
-    if (!counterparty && counterparties.some((other) => other.id === id)) {
-      throw new Error(`There is already a counterparty with the id ${id}.`);
-    }
-    const setsLimits = !counterparty || "lines" in edits || "unlimited" in edits;
-    // The limits are replaced whole, which would undo a change that came while somebody was typing.
-    if (setsLimits && values.basis !== basis) {
-      draft.set({ basis });
-      throw new Error(`Its limits have meanwhile been changed to: ${basis || "none"}. Save again to replace those.`);
-    }
-    return {
-      ...("name" in edits && { name: values.name.trim() }),
-      ...(setsLimits && { creditLimits: values.unlimited ? "unlimited" : limitsOf(values.lines) }),
-    };
-  }
+  const changes = (): CounterpartyChanges => ({
+    version: counterparty?.version ?? 0,
+    name: values.name.trim(),
+    creditLimits: values.unlimited ? "unlimited" : limitsOf([...stored, ...values.added]),
+  });
 
   return (
-    <DecisionForm
-      draft={draft}
-      action={counterparty ? "Save changes" : "Create counterparty"}
-      ready={!counterparty || Object.keys(edits).length > 0}
-      label={() => `${counterparty ? "Change" : "Create"} the counterparty ${isolated(values.name)}`}
-      send={(client, options) => client.putCounterparty(id, changes(), options)}
+    <EditForm
+      edit={edit}
+      noun="counterparty"
+      subject={isolated(counterparty?.name ?? values.id.trim())}
+      isNew={!counterparty}
+      send={(client, options) => client.putCounterparty(values.id.trim(), changes(), options)}
       onDone={({ id }) => go("counterparties", "edit", id)}
       onClose={() => go("counterparties")}
     >
-      <TextField label="Name" required {...bind("name")} />
+      <TextField label="Name" required shared {...bind("name")} />
       {!counterparty && (
-        <TextField label="Id" required placeholder="Such as acme. It cannot be changed." {...bind("id")} />
+        <TextField label="Id" required shared placeholder="Such as acme. It cannot be changed." {...bind("id")} />
       )}
       <h3>Credit limits</h3>
       <Checkbox label="No limit, in any currency" {...bind("unlimited")} />
-      {!values.unlimited && <Lines nameLabel="Currency" amountLabel="Limit" {...bind("lines")} />}
-      {!values.unlimited && <p class="faint">It has no credit in a currency that is not listed.</p>}
-    </DecisionForm>
+      {!values.unlimited && (
+        <>
+          {stored.map((line, i) => (
+            <LineFields
+              key={line.name}
+              {...LABELS}
+              number={i + 1}
+              hasFixedName
+              value={line}
+              onChange={({ amount }) => edit.set({ [`limit ${line.name}`]: amount })}
+              onRemove={() => edit.set({ [`limit ${line.name}`]: null })}
+            />
+          ))}
+          <Lines {...LABELS} after={stored.length} {...bind("added")} />
+          <p class="faint">It has no credit in a currency that is not listed. It can read its limits.</p>
+        </>
+      )}
+    </EditForm>
   );
 }
 
+function valuesOf(counterparty: Counterparty | undefined): Values {
+  const { id = "", name = "", creditLimits } = counterparty ?? {};
+  const limits = Object.entries(creditLimits ?? {}).map(([currency, limit]) => [`limit ${currency}`, asTyped(limit)]);
+  const added = creditLimits ? [] : [EMPTY_LINE];
+  return { id, name, unlimited: creditLimits === null, added, ...Object.fromEntries(limits) };
+}
+
+const storedLines = (values: Values): Line[] =>
+  Object.entries(values).flatMap(([field, amount]) =>
+    field.startsWith("limit ") && typeof amount === "string" ? { name: field.slice("limit ".length), amount } : [],
+  );
+
+const currencyOf = ({ name }: Line) => name.trim().toUpperCase();
+
+function describe(values: Values): Description {
+  const lines = values.unlimited ? [] : [...storedLines(values), ...values.added].filter(currencyOf);
+  return {
+    Name: isolated(values.name.trim()),
+    Credit: values.unlimited ? "unlimited" : "limited",
+    ...Object.fromEntries(lines.map((line) => [`${currencyOf(line)} limit`, typedWords(line.amount)])),
+  };
+}
+
 function limitsOf(lines: Line[]): Record<string, string> {
-  const limits = lines.map(({ name, amount }) => [name.trim().toUpperCase(), requireNumber(amount)] as const);
+  const limits = lines.map((line) => [currencyOf(line), requireNumber(line.amount)] as const);
   if (new Map(limits).size < limits.length) throw new Error("A currency is listed twice.");
   return Object.fromEntries(limits);
 }

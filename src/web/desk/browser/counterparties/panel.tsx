@@ -10,7 +10,7 @@ import { Facts, Status } from "../ui/parts.tsx";
 import { CounterpartyForm } from "./form.tsx";
 
 export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty }) {
-  const { id, name, suspended } = counterparty;
+  const { id, version, name, suspended } = counterparty;
   const canEdit = useSession().can("admin");
   const keys = useKeys(id);
   const verb = suspended ? "Reinstate" : "Suspend";
@@ -18,7 +18,7 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
     <ActionButton
       form={`suspend ${id}`}
       label={`${verb} ${isolated(name)}`}
-      send={(client, options) => client.putCounterparty(id, { suspended: !suspended }, options)}
+      send={(client, options) => client.putCounterparty(id, { version, suspended: !suspended }, options)}
     >
       {verb}
     </ActionButton>
@@ -29,7 +29,7 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
       <Facts facts={{ Id: <code>{id}</code>, Status: <Status status={suspended ? "suspended" : "active"} /> }} />
       {canEdit && <CounterpartyForm counterparty={counterparty} />}
       <h3>Keys</h3>
-      <KeyList brief keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
+      <KeyList keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
       {canEdit && <KeyForm counterparty={counterparty} />}
     </Card>
   );

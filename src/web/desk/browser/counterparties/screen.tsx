@@ -3,12 +3,11 @@ import { useState } from "preact/hooks";
 import type { Counterparty } from "../../../../client/index.ts";
 import { MAX_LISTED } from "../state/directory.ts";
 import { take, useLive } from "../state/live.ts";
-import { MAX_ROWS } from "../state/pulse.ts";
 import { go, hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { money } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
-import { Finder, matching } from "../ui/finder.tsx";
+import { Finder, useMatching } from "../ui/finder.tsx";
 import { Status, Text, Usage } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { CounterpartyForm } from "./form.tsx";
@@ -67,7 +66,7 @@ export function CounterpartiesScreen({ path: [action, id] }: { path: string[] })
     on: ["counterparty", "trade", "quote", "accept"],
     read: (client, options) => take(MAX_LISTED, client.listCounterparties({ limit: 1000 }, options)),
   });
-  const found = live.data && matching(live.data, sought, ({ id, name }) => `${id} ${name}`);
+  const found = useMatching(live.data, sought, ({ id, name }) => `${id} ${name}`);
   const selected = live.data?.find((counterparty) => counterparty.id === id);
   const tools = (
     <>
@@ -86,12 +85,11 @@ export function CounterpartiesScreen({ path: [action, id] }: { path: string[] })
         <Table
           label="Counterparties"
           columns={COLUMNS}
-          rows={found?.slice(0, MAX_ROWS)}
+          {...found}
           keyOf={({ id }) => id}
           selected={id}
           empty={sought ? "No counterparty has that in its name or id." : "There is no counterparty yet."}
         />
-        {found && found.length > MAX_ROWS && <p class="faint">These are the first {MAX_ROWS}. Find others by name.</p>}
       </Card>
       {canEdit && action === "new" && (
         <Card title="New counterparty" onClose={() => go("counterparties")}>

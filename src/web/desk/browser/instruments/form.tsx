@@ -1,11 +1,14 @@
 import type { BodyOf, Instrument } from "../../../../client/index.ts";
 import { useDirectory } from "../state/directory.ts";
-import { useDraft } from "../state/draft.ts";
-import { go } from "../state/route.ts";
-import { numberOf } from "../text/numbers.ts";
-import { DecisionForm } from "../ui/decision-form.tsx";
+import { type Description, useEdit } from "../state/edit.ts";
+import { go, hrefOf } from "../state/route.ts";
+import { isolated } from "../text/format.ts";
+import { asTyped, requireNumber, typedWords } from "../text/numbers.ts";
+import { symbolOf } from "../text/symbols.ts";
+import { EditForm } from "../ui/edit-form.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { NumberField } from "../ui/number-field.tsx";
+import { SymbolQuestion } from "../ui/symbol-question.tsx";
 
 const BOUNDS = [
   ["positionLimit", "Position limit"],
@@ -14,43 +17,50 @@ const BOUNDS = [
   ["maxPrice", "Highest price"],
 ] as const;
 
-/** Creates an instrument, or changes the one that it is given. Only the fields that were touched are sent. */
+type Bound = (typeof BOUNDS)[number][0];
+type Values = Record<"symbol" | "currency" | Bound, string>;
+
+/** Creates an instrument, or changes the one that it is given. */
 export function InstrumentForm({ instrument }: { instrument?: Instrument }) {
   const { instruments } = useDirectory();
-  const draft = useDraft(instrument ? `instrument ${instrument.symbol}` : "new instrument", {
-    symbol: instrument?.symbol ?? "",
-    currency: instrument?.currency ?? "",
-    positionLimit: instrument?.positionLimit ?? "",
-    maxQuantity: instrument?.maxQuantity ?? "",
-    minPrice: instrument?.minPrice ?? "",
-    maxPrice: instrument?.maxPrice ?? "",
-  });
-  const { values, edits, bind } = draft;
-  const symbol = values.symbol.trim().toUpperCase();
+  const edit = useEdit(
+    instrument ? `instrument ${instrument.symbol}` : "new instrument",
+    valuesOf(instrument),
+    describe,
+  );
+  const { values, bind } = edit;
+  const symbol = instrument?.symbol ?? symbolOf(values.symbol);
+  const isKnown = !instrument && instruments.some((other) => other.symbol === symbol);
 
   function changes(): BodyOf<"putInstrument"> {
-    // The API's PUT would change the one that has the symbol.
-    if (!instrument && instruments.some((other) => other.symbol === symbol)) {
-      throw new Error(`There is already an instrument ${symbol}.`);
-    }
-    const touched = BOUNDS.filter(([field]) => field in edits);
+    // One that was only ever quoted is at version 0 too, so the API would take this for its creation.
+    if (isKnown) throw new Error(`There is already an instrument ${symbol}.`);
     return {
-      ...Object.fromEntries(touched.map(([field]) => [field, numberOf(values[field]) ?? "unlimited"])),
-      ...("currency" in edits && { currency: values.currency.trim() || "any" }),
+      version: instrument?.version ?? 0,
+      currency: values.currency.trim() || "any",
+      ...eachBound((bound) => (values[bound] === "" ? "unlimited" : requireNumber(values[bound]))),
     };
   }
 
   return (
-    <DecisionForm
-      draft={draft}
-      action={instrument ? "Save changes" : "Create instrument"}
-      ready={!instrument || Object.keys(edits).length > 0}
-      label={() => `${instrument ? "Change" : "Create"} the instrument ${symbol}`}
+    <EditForm
+      edit={edit}
+      noun="instrument"
+      subject={isolated(symbol)}
+      isNew={!instrument}
       send={(client, options) => client.putInstrument(symbol, changes(), options)}
       onDone={({ symbol }) => go("instruments", "edit", symbol)}
       onClose={() => go("instruments")}
     >
       {!instrument && <TextField label="Symbol" required placeholder="Such as XAU/USD" {...bind("symbol")} />}
+      {isKnown && (
+        <p class="reading warning">
+          {isolated(symbol)} is already known. <a href={hrefOf("instruments", "edit", symbol)}>Open it</a>
+        </p>
+      )}
+      {!instrument && (
+        <SymbolQuestion symbol={symbol} allowsTwin onChoose={(known) => go("instruments", "edit", known)} />
+      )}
       <TextField label="Currency" placeholder="Any" {...bind("currency")} />
       <div class="pairs">
         {BOUNDS.map(([field, label]) => (
@@ -58,6 +68,20 @@ export function InstrumentForm({ instrument }: { instrument?: Instrument }) {
         ))}
       </div>
       <p class="faint">A quote, an order or an amendment outside these bounds is refused.</p>
-    </DecisionForm>
+    </EditForm>
   );
 }
+
+const eachBound = (textOf: (bound: Bound) => string) =>
+  Object.fromEntries(BOUNDS.map(([bound]) => [bound, textOf(bound)])) as Record<Bound, string>;
+
+const valuesOf = (instrument: Instrument | undefined): Values => ({
+  symbol: instrument?.symbol ?? "",
+  currency: instrument?.currency ?? "",
+  ...eachBound((bound) => (instrument?.[bound] ? asTyped(instrument[bound]) : "")),
+});
+
+const describe = (values: Values): Description => ({
+  Currency: values.currency.trim().toUpperCase() || "any",
+  ...Object.fromEntries(BOUNDS.map(([bound, label]) => [label, typedWords(values[bound])])),
+});

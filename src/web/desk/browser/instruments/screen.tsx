@@ -2,13 +2,12 @@ import { useState } from "preact/hooks";
 import type { Instrument } from "../../../../client/index.ts";
 import { MAX_LISTED } from "../state/directory.ts";
 import { take, useLive } from "../state/live.ts";
-import { MAX_ROWS } from "../state/pulse.ts";
 import { go, hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { positionWords } from "../text/deal.ts";
 import { amount } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
-import { Finder, matching } from "../ui/finder.tsx";
+import { Finder, useMatching } from "../ui/finder.tsx";
 import { Text, Usage } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { AdjustForm } from "./adjust-form.tsx";
@@ -47,7 +46,7 @@ export function InstrumentsScreen({ path: [action, symbol] }: { path: string[] }
     on: ["instrument", "position", "trade", "quote", "accept"],
     read: (client, options) => take(MAX_LISTED, client.listInstruments({ limit: 1000 }, options)),
   });
-  const found = live.data && matching(live.data, sought, ({ symbol }) => symbol);
+  const found = useMatching(live.data, sought, ({ symbol }) => symbol);
   const selected = live.data?.find((instrument) => instrument.symbol === symbol);
   const close = () => go("instruments");
   const tools = (
@@ -67,16 +66,13 @@ export function InstrumentsScreen({ path: [action, symbol] }: { path: string[] }
         <Table
           label="Instruments"
           columns={COLUMNS}
-          rows={found?.slice(0, MAX_ROWS)}
+          {...found}
           keyOf={({ symbol }) => symbol}
           selected={symbol}
           empty={
             sought ? "No instrument has that in its symbol." : "There is no instrument yet. Quoting one creates it."
           }
         />
-        {found && found.length > MAX_ROWS && (
-          <p class="faint">These are the first {MAX_ROWS}. Find others by symbol.</p>
-        )}
       </Card>
       {canEdit && action === "new" && (
         <Card title="New instrument" onClose={close}>

@@ -41,11 +41,19 @@ export function KeyForm({ counterparty }: { counterparty?: Counterparty }) {
     <DecisionForm
       draft={draft}
       action="Create key"
-      label={() => `Create the ${role} key ${isolated(values.label)}`}
+      label={() =>
+        `Create the ${role} key ${isolated(values.label)}${counterparty ? ` for ${isolated(counterparty.name)}` : ""}. Scopes: ${key.scopes?.join(", ") || "none"}`
+      }
       send={(client, options) => client.createKey(key, options)}
     >
       {!counterparty && <Choice label="Role" options={ROLES} {...bind("role")} />}
-      <TextField label="Label of a new key" required placeholder="Who or what will use it" {...bind("label")} />
+      <TextField
+        label="Label of a new key"
+        required
+        shared={role === "counterparty"}
+        placeholder="Who or what will use it"
+        {...bind("label")}
+      />
       {SCOPES[role].map(([scope, label]) => (
         <Checkbox key={scope} label={label} {...bind(scope)} />
       ))}

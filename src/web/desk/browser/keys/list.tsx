@@ -4,9 +4,9 @@ import { MAX_LISTED } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
 import { take, useLive } from "../state/live.ts";
 import { useSession } from "../state/session.ts";
-import { capitalised, counted, isolated } from "../text/format.ts";
+import { capitalised, counted, dated, isolated } from "../text/format.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
-import { Moment, Status, Text } from "../ui/parts.tsx";
+import { Status, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
 /** All keys, or those of one counterparty. */
@@ -19,20 +19,31 @@ export const useKeys = (counterpartyId?: string) =>
       take(MAX_LISTED, client.listKeys({ limit: 1000, ...(counterpartyId && { counterpartyId }) }, options)),
   });
 
-const nameOf = ({ id, label }: Key) => label ?? `Id ending in ${id.slice(-8)}`;
+const nameOf = ({ label }: Key) => label ?? "No label";
 
-const DETAILS: Column<Key>[] = [
-  { head: "Role", cell: ({ role }) => capitalised(role) },
-  { head: "Scopes", cell: ({ scopes }) => scopes.join(", ") || "None" },
-  { head: "Created", kind: "minor", cell: ({ createdAt }) => <Moment time={createdAt} /> },
-];
+/** Labels need not be unique, so these go wherever a label does. */
+const detailsOf = ({ id, role, scopes, createdAt }: Key) =>
+  [
+    capitalised(role),
+    scopes.length > 0 ? `scopes: ${scopes.join(", ")}` : "no scopes",
+    `created ${dated(createdAt)}`,
+    `id ending in ${id.slice(-8)}`,
+  ].join(" · ");
 
-export function KeyList({ keys, empty, brief }: { keys: Key[] | undefined; empty: string; brief?: boolean }) {
+export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: string }) {
   const session = useSession();
   const [revoking, setRevoking] = useState<string>();
   const columns: Column<Key>[] = [
-    { head: "Label", kind: "name", cell: (key) => <Text>{nameOf(key)}</Text> },
-    ...(brief ? [] : DETAILS),
+    {
+      head: "Key",
+      kind: "name",
+      cell: (key) => (
+        <>
+          <Text>{nameOf(key)}</Text>
+          <div class="faint">{detailsOf(key)}</div>
+        </>
+      ),
+    },
     {
       head: "Status",
       cell: ({ id, revokedAt }) => (
@@ -72,7 +83,7 @@ function RevokeForm({ target, onClose }: { target: Key; onClose(): void }) {
       draft={useDraft(`revoke ${target.id}`, {})}
       action="Revoke key"
       danger
-      label={() => `Revoke the key ${isolated(nameOf(target))}`}
+      label={() => `Revoke the key ${isolated(nameOf(target))} (${detailsOf(target)})`}
       send={(client, options) => client.revokeKey(target.id, options)}
       onDone={onClose}
       onClose={onClose}

@@ -1,10 +1,9 @@
 import type { Quote } from "../../../../client/index.ts";
 import { useDraft } from "../state/draft.ts";
-import { take, useLive } from "../state/live.ts";
-import { MAX_ROWS, merged } from "../state/pulse.ts";
+import { filled, first, merged, useList } from "../state/list.ts";
 import { hrefOf } from "../state/route.ts";
 import { Card } from "../ui/card.tsx";
-import { Choice } from "../ui/fields.tsx";
+import { Choice, CounterpartyField, InstrumentField } from "../ui/fields.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { TERMS_COLUMNS } from "../ui/terms-columns.tsx";
 import { CancelQuote, QuoteState } from "./parts.tsx";
@@ -32,37 +31,39 @@ const COLUMNS: Column<Quote>[] = [
 ];
 
 export function QuoteList({ selected }: { selected: string | undefined }) {
-  const draft = useDraft("quote list", { view: "live" as "live" | "all" });
-  const { view } = draft.values;
-  const quotes = useLive({
-    inputs: view,
+  const defaults = { view: "live" as "live" | "all", counterpartyId: "", instrument: "" };
+  const { values, bind } = useDraft("quote list", defaults, { kept: true });
+  const { view, ...texts } = values;
+  const filter = filled(texts);
+  const quotes = useList({
+    inputs: [view, filter],
     on: ["quote", "trade", "accept"],
     everyMs: 3000,
-    async read(client, options) {
-      const newest = (filter: { status?: Quote["status"] }) =>
-        take(MAX_ROWS, client.listQuotes({ ...filter, order: "desc", limit: MAX_ROWS }, options));
+    async read(client, options, count) {
+      const newest = (which: { status?: Quote["status"] }) =>
+        first(count, (limit) => client.listQuotes({ ...filter, ...which, order: "desc", limit }, options));
       if (view === "all") return newest({});
       const lists = await Promise.all([newest({ status: "open" }), newest({ status: "closing" })]);
-      return merged(...lists)
-        .reverse()
-        .slice(0, MAX_ROWS);
+      return merged(...lists).reverse();
     },
   });
+  const isFiltered = Object.keys(filter).length > 0;
+  const none = view === "live" ? "No quote is live." : "No quote has been issued yet.";
   return (
-    <Card
-      title="Quotes"
-      live={quotes}
-      tools={<Choice label="Quotes to show" options={VIEWS} {...draft.bind("view")} />}
-    >
+    <Card title="Quotes" live={quotes} tools={<Choice label="Quotes to show" options={VIEWS} {...bind("view")} />}>
+      <div class="filters">
+        <CounterpartyField none="Any" {...bind("counterpartyId")} />
+        <InstrumentField placeholder="Any" {...bind("instrument")} />
+      </div>
       <Table
         label="Quotes"
         columns={COLUMNS}
         rows={quotes.data}
+        more={quotes.more}
         keyOf={({ id }) => id}
         selected={selected}
-        empty={view === "live" ? "No quote is live." : "No quote has been issued yet."}
+        empty={isFiltered ? "No quote matches these filters." : none}
       />
-      {quotes.data?.length === MAX_ROWS && <p class="faint">These are the newest {MAX_ROWS}.</p>}
     </Card>
   );
 }

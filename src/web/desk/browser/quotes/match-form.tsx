@@ -2,7 +2,7 @@ import type { Order } from "../../../../client/index.ts";
 import { useDirectory } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
 import { go } from "../state/route.ts";
-import { requireNumber } from "../text/numbers.ts";
+import { asTyped, requireNumber } from "../text/numbers.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { Preview } from "./preview.tsx";
 import { PriceFields } from "./price-fields.tsx";
@@ -10,7 +10,7 @@ import { legsOf, legsWords, PRICING } from "./pricing.ts";
 
 export function MatchForm({ order }: { order: Order }) {
   const name = useDirectory().nameOf(order.counterpartyId);
-  const draft = useDraft(`match ${order.id}`, { ...PRICING, [order.side]: order.price });
+  const draft = useDraft(`match ${order.id}`, { ...PRICING, [order.side]: asTyped(order.price) });
   const legs = legsOf(order, draft.values);
   const price = () => requireNumber(draft.values[order.side]);
 

@@ -1,17 +1,18 @@
 import type { CallOptions, Firmquote, Outcome, Quote } from "../../../../client/index.ts";
 import { useDirectory } from "../state/directory.ts";
+import { MAX_ROWS, merged } from "../state/list.ts";
 import { take, useLive } from "../state/live.ts";
-import { MAX_ROWS, merged } from "../state/pulse.ts";
 import { go, hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { dealWords, paymentWords } from "../text/deal.ts";
-import { amount, isolated } from "../text/format.ts";
+import { isolated } from "../text/format.ts";
 import { paymentOf } from "../text/numbers.ts";
 import { REJECTIONS } from "../text/refusals.ts";
 import { Card } from "../ui/card.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { AcceptLink } from "./link.tsx";
 import { CancelQuote, QuoteState } from "./parts.tsx";
+import { conditionWords } from "./pricing.ts";
 import { ReplaceForm } from "./replace-form.tsx";
 
 /** One quote, with the others of its group that the same link shows: how to send it, and how it ended. */
@@ -58,9 +59,7 @@ function Leg({ quote }: { quote: Quote }) {
   const canReplace = useSession().can("quote") && quote.status === "open";
   const notes = [
     paymentWords(paymentOf(quote), quote.currency, name),
-    quote.minQuantity && `may be taken in part, from ${amount(quote.minQuantity)}`,
-    quote.reserve && "reserves credit",
-    quote.reference && `reference ${isolated(quote.reference)}`,
+    ...conditionWords(quote),
     quote.declineReason && `declined: ${isolated(quote.declineReason)}`,
   ];
   return (

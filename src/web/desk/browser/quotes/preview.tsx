@@ -2,20 +2,25 @@ import type { Counterparty, Terms } from "../../../../client/index.ts";
 import { useDirectory } from "../state/directory.ts";
 import { useLive } from "../state/live.ts";
 import { dealWords, paymentWords } from "../text/deal.ts";
-import { money } from "../text/format.ts";
+import { isolated, money } from "../text/format.ts";
 import { exceeds, paymentOf, size, sum } from "../text/numbers.ts";
 
 interface Props {
   counterpartyId: string;
+  instrument: string;
   currency: string;
   legs: Terms[];
+  /** A quote's life and other conditions, in words. */
+  offer?: string;
   /** Credit that is freed by the same decision, as when a reserving quote is replaced. */
   released?: string;
 }
 
 /** What is about to bind the desk, in words, beside the credit that it needs. */
-export function Preview({ counterpartyId, currency, legs, released = "0" }: Props) {
-  const name = useDirectory().nameOf(counterpartyId);
+export function Preview({ counterpartyId, instrument, currency, legs, offer, released = "0" }: Props) {
+  const { isRead, instruments, nameOf } = useDirectory();
+  const name = nameOf(counterpartyId);
+  const isNew = isRead && instrument !== "" && !instruments.some(({ symbol }) => symbol === instrument);
   const { data, stale } = useLive({
     inputs: counterpartyId,
     on: ["counterparty", "trade", "quote"],
@@ -23,7 +28,7 @@ export function Preview({ counterpartyId, currency, legs, released = "0" }: Prop
   });
   const free = data && currency ? freeCredit(data, currency) : undefined;
   const isShort = free && legs.some((leg) => exceeds(size(paymentOf(leg)), sum([free, released])));
-  const [bid, offer] = legs;
+  const [bid, ask] = legs;
 
   return (
     <div class="preview">
@@ -34,7 +39,9 @@ export function Preview({ counterpartyId, currency, legs, released = "0" }: Prop
           <strong>{paymentWords(paymentOf(leg), currency, name)}</strong>
         </p>
       ))}
-      {bid && offer && exceeds(bid.price, offer.price) && (
+      {legs.length > 0 && offer && <p>{offer}</p>}
+      {isNew && <p class="warning">{isolated(instrument)} is a new symbol, with no position limit and no bounds.</p>}
+      {bid && ask && exceeds(bid.price, ask.price) && (
         <p class="warning">The prices are crossed: the desk buys for more than it sells.</p>
       )}
       {free !== undefined && (

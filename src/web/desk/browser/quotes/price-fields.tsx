@@ -1,21 +1,10 @@
 import type { Side } from "../../../../client/index.ts";
 import type { Binding } from "../state/draft.ts";
 import { DESK_SIDE } from "../text/deal.ts";
+import { duration } from "../text/format.ts";
 import { SelectField } from "../ui/fields.tsx";
 import { NumberField } from "../ui/number-field.tsx";
-import { sidesOf } from "./pricing.ts";
-
-const LIFETIMES = [
-  ["15", "15 seconds"],
-  ["30", "30 seconds"],
-  ["60", "1 minute"],
-  ["300", "5 minutes"],
-  ["900", "15 minutes"],
-  ["3600", "1 hour"],
-  ["14400", "4 hours"],
-  ["86400", "24 hours"],
-  ["604800", "7 days"],
-] as const;
+import { LIFETIMES, sidesOf } from "./pricing.ts";
 
 export function PriceFields({ side, bind }: { side: Side | null; bind(side: Side): Binding<string> }) {
   return (
@@ -27,6 +16,8 @@ export function PriceFields({ side, bind }: { side: Side | null; bind(side: Side
   );
 }
 
-export const LifetimeField = (seconds: Binding<string>) => (
-  <SelectField label="Good for" options={LIFETIMES} {...seconds} />
-);
+/** `own` is a life to offer beside the usual ones. */
+export function LifetimeField({ own, ...seconds }: Binding<string> & { own?: number }) {
+  const lives = [...new Set([...LIFETIMES, ...(own ? [own] : [])])].sort((a, b) => a - b);
+  return <SelectField label="Good for" options={lives.map((life) => [String(life), duration(life)])} {...seconds} />;
+}

@@ -1,5 +1,5 @@
-import type { Live } from "../state/live.ts";
-import type { Inbox } from "../state/pulse.ts";
+import type { List } from "../state/list.ts";
+import type { InboxItem } from "../state/pulse.ts";
 import { useSession } from "../state/session.ts";
 import { LatestTrades } from "../trades/latest.tsx";
 import { InboxCard } from "./inbox.tsx";
@@ -8,11 +8,13 @@ import { QuotePanel } from "./panel.tsx";
 import { Ticket } from "./ticket.tsx";
 
 /** #quotes, #quotes/ID, #quotes/ID/replace, and #quotes/inbox/ID to answer a request or an order. */
-export function QuotesScreen({ path: [first, second], inbox }: { path: string[]; inbox: Live<Inbox> }) {
+export function QuotesScreen({ path: [first, second], inbox }: { path: string[]; inbox: List<InboxItem> }) {
   const quoteId = first === "inbox" ? undefined : first;
+  const canQuote = useSession().can("quote");
   return (
-    <div class="columns ticket-first">
-      {useSession().can("quote") && <Ticket />}
+    <div class={canQuote ? "columns ticket-first" : "columns"}>
+      {/* An answer that comes late must not close a form that has been opened meanwhile. */}
+      {canQuote && <Ticket showsIssued={second === undefined} />}
       <div class="stack">
         {quoteId && <QuotePanel key={quoteId} id={quoteId} replacing={second === "replace"} />}
         <InboxCard inbox={inbox} answering={first === "inbox" ? second : undefined} />

@@ -5,14 +5,17 @@ import { useDraft } from "../state/draft.ts";
 import { go } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { DESK_SIDE } from "../text/deal.ts";
+import { sentences } from "../text/format.ts";
 import { numberOf } from "../text/numbers.ts";
+import { symbolOf } from "../text/symbols.ts";
 import { Card } from "../ui/card.tsx";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { Checkbox, Choice, CounterpartyField, InstrumentField, TextField } from "../ui/fields.tsx";
 import { NumberField } from "../ui/number-field.tsx";
+import { SymbolQuestion } from "../ui/symbol-question.tsx";
 import { Preview } from "./preview.tsx";
 import { LifetimeField, PriceFields } from "./price-fields.tsx";
-import { issue, legsOf, legsWords, PRICING } from "./pricing.ts";
+import { issue, legsOf, legsWords, offerWords, PRICING } from "./pricing.ts";
 
 const WAYS = [
   ["sell", DESK_SIDE.sell],
@@ -33,13 +36,14 @@ const EMPTY = {
   description: "",
 };
 
-export function Ticket() {
+/** With `showsIssued` it opens each quote that it issues. */
+export function Ticket({ showsIssued }: { showsIssued: boolean }) {
   const session = useSession();
-  const { instruments, nameOf } = useDirectory();
-  const draft = useDraft("ticket", EMPTY);
+  const { isRead, instruments, nameOf } = useDirectory();
+  const draft = useDraft("ticket", EMPTY, { kept: true });
   const { values, bind } = draft;
   const { counterpartyId, way, seconds, reserve } = values;
-  const [instrument, currency] = [values.instrument.trim().toUpperCase(), values.currency.trim().toUpperCase()];
+  const [instrument, currency] = [symbolOf(values.instrument), values.currency.trim().toUpperCase()];
   const [side, quantity] = [way === "both" ? null : way, numberOf(values.quantity)];
   const isWhole = counterpartyId && instrument && currency && quantity;
   const legs = isWhole ? legsOf({ counterpartyId, instrument, side, quantity, currency }, values) : [];
@@ -49,32 +53,32 @@ export function Ticket() {
   );
 
   function chooseInstrument(typed: string) {
-    const currency = instruments.find(({ symbol }) => symbol === typed.trim().toUpperCase())?.currency;
+    const currency = instruments.find(({ symbol }) => symbol === symbolOf(typed))?.currency;
     draft.set({ instrument: typed, ...(currency && { currency }) });
   }
 
-  const quotes = () =>
-    legs.map((leg) => ({
-      ...leg,
-      expiresAt: session.inSeconds(Number(seconds)),
-      reserve,
-      minQuantity: numberOf(values.minQuantity) ?? null,
-      unit: values.unit.trim() || null,
-      reference: values.reference.trim() || null,
-      description: values.description.trim() || null,
-    }));
+  const conditions = {
+    reserve,
+    minQuantity: numberOf(values.minQuantity) ?? null,
+    unit: values.unit.trim() || null,
+    reference: values.reference.trim() || null,
+    description: values.description.trim() || null,
+  };
+  const offer = offerWords(seconds, conditions);
+  const quotes = () => legs.map((leg) => ({ ...leg, ...conditions, expiresAt: session.inSeconds(Number(seconds)) }));
 
   return (
     <Card title="New quote">
       <DecisionForm
         draft={draft}
         action="Issue quote"
-        label={() => `Quote: ${legsWords(legs, nameOf(counterpartyId))}`}
+        ready={isRead}
+        label={() => sentences(`Quote: ${legsWords(legs, nameOf(counterpartyId))}`, offer)}
         send={(client, options) => issue(client, quotes(), options)}
         onDone={({ quotes: [quote] }) => {
           // The next quote is often much the same, but its amounts must be typed anew.
           draft.set({ counterpartyId, instrument, currency, way, seconds, reserve });
-          if (quote) go("quotes", quote.id);
+          if (quote && showsIssued) go("quotes", quote.id);
         }}
       >
         <CounterpartyField none="Choose…" required {...bind("counterpartyId")} />
@@ -82,6 +86,7 @@ export function Ticket() {
           <InstrumentField required value={values.instrument} onChange={chooseInstrument} />
           <TextField label="Currency" required {...bind("currency")} />
         </div>
+        <SymbolQuestion symbol={instrument} onChoose={chooseInstrument} />
         <Choice label="Side" options={WAYS} {...bind("way")} />
         <div class="row">
           <NumberField label="Quantity" required {...bind("quantity")} />
@@ -93,14 +98,20 @@ export function Ticket() {
         <Checkbox label="Reserve credit and position" {...bind("reserve")} />
         <details open={expanded} onToggle={({ currentTarget }) => setExpanded(currentTarget.open)}>
           <summary>Reference, note and partial accepts</summary>
-          <TextField label="Reference" {...bind("reference")} />
-          <TextField label="Note for the counterparty" {...bind("description")} />
+          <TextField label="Reference" shared {...bind("reference")} />
+          <TextField label="Note for the counterparty" shared {...bind("description")} />
           <div class="row">
             <NumberField label="Smallest quantity" placeholder="All of it" {...bind("minQuantity")} />
-            <TextField label="Unit" placeholder="Such as oz" {...bind("unit")} />
+            <TextField label="Unit" placeholder="Such as oz" shared {...bind("unit")} />
           </div>
         </details>
-        <Preview counterpartyId={counterpartyId} currency={currency} legs={legs} />
+        <Preview
+          counterpartyId={counterpartyId}
+          instrument={instrument}
+          currency={currency}
+          legs={legs}
+          offer={offer}
+        />
       </DecisionForm>
     </Card>
   );

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-import { Firmquote, RefusedError } from "../../../../client/index.ts";
+import { Firmquote, type Me, RefusedError } from "../../../../client/index.ts";
 import { Session, SessionContext } from "../state/session.ts";
-import { API_URL, credentials, drafts } from "../state/storage.ts";
+import { API_URL, credentials, drafts, identities } from "../state/storage.ts";
 import { Console } from "./console.tsx";
 import { SignIn } from "./sign-in.tsx";
 
@@ -10,26 +10,38 @@ const UNKNOWN = "This is not a key of this desk. It may be mistyped, or have bee
 
 /** Signs in and out. The key is kept for this tab alone. */
 export function App() {
-  const [session, setSession] = useState<Session>();
-  const [busy, setBusy] = useState(credentials.get("key") !== undefined);
+  const [session, setSession] = useState(resume);
+  const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<string>();
+
+  /** After a reload it waits for no answer, so that in an outage a halt goes on being sent, and can be seen. */
+  function resume(): Session | undefined {
+    const [key, me] = [credentials.get("key"), identities.get("me")];
+    return key && me ? open(key, new Firmquote({ url: API_URL, key }), me) : undefined;
+  }
+
+  function open(key: string, client: Firmquote, me: Me): Session {
+    return new Session(key, client, me, () => credentials.get("key") === key && end(REVOKED));
+  }
 
   function end(why?: string) {
     credentials.clear();
+    identities.clear();
     setSession(undefined);
     setProblem(why);
   }
 
-  async function signIn(key: string, ifRefused: string) {
+  async function signIn(key: string) {
     setBusy(true);
     try {
       const client = new Firmquote({ url: API_URL, key });
       const me = await client.getMe();
       if (me.role === "counterparty") return end("This is a counterparty's key. The console takes a desk or ops key.");
       credentials.put("key", key);
-      setSession(new Session(key, client, me, () => credentials.get("key") === key && end(REVOKED)));
+      identities.put("me", me);
+      setSession(open(key, client, me));
     } catch (error) {
-      if (error instanceof RefusedError || error instanceof TypeError) end(ifRefused);
+      if (error instanceof RefusedError || error instanceof TypeError) end(UNKNOWN);
       else setProblem("firmquote does not answer. Try again in a moment.");
     } finally {
       setBusy(false);
@@ -42,12 +54,12 @@ export function App() {
   }
 
   useEffect(() => {
+    // A tab that was signed in before an upgrade may hold only its key.
     const key = credentials.get("key");
-    if (key) signIn(key, REVOKED);
+    if (key && !session) signIn(key);
   }, []);
 
-  if (!session && busy && credentials.get("key")) return <main class="empty">Connecting…</main>;
-  if (!session) return <SignIn busy={busy} problem={problem} onKey={(key) => signIn(key, UNKNOWN)} />;
+  if (!session) return <SignIn busy={busy} problem={problem} onKey={signIn} />;
   return (
     <SessionContext.Provider value={session}>
       <Console onSignOut={signOut} />

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { v4 } from "uuid";
 import { CloseScreen } from "../close/screen.tsx";
 import { CounterpartiesScreen } from "../counterparties/screen.tsx";
 import { InstrumentsScreen } from "../instruments/screen.tsx";
@@ -6,11 +7,12 @@ import { KeysScreen } from "../keys/screen.tsx";
 import { NewSecret } from "../keys/secret.tsx";
 import { QuotesScreen } from "../quotes/screen.tsx";
 import { DirectoryContext, useLiveDirectory } from "../state/directory.ts";
-import { type Pulse, usePulse } from "../state/pulse.ts";
+import { type Pulse, standingQuotes, usePulse } from "../state/pulse.ts";
 import { hrefOf, useRoute } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { TradesScreen } from "../trades/screen.tsx";
 import { HaltPanel } from "./halt-panel.tsx";
+import { SignOutPanel } from "./sign-out-panel.tsx";
 import { Toast } from "./toast.tsx";
 import { Warnings } from "./warnings.tsx";
 
@@ -31,9 +33,11 @@ export function Console({ onSignOut }: { onSignOut(): void }) {
   const [name, ...path] = useRoute();
   const pulse = usePulse();
   const directory = useLiveDirectory();
-  const [halting, setHalting] = useState(false);
+  /** What hangs from the bar. Each press of Halt makes a new halt, so no earlier scope or wait is in its way. */
+  const [panel, setPanel] = useState<{ halt: string } | "sign out">();
+  const closePanel = () => setPanel(undefined);
   const current = SCREENS.find((screen) => screen.name === name) ?? SCREENS[0];
-  const waiting = countWaiting(pulse);
+  const waiting = countWaiting(pulse, session.client.serverTime());
   const title = `${headline(pulse, waiting)}${current.title} · firmquote`;
 
   useEffect(() => session.start(), [session]);
@@ -62,16 +66,25 @@ export function Console({ onSignOut }: { onSignOut(): void }) {
           {session.me.role === "ops" && <span class="badge">Read only</span>}
           <span class={`connection ${pulse.connection}`}>{CONNECTION[pulse.connection]}</span>
           {session.can("quote") && (
-            <button type="button" class="danger" aria-expanded={halting} onClick={() => setHalting(!halting)}>
+            <button
+              type="button"
+              class="danger"
+              aria-expanded={typeof panel === "object"}
+              onClick={() => setPanel({ halt: `halt ${v4()}` })}
+            >
               Halt
             </button>
           )}
-          <button type="button" onClick={onSignOut}>
+          <button
+            type="button"
+            onClick={() => (session.decisions.waiting.length > 0 ? setPanel("sign out") : onSignOut())}
+          >
             Sign out
           </button>
         </div>
         <Warnings pulse={pulse} />
-        {halting && <HaltPanel onClose={() => setHalting(false)} />}
+        {typeof panel === "object" && <HaltPanel key={panel.halt} name={panel.halt} onClose={closePanel} />}
+        {panel === "sign out" && <SignOutPanel onSignOut={onSignOut} onClose={closePanel} />}
       </header>
       <main class={pulse.connection === "lost" ? "stale" : ""}>
         <NewSecret />
@@ -82,8 +95,8 @@ export function Console({ onSignOut }: { onSignOut(): void }) {
   );
 }
 
-function countWaiting({ inbox: { data } }: Pulse): number {
-  return data ? data.orders.length + data.requests.filter(({ status }) => status === "open").length : 0;
+function countWaiting({ inbox: { data = [] } }: Pulse, now: number): number {
+  return data.filter((item) => standingQuotes(item, now).length === 0).length;
 }
 
 /** What the tab's title starts with, for when the console is behind another. */

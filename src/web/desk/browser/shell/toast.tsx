@@ -1,22 +1,29 @@
-import { useEffect } from "preact/hooks";
-import { useCell } from "../state/cell.ts";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { useSession } from "../state/session.ts";
+import { ignoredClicks } from "../ui/click-guard.ts";
 
 const SHOWN_MS = 5000;
 
-/** Confirms the last decision that was carried out. */
+const IGNORED = { tone: "doubtful", title: "Nothing was done.", text: "The page moved just as you clicked" };
+
+/** Confirms the last decision that was carried out, or says that a click was ignored. */
 export function Toast() {
   const { decisions } = useSession();
-  const done = useCell(decisions.done);
+  const [toast, setToast] = useState<typeof IGNORED>();
+  useLayoutEffect(
+    () => decisions.done.listen((done) => setToast(done && { tone: "good", title: "Done.", text: done.label })),
+    [decisions],
+  );
+  useLayoutEffect(() => ignoredClicks.listen(() => setToast({ ...IGNORED })), []);
   useEffect(() => {
-    const timer = done && setTimeout(() => decisions.done.set(undefined), SHOWN_MS);
+    const timer = toast && setTimeout(() => setToast(undefined), SHOWN_MS);
     return () => clearTimeout(timer);
-  }, [decisions, done]);
+  }, [toast]);
   return (
     <div class="toast" role="status">
-      {done && (
-        <p>
-          <strong>Done.</strong> {done.label}.
+      {toast && (
+        <p class={toast.tone}>
+          <strong>{toast.title}</strong> {toast.text}.
         </p>
       )}
     </div>

@@ -1,19 +1,21 @@
 import type { Halt } from "../../../../client/index.ts";
 import { useCell } from "../state/cell.ts";
 import { useDirectory } from "../state/directory.ts";
-import { MAX_ROWS, type Pulse } from "../state/pulse.ts";
+import { MAX_ROWS } from "../state/list.ts";
+import type { Pulse } from "../state/pulse.ts";
 import { useSession } from "../state/session.ts";
-import { capitalised, counted, moment } from "../text/format.ts";
+import { capitalised, counted, isolated, moment } from "../text/format.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Outcome } from "../ui/outcome.tsx";
 import { scopeWords } from "./halt-panel.tsx";
+import { Rejections } from "./rejections.tsx";
 
 /** What the desk must know, whichever screen it is on. */
 export function Warnings({ pulse: { connection, halts, alarms, undecided } }: { pulse: Pulse }) {
   const { decisions } = useSession();
   const shown = useCell(decisions.shown);
-  const strays = [...useCell(decisions.byForm)].filter(([form]) => !shown.includes(form));
+  const unattended = [...useCell(decisions.byForm)].filter(([form]) => !shown.includes(form));
   const [oldest] = undecided;
   return (
     <div class="warnings">
@@ -22,6 +24,9 @@ export function Warnings({ pulse: { connection, halts, alarms, undecided } }: { 
           What you see is out of date, and quotes may still be trading. Reconnecting…
         </Notice>
       )}
+      {unattended.map(([form, decision]) => (
+        <Outcome key={form} form={form} decision={decision} standalone />
+      ))}
       {halts.map((halt) => (
         <HaltNotice key={halt.id} halt={halt} />
       ))}
@@ -38,15 +43,18 @@ export function Warnings({ pulse: { connection, halts, alarms, undecided } }: { 
           The oldest came at {moment(oldest.receivedAt)}. Each may yet trade, whatever is cancelled or halted now.
         </Notice>
       )}
-      {strays.map(([form, decision]) => (
-        <Outcome key={form} form={form} decision={decision} standalone />
-      ))}
+      <Rejections />
     </div>
   );
 }
 
 function HaltNotice({ halt }: { halt: Halt }) {
   const scope = scopeWords(halt, useDirectory());
+  const notes = [
+    halt.reason && isolated(halt.reason),
+    halt.cancelled !== null && `${counted(halt.cancelled, "quote")} cancelled`,
+    halt.acceptedFirst && `${halt.acceptedFirst} accepted before the halt`,
+  ];
   const lift = useSession().can("admin") && (
     <ActionButton
       form={`lift ${halt.id}`}
@@ -58,9 +66,7 @@ function HaltNotice({ halt }: { halt: Halt }) {
   );
   return (
     <Notice tone="bad" title={`Halted since ${moment(halt.createdAt)}: ${scope}.`} actions={lift}>
-      <bdi>{halt.reason}</bdi>
-      {halt.cancelled !== null && ` · ${counted(halt.cancelled, "quote")} cancelled`}
-      {Boolean(halt.acceptedFirst) && ` · ${halt.acceptedFirst} accepted before the halt`}
+      {notes.filter(Boolean).join(" · ")}
     </Notice>
   );
 }

@@ -10,6 +10,8 @@ import { API_URL, drafts, intentsOf, Shelf, storeOf } from "./storage.ts";
 
 /** After this long without an answer, the page says that it does not know. */
 const PATIENCE_MS = 2000;
+/** A page that was away for longer was not merely reloaded, and sends nothing again unasked. */
+const MAX_RELOAD_MS = 30_000;
 
 /**
  * - `sending`: the first attempt is under way.
@@ -41,6 +43,10 @@ class DeskClient extends Firmquote {
 /** What each saved decision is called, and whether it was stopped. */
 const notes = new Shelf<{ label: string; stopped?: true }>("decision");
 
+/** When the page was last left. */
+const departures = new Shelf<number>("departure");
+addEventListener("pagehide", () => notes.entries().length > 0 && departures.put("last", Date.now()));
+
 /** Each form has at most one decision under way, and takes no other until the outcome of that one is known. */
 export class Decisions {
   readonly byForm = new Cell<ReadonlyMap<string, Decision>>(new Map());
@@ -54,14 +60,22 @@ export class Decisions {
     /** Called when an attempt has ended, with the error if it had one. */
     private readonly onEnd: (error?: unknown) => void,
   ) {
+    const wasReloaded = Date.now() - (departures.get("last") ?? 0) < MAX_RELOAD_MS;
+    departures.clear();
     for (const [form, { label, stopped }] of notes.entries()) {
       if (intentsOf(form).entries().length === 0) notes.delete(form);
-      else this.#set(form, { label, phase: stopped ? "stopped" : "unknown" });
+      else if (wasReloaded && !stopped) this.#set(form, { label, phase: "unknown" });
+      else this.#setStopped(form, label);
     }
   }
 
   isUnderWay(form: string): boolean {
     return (this.byForm.value.get(form)?.phase ?? "refused") !== "refused";
+  }
+
+  /** The label of each decision whose outcome is not known. */
+  get waiting(): string[] {
+    return [...this.byForm.value.values()].flatMap(({ phase, label }) => (phase === "refused" ? [] : label));
   }
 
   decide(form: string, label: string, send: Send<unknown>): void {
@@ -123,14 +137,18 @@ export class Decisions {
       this.done.set({ form, label, answer: result.value });
       this.onEnd();
     } else if (result.reason instanceof OutcomeUnknownError || intentsOf(form).entries().length > 0) {
-      this.#set(form, { label, phase: "stopped" });
-      notes.put(form, { label, stopped: true });
+      this.#setStopped(form, label);
       this.onEnd(result.reason.cause);
     } else {
       this.#set(form, { label, phase: "refused", error: result.reason });
       notes.delete(form);
       this.onEnd(result.reason);
     }
+  }
+
+  #setStopped(form: string, label: string): void {
+    this.#set(form, { label, phase: "stopped" });
+    notes.put(form, { label, stopped: true });
   }
 
   #set(form: string, decision: Decision | undefined): void {

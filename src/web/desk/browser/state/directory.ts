@@ -8,12 +8,19 @@ export const MAX_LISTED = 10_000;
 
 /** Names and choices. Its amounts are not kept current, so a view that shows one reads its own. */
 export interface Directory {
+  /** Until then its lists are empty. */
+  isRead: boolean;
   counterparties: Pick<Counterparty, "id" | "name" | "suspended">[];
   instruments: Pick<Instrument, "symbol" | "currency">[];
   nameOf(counterpartyId: string): string;
 }
 
-export const DirectoryContext = createContext<Directory>({ counterparties: [], instruments: [], nameOf: (id) => id });
+export const DirectoryContext = createContext<Directory>({
+  isRead: false,
+  counterparties: [],
+  instruments: [],
+  nameOf: (id) => id,
+});
 
 export const useDirectory = () => useContext(DirectoryContext);
 
@@ -31,6 +38,6 @@ export function useLiveDirectory(): Directory {
     const [counterparties = [], instruments = []] = data ?? [];
     const names = new Map(counterparties.map(({ id, name }) => [id, name]));
     counterparties.sort((a, b) => a.name.localeCompare(b.name));
-    return { counterparties, instruments, nameOf: (id) => names.get(id) ?? id };
+    return { isRead: data !== undefined, counterparties, instruments, nameOf: (id) => names.get(id) ?? id };
   }, [data]);
 }

@@ -15,10 +15,12 @@ export interface Live<T> {
   error?: unknown;
 }
 
-interface Query<T> {
+export interface Query<T> {
   read(client: Firmquote, options: CallOptions): Promise<T>;
   /** What `read` depends on, as JSON. When it changes, the old data is dropped. */
   inputs?: unknown;
+  /** When this changes it reads again at once, and keeps the old data until then. */
+  extent?: unknown;
   /** The events that make it read again. */
   on: Subject[];
   /** Not every change has an event, so it also reads this often. */
@@ -34,7 +36,7 @@ export function useLive<T>(query: Query<T>): Live<T> {
   useEffect(() => {
     const report = (live: Live<T>) => setState((old) => ({ ...(old.inputs === inputs && old), ...live, inputs }));
     return query.paused ? undefined : keepReading(session, query, report);
-  }, [session, inputs, query.paused]);
+  }, [session, inputs, query.extent, query.paused]);
   return state.inputs === inputs ? state : {};
 }
 

@@ -1,14 +1,20 @@
 import type { Alarm, Halt, Order, QuoteRequest, UndecidedAccept } from "../../../../client/index.ts";
 import { useCell } from "./cell.ts";
-import { type Live, take, useLive } from "./live.ts";
+import { first, type List, MAX_ROWS, merged, useList } from "./list.ts";
+import { take, useLive } from "./live.ts";
 import { useSession } from "./session.ts";
 
-export const MAX_ROWS = 100;
 const EVERY_MS = 2000;
 /** An accept that has waited less is merely on its way. */
 const UNDECIDED_MS = 2000;
 
-export type Inbox = { requests: QuoteRequest[]; orders: Order[] };
+export type InboxItem = QuoteRequest | Order;
+
+export const isOrder = (item: InboxItem): item is Order => "price" in item;
+
+/** A request's quotes that can still be accepted. It stays `quoted` for a while after their time is up. */
+export const standingQuotes = (item: InboxItem, now: number) =>
+  isOrder(item) ? [] : item.quotes.filter(({ status, expiresAt }) => status === "open" && Date.parse(expiresAt) > now);
 
 /** What must be plain on every screen. */
 export interface Pulse {
@@ -16,7 +22,7 @@ export interface Pulse {
   halts: Halt[];
   alarms: Alarm[];
   undecided: UndecidedAccept[];
-  inbox: Live<Inbox>;
+  inbox: List<InboxItem>;
 }
 
 export function usePulse(): Pulse {
@@ -36,15 +42,15 @@ export function usePulse(): Pulse {
       return accepts.filter(({ receivedAt }) => client.serverTime() - Date.parse(receivedAt) > UNDECIDED_MS);
     },
   });
-  const inbox = useLive({
+  const inbox = useList({
     on: ["request", "order", "quote", "trade"],
-    async read(client, options) {
-      const [open, quoted, orders] = await Promise.all([
-        take(limit, client.listRequests({ status: "open", limit }, options)),
-        take(limit, client.listRequests({ status: "quoted", limit }, options)),
-        take(limit, client.listOrders({ status: "pending", limit }, options)),
+    async read(client, options, count) {
+      const lists = await Promise.all([
+        first(count, (limit) => client.listRequests({ status: "open", limit }, options)),
+        first(count, (limit) => client.listRequests({ status: "quoted", limit }, options)),
+        first(count, (limit) => client.listOrders({ status: "pending", limit }, options)),
       ]);
-      return { requests: merged(open, quoted), orders };
+      return merged<InboxItem>(...lists);
     },
   });
   return {
@@ -55,10 +61,4 @@ export function usePulse(): Pulse {
     undecided: undecided.data ?? [],
     inbox,
   };
-}
-
-/** Lists of two statuses, oldest first. What changed its status between the two reads is in both. */
-export function merged<Item extends { id: string }>(...lists: Item[][]): Item[] {
-  const byId = new Map(lists.flat().map((item) => [item.id, item]));
-  return [...byId.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
 }

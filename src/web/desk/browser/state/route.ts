@@ -10,7 +10,7 @@ function read(): string[] {
   }
 }
 
-const route = new Cell(read());
+export const route = new Cell(read());
 addEventListener("hashchange", () => route.set(read()));
 
 export const useRoute = () => useCell(route);

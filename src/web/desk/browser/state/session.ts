@@ -40,8 +40,16 @@ export class Session {
   /** Gives back the way to end it. */
   start(): () => void {
     const stopFollowing = this.feed.follow();
+    const warn = (event: BeforeUnloadEvent) => {
+      if (this.decisions.waiting.length === 0) return;
+      event.preventDefault();
+      // Chrome before 119 asks only if this is set.
+      event.returnValue = true;
+    };
+    addEventListener("beforeunload", warn);
     this.decisions.resumeAll();
     return () => {
+      removeEventListener("beforeunload", warn);
       stopFollowing();
       this.decisions.stopAll();
     };

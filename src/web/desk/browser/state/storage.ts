@@ -1,4 +1,4 @@
-import type { Intent, Store } from "../../../../client/index.ts";
+import type { Intent, Me, Store } from "../../../../client/index.ts";
 
 /** The API is beside the page, under whatever prefix that has. */
 export const API_URL = new URL(".", location.href).href;
@@ -37,8 +37,19 @@ export class Shelf<T> {
 
 export const credentials = new Shelf<string>("credential");
 
+/** Whose the key is, so that a reload in an outage needs no answer to go on. */
+export const identities = new Shelf<Me>("identity");
+
+export interface SavedDraft<Values = object> {
+  edits: Partial<Values>;
+  /** What the form showed when it was first touched. */
+  basis: Values;
+  /** The address of its form, or null if it is kept on any screen. */
+  hash: string | null;
+}
+
 /** What has been typed into each form, and not yet carried out. */
-export const drafts = new Shelf<object>("draft");
+export const drafts = new Shelf<SavedDraft>("draft");
 
 export const intentsOf = (form: string) => new Shelf<Intent>(`intent ${JSON.stringify(form)}`);
 

@@ -1,9 +1,13 @@
-import { type Problem, type Reason, RefusedError } from "../../../../client/index.ts";
-import { amount, capitalised } from "./format.ts";
+import { NoAnswerError, type Problem, type Reason, RefusedError } from "../../../../client/index.ts";
+import { amount, capitalised, isolated } from "./format.ts";
 
+/** What the screens call the API's fields. */
 const FIELDS: Record<string, string> = {
   counterpartyId: "the counterparty",
+  counterpartyReference: "their reference",
   creditLimits: "the credit limits",
+  description: "the note",
+  deskReference: "our reference",
   expiresAt: "its end",
   maxPrice: "the highest price",
   maxQuantity: "the largest quantity",
@@ -13,18 +17,27 @@ const FIELDS: Record<string, string> = {
   requestId: "the request",
 };
 
+/** The API's messages that speak to a program, and what each is to a person. */
+const REWORDINGS: [RegExp, string][] = [
+  [/(looks like .*?): .*/, "$1. Use that symbol, or first create this one under Instruments"],
+  [/is in the past.*/, "had passed by the time that it arrived"],
+  [/for this order to (buy|sell)/, "to match this order"],
+  [/names no (counterparty|request)/, "does not exist"],
+];
+
 /** Why something was not done, for a person who has never read the API's reference. */
 export function refusalWords(error: unknown): string {
   if (error instanceof RefusedError) return problemWords(error.problem);
+  if (error instanceof NoAnswerError) return "firmquote does not answer.";
   return error instanceof Error ? error.message : String(error);
 }
 
-function problemWords({ code, detail, errors, trade, trades, quote }: Problem): string {
+function problemWords(problem: Problem): string {
+  const { code, detail, errors, trades, quote, counterparty } = problem;
   if (trades) return "Some of these trades have changed since they were read, so none was settled. Check the new sum.";
   switch (code) {
     case "version_conflict":
-      if (!trade) return detail;
-      return `Someone changed this trade meanwhile. It is now at version ${trade.version}: ${amount(trade.quantity)} at ${amount(trade.price)}. Check what you typed against that, and send it again.`;
+      return conflictWords(problem);
     case "credit_limit":
       return "The counterparty does not have enough free credit for this.";
     case "position_limit":
@@ -33,22 +46,47 @@ function problemWords({ code, detail, errors, trade, trades, quote }: Problem): 
       return "Trading is halted for this counterparty or instrument.";
     case "unauthorized":
       return "Your key has been revoked.";
+    case "forbidden":
+      return "Your key is not allowed to do this.";
     case "wrong_state":
       if (quote?.status === "accepted") return "The counterparty accepted first, so the quote has traded.";
       if (quote?.status === "closing") return "The quote is closing: an accept that came first may still trade.";
-      return detail;
+      if (quote?.status === "open") return "Someone else quoted this request first.";
+      return counterparty?.suspended ? `${isolated(counterparty.name)} is suspended.` : detail;
     case "out_of_bounds":
-      return capitalised(detail.replace(/^(quotes\.\d+\.)?/, "the "));
+      return capitalised(detail.replace(/^\S+/, fieldWords));
     case "invalid_request":
-      return errors?.map(({ path, message }) => `${capitalised(fieldWords(path))} ${message}.`).join(" ") ?? detail;
+      return errors?.map(errorWords).join(" ") ?? detail;
     default:
       return detail;
   }
 }
 
+function conflictWords({ detail, trade, counterparty, instrument }: Problem): string {
+  if (trade) {
+    return `Someone changed this trade meanwhile. It is now at version ${trade.version}: ${amount(trade.quantity)} at ${amount(trade.price)}. Check what you typed against that, and send it again.`;
+  }
+  const name = counterparty?.name ?? instrument?.symbol;
+  if (name === undefined) return detail;
+  if (detail.includes("exists already")) {
+    return counterparty
+      ? `${isolated(name)} already has the id ${counterparty.id}.`
+      : `There is already an instrument ${name}.`;
+  }
+  return `Someone changed ${isolated(name)} meanwhile, and that change stands. Check yours against it, and send it again.`;
+}
+
+function errorWords({ path, message }: { path: string; message: string }): string {
+  const reworded = REWORDINGS.reduce((text, [pattern, words]) => text.replace(pattern, words), message);
+  return `${capitalised(fieldWords(path))} ${reworded.replace(/\b[a-z]+[A-Z]\w+/g, (name) => FIELDS[name] ?? name)}.`;
+}
+
 function fieldWords(path: string): string {
-  const field = path.replace(/^quotes\.\d+\./, "");
-  return FIELDS[field] ?? `the ${field.replace(/\.(\d+)/, (_, i) => ` (line ${Number(i) + 1})`).replaceAll(".", " ")}`;
+  const [field = "", item, part] = path.replace(/^quotes\.\d+\./, "").split(".");
+  if (item === undefined) return FIELDS[field] ?? `the ${field}`;
+  return field === "creditLimits"
+    ? `the limit or currency “${item}”`
+    : `the ${part ?? field} in line ${Number(item) + 1}`;
 }
 
 /** Why an accept made no trade. */

@@ -1,17 +1,15 @@
 import { useState } from "preact/hooks";
 import type { Trade, TradeFilter } from "../../../../client/index.ts";
 import { useDraft } from "../state/draft.ts";
-import { take, useLive } from "../state/live.ts";
-import { MAX_ROWS } from "../state/pulse.ts";
+import { filled, first, useList } from "../state/list.ts";
 import { Card } from "../ui/card.tsx";
 import { ExportButton } from "../ui/export-button.tsx";
-import { CounterpartyField, InstrumentField, SelectField, TextField, TimeField } from "../ui/fields.tsx";
+import { CounterpartyField, InstrumentField, SelectField, TextField } from "../ui/fields.tsx";
 import { Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
+import { TimeField, timeOf } from "../ui/time-field.tsx";
 import { TRADE_COLUMNS } from "./columns.tsx";
-
-/** The most that one page of the API holds. */
-const MAX_SHOWN = 1000;
+import { FindById } from "./find-by-id.tsx";
 
 const NO_FILTER = {
   counterpartyId: "",
@@ -37,36 +35,38 @@ const COLUMNS: Column<Trade>[] = [
 ];
 
 export function Blotter({ selected }: { selected: string | undefined }) {
-  const { values, edits, bind, reset } = useDraft("blotter", NO_FILTER);
+  const { values, bind, reset } = useDraft("blotter", NO_FILTER, { kept: true });
   const filter = filterOf(values);
-  const isFiltered = Object.keys(filter).length > 0;
-  const [limit, setLimit] = useState(MAX_ROWS);
+  const isFiltered = Object.values(values).some(Boolean);
   // A pause holds for one filter, so that a new one is read at once.
-  const [pausedOn, setPausedOn] = useState<object>();
-  const paused = pausedOn === edits;
-  const trades = useLive({
-    inputs: [filter, limit],
+  const [pausedOn, setPausedOn] = useState<string>();
+  const paused = pausedOn === JSON.stringify(values);
+  const trades = useList({
+    inputs: filter,
     on: ["trade"],
     paused,
-    read: (client, options) => take(limit, client.listTrades({ ...filter, order: "desc", limit }, options)),
+    read: async (client, options, count) =>
+      filter ? first(count, (limit) => client.listTrades({ ...filter, order: "desc", limit }, options)) : [],
   });
 
   const tools = (
     <>
+      <FindById />
       {isFiltered && (
         <button type="button" class="small" onClick={reset}>
           Clear filters
         </button>
       )}
-      <button type="button" class="small" onClick={() => setPausedOn(paused ? undefined : edits)}>
+      <button type="button" class="small" onClick={() => setPausedOn(paused ? undefined : JSON.stringify(values))}>
         {paused ? "Resume" : "Pause"}
       </button>
-      <ExportButton list="trades" filter={filter} />
+      {filter && <ExportButton list="trades" filter={filter} />}
     </>
   );
+  const none = isFiltered ? "No trade matches these filters." : "No trade has been booked yet.";
   return (
     <Card title="Trades" live={paused ? { ...trades, stale: true } : trades} tools={tools}>
-      <search class="filters">
+      <div class="filters">
         <CounterpartyField none="Any" {...bind("counterpartyId")} />
         <InstrumentField placeholder="Any" {...bind("instrument")} />
         <SelectField label="Status" options={STATUSES} {...bind("status")} />
@@ -74,30 +74,23 @@ export function Blotter({ selected }: { selected: string | undefined }) {
         <TextField label="Their reference" {...bind("counterpartyReference")} />
         <TimeField label="From" {...bind("from")} />
         <TimeField label="Before" {...bind("to")} />
-      </search>
+      </div>
       <Table
         label="Trades"
         columns={COLUMNS}
         rows={trades.data}
+        more={trades.more}
         keyOf={({ id }) => id}
         selected={selected}
-        empty={isFiltered ? "No trade matches these filters." : "No trade has been booked yet."}
+        empty={filter ? none : "Finish the date, or clear it."}
       />
-      {trades.data?.length === limit && (
-        <p class="faint">
-          These are the newest {limit}. Filter or export to see older ones.{" "}
-          {limit < MAX_SHOWN && !paused && (
-            <button type="button" class="small" onClick={() => setLimit(MAX_SHOWN)}>
-              Show {MAX_SHOWN}
-            </button>
-          )}
-        </p>
-      )}
     </Card>
   );
 }
 
-function filterOf({ from, to, ...texts }: typeof NO_FILTER): TradeFilter {
-  const filled = Object.entries(texts).flatMap(([name, text]) => (text.trim() ? [[name, text.trim()]] : []));
-  return { ...Object.fromEntries(filled), ...(from && { from: new Date(from) }), ...(to && { to: new Date(to) }) };
+/** Nothing while a date is not whole: leaving that filter out would list more than was asked for. */
+function filterOf({ from: since, to: until, ...texts }: typeof NO_FILTER): TradeFilter | undefined {
+  const [from, to] = [timeOf(since), timeOf(until)];
+  if (from === null || to === null) return undefined;
+  return { ...(filled(texts) as TradeFilter), ...(from && { from }), ...(to && { to }) };
 }

@@ -1,8 +1,8 @@
 import type { Trade } from "../../../../client/index.ts";
 import type { Binding } from "../state/draft.ts";
 import { dealWords, paymentWords } from "../text/deal.ts";
-import { amount } from "../text/format.ts";
-import { difference, numberOf, paymentOf, requireNumber, size, sum } from "../text/numbers.ts";
+import { amount, isolated } from "../text/format.ts";
+import { asTyped, difference, numberOf, paymentOf, requireNumber, size, sum } from "../text/numbers.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { type Line, Lines } from "../ui/lines.tsx";
@@ -10,10 +10,17 @@ import { NumberField } from "../ui/number-field.tsx";
 import { useTradeChange } from "./change.ts";
 
 const linesOf = ({ allocations }: Trade): Line[] =>
-  allocations.map(({ account, quantity }) => ({ name: account, amount: quantity }));
+  allocations.map(({ account, quantity }) => ({ name: account, amount: asTyped(quantity) }));
 
 const allocationsOf = (lines: Line[]) =>
   lines.map(({ name, amount }) => ({ account: name.trim(), quantity: requireNumber(amount) }));
+
+const allocationWords = (lines: Line[]) =>
+  allocationsOf(lines)
+    .map(({ account, quantity }) => `${amount(quantity)} to ${isolated(account)}`)
+    .join(", ") || "To no account";
+
+const reasonWords = (reason: string) => `Reason: ${isolated(reason)}`;
 
 export function AmendForm({ trade }: { trade: Trade }) {
   const initial = { quantity: "", price: "", reason: "", lines: linesOf(trade) };
@@ -29,7 +36,13 @@ export function AmendForm({ trade }: { trade: Trade }) {
     <DecisionForm
       {...form}
       ready={Boolean(quantity || price)}
-      label={() => `Amend the trade: ${dealWords(after, name)}`}
+      label={() =>
+        form.label(
+          `It becomes ${amount(after.quantity)} at ${amount(after.price)}`,
+          reallocates ? allocationWords(lines) : "",
+          reasonWords(reason),
+        )
+      }
       send={(client, options) => client.amendTrade(trade.id, amendment(), options)}
     >
       <div class="row">
@@ -37,7 +50,7 @@ export function AmendForm({ trade }: { trade: Trade }) {
         <NumberField label="New price" placeholder="Unchanged" {...draft.bind("price")} />
       </div>
       {reallocates && <Allocations quantity={after.quantity} {...draft.bind("lines")} />}
-      <TextField label="Reason" required {...draft.bind("reason")} />
+      <TextField label="Reason" required shared {...draft.bind("reason")} />
       <div class="preview">
         <p>
           {dealWords(after, name)}
@@ -49,11 +62,15 @@ export function AmendForm({ trade }: { trade: Trade }) {
 }
 
 export function AllocateForm({ trade }: { trade: Trade }) {
-  const lines = trade.allocations.length > 0 ? linesOf(trade) : [{ name: "", amount: trade.quantity }];
+  const lines = trade.allocations.length > 0 ? linesOf(trade) : [{ name: "", amount: asTyped(trade.quantity) }];
   const { draft, version, form } = useTradeChange("Allocate", trade, { lines });
   const split = () => ({ version, allocations: allocationsOf(draft.values.lines) });
   return (
-    <DecisionForm {...form} send={(client, options) => client.allocateTrade(trade.id, split(), options)}>
+    <DecisionForm
+      {...form}
+      label={() => form.label(allocationWords(draft.values.lines))}
+      send={(client, options) => client.allocateTrade(trade.id, split(), options)}
+    >
       <Allocations quantity={trade.quantity} {...draft.bind("lines")} />
     </DecisionForm>
   );
@@ -68,6 +85,7 @@ function Allocations({ quantity, ...lines }: Binding<Line[]> & { quantity: strin
       <p class={left === "0" ? "faint" : "warning"}>
         {left === "0" ? `All ${amount(quantity)} are allocated.` : words}
       </p>
+      <p class="faint">The counterparty sees the accounts and their quantities.</p>
     </>
   );
 }
@@ -90,9 +108,10 @@ export function CancelForm({ trade }: { trade: Trade }) {
     <DecisionForm
       {...form}
       danger
+      label={() => form.label(reasonWords(draft.values.reason))}
       send={(client, options) => client.cancelTrade(trade.id, { ...draft.values, version }, options)}
     >
-      <TextField label="Reason" required {...draft.bind("reason")} />
+      <TextField label="Reason" required shared {...draft.bind("reason")} />
       <p class="faint">Cancelling takes the trade out of the position and the balance. It cannot be undone.</p>
     </DecisionForm>
   );

@@ -21,14 +21,15 @@ const VIA: Record<Trade["via"], string> = {
 };
 
 export function TradePanel({ id, action }: { id: string; action: string | undefined }) {
-  const canChange = useSession().can("trades");
+  const session = useSession();
   const live = useLive({ inputs: id, on: ["trade"], read: (client, options) => readVersions(client, id, options) });
-  const trade = live.data?.at(-1);
+  const trade = live.data?.[live.data.length - 1];
+  const canChange = session.can("trades") && trade?.status === "booked";
   const [, Form] = FORMS.find(([name]) => name === action) ?? [];
   return (
     <Card title="Trade" live={live} onClose={() => go("trades")}>
       {trade && <Summary trade={trade} />}
-      {canChange && trade?.status === "booked" && (
+      {canChange && (
         <div class="buttons">
           {FORMS.map(([name]) => (
             <a key={name} class="button" href={hrefOf("trades", id, name)} aria-current={name === action}>
@@ -37,7 +38,7 @@ export function TradePanel({ id, action }: { id: string; action: string | undefi
           ))}
         </div>
       )}
-      {canChange && trade && Form && <Form trade={trade} />}
+      {canChange && Form && <Form trade={trade} />}
       {live.data && <Versions versions={live.data} />}
     </Card>
   );
@@ -56,6 +57,7 @@ function Summary({ trade }: { trade: Trade }) {
     How: trade.quoteId ? <a href={hrefOf("quotes", trade.quoteId)}>{VIA[trade.via]}</a> : VIA[trade.via],
     "Our reference": trade.deskReference,
     "Their reference": trade.counterpartyReference,
+    Settlement: trade.settlementId && <a href={hrefOf("close", trade.settlementId)}>See the settlement</a>,
     Allocations: allocations.length > 0 && allocations,
     Id: <code>{trade.id}</code>,
   };

@@ -19,6 +19,7 @@ export function ActionButton({ form, label, send, children }: Props) {
     <button
       type="button"
       class="small"
+      data-target={`${form} ${children}`}
       aria-disabled={decisions.isUnderWay(form)}
       onClick={(event) => isRepeat(event) || decisions.decide(form, label, send)}
     >

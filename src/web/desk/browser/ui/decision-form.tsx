@@ -15,7 +15,7 @@ interface Props<Answer> {
   focus?: boolean;
   /** Whether there is yet anything to send. */
   ready?: boolean;
-  /** Says what is decided, in words that stand without the form. */
+  /** Says what is decided, with every term, in words that stand without the form. */
   label(): string;
   send: Send<Answer>;
   onDone?(answer: Answer): void;
@@ -67,7 +67,7 @@ export function DecisionForm<Answer>(props: Props<Answer>) {
   }
 
   return (
-    <form ref={element} aria-label={action} autocomplete="off" onSubmit={submit}>
+    <form ref={element} aria-label={action} autocomplete="off" onSubmit={submit} onInvalidCapture={unfold}>
       <fieldset disabled={locked}>{children}</fieldset>
       {decision && <Outcome form={draft.name} decision={decision} />}
       <div class="buttons">
@@ -87,6 +87,12 @@ export function DecisionForm<Answer>(props: Props<Answer>) {
       </div>
     </form>
   );
+}
+
+/** A browser refuses a form with a bad value, but cannot point at a field that is folded away. */
+function unfold({ target }: Event): void {
+  const section = (target as Element).closest("details");
+  if (section) section.open = true;
 }
 
 /** The second click of a double click. The answer may have come between the two, and put another button there. */

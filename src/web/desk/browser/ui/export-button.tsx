@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { ExportFilters } from "../../../../client/index.ts";
 import { useSession } from "../state/session.ts";
+import { today } from "../text/format.ts";
 import { refusalWords } from "../text/refusals.ts";
 import { isRepeat } from "./decision-form.tsx";
 
@@ -22,7 +23,7 @@ export function ExportButton<List extends keyof ExportFilters>({ list, filter }:
     setError(undefined);
     try {
       const csv = await blobOf(client.exportCsv(list, filter, { signal: run.signal }));
-      save(csv, `${list}-${new Date().toISOString().slice(0, 10)}.csv`);
+      save(csv, `${list}-${today()}.csv`);
     } catch (error) {
       if (!run.signal.aborted) setError(error);
     }

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import { useDirectory } from "../state/directory.ts";
 import type { Binding } from "../state/draft.ts";
 
@@ -18,7 +18,14 @@ export function Field({ id, label, children }: { id: string; label: string; chil
   );
 }
 
-export function TextField({ label, onChange, choices, ...input }: FieldProps & { choices?: string[] }) {
+export interface TextProps extends FieldProps {
+  choices?: string[];
+  /** Whether the counterparty can read what is typed here. */
+  shared?: boolean;
+  readOnly?: boolean;
+}
+
+export function TextField({ label, onChange, choices, shared, ...input }: TextProps) {
   const id = useId();
   return (
     <Field id={id} label={label}>
@@ -27,9 +34,15 @@ export function TextField({ label, onChange, choices, ...input }: FieldProps & {
         type="text"
         list={choices && `${id}-choices`}
         spellcheck={false}
+        aria-describedby={shared ? `${id}-reader` : undefined}
         onInput={({ currentTarget }) => onChange(currentTarget.value)}
         {...input}
       />
+      {shared && (
+        <div id={`${id}-reader`} class="reading">
+          The counterparty sees this.
+        </div>
+      )}
       {choices && (
         <datalist id={`${id}-choices`}>
           {choices.map((choice) => (
@@ -41,29 +54,30 @@ export function TextField({ label, onChange, choices, ...input }: FieldProps & {
   );
 }
 
-/** Its value is in this machine's time zone. */
-export function TimeField({ label, value, onChange }: FieldProps) {
-  const id = useId();
-  return (
-    <Field id={id} label={label}>
-      <input id={id} type="datetime-local" value={value} onChange={(event) => onChange(event.currentTarget.value)} />
-    </Field>
-  );
-}
-
 type Options = readonly (readonly [value: string, text: string])[];
+
+/** A closed list may cut a longer text short, so that is repeated beneath it. */
+const MAX_UNCUT = 20;
 
 export function SelectField({ label, value, onChange, required, options }: FieldProps & { options: Options }) {
   const id = useId();
+  // A browser shows the first option in place of a value that has none, as when the options have not been read yet.
+  const shown: Options = options.some(([option]) => option === value) ? options : [...options, [value, value]];
+  const chosen = shown.find(([option]) => option === value)?.[1] ?? "";
   return (
     <Field id={id} label={label}>
       <select id={id} required={required} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
-        {options.map(([option, text]) => (
+        {shown.map(([option, text]) => (
           <option key={option} value={option} selected={option === value}>
             {text}
           </option>
         ))}
       </select>
+      {chosen.length > MAX_UNCUT && (
+        <div class="reading">
+          <bdi>{chosen}</bdi>
+        </div>
+      )}
     </Field>
   );
 }
@@ -91,6 +105,22 @@ export function Checkbox({ label, value, onChange }: Binding<boolean> & { label:
   );
 }
 
+/** A box that must be ticked before its form is sent. The tick holds only for the words that were beside it. */
+export function Confirmation({ children: words }: { children: string }) {
+  const [agreed, setAgreed] = useState<string>();
+  return (
+    <label class="check warning">
+      <input
+        type="checkbox"
+        required
+        checked={agreed === words}
+        onChange={({ currentTarget }) => setAgreed(currentTarget.checked ? words : undefined)}
+      />
+      {words}
+    </label>
+  );
+}
+
 interface ChoiceProps<Value extends string> extends Binding<Value> {
   label: string;
   options: readonly (readonly [Value, string])[];
@@ -104,7 +134,7 @@ export function Choice<Value extends string>({ label, value, onChange, options }
       {options.map(([option, text]) => (
         <label key={option}>
           <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />
-          {text}
+          <span>{text}</span>
         </label>
       ))}
     </div>

@@ -1,4 +1,6 @@
+import { useState } from "preact/hooks";
 import type { Binding } from "../state/draft.ts";
+import { MAX_ROWS } from "../state/list.ts";
 
 export function Finder({ label, value, onChange }: Binding<string> & { label: string }) {
   return (
@@ -13,6 +15,11 @@ export function Finder({ label, value, onChange }: Binding<string> & { label: st
   );
 }
 
-export function matching<Item>(items: Item[], sought: string, textOf: (item: Item) => string): Item[] {
-  return items.filter((item) => textOf(item).toLowerCase().includes(sought.trim().toLowerCase()));
+/** The first of the items that hold the sought text, and the way to show more of them. */
+export function useMatching<Item>(items: Item[] | undefined, sought: string, textOf: (item: Item) => string) {
+  const [count, setCount] = useState(MAX_ROWS);
+  const found = items?.filter((item) => folded(textOf(item)).includes(folded(sought)));
+  return { rows: found?.slice(0, count), more: found && found.length > count ? () => setCount(4 * count) : undefined };
 }
+
+const folded = (text: string) => text.normalize("NFKC").trim().toLowerCase();

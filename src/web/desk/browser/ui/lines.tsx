@@ -6,30 +6,48 @@ export type Line = { name: string; amount: string };
 
 export const EMPTY_LINE: Line = { name: "", amount: "" };
 
-interface Props extends Binding<Line[]> {
+interface Labels {
   nameLabel: string;
   amountLabel: string;
 }
 
-/** Any number of named amounts, such as a trade's allocations or a counterparty's credit limits. */
-export function Lines({ nameLabel, amountLabel, value: lines, onChange }: Props) {
+interface LineProps extends Labels, Binding<Line> {
+  /** From 1. */
+  number: number;
+  hasFixedName?: boolean;
+  onRemove(): void;
+}
+
+export function LineFields({ nameLabel, amountLabel, number, hasFixedName, value, onChange, onRemove }: LineProps) {
+  const bind = (field: keyof Line) => ({
+    value: value[field],
+    onChange: (text: string) => onChange({ ...value, [field]: text }),
+  });
+  return (
+    <div class="line">
+      <TextField label={`${nameLabel} ${number}`} required readOnly={hasFixedName} {...bind("name")} />
+      <NumberField label={`${amountLabel} ${number}`} required {...bind("amount")} />
+      <button type="button" aria-label={`Remove line ${number}`} onClick={onRemove}>
+        ×
+      </button>
+    </div>
+  );
+}
+
+/** Any number of named amounts, such as a trade's allocations. They are numbered on from `after`. */
+export function Lines({ value: lines, onChange, after = 0, ...labels }: Labels & Binding<Line[]> & { after?: number }) {
   return (
     <>
-      {lines.map((line, i) => {
-        const bind = (field: keyof Line) => ({
-          value: line[field],
-          onChange: (text: string) => onChange(lines.with(i, { ...line, [field]: text })),
-        });
-        return (
-          <div key={i} class="line">
-            <TextField label={`${nameLabel} ${i + 1}`} required {...bind("name")} />
-            <NumberField label={`${amountLabel} ${i + 1}`} required {...bind("amount")} />
-            <button type="button" aria-label={`Remove line ${i + 1}`} onClick={() => onChange(lines.toSpliced(i, 1))}>
-              ×
-            </button>
-          </div>
-        );
-      })}
+      {lines.map((line, i) => (
+        <LineFields
+          key={i}
+          {...labels}
+          number={after + i + 1}
+          value={line}
+          onChange={(changed) => onChange(lines.map((old, j) => (j === i ? changed : old)))}
+          onRemove={() => onChange(lines.filter((_, j) => j !== i))}
+        />
+      ))}
       <button type="button" class="small" onClick={() => onChange([...lines, EMPTY_LINE])}>
         Add a line
       </button>

@@ -6,14 +6,15 @@ import { Notice } from "./notice.tsx";
 interface Props {
   form: string;
   decision: Decision;
-  /** Away from its form, it says which decision it is. */
+  /** Away from its form, a refusal says which decision it was. */
   standalone?: boolean;
 }
 
 /** "Not done" is said only of a refusal. Anything else without an answer is "not known". */
 export function Outcome({ form, decision, standalone }: Props) {
   const { decisions } = useSession();
-  const subject = standalone ? `${decision.label}. ` : "";
+  // A form shows what is stored, or nothing after a sign-out, so only the label is sure to have the terms that were sent.
+  const subject = `${decision.label}. `;
   const button = (text: string, act: (form: string) => void) => (
     <button type="button" class="small" onClick={() => act.call(decisions, form)}>
       {text}
@@ -43,7 +44,7 @@ export function Outcome({ form, decision, standalone }: Props) {
     case "refused":
       return (
         <Notice tone="bad" title="Not done." actions={standalone && button("Dismiss", decisions.forget)}>
-          {subject}
+          {standalone && subject}
           {refusalWords(decision.error)}
         </Notice>
       );

@@ -4,8 +4,8 @@ import { useDirectory } from "../state/directory.ts";
 import { DESK_SIDE } from "../text/deal.ts";
 import { capitalised, moment } from "../text/format.ts";
 
-/** What somebody typed. It cannot reorder what stands beside it, and shows whole on hover where it is cut short. */
-export const Text = ({ children }: { children: string | null }) => <bdi title={children ?? ""}>{children}</bdi>;
+/** What somebody typed. It cannot reorder what stands beside it. */
+export const Text = ({ children }: { children: string | null }) => <bdi>{children}</bdi>;
 
 export const Name = ({ id }: { id: string }) => <Text>{useDirectory().nameOf(id)}</Text>;
 
