@@ -26,7 +26,8 @@ describe("a click that was aimed", () => {
   /** Holds the page's time still, so that a slow machine does not make a click late. */
   async function stillTime(context, options) {
     const visitor = await visit(context, desk.secret, options);
-    const freeze = () => visitor.page.evaluate("{ const now = performance.now(); performance.now = () => now; }");
+    const freeze = () =>
+      visitor.page.evaluate("{ const now = performance.now(); performance.now = () => now; aimMs = 0; }");
     return { visitor, freeze };
   }
 

@@ -160,12 +160,13 @@ describe("a lost answer, a double click and a reload make one", () => {
           .then(on(["quotes"], "Halt all trading")),
     ],
     ["halt.lifted", () => dealer.button("Lift halt")],
-  ])("%s (%#)", async ([type, prepare]) => {
+  ])("%s (%#)", async ([type, prepare], { onTestFinished }) => {
     owner ??= await app.counterparty({ id: "lossy" });
     const target = await prepare();
     const count = () => app.count("events where type = $1", type);
     const [before, keys] = [await count(), new Set()];
     let losing = true;
+    onTestFinished(() => page.unrouteAll({ behavior: "ignoreErrors" }));
     await page.route(/\/v1\/(?!events|.*\/link$)/, async (route) => {
       if (route.request().method() === "GET") return route.fallback();
       keys.add(route.request().headers()["idempotency-key"]);
@@ -183,7 +184,6 @@ describe("a lost answer, a double click and a reload make one", () => {
     await page.evaluate("dispatchEvent(new Event('online'))");
     await sees(/^Done\./);
     if (type === "key.created") await sees("its secret was lost on the way");
-    await page.unrouteAll({ behavior: "ignoreErrors" });
     expect([(await count()) - before, [...keys]]).toEqual([1, [expect.any(String)]]);
   });
 });

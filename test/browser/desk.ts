@@ -6,6 +6,13 @@ const AXE = createRequire(import.meta.url)("axe-core").source;
 
 export const DESKTOP = { width: 1280, height: 860 };
 
+/**
+ * The console ignores a click on a button that has only just moved there, and a script clicks sooner than any person. So
+ * each click is dated a second later, unless a test sets `aimMs` to 0.
+ */
+const TAKE_TIME_TO_AIM = `window.aimMs = 1000;
+  addEventListener("click", (event) => Object.defineProperty(event, "timeStamp", { value: performance.now() + aimMs }), true);`;
+
 /** Someone at the console, who finds things by what they are called. */
 export class Dealer {
   /** Errors of the page's script, and breaches of its content policy. */
@@ -16,6 +23,7 @@ export class Dealer {
     const permissions = ["clipboard-read", "clipboard-write"];
     const context = await browser.newContext({ viewport: DESKTOP, permissions, ...options });
     const dealer = new Dealer(await context.newPage());
+    await context.addInitScript(TAKE_TIME_TO_AIM);
     await prepare?.(dealer.page);
     await dealer.page.goto(url);
     if (key) await dealer.enter(key);

@@ -1,5 +1,6 @@
 import { options } from "preact";
 import { Cell } from "../state/cell.ts";
+import { route } from "../state/route.ts";
 
 // The page is live, so a button can slide under a finger that was aimed at another. Whatever acts at one click says in
 // `data-target` what it acts on. A click on such an element is ignored if another target has only just left that spot.
@@ -20,17 +21,17 @@ export const ignoredClicks = new Cell(0);
 let vacated: (Place & { at: number })[] = [];
 
 export function guardClicks(): void {
-  let drawnHash = location.hash;
+  let drawnRoute = route.value;
   // Measured on both sides of each render, so that scrolling and resizing count as no move.
   options.debounceRendering = (render) =>
     queueMicrotask(() => {
       const before = [...document.querySelectorAll<HTMLElement>(TARGETS)].map(placeOf);
       render();
-      // Nobody is still aiming at what they have navigated away from.
-      const left = before.filter(({ element }) => element.isConnected || drawnHash === location.hash).filter(hasMoved);
       const at = performance.now();
-      vacated = [...vacated.filter(isRecent), ...left.map((place) => ({ ...place, at }))];
-      drawnHash = location.hash;
+      vacated = [...vacatedJustBefore(at), ...before.filter(hasMoved).map((place) => ({ ...place, at }))];
+      // Nobody is still aiming at what they have navigated away from.
+      if (drawnRoute !== route.value) vacated = vacated.filter(({ element }) => element.isConnected);
+      drawnRoute = route.value;
     });
   addEventListener("click", ignoreIfMisaimed, { capture: true });
 }
@@ -42,7 +43,7 @@ function ignoreIfMisaimed(event: MouseEvent): void {
   const wasAimedAt = ({ element, box }: Place) =>
     detail === 0 ? element.contains(clicked) : x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
   const isClicked = ({ element, target }: Place) => element.contains(clicked) && element.dataset.target === target;
-  if (vacated.filter(isRecent).filter(wasAimedAt).every(isClicked)) return;
+  if (vacatedJustBefore(event.timeStamp).filter(wasAimedAt).every(isClicked)) return;
   event.preventDefault();
   event.stopPropagation();
   // The second click of a double click was never a decision of its own.
@@ -60,4 +61,4 @@ function hasMoved({ element, target, box }: Place): boolean {
   return now.target !== target || now.box.top !== box.top || now.box.left !== box.left;
 }
 
-const isRecent = ({ at }: { at: number }) => performance.now() - at < REACTION_MS;
+const vacatedJustBefore = (time: number) => vacated.filter(({ at }) => time - at < REACTION_MS);
