@@ -1,7 +1,7 @@
 // A form acts on what the person sees, whatever a colleague, the network or an earlier visit has done meanwhile.
 import { describe, expect, test } from "vitest";
 import { ok } from "../support/caller.ts";
-import { request, setUpDesk, ticket } from "./desk-setup.ts";
+import { order, request, setUpDesk, ticket } from "./desk-setup.ts";
 
 const { app, signIn, visit } = await setUpDesk();
 const { desk } = app;
@@ -103,6 +103,14 @@ describe("a halt", () => {
       await expect.poll(haltsInForce).toMatchObject([{ counterpartyId: null, instrument: null, reason: null }]);
       await dealer.card("Halt trading").waitFor({ state: "detached" });
     }
+  });
+
+  test("can be of a symbol that only an order names", async () => {
+    await order(await app.counterparty(), { instrument: "TIN" });
+    await dealer.button("Halt").click();
+    await dealer.card("Halt trading").getByLabel("Instrument").selectOption("TIN");
+    await dealer.button("Halt this trading").click();
+    await expect.poll(haltsInForce).toMatchObject([{ instrument: "TIN" }]);
   });
 
   test("in an outage goes on trying, in view, after a reload, and waits to be asked after a long absence", async (context) => {

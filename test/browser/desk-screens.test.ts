@@ -171,6 +171,14 @@ test("a trade is found by its id, or by its quote's", async () => {
   await sees("No trade, quote or settlement has that id.");
 });
 
+test("a filter by a symbol's twin says so in the screen's words", async () => {
+  await app.trade(await app.counterparty());
+  await dealer.open("Trades");
+  await page.getByLabel("Instrument", { exact: true }).fill("eurusd");
+  await sees("The instrument is not known, and looks like EUR/USD.");
+  await dealer.button("Clear filters").click();
+});
+
 test("keys that share a label show their scopes and dates", async () => {
   const { id } = await app.counterparty();
   for (const scopes of [[], ["manage"]])
@@ -219,7 +227,7 @@ test("long names are whole, and a QR code can be read from the screen, at 1280 p
     );
     expect.soft(cut).toEqual([]);
     expect.soft(await dealer.form("Issue quote").locator("bdi").allInnerTexts()).toEqual([names[1]]);
-    await code.scrollIntoViewIfNeeded();
+    await code.evaluate((element) => element.scrollIntoView({ block: "center" }));
     const { data, width, height } = PNG.sync.read(await page.screenshot());
     expect.soft(jsQR(data, width, height)?.data).toBe(link);
   }

@@ -17,7 +17,11 @@ const { trade } = await ok(acme.accept(quote, { reference: markup("theirs") }));
 const page = await browser.newPage({ httpCredentials: { username: "anyone", password: deployment.ops.secret } });
 const origins = new Set();
 page.on("request", (request) => origins.add(new URL(request.url()).origin));
+await page.clock.install();
 await page.goto(`${url}/ops/`);
+
+/** Skips the page's rest between two refreshes. */
+const skipRest = () => page.clock.fastForward(3000);
 
 async function search(text) {
   await page.getByRole("searchbox").fill(text);
@@ -86,6 +90,9 @@ test("shows the terms that a mismatched accept stated, beside those that the quo
     ok(acme.post("/v1/accepts", { token, ...stated }, { headers: { prefer: "wait=30" } }));
   await accept(whole, { price: "1.01", side: "sell" });
   await accept(part, { quantity: "4" });
+  const emptied = await deployment.quote(acme, { minQuantity: "5" });
+  await accept(emptied, { quantity: null });
+  expect(await search(emptied.id)).toContain("it stated an empty quantity");
   expect(await search(whole.id)).toContain(
     "it stated the side sell and the price 1.01, and the quote was to buy 10 at 1",
   );
@@ -106,6 +113,7 @@ test("a search result that is left open is refreshed", async () => {
   const open = await deployment.quote(acme);
   expect(await search(open.id)).toContain("No accept has been received.");
   await ok(acme.accept(open));
+  await skipRest();
   await expect.poll(() => page.innerText("#found")).toContain("Trade booked by api");
 });
 
@@ -124,6 +132,7 @@ test("draws the accepts, and shows an alarm and who is waiting without being rel
   await deployment.killWorkers();
   const waiting = await deployment.quotes(acme, 3);
   await ok(acme.acceptBatch(waiting, { wait: 0 }));
+  await skipRest();
   await expect.poll(() => page.innerText("#live")).toMatch(/failed_jobs.*Read the cause.*Who is waiting.*acme\s+3\s/s);
   expect(await page.innerText("tbody")).toContain(markup("name"));
   expect(await page.title()).toMatch(/^\d alarm/);
@@ -142,5 +151,6 @@ test("is accessible, fits a phone, and asks no other host for anything", async (
 test("says that it is out of date once the edge is gone", async () => {
   expect(await page.getByRole("alert").isVisible()).toBe(false);
   await deployment.edges[0].kill();
+  await skipRest();
   await expect.poll(() => page.getByRole("alert").isVisible()).toBe(true);
 });

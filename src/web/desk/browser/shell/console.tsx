@@ -83,7 +83,9 @@ export function Console({ onSignOut }: { onSignOut(): void }) {
           </button>
         </div>
         <Warnings pulse={pulse} />
-        {typeof panel === "object" && <HaltPanel key={panel.halt} name={panel.halt} onClose={closePanel} />}
+        {typeof panel === "object" && (
+          <HaltPanel key={panel.halt} name={panel.halt} waiting={pulse.inbox.data ?? []} onClose={closePanel} />
+        )}
         {panel === "sign out" && <SignOutPanel onSignOut={onSignOut} onClose={closePanel} />}
       </header>
       <main class={pulse.connection === "lost" ? "stale" : ""}>

@@ -1,20 +1,30 @@
 import type { Halt } from "../../../../client/index.ts";
 import { type Directory, useDirectory } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
+import type { InboxItem } from "../state/pulse.ts";
 import { isolated } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { CounterpartyField, SelectField, TextField } from "../ui/fields.tsx";
 
-/** Nothing in it has to be filled in, so two clicks halt everything. `name` is that of its decision. */
-export function HaltPanel({ name, onClose }: { name: string; onClose(): void }) {
+interface Props {
+  /** The name of its decision. */
+  name: string;
+  /** A request or an order may name a symbol that is no instrument yet. */
+  waiting: InboxItem[];
+  onClose(): void;
+}
+
+/** Nothing in it has to be filled in, so two clicks halt everything. */
+export function HaltPanel({ name, waiting, onClose }: Props) {
   const directory = useDirectory();
   const draft = useDraft(name, { counterpartyId: "", instrument: "", reason: "" });
   const { counterpartyId, instrument, reason } = draft.values;
   const all = !counterpartyId && !instrument;
   const scope = all ? { all } : { ...(counterpartyId && { counterpartyId }), ...(instrument && { instrument }) };
   const words = scopeWords(draft.values, directory);
-  const instruments = directory.instruments.map(({ symbol }) => [symbol, symbol] as const);
+  const symbols = [...directory.instruments.map(({ symbol }) => symbol), ...waiting.map((item) => item.instrument)];
+  const instruments = [...new Set(symbols)].sort().map((symbol) => [symbol, symbol] as const);
 
   return (
     <Card title="Halt trading" onClose={onClose}>

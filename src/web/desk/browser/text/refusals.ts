@@ -22,7 +22,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/(looks like .*?): .*/, "$1. Use that symbol, or first create this one under Instruments"],
   [/is in the past.*/, "had passed by the time that it arrived"],
   [/for this order to (buy|sell)/, "to match this order"],
-  [/names no (counterparty|request)/, "does not exist"],
+  [/^names no \w+/, "is not known"],
 ];
 
 /** Why something was not done, for a person who has never read the API's reference. */
@@ -51,6 +51,7 @@ function problemWords(problem: Problem): string {
     case "wrong_state":
       if (quote?.status === "accepted") return "The counterparty accepted first, so the quote has traded.";
       if (quote?.status === "closing") return "The quote is closing: an accept that came first may still trade.";
+      if (quote?.status === "replaced") return "The quote had been replaced, and its replacement may still trade.";
       if (quote?.status === "open") return "Someone else quoted this request first.";
       return counterparty?.suspended ? `${isolated(counterparty.name)} is suspended.` : detail;
     case "out_of_bounds":
