@@ -131,10 +131,12 @@ describe("a halt", () => {
     expect(await haltsInForce()).toHaveLength(1);
 
     await haltInOutage();
-    await hurried.page.goto("about:blank");
+    await hurried.lose("**/main.js");
+    await hurried.page.goto(app.url);
+    await hurried.sees("If this stays, reload");
     await hurried.page.unrouteAll({ behavior: "ignoreErrors" });
     await hurried.page.clock.setSystemTime(Date.now() + 60_000);
-    await hurried.page.goto(app.url);
+    await hurried.page.reload();
     await hurried.sees("Not known. Halt all trading.");
     expect(await haltsInForce()).toEqual([]);
   });
