@@ -4,7 +4,7 @@ import { Dealer } from "../test/browser/desk.ts";
 import { ok } from "../test/support/caller.ts";
 import { Deployment } from "../test/support/deployment.ts";
 import { startStores } from "../test/support/stores.ts";
-import { FILL } from "./export.ts";
+import { fillTrades } from "./export.ts";
 import { median } from "./report.ts";
 
 // The desk console over 1,000,000 stored trades, while 200 events a second arrive. The argument is the seconds spent on
@@ -19,7 +19,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 const [stores, browser] = await Promise.all([startStores(), launchChromium()]);
 const deployment = await Deployment.start({ databaseUrl: stores.postgres.url, redisUrl: stores.redis.url });
 const owner = await deployment.counterparty({ id: "big" });
-await deployment.sql(FILL);
+await deployment.sql(fillTrades());
 await deployment.sql("vacuum analyze trades");
 
 const dealer = await Dealer.signIn(browser, deployment.url, deployment.desk.secret);

@@ -5,10 +5,12 @@ import { startPostgres } from "../src/dev/postgres.ts";
 import { startRedis } from "../src/dev/redis.ts";
 import { startBaseline } from "./baseline.ts";
 import { startFirmquote } from "./firmquote.ts";
+import { releasedCli } from "./released.ts";
 import { startRestate } from "./restate.ts";
 
 export const CONTENDERS = {
   firmquote: startFirmquote,
+  released: (stores) => startFirmquote(stores, { cli: releasedCli() }),
   textbook: (stores) => startBaseline(["edge", "worker"], stores),
   direct: (stores) => startBaseline(["direct"], stores),
   restate: startRestate,

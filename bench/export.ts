@@ -1,19 +1,19 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { ok } from "../test/support/caller.ts";
-import { aborted, beside } from "./neighbours.ts";
+import { runningOut } from "./neighbours/cases.ts";
+import { beside } from "./neighbours/measure.ts";
 import { residentMb } from "./processes.ts";
-import { median } from "./report.ts";
 
 const [SMALL, LARGE] = [100_000, 1_000_000];
 
 /** Trades alone, a millisecond apart, as `big`'s. */
-export const FILL = `
+export const fillTrades = (count = LARGE) => `
   insert into trades (id, booked_at, updated_at, side, via, quote_id, counterparty_id, instrument, quantity, price,
     currency, notional, desk_reference, counterparty_reference)
   select id, at, at, (array['buy', 'sell']::side[])[1 + n % 2], 'api', id, 'big', 'EUR/USD', 1 + n % 100, 1.0825, 'USD',
     trim_scale((1 + n % 100) * 1.0825), 'Q-' || n, 'PO-' || n
-  from generate_series(0, ${LARGE - 1}) n,
+  from generate_series(0, ${count - 1}) n,
     lateral (select 1700000000000 + n as ms) clock,
     lateral (select to_timestamp(ms / 1000.0) as at, (lpad(to_hex(ms), 12, '0') || '70008' || left(md5(n::text), 15))::uuid as id) row`;
 
@@ -29,11 +29,11 @@ const READER = `
     parentPort.postMessage({ lines, bytes });
   });`;
 
-/** Exports of two sizes, the memory that they take, and another counterparty's accepts and the desk's cancels meanwhile. */
+/** Exports of two sizes, the memory that they take, and what the bystanders feel meanwhile. */
 export async function exportTrades(contender, { seconds, record }) {
   const { deployment, pids } = contender;
   const owner = await deployment.counterparty({ id: "big" });
-  await deployment.sql(FILL);
+  await deployment.sql(fillTrades());
   await deployment.sql(`update counterparties
     set exposure = (select jsonb_build_object('USD', trim_scale(sum(notional))::text) from trades) where id = 'big'`);
   await deployment.sql("vacuum analyze trades");
@@ -59,15 +59,7 @@ export async function exportTrades(contender, { seconds, record }) {
     record(`export of ${size}`, { ...(await download(size)), addedMb: peakMb - idleMb });
   clearInterval(sampler);
 
-  const quiet = async (_, signal) => ({ ended: aborted(signal) });
-  const exporting = async () => ({ ended: download(LARGE) });
-  await beside(contender, quiet, seconds);
-  for (const [neighbour, start] of Object.entries({ "no export": quiet, "an export": exporting })) {
-    for (const [name, times] of Object.entries(await beside(contender, start, seconds))) {
-      const p99 = times.toSorted((a, b) => a - b)[Math.floor(times.length * 0.99)];
-      record(`${name}, ${neighbour}`, { p50: median(times), p99 });
-    }
-  }
+  await beside(contender, "an export", async () => runningOut(download(LARGE)), { seconds, record });
 
   const trades = await deployment.sql("select id, version from trades order by id limit 10000");
   for (const [name, call] of Object.entries({

@@ -3,17 +3,27 @@ import { tmpdir } from "node:os";
 import { freePort } from "../src/dev/ports.ts";
 import { ok } from "../test/support/caller.ts";
 import { Deployment } from "../test/support/deployment.ts";
-import { CLI, runCli } from "../test/support/processes.ts";
+import { CLI } from "../test/support/processes.ts";
 import { supervise, until } from "./processes.ts";
 
 const INSTRUMENTS = 20;
 /** Limits are checked on every accept, as they are in the baselines. */
-const OUT_OF_REACH = "1000000000000000";
+export const OUT_OF_REACH = "1000000000000000";
 
-/** The product, with default settings. Its logs are written, to nowhere. */
-export async function startFirmquote({ postgres, redis }, { edges = 1, workers = 1 } = {}) {
-  await runCli(["migrate"], { DATABASE_URL: postgres.url });
-  const deployment = await Deployment.start({ databaseUrl: postgres.url, redisUrl: redis.url, edges: 0, workers: 0 });
+/** The product, with default settings. Its logs are written, to nowhere. `cli` may name another build of it. */
+export async function startFirmquote({ postgres, redis }, { edges = 1, workers = 1, cli = CLI } = {}) {
+  const deployment = new Deployment(postgres.url, redis.url, {}, { programs: { cli } });
+  // By that build's own commands, since only it knows its schema.
+  async function command(...args) {
+    const { code, stdout, stderr } = await deployment.cli(...args);
+    if (code !== 0) throw new Error(stderr);
+    return stdout;
+  }
+  await command("migrate");
+  for (const role of ["desk", "ops"]) {
+    const { id, secret } = JSON.parse(await command("keys", "create", "--role", role, "--json"));
+    deployment[role] = deployment.caller(secret, { keyId: id });
+  }
   const ports = [];
   while (ports.length < edges) ports.push(await freePort());
   const origins = ports.map((port) => `http://127.0.0.1:${port}`);
@@ -21,7 +31,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
   const pids = {};
   function start(role, env) {
     const options = { env: { ...deployment.env, ...env }, cwd: tmpdir(), stdio: ["ignore", "ignore", "inherit"] };
-    const child = supervise(spawn(process.execPath, [CLI, role], options));
+    const child = supervise(spawn(process.execPath, [cli, role], options));
     children.push(child);
     return child.pid;
   }
@@ -58,6 +68,7 @@ export async function startFirmquote({ postgres, redis }, { edges = 1, workers =
     origins,
     pids,
     restart,
+    owner,
     /** Quotes go in turn to `counterparties` owners, starting from `first`. */
     async issue(count, counterparties, first = 0, more = {}) {
       for (let i = 0; i < counterparties; i++) await owner(first + i);

@@ -2,17 +2,24 @@ import { Queue } from "bullmq";
 import { withContender, withContenders } from "./contenders.ts";
 import { exportTrades } from "./export.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
-import { neighbours } from "./neighbours.ts";
+import { NEIGHBOURS } from "./neighbours/cases.ts";
+import { neighbourPart } from "./neighbours/measure.ts";
 import { until } from "./processes.ts";
 import { pruning } from "./prune.ts";
 import { growth } from "./scale.ts";
 import { bytes } from "./storage.ts";
 import { streaming } from "./streaming.ts";
+import { tenfoldPart } from "./tenfold/measure.ts";
+import { TENFOLD } from "./tenfold/rows.ts";
 import { replacing, trading } from "./trading.ts";
 
 // Each part hands every figure to `record` under a name.
 
 const NAMES = ["firmquote", "textbook", "direct", "restate"];
+
+/** A part for each case, named `family:case`. */
+const family = (name, cases, partOf) =>
+  Object.fromEntries(Object.entries(cases).map(([key, value]) => [`${name}:${key}`, partOf(key, value)]));
 
 export const PARTS = {
   peers: ({ seconds, record }) =>
@@ -46,6 +53,20 @@ export const PARTS = {
       },
     ),
 
+  release: ({ seconds, record }) =>
+    withContenders([["firmquote"], ["released"]], async (contenders) => {
+      for (const shape of ["hot", "spread", "lone", "batch"]) {
+        const entries = contenders.map((contender) => [contender, SHAPES[shape]]);
+        // The first shape also warms the JIT.
+        const [ours, theirs] = await compare(entries, {
+          seconds,
+          warmupSeconds: shape === "hot" ? seconds : seconds / 4,
+        });
+        record(`firmquote ${shape}, beside the release`, ours);
+        record(`released ${shape}`, theirs);
+      }
+    }),
+
   "slow-commit": ({ seconds, record }) =>
     withContenders(
       ["firmquote", "direct"].map((name) => [name, { commitMs: 1 }]),
@@ -75,7 +96,9 @@ export const PARTS = {
       for (const size of [20_000, 200_000]) record(`firmquote drain of ${size}`, await drain(contender, size));
     }),
 
-  neighbours: (options) => withContender("firmquote", {}, (contender) => neighbours(contender, options)),
+  ...family("neighbours", NEIGHBOURS, neighbourPart),
+
+  ...family("tenfold", TENFOLD, tenfoldPart),
 
   export: (options) => withContender("firmquote", {}, (contender) => exportTrades(contender, options)),
 

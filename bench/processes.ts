@@ -19,6 +19,12 @@ export async function until(what, holds, { everyMs = 50, seconds = 120 } = {}) {
 
 export const residentMb = (pid) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)])) / 1024;
 
+/** The most that a process has had resident. Only Linux tells. */
+export function peakMb(pid) {
+  if (process.platform !== "linux") return undefined;
+  return Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+}
+
 const sum = (numbers) => numbers.reduce((total, n) => total + Number(n), 0);
 
 /** Of a process and its children, living and reaped. */

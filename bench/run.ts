@@ -9,10 +9,16 @@ function positive(text) {
   return Number(text);
 }
 
+/** `neighbours` stands for every `neighbours:…`, and so on. */
+const familyOf = (part) => part.split(":")[0];
+const NAMES = Object.keys(PARTS);
+
 const options = new Command("npm run bench --")
-  .description("Measures firmquote beside its peers. One run of every part takes about a quarter of an hour.")
+  .description("Measures firmquote beside its peers. One run of every part takes about half an hour.")
   .addOption(
-    new Option("--only <parts...>", "the parts to run").choices(Object.keys(PARTS)).default(Object.keys(PARTS)),
+    new Option("--only <parts...>", "the parts to run")
+      .choices([...new Set(NAMES.flatMap((part) => [familyOf(part), part]))])
+      .default(NAMES, "all"),
   )
   .option("--runs <count>", "runs to take the median of", positive, 1)
   .option("--seconds <seconds>", "length of each timed stretch", positive, 6)
@@ -28,24 +34,27 @@ const FIELDS = {
   perSecond: "a second",
   p50: "median ms",
   p99: "p99 ms",
+  quietMs: "median ms in quiet",
+  refused: "refused",
   seconds: "s",
   peakMb: "peak MB",
   addedMb: "added MB",
   bytes: "bytes",
   percent: "%",
 };
+const parts = options.only.flatMap((name) => NAMES.filter((part) => [part, familyOf(part)].includes(name)));
 const runs = [];
 while (runs.length < options.runs) {
   const run = {};
   runs.push(run);
   function record(name, { sent: _, ...figures }) {
     run[name] = figures;
-    const shown = Object.entries(FIELDS).filter(([field]) => field in figures);
+    const shown = Object.entries(FIELDS).filter(([field]) => figures[field] !== undefined);
     console.error(
       `run ${runs.length}: ${name}: ${shown.map(([field, unit]) => `${format(figures[field])} ${unit}`).join(", ")}`,
     );
   }
-  for (const part of options.only) await PARTS[part]({ seconds: options.seconds, record });
+  for (const part of parts) await PARTS[part]({ seconds: options.seconds, record });
 }
 
 const across = (name, field) => runs.map((run) => run[name][field]);
@@ -66,8 +75,9 @@ printTable(
 printTable(
   ["measure", "reached", "floor", ""],
   TARGETS.filter(({ value }) => value(runs[0]) !== undefined).map(({ name, value, least, most }) => {
-    const reached = median(runs.map(value));
-    if (!least && !most) return [name, cell(runs.map(value)), "", ""];
+    // A floor of none at all must hold in every run.
+    const reached = most === 0 ? Math.max(...runs.map(value)) : median(runs.map(value));
+    if (least === undefined && most === undefined) return [name, cell(runs.map(value)), "", ""];
     const met = least ? reached >= least : reached <= most;
     return [name, cell(runs.map(value)), least ? `≥ ${least}` : `≤ ${most}`, met ? "met" : "MISSED"];
   }),

@@ -1,4 +1,6 @@
-import { NEIGHBOUR_NAMES } from "./neighbours.ts";
+import { TIMED_CALLS } from "./neighbours/bystanders.ts";
+import { NEIGHBOURS } from "./neighbours/cases.ts";
+import { TENFOLD } from "./tenfold/rows.ts";
 
 // What is reported, with the floors that must hold. Each value is worked out from the figures of one run.
 
@@ -13,7 +15,29 @@ const worstRead = (run) =>
   );
 const memory = (role, read) => (run) => run[`${role} memory`] && read(run[`${role} memory`]);
 
+function bystanders(neighbour, mostMs) {
+  const of = (call, read) => (run) => run[`${call} beside ${neighbour}`] && read(run[`${call} beside ${neighbour}`]);
+  const refusals = (run) => TIMED_CALLS.reduce((sum, call) => sum + run[`${call} beside ${neighbour}`].refused, 0);
+  return [
+    ...TIMED_CALLS.flatMap((call) => [
+      { name: `${call} beside ${neighbour}, ms`, value: of(call, ({ p50 }) => p50), most: mostMs },
+      { name: "  against quiet", value: of(call, ({ p50, quietMs }) => p50 / quietMs) },
+    ]),
+    { name: `refused beside ${neighbour}`, value: (run) => run[`halt beside ${neighbour}`] && refusals(run), most: 0 },
+  ];
+}
+
 export const TARGETS = [
+  ...["hot", "spread", "batch"].map((shape) => ({
+    name: `${shape}, against the release`,
+    value: rates(`firmquote ${shape}, beside the release`, `released ${shape}`),
+    least: 1,
+  })),
+  {
+    name: "lone latency, against the release",
+    value: latencies("firmquote lone, beside the release", "released lone"),
+    most: 1,
+  },
   { name: "hot, against textbook", value: rates("firmquote hot", "textbook hot"), least: 3 },
   { name: "hot, against restate", value: rates("firmquote hot", "restate hot") },
   { name: "hot, against direct", value: rates("firmquote hot", "direct hot"), least: 1.2 },
@@ -79,11 +103,20 @@ export const TARGETS = [
     value: ratio("peakMb")("edge, readers that never read", "edge, no readers"),
     most: 1.2,
   },
-  ...NEIGHBOUR_NAMES.flatMap((neighbour) =>
-    ["accept", "cancel"].flatMap((call) => [
-      { name: `${call} beside ${neighbour}, ms`, value: (run) => run[`${call}, ${neighbour}`]?.p50, most: 250 },
-      { name: "  against quiet", value: latencies(`${call}, ${neighbour}`, `${call}, quiet`) },
-    ]),
+  ...Object.keys(NEIGHBOURS).flatMap((name) => [
+    ...bystanders(name, 100),
+    ...["edge", "worker"].map((role) => ({
+      name: `  ${role}'s peak memory, MB`,
+      value: (run) => run[`${role} beside ${name}`]?.peakMb,
+      most: 350,
+    })),
+  ]),
+  ...Object.entries(TENFOLD).flatMap(([name, { size, steps }]) =>
+    Object.keys(steps).map((step) => ({
+      name: `${step} with ${10 * size} ${name}, against ${size}`,
+      value: latencies(`${step} with ${10 * size} ${name}`, `${step} with ${size} ${name}`),
+      most: 2,
+    })),
   ),
   {
     name: "what exporting 1,000,000 trades adds to the edge, MB",
@@ -91,11 +124,7 @@ export const TARGETS = [
     most: 100,
   },
   { name: "its time, against 100,000", value: ratio("seconds")("export of 1000000", "export of 100000"), most: 12 },
-  ...["accept", "cancel"].map((call) => ({
-    name: `${call} beside an export, ms`,
-    value: (run) => run[`${call}, an export`]?.p50,
-    most: 250,
-  })),
+  ...bystanders("an export", 250),
   ...["edge", "worker"].flatMap((role) => [
     { name: `${role}'s peak memory, MB`, value: memory(role, ({ peakMb }) => peakMb), most: 350 },
     {
