@@ -1,7 +1,7 @@
 // Makes the client library's types from the OpenAPI document, with no server running.
 import { compile, type JSONSchema } from "json-schema-to-typescript";
+import { Api } from "../src/api/http/api.ts";
 import { apiRoutes, type RouteParts } from "../src/app/routes.ts";
-import { Api } from "../src/platform/http/api.ts";
 import { buildDocument } from "../src/web/reference/document.ts";
 
 export const TYPES_FILE = new URL("../src/client/generated.ts", import.meta.url);

@@ -1,7 +1,7 @@
 import { type Job, UnrecoverableError, Worker } from "bullmq";
 import { z } from "zod";
-import type { Processor } from "../src/accepts/processor.ts";
-import { ACCEPT_QUEUE, AcceptJob, STUCK } from "../src/accepts/queue.ts";
+import type { Processor } from "../src/arrival/accepts/processor.ts";
+import { ACCEPT_QUEUE, AcceptJob, STUCK } from "../src/arrival/accepts/queue.ts";
 import type { Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import { workerOptions } from "../src/platform/redis.ts";

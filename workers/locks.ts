@@ -1,7 +1,7 @@
+import type { Timings } from "../src/platform/bounds.ts";
 import { every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import { endAbandonedSessions, type Postgres } from "../src/platform/postgres/pool.ts";
-import type { Timings } from "../src/platform/timings.ts";
 
 const REST_MS = 1000;
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { serveWorker } from "../src/api/worker.ts";
 import { rollUpActivity } from "../src/ops/activity.ts";
 import { shareInternalError } from "../src/ops/alarms/recent-error.ts";
 import { BEAT_MS, beat } from "../src/ops/heartbeat.ts";
 import type { DecisionMetrics } from "../src/ops/metrics/decisions.ts";
-import { serveWorker } from "../src/ops/worker-routes.ts";
 import { closeAll, every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";

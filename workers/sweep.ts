@@ -1,8 +1,8 @@
-import { MAX_BATCH, type Pending } from "../src/accepts/pending.ts";
-import type { Processor } from "../src/accepts/processor.ts";
-import type { AcceptQueue } from "../src/accepts/queue.ts";
-import { listSaved, type Place } from "../src/accepts/saved.ts";
-import type { AcceptRef } from "../src/accepts/set-aside.ts";
+import type { Processor } from "../src/arrival/accepts/processor.ts";
+import type { AcceptQueue } from "../src/arrival/accepts/queue.ts";
+import type { AcceptRef } from "../src/arrival/accepts/set-aside.ts";
+import { type Inbox, MAX_BATCH } from "../src/arrival/inbox/inbox.ts";
+import { listSaved, type Place } from "../src/arrival/inbox/saved.ts";
 import { every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
@@ -13,7 +13,7 @@ const REST_MS = 1000;
 
 interface Needs {
   postgres: Postgres;
-  pending: Pending;
+  inbox: Inbox;
   processor: Processor;
   queue: AcceptQueue;
   overdueMs: number;
@@ -21,7 +21,7 @@ interface Needs {
 }
 
 /** Takes up accepts that have waited too long, whatever became of their jobs or of Redis's data. */
-export function workSweep({ postgres, pending, processor, queue, overdueMs, log }: Needs): Running {
+export function workSweep({ postgres, inbox, processor, queue, overdueMs, log }: Needs): Running {
   let after: Place | undefined;
   let taken = new Set<string>();
 
@@ -35,7 +35,7 @@ export function workSweep({ postgres, pending, processor, queue, overdueMs, log 
 
   return every(REST_MS, "sweeping up accepts", log, async () => {
     if (await queue.isPaused().catch(redisOutage)) return false;
-    const quoteIds = await pending.overdue(overdueMs, MAX_BATCH, processor.blocked);
+    const quoteIds = await inbox.overdue(overdueMs, MAX_BATCH, processor.blocked);
     await processor.process(quoteIds.map((quoteId) => ({ quoteId })));
     await processor.process(await nextSaved());
     // Those that it took last time too are waiting for something else, and are no reason to hurry.

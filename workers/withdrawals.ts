@@ -1,6 +1,6 @@
-import type { WithdrawalRecords } from "../src/accepts/withdrawals/records.ts";
-import type { Withdrawals } from "../src/accepts/withdrawals/withdrawals.ts";
+import type { WithdrawalRecords } from "../src/arrival/withdrawals/records.ts";
 import { abandonedMassCancels } from "../src/books/quotes/mass-cancel.ts";
+import type { Withdrawals } from "../src/commands/withdrawals/withdrawals.ts";
 import { Outage } from "../src/platform/errors.ts";
 import { closeAll, every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";

@@ -1,8 +1,8 @@
-import type { Caller } from "../platform/caller.ts";
 import type { Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
 import { RefreshingCache, type Revised } from "../platform/refreshing-cache.ts";
+import type { Caller } from "./caller.ts";
 import { changedKeys, hashKey } from "./keys.ts";
 
 const KEY = /^fqk_[\w-]{43}$/;

@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import { z } from "@hono/zod-openapi";
-import { type Caller, SCOPES } from "../platform/caller.ts";
 import { equals, sql, where } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
 import type { Revised } from "../platform/refreshing-cache.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
 import * as shape from "../platform/schema/shapes.ts";
+import { type Caller, SCOPES } from "./caller.ts";
 
 export const KEY_ROLES = ["desk", "counterparty", "ops"] as const;
 export const ALL_SCOPES = [...SCOPES.desk, ...SCOPES.counterparty] as const;

@@ -1,4 +1,4 @@
-import type { Caller } from "../platform/caller.ts";
+import type { Caller } from "./caller.ts";
 
 /** Whether the caller may know of a thing that has this owner and came of this quote. */
 export function sees(caller: Caller, counterpartyId: string, quoteId: string | null = null): boolean {

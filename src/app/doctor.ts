@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { listen } from "../api/http/server.ts";
 import { inspectStoredSecrets } from "../delivery/stored-secrets.ts";
 import { Cipher } from "../platform/cipher.ts";
 import { messageOf } from "../platform/errors.ts";
-import { listen } from "../platform/http/server.ts";
 import { Postgres, withPostgres } from "../platform/postgres/pool.ts";
 import { createRedis, infoField } from "../platform/redis.ts";
 import { Signer } from "../platform/signer.ts";

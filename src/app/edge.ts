@@ -1,31 +1,31 @@
-import { ArrivalClock } from "../accepts/clock.ts";
-import { Intake, LOOKUP_MS } from "../accepts/intake.ts";
-import { JobSender } from "../accepts/job-sender.ts";
-import { Pending } from "../accepts/pending.ts";
-import { openAcceptQueue } from "../accepts/queue.ts";
-import { ResultChannel } from "../accepts/result-channel.ts";
-import { SAVE_MS, Saver } from "../accepts/saver.ts";
-import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
-import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
 import { Keyring } from "../access/keyring.ts";
 import { changedKeys } from "../access/keys.ts";
+import { linkHolder } from "../access/link-secret.ts";
+import { Api } from "../api/http/api.ts";
+import { Exports, MAX_EXPORTS } from "../api/http/exports.ts";
+import { listen } from "../api/http/server.ts";
+import { Intake, LOOKUP_MS } from "../arrival/accepts/intake.ts";
+import { JobSender } from "../arrival/accepts/job-sender.ts";
+import { openAcceptQueue } from "../arrival/accepts/queue.ts";
+import { ResultChannel } from "../arrival/accepts/result-channel.ts";
+import { ArrivalClock } from "../arrival/clock.ts";
+import { Inbox } from "../arrival/inbox/inbox.ts";
+import { SAVE_MS, Saver } from "../arrival/inbox/saver.ts";
+import { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
 import { feedSubscription } from "../books/events/channel.ts";
 import { News } from "../books/events/news.ts";
 import { startSequencer } from "../books/events/sequencer.ts";
-import { linkHolder } from "../delivery/links/secret.ts";
+import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../commands/withdrawals/withdrawals.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
 import { Monitor } from "../ops/alarms/monitor.ts";
 import { attemptRecorder } from "../ops/metrics/attempts.ts";
 import { processRegistry } from "../ops/metrics/registry.ts";
+import { TIMINGS } from "../platform/bounds.ts";
 import { closeAll, type Running } from "../platform/every.ts";
-import { Api } from "../platform/http/api.ts";
-import { Exports, MAX_EXPORTS } from "../platform/http/exports.ts";
-import { listen } from "../platform/http/server.ts";
 import type { Log } from "../platform/log.ts";
 import { withPostgres } from "../platform/postgres/pool.ts";
 import { RefreshingCache } from "../platform/refreshing-cache.ts";
-import { TIMINGS } from "../platform/timings.ts";
 import { prefixLocations } from "../web/prefix.ts";
 import { apiRoutes, type RouteParts, siteRoutes } from "./routes.ts";
 import type { EdgeSettings } from "./settings.ts";
@@ -63,13 +63,13 @@ export async function startEdge(
   const clock = new ArrivalClock(keyspace, lookups);
   const measuring = await clock.start(log);
   const results = new ResultChannel(settings.REDIS_URL, keyspace.prefix);
-  const pending = new Pending(keyspace, log, stores.memory);
+  const inbox = new Inbox(keyspace, log, stores.memory);
   const [acceptQueue, webhookQueue] = [openAcceptQueue(keyspace), openWebhookQueue(keyspace)];
   const intake = new Intake({
     signer,
-    pending,
+    inbox,
     clock,
-    saver: new Saver({ pending, postgres: pools.saves, log }),
+    saver: new Saver({ inbox, postgres: pools.saves, log }),
     results,
     jobs: new JobSender(acceptQueue, results, log),
     postgres: lookups,
@@ -79,7 +79,7 @@ export async function startEdge(
     onRecorded: attemptRecorder(registry),
   });
   const { FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
-  const monitor = new Monitor({ alarmUrl, postgres, keyspace, pending, acceptQueue, timings, log });
+  const monitor = new Monitor({ alarmUrl, postgres, keyspace, inbox, acceptQueue, timings, log });
 
   const news = new News(postgres, shutdown.signal, timings.feedRestMs, log);
   const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, news.hear);
@@ -101,11 +101,11 @@ export async function startEdge(
     cipher: stores.cipher,
     cursorKey,
     intake,
-    pending,
+    inbox,
     withdrawals: new Withdrawals({
       postgres: pools.withdrawals,
       records: new WithdrawalRecords(keyspace),
-      pending,
+      inbox,
       signer,
       log,
     }),

@@ -1,7 +1,7 @@
+import { COMMAND_LINE } from "../access/caller.ts";
 import { describeKey, listKeys } from "../access/keys.ts";
-import { createKeyByCommand, NewKeyRequest } from "../delivery/keys/create.ts";
-import { revokeKey } from "../delivery/keys/revoke.ts";
-import { COMMAND_LINE } from "../platform/caller.ts";
+import { createKeyByCommand, NewKeyRequest } from "../commands/keys/create.ts";
+import { revokeKey } from "../commands/keys/revoke.ts";
 import { SetupError } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { Refusal } from "../platform/refusal.ts";

@@ -1,5 +1,5 @@
-import { firstAcceptsIn } from "../accepts/first-accepts.ts";
-import { Pending } from "../accepts/pending.ts";
+import { firstAcceptsIn } from "../arrival/inbox/first-accepts.ts";
+import { Inbox } from "../arrival/inbox/inbox.ts";
 import { prune, type Tally } from "../ops/prune/prune.ts";
 import { counted } from "../ops/words.ts";
 import { SetupError } from "../platform/errors.ts";
@@ -29,7 +29,7 @@ export async function pruneCommand(env: Env, options: { before: string }): Promi
       await checkGrants(postgres);
       await connectRedis(redis);
       const { prefix } = await readDeployment(postgres);
-      await report(prune(postgres, firstAcceptsIn(new Pending({ redis, prefix }, log)), before), before);
+      await report(prune(postgres, firstAcceptsIn(new Inbox({ redis, prefix }, log)), before), before);
     } finally {
       redis.disconnect();
       await postgres.close();

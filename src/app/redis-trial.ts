@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
-import { Pending } from "../accepts/pending.ts";
-import { jobName, openAcceptQueue } from "../accepts/queue.ts";
-import { ResultChannel } from "../accepts/result-channel.ts";
-import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
-import type { Caller } from "../platform/caller.ts";
+import type { Caller } from "../access/caller.ts";
+import { jobName, openAcceptQueue } from "../arrival/accepts/queue.ts";
+import { ResultChannel } from "../arrival/accepts/result-channel.ts";
+import { Inbox } from "../arrival/inbox/inbox.ts";
+import { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
 import { messageOf, Outage, SetupError } from "../platform/errors.ts";
 import { createLog } from "../platform/log.ts";
 import { connectToPrimary, createRedis, type Keyspace, redisOutage } from "../platform/redis.ts";
@@ -43,21 +43,21 @@ export async function tryRedis(url: string): Promise<void> {
 }
 
 async function tryAccept(keyspace: Keyspace): Promise<void> {
-  const pending = new Pending(keyspace, SILENT);
+  const inbox = new Inbox(keyspace, SILENT);
   const accept = { quoteId: randomUUID(), counterpartyId: SENDER.counterpartyId };
   const { quoteId, counterpartyId } = accept;
   const attempt = { quoteId, sender: SENDER, details: { reference: null, metadata: null } };
   const job = { accepts: [accept] };
   // The second is a repeat, which is counted.
-  await pending.admit([attempt, attempt], 1, CLOCK);
+  await inbox.admit([attempt, attempt], 1, CLOCK);
   await openAcceptQueue(keyspace).add(jobName(job), job).catch(redisOutage);
   await Promise.all([
-    pending.peek([{ quoteId, owner: null }]),
-    pending.postpone(quoteId),
-    pending.overdue(0),
-    pending.backlog(),
-    pending.waitingAfter(undefined, 0, "", 1),
-    pending.publishAndClear([{ quoteId, counterpartyId, body: "{}" }], []),
+    inbox.peek([{ quoteId, owner: null }]),
+    inbox.postpone(quoteId),
+    inbox.overdue(0),
+    inbox.backlog(),
+    inbox.waitingAfter(undefined, 0, "", 1),
+    inbox.publishAndClear([{ quoteId, counterpartyId, body: "{}" }], []),
   ]);
 }
 

@@ -1,37 +1,37 @@
 import type { Registry } from "prom-client";
-import type { ArrivalClock } from "../accepts/clock.ts";
-import type { Intake } from "../accepts/intake.ts";
-import type { Pending } from "../accepts/pending.ts";
-import type { AcceptQueue } from "../accepts/queue.ts";
-import { acceptRoutes } from "../accepts/routes.ts";
-import { withdrawalRoutes } from "../accepts/withdrawals/routes.ts";
-import type { Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
+import { acceptRoutes } from "../api/accepts.ts";
+import { alarmRoutes } from "../api/alarms.ts";
+import { counterpartyRoutes } from "../api/counterparties.ts";
+import { feedRoutes } from "../api/events/routes.ts";
+import { haltRoutes } from "../api/halts.ts";
+import { healthRoutes } from "../api/health.ts";
+import type { Api } from "../api/http/api.ts";
+import type { Exports } from "../api/http/exports.ts";
+import { instrumentRoutes } from "../api/instruments.ts";
+import { issueRoutes } from "../api/issues.ts";
+import { keyRoutes } from "../api/keys.ts";
+import { linkRoutes } from "../api/links.ts";
+import { metricsRoute } from "../api/metrics.ts";
+import { orderRoutes } from "../api/orders.ts";
+import { quoteReadRoutes } from "../api/quotes.ts";
+import { relayAcceptRoute } from "../api/relay-accepts.ts";
+import { relayRoutes } from "../api/relays.ts";
+import { requestRoutes } from "../api/requests.ts";
+import { settlementRoutes } from "../api/settlements.ts";
+import { tradeChangeRoutes } from "../api/trade-changes.ts";
+import { tradeReadRoutes } from "../api/trades.ts";
+import { webhookRoutes } from "../api/webhooks.ts";
+import { withdrawalRoutes } from "../api/withdrawals.ts";
+import type { Intake } from "../arrival/accepts/intake.ts";
+import type { AcceptQueue } from "../arrival/accepts/queue.ts";
+import type { ArrivalClock } from "../arrival/clock.ts";
+import type { Inbox } from "../arrival/inbox/inbox.ts";
 import type { News } from "../books/events/news.ts";
-import { counterpartyRoutes } from "../books/limits/counterparty-routes.ts";
-import { instrumentRoutes } from "../books/limits/instrument-routes.ts";
-import { orderRoutes } from "../books/orders/routes.ts";
-import { haltRoutes } from "../books/quotes/halt-routes.ts";
-import { issueRoutes } from "../books/quotes/issue-routes.ts";
-import { quoteReadRoutes } from "../books/quotes/read-routes.ts";
-import { requestRoutes } from "../books/requests/routes.ts";
-import { settlementRoutes } from "../books/settlements/routes.ts";
-import { tradeChangeRoutes } from "../books/trades/change-routes.ts";
-import { tradeReadRoutes } from "../books/trades/read-routes.ts";
-import { feedRoutes } from "../delivery/feed/routes.ts";
-import { keyRoutes } from "../delivery/keys/routes.ts";
-import { linkRoutes } from "../delivery/links/routes.ts";
-import { relayAcceptRoute } from "../delivery/relays/accept-route.ts";
+import type { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
 import type { LiveRelay } from "../delivery/relays/relay.ts";
-import { relayRoutes } from "../delivery/relays/routes.ts";
 import type { WebhookQueue } from "../delivery/webhooks/queue.ts";
-import { webhookRoutes } from "../delivery/webhooks/routes.ts";
 import type { Monitor } from "../ops/alarms/monitor.ts";
-import { alarmRoutes } from "../ops/alarms/routes.ts";
-import { healthRoutes } from "../ops/health-routes.ts";
-import { metricsRoute } from "../ops/metrics/routes.ts";
 import type { Cipher } from "../platform/cipher.ts";
-import type { Api } from "../platform/http/api.ts";
-import type { Exports } from "../platform/http/exports.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import type { Keyspace } from "../platform/redis.ts";
@@ -54,7 +54,7 @@ export interface RouteParts {
   cipher: Cipher;
   cursorKey: Buffer;
   intake: Intake;
-  pending: Pending;
+  inbox: Inbox;
   withdrawals: Withdrawals;
   exports: Exports;
   clock: ArrivalClock;
@@ -73,10 +73,10 @@ export interface RouteParts {
 
 /** The routes that the OpenAPI document describes. Declaring them uses none of the parts. */
 export function apiRoutes(api: Api, parts: RouteParts): void {
-  const { postgres, signer, cursorKey, intake, pending, withdrawals, clock, relays, monitor, publicUrl, stopping } =
+  const { postgres, signer, cursorKey, intake, inbox, withdrawals, clock, relays, monitor, publicUrl, stopping } =
     parts;
   const { cipher, exports, news, log } = parts;
-  acceptRoutes(api, { postgres, pending, intake, exports });
+  acceptRoutes(api, { postgres, inbox, intake, exports });
   issueRoutes(api, { signer });
   withdrawalRoutes(api, { withdrawals, clock });
   haltRoutes(api, { postgres });
@@ -99,12 +99,12 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
 
 /** Probes, metrics and the pages that people open. */
 export function siteRoutes(api: Api, parts: RouteParts): void {
-  const { postgres, lookups, keyspace, pending, acceptQueue, webhookQueue, monitor, registry, publicUrl, log } = parts;
+  const { postgres, lookups, keyspace, inbox, acceptQueue, webhookQueue, monitor, registry, publicUrl, log } = parts;
   // With Redis alone an edge queues accepts, and with Postgres alone it does all the rest.
   healthRoutes(api.app, lookups, keyspace.redis, ({ postgres, redis }) => postgres || redis);
   metricsRoute(api, { keyspace, monitor, registry, log });
   guardOps(api, { publicUrl });
-  opsPageRoutes(api, { postgres, keyspace, pending, acceptQueue, monitor, log });
+  opsPageRoutes(api, { postgres, keyspace, inbox, acceptQueue, monitor, log });
   boardRoutes(api, { queues: [acceptQueue, webhookQueue] });
   acceptPageRoutes(api, { deskName: parts.deskName });
   deskRoutes(api);

@@ -1,5 +1,6 @@
 import type { Redis } from "ioredis";
 import { encryptStoredSecrets } from "../delivery/stored-secrets.ts";
+import type { Timings } from "../platform/bounds.ts";
 import { Cipher } from "../platform/cipher.ts";
 import { assertDefined, messageOf, Outage, SetupError } from "../platform/errors.ts";
 import { closeAll, type Running } from "../platform/every.ts";
@@ -14,7 +15,6 @@ import { connectToPrimary, createRedis, infoField, type Keyspace, logOutages } f
 import { RedisMemory } from "../platform/redis-memory.ts";
 import { Signer } from "../platform/signer.ts";
 import type { Instant } from "../platform/time.ts";
-import type { Timings } from "../platform/timings.ts";
 import { WitnessStore, witnessesIn } from "../platform/witness-store.ts";
 import { checkDatabase } from "./migrate.ts";
 import { tryRedis } from "./redis-trial.ts";

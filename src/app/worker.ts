@@ -6,16 +6,16 @@ import { workOps } from "../../workers/ops.ts";
 import { workSweep } from "../../workers/sweep.ts";
 import { workWebhooks } from "../../workers/webhooks.ts";
 import { workWithdrawals } from "../../workers/withdrawals.ts";
-import { Pending } from "../accepts/pending.ts";
-import { LOCK_WAIT_MS, Processor, RETRY_LOCK_WAIT_MS } from "../accepts/processor.ts";
-import { openAcceptQueue } from "../accepts/queue.ts";
-import { TRIED_AT_ONCE } from "../accepts/set-aside.ts";
-import { WithdrawalRecords } from "../accepts/withdrawals/records.ts";
-import { Withdrawals } from "../accepts/withdrawals/withdrawals.ts";
+import { LOCK_WAIT_MS, Processor, RETRY_LOCK_WAIT_MS } from "../arrival/accepts/processor.ts";
+import { openAcceptQueue } from "../arrival/accepts/queue.ts";
+import { TRIED_AT_ONCE } from "../arrival/accepts/set-aside.ts";
+import { Inbox } from "../arrival/inbox/inbox.ts";
+import { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
+import { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
 import { DecisionMetrics } from "../ops/metrics/decisions.ts";
+import { TIMINGS } from "../platform/bounds.ts";
 import { closeAll, type Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
-import { TIMINGS } from "../platform/timings.ts";
 import type { WorkerSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
 
@@ -33,7 +33,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   });
   const { webhookTimeoutMs: timeoutMs, feedRestMs: restMs } = timings;
   const webhooks = workWebhooks({ postgres, redisUrl, keyspace, signer, cipher, timeoutMs, restMs, log });
-  const pending = new Pending(keyspace, log, stores.memory);
+  const inbox = new Inbox(keyspace, log, stores.memory);
   const queue = openAcceptQueue(keyspace);
   const pools = {
     accepts: postgres.separatePool({ connections: 1, lockWaitMs: LOCK_WAIT_MS }),
@@ -41,11 +41,11 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
     withdrawals: postgres.separatePool({ connections: 3, lockWaitMs: LOCK_WAIT_MS }),
   };
   const records = new WithdrawalRecords(keyspace);
-  const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, pending, signer, log });
+  const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, inbox, signer, log });
   const processor = new Processor({
     postgres: pools.accepts,
     retries: pools.retries,
-    pending,
+    inbox,
     withdrawals: records,
     queue,
     log,
@@ -56,7 +56,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   });
   const loops = [
     workAccepts({ redisUrl, prefix: keyspace.prefix, processor, log }),
-    workSweep({ postgres, pending, processor, queue, overdueMs: timings.overdueMs, log }),
+    workSweep({ postgres, inbox, processor, queue, overdueMs: timings.overdueMs, log }),
     workWithdrawals({ postgres, records, withdrawals, log }),
     workExpiry({ postgres, log }),
     workLocks({ postgres, timings, log }),

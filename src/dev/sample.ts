@@ -1,4 +1,4 @@
-import { createKeyByCommand } from "../delivery/keys/create.ts";
+import { createKeyByCommand } from "../commands/keys/create.ts";
 import { SetupError } from "../platform/errors.ts";
 import { withPostgres } from "../platform/postgres/pool.ts";
 import { ApiClient } from "./api-client.ts";

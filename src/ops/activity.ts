@@ -1,4 +1,4 @@
-import type { Reason } from "../accepts/outcome.ts";
+import type { Reason } from "../arrival/accepts/outcome.ts";
 import { assertDefined } from "../platform/errors.ts";
 import { firstIdAt } from "../platform/ids.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";

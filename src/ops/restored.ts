@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { COMMAND_LINE } from "../access/caller.ts";
 import { describeKey, listKeys } from "../access/keys.ts";
 import { appendEvents, EVERYONE } from "../books/events/append.ts";
 import { cancelPendingOrders } from "../books/orders/resolve.ts";
 import { cancelEveryQuote } from "../books/quotes/end.ts";
 import { cancelOpenRequests } from "../books/requests/end.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
-import { COMMAND_LINE } from "../platform/caller.ts";
 import { assertDefined, SetupError } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";

@@ -1,6 +1,6 @@
+import { TIMINGS } from "./bounds.ts";
 import type { Log } from "./log.ts";
 import { within } from "./time.ts";
-import { TIMINGS } from "./timings.ts";
 
 /**
  * On SIGTERM or SIGINT, closes and exits with 0. Work that an outage keeps from finishing in time is left behind,

@@ -1,4 +1,4 @@
-import type { Api } from "../platform/http/api.ts";
+import type { Api } from "../api/http/api.ts";
 
 /**
  * A proxy takes the path of PUBLIC_URL off each request, and this puts it back on each `Location` that starts at the

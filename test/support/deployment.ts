@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import pg from "pg";
-import { createKeyByCommand } from "../../src/delivery/keys/create.ts";
+import { createKeyByCommand } from "../../src/commands/keys/create.ts";
 import { withPostgres } from "../../src/platform/postgres/pool.ts";
 import { Caller, ok } from "./caller.ts";
 import { runCli, startProcess } from "./processes.ts";

@@ -1,8 +1,8 @@
 // `firmquote edge` or `firmquote worker` with other timings: node timed.mjs ROLE '{"overdueMs": 500}'
 import { EdgeSettings, loadEnv, readSettings, WorkerSettings } from "../../dist/src/app/settings.js";
+import { TIMINGS } from "../../dist/src/platform/bounds.js";
 import { createLog } from "../../dist/src/platform/log.js";
 import { closeOnSignal } from "../../dist/src/platform/shutdown.js";
-import { TIMINGS } from "../../dist/src/platform/timings.js";
 
 const [role, changes] = process.argv.slice(2);
 const timings = { ...TIMINGS, ...JSON.parse(changes) };

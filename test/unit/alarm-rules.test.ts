@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Debouncer, findFaults } from "../../src/ops/alarms/rules.ts";
-import { TIMINGS } from "../../src/platform/timings.ts";
+import { TIMINGS } from "../../src/platform/bounds.ts";
 
 const WORKING = { fault: null, offset: [0, 0] };
 const faultsOf = (readings) => findFaults({ now: Date.now(), postgres: WORKING, redis: WORKING, ...readings }, TIMINGS);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decide } from "../../src/accepts/decide.ts";
+import { decide } from "../../src/arrival/accepts/decide.ts";
 
 const quote = {
   status: "open",

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { expect, test } from "vitest";
 import { NewQuoteRequest } from "../../src/books/quotes/quote.ts";
-import { fingerprintOf } from "../../src/platform/http/fingerprint.ts";
+import { fingerprintOf } from "../../src/commands/fingerprint.ts";
 import { defaulted, optional } from "../../src/platform/schema/fields.ts";
 
 const terms = { instrument: "EUR/USD", side: "buy", quantity: "1000", price: "1.0825", currency: "USD" };

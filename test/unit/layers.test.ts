@@ -9,9 +9,11 @@ const LAYERS = [
   "workers/",
   "src/dev/",
   "src/web/",
+  "src/api/",
   "src/ops/",
+  "src/commands/",
   "src/delivery/",
-  "src/accepts/",
+  "src/arrival/",
   "src/books/",
   "src/access/",
   "src/platform/",
@@ -72,13 +74,9 @@ test("browser code imports, of our code, only the client, decimals, its own fold
   ).toEqual([]);
 });
 
-test("only route files, src/app and src/web know HTTP", () => {
-  const mayKnow = /^src\/(platform\/http|app|web)\/|[/-]routes?\.ts$/;
-  // A worker can finish a withdrawal for its edge, and then stores the answer under the request's Idempotency-Key.
-  const storesAnswers = ({ from, to }) =>
-    from.startsWith("src/accepts/withdrawals/") && /\/(change|idempotency|problem)\.ts$/.test(to);
-  const ofHttp = ours.filter(({ to }) => to.startsWith("src/platform/http/"));
-  expect(which(ofHttp, (link) => !mayKnow.test(link.from) && !storesAnswers(link))).toEqual([]);
+test("only src/api, src/web and src/app know HTTP: no command or worker does", () => {
+  const isHttp = ({ to }) => /^(src\/(api|web)\/|hono($|\/)|@hono\/node-server)/.test(to);
+  expect(which(imports, (link) => isHttp(link) && !/^src\/(api|web|app)\//.test(link.from))).toEqual([]);
 });
 
 test("nothing imports a library's private path", () => {

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { linkHolder, linkSecret } from "../../src/access/link-secret.ts";
+import { parseJson } from "../../src/api/http/json.ts";
+import { preferredWaitMs } from "../../src/api/http/prefer.ts";
 import { readToken, tokenOf } from "../../src/books/quotes/token.ts";
+import { parseIdempotencyKey } from "../../src/commands/idempotency.ts";
 import { decodeCursor, encodeCursor } from "../../src/delivery/feed/cursor.ts";
-import { linkHolder, linkSecret } from "../../src/delivery/links/secret.ts";
 import { notionalOf } from "../../src/platform/decimal.ts";
-import { parseIdempotencyKey } from "../../src/platform/http/idempotency.ts";
-import { parseJson } from "../../src/platform/http/json.ts";
-import { preferredWaitMs } from "../../src/platform/http/prefer.ts";
 import { decimal } from "../../src/platform/schema/fields.ts";
 import { page, pagingById } from "../../src/platform/schema/paging.ts";
 import { Signer } from "../../src/platform/signer.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TIMINGS } from "../../src/platform/timings.ts";
+import { TIMINGS } from "../../src/platform/bounds.ts";
 
 // Other tests start their processes with short timings. These hold the ones that users get.
 

@@ -1,6 +1,6 @@
 import Big from "big.js";
+import { type Caller, COMMAND_LINE } from "../../access/caller.ts";
 import { sees } from "../../access/visibility.ts";
-import { type Caller, COMMAND_LINE } from "../../platform/caller.ts";
 import type { Decimal } from "../../platform/decimal.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";

@@ -1,4 +1,4 @@
-import { COMMAND_LINE } from "../../platform/caller.ts";
+import { COMMAND_LINE } from "../../access/caller.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { type Sql, sql, table } from "../../platform/postgres/sql.ts";
 import { NOW } from "../../platform/postgres/statement.ts";

@@ -1,4 +1,4 @@
-import { COMMAND_LINE } from "../../platform/caller.ts";
+import { COMMAND_LINE } from "../../access/caller.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { type Sql, sql } from "../../platform/postgres/sql.ts";

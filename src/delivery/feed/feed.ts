@@ -1,4 +1,4 @@
-import { findBookings, findRejections } from "../../accepts/outcome-store.ts";
+import { findBookings, findRejections } from "../../arrival/accepts/outcome-store.ts";
 import type { Event, EventType } from "../../books/events/event.ts";
 import { asCounterpartySees } from "../../books/quotes/halts.ts";
 import { findQuotes } from "../../books/quotes/store.ts";

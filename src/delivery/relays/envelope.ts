@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { statedTerms, token } from "../../accepts/requests.ts";
+import { statedTerms, token } from "../../arrival/accepts/requests.ts";
 import { optional, reference } from "../../platform/schema/fields.ts";
 import { validate } from "../../platform/schema/validate.ts";
 import type { Relay } from "./relay.ts";

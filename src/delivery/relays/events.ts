@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
+import type { Caller } from "../../access/caller.ts";
 import { eventOf, recordEvent } from "../../books/events/append.ts";
 import type { EventType } from "../../books/events/event.ts";
-import type { Caller } from "../../platform/caller.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { type Relay, RelaySchema } from "./relay.ts";
 

@@ -1,7 +1,7 @@
+import { TIMINGS } from "../../platform/bounds.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, sql, table } from "../../platform/postgres/sql.ts";
 import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
-import { TIMINGS } from "../../platform/timings.ts";
 import { EVENT_COLUMNS, type StoredEvent, withData } from "../feed/feed.ts";
 import { backoffSeconds, DOWN_AFTER_FAILURES, DOWN_REST_SECONDS, GIVE_UP_SECONDS } from "./policy.ts";
 import type { WebhookJob } from "./queue.ts";

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import type { Caller } from "../../platform/caller.ts";
+import type { Caller } from "../../access/caller.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { invalid } from "../../platform/refusal.ts";
 import { object, word } from "../../platform/schema/fields.ts";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { TIMINGS } from "../../platform/bounds.ts";
 import { every, type Loop, type Running } from "../../platform/every.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { redisOutage } from "../../platform/redis.ts";
-import { TIMINGS } from "../../platform/timings.ts";
 import { claimJobs, findWork } from "./claims.ts";
 import type { WebhookQueue } from "./queue.ts";
 

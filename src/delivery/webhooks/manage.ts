@@ -1,10 +1,10 @@
-import type { Caller } from "../../platform/caller.ts";
+import type { Caller } from "../../access/caller.ts";
+import { admitMaker, ownerFor } from "../../access/makers.ts";
 import type { Cipher } from "../../platform/cipher.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, Refusal } from "../../platform/refusal.ts";
-import { admitMaker, ownerFor } from "../keys/makers.ts";
 import { recordWebhookEvent } from "./events.ts";
 import { createWebhook, deleteWebhook, findWebhook, lockWebhook, retryWebhook } from "./store.ts";
 import type { NewWebhook, Webhook } from "./webhook.ts";

@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { v7 } from "uuid";
-import type { Caller } from "../../platform/caller.ts";
+import type { Caller } from "../../access/caller.ts";
 import type { Cipher } from "../../platform/cipher.ts";
 import { equals, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";

@@ -1,9 +1,9 @@
 import { webhookHealth } from "../../delivery/webhooks/health.ts";
+import type { Timings } from "../../platform/bounds.ts";
 import { Outage } from "../../platform/errors.ts";
 import { closeAll, every, type Running } from "../../platform/every.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { instant, within } from "../../platform/time.ts";
-import type { Timings } from "../../platform/timings.ts";
 import type { Alarm, Verdicts } from "./alarm.ts";
 import { readCadence } from "./history.ts";
 import { Lease } from "./lease.ts";

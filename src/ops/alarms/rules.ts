@@ -1,5 +1,5 @@
 import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
-import type { Timings } from "../../platform/timings.ts";
+import type { Timings } from "../../platform/bounds.ts";
 import { counted, duration, figure, hostOf } from "../words.ts";
 import { ALARM_NAMES, type AlarmName, type Verdicts } from "./alarm.ts";
 import type { Cadence } from "./cadence.ts";

@@ -1,5 +1,5 @@
-import { MEMORY_SHARE, type Pending } from "../../accepts/pending.ts";
-import type { AcceptQueue } from "../../accepts/queue.ts";
+import type { AcceptQueue } from "../../arrival/accepts/queue.ts";
+import { type Inbox, MEMORY_SHARE } from "../../arrival/inbox/inbox.ts";
 import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
@@ -30,7 +30,7 @@ export interface QueueReading {
   untakenMs: number;
   /** That job was already there at this edge's first look, so it may have waited far longer. */
   untakenFromStart: boolean;
-  backlog: Awaited<ReturnType<Pending["backlog"]>>;
+  backlog: Awaited<ReturnType<Inbox["backlog"]>>;
 }
 
 export const oldestMs = ({ backlog }: QueueReading) => backlog.reduce((ms, row) => Math.max(ms, row.oldestMs), 0);
@@ -38,7 +38,7 @@ export const waiting = ({ backlog }: QueueReading) => backlog.reduce((sum, row) 
 
 export interface SensorNeeds {
   keyspace: Keyspace;
-  pending: Pending;
+  inbox: Inbox;
   acceptQueue: AcceptQueue;
   log: Log;
 }
@@ -87,13 +87,13 @@ export class Sensors {
 
   /** Undefined if it cannot be read. */
   async queue(): Promise<QueueReading | undefined> {
-    const { keyspace, pending, acceptQueue, log } = this.needs;
+    const { keyspace, inbox, acceptQueue, log } = this.needs;
     const read = await Promise.all([
       redisTime(keyspace).then((now) => countWorkers(keyspace, now)),
       acceptQueue.isPaused(),
       acceptQueue.getJobCounts("active", "failed"),
       acceptQueue.getRanges(["waiting"], 0, 0, true),
-      pending.backlog(),
+      inbox.backlog(),
     ])
       .catch(redisOutage)
       .catch((error) => reportUnlessOutage(log, "the queue cannot be read", error));

@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import type { RecordStatus } from "../../accepts/pending.ts";
+import type { RecordStatus } from "../../arrival/inbox/inbox.ts";
 import { BATCH_SIZES } from "./registry.ts";
 
 function kindOf(status: RecordStatus) {

@@ -1,6 +1,6 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
-import type { Applied } from "../../accepts/decisions.ts";
-import { REASONS, type Reason } from "../../accepts/outcome.ts";
+import type { Applied } from "../../arrival/accepts/decisions.ts";
+import { REASONS, type Reason } from "../../arrival/accepts/outcome.ts";
 import { groupBy } from "../../platform/collections.ts";
 import { type Keyspace, redisOutage } from "../../platform/redis.ts";
 import { BATCH_SIZES } from "./registry.ts";

@@ -1,4 +1,4 @@
-import { findOutcomes } from "../../accepts/outcome-store.ts";
+import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
 import { forgetDeliveries, owedAmong } from "../../delivery/webhooks/prune.ts";
 import { byId } from "../../platform/collections.ts";

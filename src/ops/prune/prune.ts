@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { COMMAND_LINE } from "../../access/caller.ts";
 import { appendEvents } from "../../books/events/append.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
-import { COMMAND_LINE } from "../../platform/caller.ts";
 import { assertDefined, SetupError } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";

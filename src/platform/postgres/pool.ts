@@ -1,7 +1,7 @@
 import { Socket } from "node:net";
 import pg from "pg";
+import { TIMINGS } from "../bounds.ts";
 import { Outage } from "../errors.ts";
-import { TIMINGS } from "../timings.ts";
 import { isStatementMixUp } from "./errors.ts";
 import { type Mode, type Opening, opening } from "./opening.ts";
 import { type Sql, sql } from "./sql.ts";

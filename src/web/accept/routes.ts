@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { compress } from "hono/compress";
 import { etag } from "hono/etag";
-import type { Api } from "../../platform/http/api.ts";
+import type { Api } from "../../api/http/api.ts";
 import { acceptPage } from "./markup.ts";
 
 /**

@@ -1,5 +1,5 @@
-import type { Api } from "../../platform/http/api.ts";
-import { assetRoute } from "../../platform/http/asset.ts";
+import type { Api } from "../../api/http/api.ts";
+import { assetRoute } from "../../api/http/asset.ts";
 
 /** The page holds a desk key, so it runs only our own script, cannot be framed, and talks to nobody else. */
 const HEADERS = {

@@ -4,11 +4,11 @@ import { HonoAdapter } from "@bull-board/hono";
 import { serveStatic } from "@hono/node-server/serve-static";
 import type { Queue } from "bullmq";
 import { bodyLimit } from "hono/body-limit";
-import { ACCEPT_QUEUE, AcceptJob } from "../../accepts/queue.ts";
-import type { Api } from "../../platform/http/api.ts";
-import { assetRoute } from "../../platform/http/asset.ts";
-import { MAX_BODY_BYTES, tooLarge } from "../../platform/http/body.ts";
-import { refuse } from "../../platform/http/respond.ts";
+import type { Api } from "../../api/http/api.ts";
+import { assetRoute } from "../../api/http/asset.ts";
+import { MAX_BODY_BYTES, tooLarge } from "../../api/http/body.ts";
+import { refuse } from "../../api/http/respond.ts";
+import { ACCEPT_QUEUE, AcceptJob } from "../../arrival/accepts/queue.ts";
 
 const BOARD_PATH = "/ops/queues";
 

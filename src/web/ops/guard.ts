@@ -1,7 +1,7 @@
 import { basicAuth } from "hono/basic-auth";
 import { csrf } from "hono/csrf";
 import { secureHeaders } from "hono/secure-headers";
-import type { Api } from "../../platform/http/api.ts";
+import type { Api } from "../../api/http/api.ts";
 
 /** Puts everything under /ops behind an ops key, given as the password of HTTP Basic. */
 export function guardOps({ app, authenticate }: Api, { publicUrl }: { publicUrl(): string }): void {

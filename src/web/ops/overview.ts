@@ -1,4 +1,4 @@
-import type { Reason } from "../../accepts/outcome.ts";
+import type { Reason } from "../../arrival/accepts/outcome.ts";
 import { type Halt, listHalts } from "../../books/quotes/halts.ts";
 import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
 import { readBars, readRejections, summedUntil } from "../../ops/activity.ts";

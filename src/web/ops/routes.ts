@@ -1,8 +1,8 @@
 import { html } from "hono/html";
+import type { Api } from "../../api/http/api.ts";
+import { assetRoute } from "../../api/http/asset.ts";
+import { readBytes } from "../../api/http/body.ts";
 import { counted } from "../../ops/words.ts";
-import type { Api } from "../../platform/http/api.ts";
-import { assetRoute } from "../../platform/http/asset.ts";
-import { readBytes } from "../../platform/http/body.ts";
 import { reference } from "../../platform/schema/fields.ts";
 import { readOverview, SPANS, type Span } from "./overview.ts";
 import { overviewView } from "./overview-view.ts";

@@ -1,6 +1,6 @@
 import { html } from "hono/html";
-import type { Reason } from "../../accepts/outcome.ts";
-import { lateArrival } from "../../accepts/repeats.ts";
+import type { Reason } from "../../arrival/accepts/outcome.ts";
+import { lateArrival } from "../../arrival/inbox/repeats.ts";
 import type { Trade } from "../../books/trades/trade.ts";
 import { duration, figure } from "../../ops/words.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";

@@ -1,8 +1,8 @@
-import type { Outcome } from "../../accepts/outcome.ts";
-import { findOutcomes } from "../../accepts/outcome-store.ts";
-import { stuckJobId } from "../../accepts/queue.ts";
-import type { PendingAccept, Stated } from "../../accepts/record.ts";
-import { type Repeats, readRepeats } from "../../accepts/repeats.ts";
+import type { Outcome } from "../../arrival/accepts/outcome.ts";
+import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
+import { stuckJobId } from "../../arrival/accepts/queue.ts";
+import type { PendingAccept, Stated } from "../../arrival/inbox/record.ts";
+import { type Repeats, readRepeats } from "../../arrival/inbox/repeats.ts";
 import type { Order } from "../../books/orders/order.ts";
 import { findOrder } from "../../books/orders/store.ts";
 import type { Quote } from "../../books/quotes/quote.ts";
@@ -68,10 +68,10 @@ export async function readStories(sources: Sources, matches: Match[]): Promise<S
   }, "snapshot");
 }
 
-async function readProgress({ keyspace, pending, acceptQueue }: Sources, quoteId: string): Promise<Progress> {
+async function readProgress({ keyspace, inbox, acceptQueue }: Sources, quoteId: string): Promise<Progress> {
   let unreadable: string | undefined;
   const [[waiting], repeats, stuck] = await Promise.all([
-    pending.read([quoteId], (_, error) => {
+    inbox.read([quoteId], (_, error) => {
       unreadable = error.message;
     }),
     readRepeats(keyspace, quoteId),

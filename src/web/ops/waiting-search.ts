@@ -1,4 +1,4 @@
-import { MAX_BATCH } from "../../accepts/pending.ts";
+import { MAX_BATCH } from "../../arrival/inbox/inbox.ts";
 import { redisOutage } from "../../platform/redis.ts";
 import type { Sources } from "./sources.ts";
 
@@ -22,7 +22,7 @@ const SCAN = `
 `;
 
 /** The quotes whose undecided accept has one of these references, and whether every record was looked at. */
-export async function findWaiting({ keyspace: { redis, prefix }, pending }: Sources, references: string[]) {
+export async function findWaiting({ keyspace: { redis, prefix }, inbox }: Sources, references: string[]) {
   const texts = references.map((reference) => JSON.stringify(reference));
   const deadline = performance.now() + MAX_MS;
   const candidates = new Set<string>();
@@ -35,7 +35,7 @@ export async function findWaiting({ keyspace: { redis, prefix }, pending }: Sour
     if (cursor === "0" || candidates.size >= MAX_BATCH || performance.now() > deadline) break;
   }
   // The text may be in another field, such as the metadata. Workers report the records that cannot be read.
-  const intents = candidates.size > 0 ? await pending.read([...candidates], () => {}) : [];
+  const intents = candidates.size > 0 ? await inbox.read([...candidates], () => {}) : [];
   const matches = intents.filter(({ attempts }) =>
     attempts.some(({ reference }) => reference !== null && references.includes(reference)),
   );

@@ -1,11 +1,11 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import { PROBLEM_CONTENT } from "../../api/http/openapi.ts";
+import type { HttpEnv } from "../../api/http/route.ts";
 import { EventSchema } from "../../books/events/event.ts";
 import { AdjustmentSchema } from "../../books/limits/adjustment.ts";
-import { LinkSchema } from "../../delivery/links/link.ts";
+import { LinkSchema } from "../../commands/links.ts";
 import { RelaySummarySchema } from "../../delivery/relays/events.ts";
 import { WebhookSummarySchema } from "../../delivery/webhooks/events.ts";
-import { PROBLEM_CONTENT } from "../../platform/http/openapi.ts";
-import type { HttpEnv } from "../../platform/http/route.ts";
 
 const DESCRIPTION = `
 A desk issues quotes, and a counterparty accepts them. An accept is binding and may arrive any number of times: it makes

@@ -1,7 +1,7 @@
 import { compress } from "hono/compress";
 import { etag } from "hono/etag";
-import type { Api } from "../../platform/http/api.ts";
-import { assetRoute } from "../../platform/http/asset.ts";
+import type { Api } from "../../api/http/api.ts";
+import { assetRoute } from "../../api/http/asset.ts";
 import { buildDocument } from "./document.ts";
 import { startFormsEmpty } from "./examples.ts";
 

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { openAcceptQueue } from "../../../src/accepts/queue.ts";
+import { openAcceptQueue } from "../../../src/arrival/accepts/queue.ts";
 import { lockWaiters, whileLocked } from "../../support/helpers.ts";
 
 const queueOf = async (app) => openAcceptQueue({ redis: app.redis, prefix: await app.prefix() });

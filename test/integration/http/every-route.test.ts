@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { expect, test, vi } from "vitest";
-import { Api } from "../../../src/platform/http/api.ts";
+import { Api } from "../../../src/api/http/api.ts";
 import { ok } from "../../support/caller.ts";
 import { deployForFile, expectCleanBooks, linkHolder, times, verdict } from "../../support/helpers.ts";
 import { casesFor, routesOf } from "./cases.ts";

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { afterAll, expect, test, vi } from "vitest";
+import { healthRoutes } from "../../../src/api/health.ts";
 import { readCadence } from "../../../src/ops/alarms/history.ts";
-import { healthRoutes } from "../../../src/ops/health-routes.ts";
 import { withPostgres } from "../../../src/platform/postgres/pool.ts";
 import { deploy } from "../../support/shared.ts";
 

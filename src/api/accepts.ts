@@ -1,0 +1,185 @@
+import { z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { scoped } from "../access/visibility.ts";
+import { outcomesCsv } from "../arrival/accepts/csv.ts";
+import type { Answer, Intake, Wait } from "../arrival/accepts/intake.ts";
+import { OutcomeSchema, PendingSchema, REASONS } from "../arrival/accepts/outcome.ts";
+import { listOutcomes } from "../arrival/accepts/outcome-store.ts";
+import { AcceptRequest, BatchItemError } from "../arrival/accepts/requests.ts";
+import { type Inbox, MAX_BATCH } from "../arrival/inbox/inbox.ts";
+import { listUndecided, UndecidedSchema } from "../arrival/inbox/undecided.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { invalid, orRefusal, Refusal } from "../platform/refusal.ts";
+import { counterpartyId, list, object, time, uuid, word } from "../platform/schema/fields.ts";
+import { order, page, paging } from "../platform/schema/paging.ts";
+import { pageOf } from "../platform/schema/shapes.ts";
+import { validate } from "../platform/schema/validate.ts";
+import type { Api } from "./http/api.ts";
+import type { Exports } from "./http/exports.ts";
+import { preferredWaitMs } from "./http/prefer.ts";
+import { itemErrorOf } from "./http/problem.ts";
+import { refuse, respond } from "./http/respond.ts";
+import { type HttpEnv, hungUp } from "./http/route.ts";
+
+// Step 1 of an accept: the routes by which it comes, and its answers as HTTP.
+
+const tag = "Accepts";
+const DEFAULT_WAIT_MS = 2000;
+const prefer =
+  "`wait=N` waits up to N seconds for the outcome (default 2, at most 30). `respond-async` waits only until the accept is saved.";
+
+interface Needs {
+  postgres: Postgres;
+  inbox: Inbox;
+  intake: Intake;
+  exports: Exports;
+}
+
+export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Needs): void {
+  api.route(
+    {
+      name: "accept",
+      tag,
+      summary: "Accept a quote",
+      description:
+        "Binding. Send it as often as you like: it makes one trade, and every repeat gets the first outcome.",
+      method: "post",
+      path: "/v1/accepts",
+      roles: ["counterparty", "link"],
+      body: AcceptRequest,
+      prefer,
+      answers: { 200: OutcomeSchema, 202: PendingSchema },
+      problems: ["unknown_token", "backlog_full"],
+    },
+    async ({ c, caller, body }) => {
+      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusalFor("not_found");
+      const { counterpartyId, credentialId } = caller;
+      const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
+      const [answer] = await intake.accept(sender, [body], waitOf(c, DEFAULT_WAIT_MS));
+      return respondWith(answer);
+    },
+  );
+
+  api.route(
+    {
+      name: "acceptBatch",
+      tag,
+      summary: "Accept up to 1,000 quotes",
+      description: "Results come in order, and a bad item spoils no other. To poll a batch, send it again.",
+      method: "post",
+      path: "/v1/accepts/batch",
+      roles: ["counterparty"],
+      body: object({
+        accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), MAX_BATCH),
+      }),
+      prefer,
+      answers: { 200: z.object({ results: z.array(z.union([OutcomeSchema, PendingSchema, BatchItemError])) }) },
+    },
+    async ({ c, caller: { counterpartyId, credentialId }, body }) => {
+      const items = body.accepts.map((item) => orRefusal(() => validate(AcceptRequest, item)));
+      const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
+      const sender = { counterpartyId, credentialId, via: "api" } as const;
+      const answers = (await intake.accept(sender, valid, waitOf(c, DEFAULT_WAIT_MS))).values();
+      const results = items.map((item) => (item instanceof Refusal ? itemError(item) : itemOf(answers.next().value)));
+      return respond(200, `{"results":[${results.join(",")}]}`);
+    },
+  );
+
+  api.route(
+    {
+      name: "getAccept",
+      tag,
+      summary: "Poll for an outcome",
+      description: "`not_received` is no rejection: a copy may still be on its way, and sending it again is safe.",
+      method: "get",
+      path: "/v1/accepts/{quoteId}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params: object({ quoteId: uuid }),
+      prefer: "`wait=N` waits up to N seconds (at most 30) for the outcome of a pending accept.",
+      answers: { 200: OutcomeSchema, 202: PendingSchema },
+      problems: ["not_received"],
+    },
+    async ({ c, caller, params: { quoteId } }) => {
+      const foreign = caller.role === "link" && caller.quoteId !== quoteId;
+      const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, waitOf(c, 0));
+      if (answer && answer.kind !== "not_found") return respondWith(answer);
+      return refuse(new Refusal("not_received", "No accept of this quote has arrived. Sending it again is safe."));
+    },
+  );
+
+  api.route(
+    {
+      name: "listAccepts",
+      tag,
+      summary: "List outcomes, or undecided accepts, oldest first",
+      method: "get",
+      path: "/v1/accepts",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        status: word(["accepted", "rejected", "pending"])
+          .optional()
+          .openapi({ description: "`pending` lists the undecided accepts in place of outcomes." }),
+        reason: word(REASONS).optional(),
+        counterpartyId: counterpartyId.optional(),
+        from: time.optional().openapi({ description: "Decided at or after this." }),
+        to: time.optional().openapi({ description: "Decided before this." }),
+        order,
+        ...paging(z.preprocess((key: string) => key.split(" "), z.tuple([time, uuid]))),
+      }),
+      answers: { 200: pageOf(z.union([OutcomeSchema, UndecidedSchema])) },
+      csv: true,
+    },
+    ({ c, query: { status, ...query }, caller, format }) => {
+      if (format === "csv") {
+        if (status === "pending")
+          throw invalid({ path: "status", message: "cannot be pending in CSV, which is of outcomes" });
+        return exports.send({ c, caller }, outcomesCsv(scoped(caller, { ...query, status })));
+      }
+      return api.reads.run(caller, async () => {
+        if (status === "pending") {
+          const [unfit] = (["reason", "from", "to", "order"] as const).filter((name) => query[name]);
+          if (unfit)
+            throw invalid({ path: unfit, message: "is for outcomes, and cannot be given with status=pending" });
+          return respond(200, JSON.stringify(await listUndecided({ inbox, postgres }, scoped(caller, query))));
+        }
+        const rows = await listOutcomes(postgres, scoped(caller, { ...query, status }));
+        const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
+        return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
+      });
+    },
+  );
+}
+
+const waitOf = (c: Context<HttpEnv>, defaultMs: number): Wait => ({
+  waitMs: preferredWaitMs(c.req.header("prefer"), defaultMs),
+  gone: () => hungUp(c),
+});
+
+const pendingJson = (quoteId: string) => JSON.stringify({ quoteId, status: "pending" });
+
+export function refusalFor(kind: Exclude<Answer["kind"], "decided" | "pending">): Refusal {
+  switch (kind) {
+    case "not_found":
+      return new Refusal(
+        "unknown_token",
+        "This token is made up, damaged or another counterparty's, or its quote has been pruned.",
+      );
+    case "backlog_full":
+      return new Refusal("backlog_full", "Too many of your accepts are undecided. Send this one again shortly.");
+    case "unavailable":
+      return new Refusal("unavailable", "The outcome is not known. Send the same request again.");
+  }
+}
+
+function respondWith(answer: Answer = { kind: "unavailable" }): Response {
+  if (answer.kind === "decided") return respond(200, answer.outcome);
+  if (answer.kind !== "pending") return refuse(refusalFor(answer.kind));
+  return respond(202, pendingJson(answer.quoteId), { location: `/v1/accepts/${answer.quoteId}` });
+}
+
+function itemOf(answer: Answer = { kind: "unavailable" }): string {
+  if (answer.kind === "decided") return answer.outcome;
+  return answer.kind === "pending" ? pendingJson(answer.quoteId) : itemError(refusalFor(answer.kind));
+}
+
+const itemError = (refusal: Refusal) => JSON.stringify(itemErrorOf(refusal));

@@ -1,0 +1,20 @@
+import { z } from "@hono/zod-openapi";
+import { AlarmSchema } from "../ops/alarms/alarm.ts";
+import type { Monitor } from "../ops/alarms/monitor.ts";
+import type { Api } from "./http/api.ts";
+
+export function alarmRoutes(api: Api, { monitor }: { monitor: Monitor }): void {
+  api.read(
+    {
+      name: "listAlarms",
+      tag: "Ops",
+      summary: "List the alarms that are raised",
+      description: "Causes come before their effects. It answers while the stores are down.",
+      method: "get",
+      path: "/v1/alarms",
+      roles: ["desk", "ops"],
+      answers: { 200: z.object({ data: z.array(AlarmSchema) }) },
+    },
+    () => ({ data: monitor.alarms }),
+  );
+}

@@ -1,0 +1,121 @@
+import { z } from "@hono/zod-openapi";
+import { KeySchema } from "../access/keys.ts";
+import {
+  CounterpartySchema,
+  CounterpartySummarySchema,
+  findCounterparty,
+  listCounterparties,
+  putCounterparty,
+  StoredCounterpartySchema,
+} from "../books/limits/counterparties.ts";
+import { versionSeen } from "../books/limits/version.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { found } from "../platform/refusal.ts";
+import {
+  changeable,
+  counterpartyId,
+  currency,
+  filledText,
+  limitOr,
+  object,
+  record,
+  size,
+} from "../platform/schema/fields.ts";
+import { page, paging } from "../platform/schema/paging.ts";
+import * as shape from "../platform/schema/shapes.ts";
+import type { Api } from "./http/api.ts";
+
+const tag = "Counterparties";
+const params = object({ id: counterpartyId });
+const MAX_CURRENCIES = 1000;
+
+export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
+  const find = (id: string) => findCounterparty(postgres, id);
+
+  api.app.openAPIRegistry.register("StoredCounterparty", StoredCounterpartySchema);
+  api.change(
+    {
+      name: "putCounterparty",
+      tag,
+      summary: "Create or change a counterparty",
+      description: "A field that is left out keeps its value. `creditLimits` is replaced whole.",
+      method: "put",
+      path: "/v1/counterparties/{id}",
+      roles: ["desk"],
+      scopes: { desk: "admin" },
+      idempotencyKey: "required",
+      params,
+      body: object({
+        version: versionSeen,
+        name: changeable(filledText()).openapi({ description: "Required for a new one.", example: "Acme Metals" }),
+        creditLimits: limitOr(record(currency, size, MAX_CURRENCIES)).openapi({
+          description: "Required for a new one. By currency, or `unlimited` for no check.",
+          example: { USD: "250000" },
+        }),
+        suspended: changeable(z.boolean()),
+      }).openapi({ example: { version: 0, name: "Acme Metals", creditLimits: { USD: "250000" } } }),
+      answers: { 200: CounterpartySchema },
+      problems: ["version_conflict"],
+    },
+    { apply: (tx, { params, body, caller }) => putCounterparty(tx, params.id, body, caller.credentialId) },
+  );
+
+  api.read(
+    {
+      name: "getCounterparty",
+      tag,
+      summary: "Read a counterparty",
+      description: "An accept link gets the id and the name.",
+      method: "get",
+      path: "/v1/counterparties/{id}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params,
+      answers: { 200: z.union([CounterpartySchema, CounterpartySummarySchema]) },
+    },
+    async ({ params: { id }, caller }) => {
+      const counterparty = found((caller.counterpartyId ?? id) === id && (await find(id)), "counterparty");
+      return caller.role === "link" ? CounterpartySummarySchema.parse(counterparty) : counterparty;
+    },
+  );
+
+  api.read(
+    {
+      name: "listCounterparties",
+      tag,
+      summary: "List counterparties",
+      method: "get",
+      path: "/v1/counterparties",
+      roles: ["desk", "ops", "counterparty"],
+      query: object(paging(counterpartyId)),
+      answers: { 200: shape.pageOf(CounterpartySchema) },
+    },
+    async ({ query, caller }) =>
+      page(await listCounterparties(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
+  );
+
+  api.read(
+    {
+      name: "getMe",
+      tag,
+      summary: "Whose key this is",
+      description: "A counterparty sees its limits, its exposure and its free credit here.",
+      method: "get",
+      path: "/v1/me",
+      roles: ["desk", "ops", "counterparty"],
+      answers: {
+        200: z.object({
+          role: z.enum(["desk", "ops", "counterparty"]),
+          keyId: shape.id,
+          scopes: KeySchema.shape.scopes,
+          counterparty: z.union([CounterpartySchema, z.null()]),
+        }),
+      },
+    },
+    async ({ caller: { role, credentialId, scopes, counterpartyId } }) => ({
+      role,
+      keyId: credentialId,
+      scopes,
+      counterparty: counterpartyId && (await find(counterpartyId)),
+    }),
+  );
+}

@@ -1,0 +1,85 @@
+import type { Caller } from "../access/caller.ts";
+import { scoped, sees } from "../access/visibility.ts";
+import { refuseLookalikeFilter } from "../books/limits/symbols.ts";
+import { quotesCsv } from "../books/quotes/csv.ts";
+import { PruneSchema } from "../books/quotes/pruned.ts";
+import { QUOTE_STATUSES, type Quote, QuoteSchema } from "../books/quotes/quote.ts";
+import { findQuotes, listQuotes } from "../books/quotes/store.ts";
+import { withToken } from "../books/quotes/token.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { found } from "../platform/refusal.ts";
+import { counterpartyId, instrument, object, reference, time, uuid, word } from "../platform/schema/fields.ts";
+import { order, page, pagingById } from "../platform/schema/paging.ts";
+import { pageOf } from "../platform/schema/shapes.ts";
+import type { Signer } from "../platform/signer.ts";
+import type { Api } from "./http/api.ts";
+import type { Exports } from "./http/exports.ts";
+
+const tag = "Quotes";
+
+interface Needs {
+  postgres: Postgres;
+  signer: Signer;
+  exports: Exports;
+}
+
+export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs): void {
+  const show = (caller: Caller, quote: Quote) => (caller.role === "ops" ? quote : withToken(signer, quote));
+
+  // Only an event holds one.
+  api.app.openAPIRegistry.register("Prune", PruneSchema);
+
+  api.read(
+    {
+      name: "listQuotes",
+      tag,
+      summary: "List quotes, oldest first",
+      method: "get",
+      path: "/v1/quotes",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        status: word(QUOTE_STATUSES).optional(),
+        counterpartyId: counterpartyId.optional(),
+        instrument: instrument.optional(),
+        reference: reference.optional(),
+        groupId: uuid.optional(),
+        from: time.optional().openapi({ description: "Issued at or after this." }),
+        to: time.optional().openapi({ description: "Issued before this." }),
+        order,
+        ...pagingById,
+      }),
+      answers: { 200: pageOf(QuoteSchema) },
+    },
+    async ({ query, caller }) => {
+      await refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument);
+      const quotes = await listQuotes(postgres, scoped(caller, query));
+      return page(
+        quotes.map((quote) => show(caller, quote)),
+        query.limit,
+        ({ id }) => id,
+      );
+    },
+    async (request) => {
+      const { caller, query } = request;
+      await api.reads.run(caller, () => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
+      return exports.send(request, quotesCsv(scoped(caller, query)));
+    },
+  );
+
+  api.read(
+    {
+      name: "getQuote",
+      tag,
+      summary: "Read a quote",
+      method: "get",
+      path: "/v1/quotes/{id}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params: object({ id: uuid }),
+      answers: { 200: QuoteSchema },
+    },
+    async ({ params, caller }) => {
+      const [quote] = await postgres.run(findQuotes([params.id]));
+      return show(caller, found(quote && sees(caller, quote.counterpartyId, quote.id) && quote, "quote"));
+    },
+  );
+}

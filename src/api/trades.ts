@@ -1,0 +1,109 @@
+import { z } from "@hono/zod-openapi";
+import type { Caller } from "../access/caller.ts";
+import { scoped, sees } from "../access/visibility.ts";
+import { actorsOfVersions } from "../books/events/subject.ts";
+import { refuseLookalikeFilter } from "../books/limits/symbols.ts";
+import { tradesCsv } from "../books/trades/csv.ts";
+import { findTrades, listTrades, listVersions } from "../books/trades/store.ts";
+import { TRADE_STATUSES, TradeSchema, TradeSummarySchema, TradeVersionSchema } from "../books/trades/trade.ts";
+import type { Postgres } from "../platform/postgres/pool.ts";
+import { found } from "../platform/refusal.ts";
+import {
+  counterpartyId,
+  currency,
+  instrument,
+  object,
+  reference,
+  time,
+  uuid,
+  wholeNumber,
+  word,
+} from "../platform/schema/fields.ts";
+import { order, page, paging, pagingById } from "../platform/schema/paging.ts";
+import { pageOf } from "../platform/schema/shapes.ts";
+import type { Api } from "./http/api.ts";
+import type { Exports } from "./http/exports.ts";
+
+const tag = "Trades";
+const params = object({ id: uuid });
+
+export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
+  async function visibleTrade(caller: Caller, id: string) {
+    const [trade] = await findTrades(postgres, [id]);
+    return found(trade && sees(caller, trade.counterpartyId, trade.quoteId) && trade, "trade");
+  }
+
+  api.read(
+    {
+      name: "listTrades",
+      tag,
+      summary: "List trades, oldest first",
+      method: "get",
+      path: "/v1/trades",
+      roles: ["desk", "ops", "counterparty"],
+      query: object({
+        counterpartyId: counterpartyId.optional(),
+        quoteId: uuid.optional(),
+        instrument: instrument.optional(),
+        currency: currency.optional(),
+        status: word(TRADE_STATUSES).optional(),
+        counterpartyReference: reference.optional(),
+        deskReference: reference.optional(),
+        settlementId: uuid.optional(),
+        from: time.optional().openapi({ description: "Booked at or after this." }),
+        to: time.optional().openapi({ description: "Booked before this." }),
+        updatedFrom: time.optional().openapi({ description: "Booked or changed at or after this." }),
+        order,
+        ...pagingById,
+      }),
+      answers: { 200: pageOf(TradeSchema) },
+    },
+    async ({ query, caller }) => {
+      await refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument);
+      return page(await listTrades(postgres, scoped(caller, query)), query.limit, ({ id }) => id);
+    },
+    async (request) => {
+      const { caller, query } = request;
+      await api.reads.run(caller, () => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
+      return exports.send(request, tradesCsv(scoped(caller, query)));
+    },
+  );
+
+  api.read(
+    {
+      name: "getTrade",
+      tag,
+      summary: "Read a trade as it is now",
+      description: "An accept link gets the summary.",
+      method: "get",
+      path: "/v1/trades/{id}",
+      roles: ["desk", "ops", "counterparty", "link"],
+      params,
+      answers: { 200: z.union([TradeSchema, TradeSummarySchema]) },
+    },
+    async ({ params, caller }) => {
+      const trade = await visibleTrade(caller, params.id);
+      return caller.role === "link" ? TradeSummarySchema.parse(trade) : trade;
+    },
+  );
+
+  api.read(
+    {
+      name: "listTradeVersions",
+      tag,
+      summary: "List every version of a trade, oldest first",
+      method: "get",
+      path: "/v1/trades/{id}/versions",
+      roles: ["desk", "ops", "counterparty"],
+      params,
+      query: object(paging(wholeNumber(1, 2 ** 31 - 1))),
+      answers: { 200: pageOf(TradeVersionSchema) },
+    },
+    async ({ params, query, caller }) => {
+      const versions = await listVersions(postgres, await visibleTrade(caller, params.id), query);
+      const actors = caller.role === "counterparty" ? null : await actorsOfVersions(postgres, params.id);
+      const shown = versions.map((trade) => (actors ? { ...trade, actor: actors.get(trade.version) ?? null } : trade));
+      return page(shown, query.limit, ({ version }) => String(version));
+    },
+  );
+}

@@ -1,0 +1,134 @@
+import type { NewEvent } from "../../books/events/append.ts";
+import { type Ending, endQuotes } from "../../books/quotes/end.ts";
+import type { Restrictions } from "../../books/quotes/gate.ts";
+import { countStrays } from "../../books/quotes/mass-cancel.ts";
+import { isLive } from "../../books/quotes/quote.ts";
+import type { QuoteToDecide } from "../../books/quotes/store.ts";
+import { endRequests, type RequestEnding } from "../../books/requests/store.ts";
+import type { Booking } from "../../books/trades/book.ts";
+import { groupBy } from "../../platform/collections.ts";
+import type { Sql } from "../../platform/postgres/sql.ts";
+import { type Instant, instant } from "../../platform/time.ts";
+import type { Attempt, PendingAccept } from "../inbox/record.ts";
+import { decide } from "./decide.ts";
+import type { Outcome, Result } from "./outcome.ts";
+import { insertOutcomes, type NewOutcome } from "./outcome-store.ts";
+import type { AcceptRef } from "./set-aside.ts";
+
+/** What became of a batch. Once it is known, it has been committed. */
+export interface Applied {
+  /** Decided by this transaction. */
+  decided: NewOutcome[];
+  /** Decided before. */
+  repeated: Result[];
+  /** Their quote does not exist, as after a restore. */
+  unknown: Result[];
+  /** Sent only under credentials that had been revoked. They leave the token unused. */
+  dropped: PendingAccept[];
+  /** To be tried again, since a withdrawal or an accept in their group arrived first, and those earlier accepts. */
+  deferred: AcceptRef[];
+  decidedAt: Instant;
+}
+
+/** Gathers the effects of one transaction's decisions, to write them all at once. */
+export class Decisions {
+  readonly applied: Applied;
+  readonly #nowMs: number;
+  readonly #events: NewEvent[] = [];
+  readonly #endings: Ending[] = [];
+  readonly #strays: number[] = [];
+  readonly #tradedRequests: RequestEnding[] = [];
+  readonly #groups: Map<string | null, QuoteToDecide[]>;
+
+  /** `locked` are the quotes of the accepts, and the live quotes of their groups. It changes them as they end. */
+  constructor(
+    locked: QuoteToDecide[],
+    private readonly booking: Booking,
+    private readonly restrictions: Restrictions,
+    private readonly now: Instant,
+  ) {
+    this.applied = { decided: [], repeated: [], unknown: [], dropped: [], deferred: [], decidedAt: now };
+    this.#nowMs = Date.parse(now);
+    this.#groups = groupBy(locked, (quote) => quote.groupId);
+    booking.ledger.reservations.know(locked.filter(isLive));
+  }
+
+  make(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined): void {
+    const { id: quoteId, counterpartyId } = quote;
+    const { via, reference, metadata, receivedAt, credentialId: actor } = attempt;
+    const origin = {
+      quoteId,
+      orderId: null,
+      via,
+      deskReference: quote.reference,
+      counterpartyReference: reference,
+      metadata,
+    };
+    const terms = attempt.quantity ? { ...quote, quantity: attempt.quantity } : quote;
+    const proposal = this.booking.propose(terms, origin, quote);
+    const now = this.#nowMs;
+    const withdrawal = this.restrictions.closureOf(quote);
+    const decision = decide({ stored, quote, attempt, withdrawal, now, obstacle: proposal.obstacle });
+    const common = { reference, receivedAt: instant(receivedAt), decidedAt: this.now };
+
+    switch (decision.kind) {
+      case "repeat":
+        this.applied.repeated.push({ quoteId, counterpartyId, body: decision.outcome });
+        return;
+      case "accept": {
+        const { trade } = proposal;
+        this.#store(quote, attempt, { quoteId, status: "accepted", ...common, trade });
+        // The outcome holds the data of both this event and the one below.
+        this.#events.push(this.booking.book(proposal, actor));
+        this.#end(quote, { status: "accepted", tradeId: trade.id });
+        this.#takeGroup(quote, trade.id, actor);
+        return;
+      }
+      case "reject": {
+        this.#store(quote, attempt, { quoteId, status: "rejected", ...common, reason: decision.reason });
+        this.#events.push({ type: "accept.rejected", subjectId: quoteId, counterpartyId, actor, data: null });
+        if (quote.status !== "open") return;
+        // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
+        const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
+        this.#end(quote, { status, actor: withdrawal?.actor });
+        if (status === "cancelled" && withdrawal?.serial) this.#strays.push(withdrawal.serial);
+      }
+    }
+  }
+
+  writes(): Sql[] {
+    const { decided } = this.applied;
+    if (decided.length === 0) return [];
+    return [
+      insertOutcomes(decided, this.now),
+      ...this.booking.writes(),
+      ...endQuotes(this.#endings, this.now, this.#events),
+      ...endRequests(this.#tradedRequests),
+      ...countStrays(this.#strays),
+    ];
+  }
+
+  #takeGroup({ groupId, requestId }: QuoteToDecide, tradeId: string, actor: string): void {
+    if (!groupId) return;
+    for (const sibling of this.#groups.get(groupId)?.filter(isLive) ?? []) {
+      this.#end(sibling, { status: "cancelled", groupTaken: true, actor });
+    }
+    if (requestId) this.#tradedRequests.push({ id: requestId, status: "traded", tradeId, reason: null });
+  }
+
+  #end(quote: QuoteToDecide, ending: Omit<Ending, "id" | "counterpartyId">): void {
+    quote.status = ending.status;
+    quote.groupTaken = ending.groupTaken ?? false;
+    this.booking.ledger.reservations.release(quote);
+    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
+  }
+
+  /** Stores the text that every repeat will get. */
+  #store({ counterpartyId }: QuoteToDecide, { quantity, price, side }: Attempt, outcome: Outcome): void {
+    const { quoteId, receivedAt } = outcome;
+    const body = JSON.stringify(outcome);
+    const reason = outcome.status === "rejected" ? outcome.reason : null;
+    const stated = reason === "terms_mismatch" ? { quantity, price, side } : null;
+    this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, stated, body });
+  }
+}

@@ -1,0 +1,73 @@
+import { assertDefined } from "../../platform/errors.ts";
+import type { Metadata } from "../../platform/schema/fields.ts";
+import type { Terms } from "../../platform/schema/shapes.ts";
+
+/** Who sends an accept, and by which route. */
+export interface Sender {
+  counterpartyId: string;
+  credentialId: string;
+  via: "api" | "relay" | "link";
+}
+
+/** The terms on which an accept believes that it trades. Those that it leaves out are the quote's. */
+export interface Stated extends Partial<Pick<Terms, "price" | "side">> {
+  /** Null where the sender had a place for a quantity, and nothing was in it. */
+  quantity?: Terms["quantity"] | null;
+}
+
+/** What an accept says beside its token. It is no part of the key: the attempt that is decided supplies it. */
+export interface Details extends Stated {
+  reference: string | null;
+  metadata: Metadata | null;
+}
+
+/** One arrival of an accept. */
+export interface Attempt extends Sender, Details {
+  /** Its place in the order of arrival. See clock.ts. */
+  stamp: number;
+  /** When Redis recorded it, in milliseconds since the epoch. This judges only expiry. */
+  receivedAt: number;
+}
+
+/** An undecided accept, as its record in Redis has it. */
+export interface PendingAccept {
+  quoteId: string;
+  counterpartyId: string;
+  /** Oldest first, and one for each credential: a later one counts only if the earlier ones were revoked. */
+  attempts: Attempt[];
+  /** The record itself, by which Redis can tell whether it has changed since it was read. */
+  record: string;
+}
+
+/** All of an attempt but its stamp and time, which Redis adds. It names each field, so a token is never recorded. */
+export function attemptJson({ counterpartyId, credentialId, via }: Sender, details: Details): string {
+  const { reference, metadata, quantity, price, side } = details;
+  const fields: Record<keyof Sender | keyof Details, unknown> = {
+    counterpartyId,
+    credentialId,
+    via,
+    reference,
+    metadata,
+    quantity,
+    price,
+    side,
+  };
+  return JSON.stringify(fields);
+}
+
+/** A record has a line of JSON for each attempt. It throws if one cannot be read. */
+export function parseRecord(quoteId: string, record: string): PendingAccept {
+  const attempts = record
+    .split("\n")
+    .map((line): Attempt => (line.startsWith("{") ? JSON.parse(line) : parseFormat1(line)));
+  if (!attempts.every(({ stamp, receivedAt }) => stamp > 0 && receivedAt > 0))
+    throw new Error("An attempt has no time.");
+  return { quoteId, counterpartyId: assertDefined(attempts[0]?.counterpartyId, "counterparty"), attempts, record };
+}
+
+/** Records of format 1 can be waiting when a deployment is upgraded. Their times sort before every stamp. */
+function parseFormat1(line: string): Attempt {
+  const [time, counterpartyId = "", credentialId = "", json = ""] = line.split("\t");
+  const [via, reference, metadata] = JSON.parse(json);
+  return { stamp: Number(time), receivedAt: Number(time), counterpartyId, credentialId, via, reference, metadata };
+}
