@@ -1,31 +1,43 @@
+import { z } from "@hono/zod-openapi";
 import { type Job, UnrecoverableError, Worker } from "bullmq";
-import { z } from "zod";
-import type { Processor } from "../src/arrival/accepts/processor.ts";
+import type { DeciderParts } from "../src/arrival/accepts/decider.ts";
+import { Decider } from "../src/arrival/accepts/decider.ts";
 import { ACCEPT_QUEUE, AcceptJob, STUCK } from "../src/arrival/accepts/queue.ts";
 import type { Running } from "../src/platform/every.ts";
-import type { Log } from "../src/platform/log.ts";
 import { workerOptions } from "../src/platform/redis.ts";
+import { Subscription } from "../src/platform/subscription.ts";
 
-interface Needs {
-  redisUrl: string;
-  prefix: string;
-  processor: Processor;
-  log: Log;
-}
+/** Decides accepts. Redis's notice of each arrival wakes the loop, and so does each job. */
+export function workAccepts({
+  redisUrl,
+  prefix,
+  ...parts
+}: DeciderParts & { redisUrl: string; prefix: string }): Running {
+  const { inbox, log } = parts;
+  const decider = new Decider(parts);
+  const notices = new Subscription(redisUrl, `${prefix}:arrivals`, () => decider.wake());
+  // It logs a failure itself, and tries again.
+  const subscribed = notices.start("arrivals", log).catch(() => {});
 
-/** Takes accept jobs from the queue, one at a time. */
-export function workAccepts({ redisUrl, prefix, processor, log }: Needs): Running {
   async function run(job: Job) {
     // Anyone with an ops key can add or edit a job.
     const parsed = AcceptJob.safeParse(job.data);
     if (!parsed.success) throw new UnrecoverableError(`This job is malformed. ${z.prettifyError(parsed.error)}`);
-    const [cause] = await processor.process(parsed.data.accepts.map(({ quoteId }) => ({ quoteId })));
-    // In any other job, an accept that cannot be applied is not the job's failure: it gets one of these.
-    if (job.name === STUCK && cause) throw new UnrecoverableError(cause);
+    const [{ quoteId = "", counterpartyId = "" } = {}] = parsed.data.accepts;
+    // The job of a stuck accept has it tried at once, and fails for as long as it stays undecided.
+    if (job.name === STUCK) await inbox.postpone([{ quoteId, counterpartyId, delayMs: 0, reason: "" }]);
+    await decider.nextPass();
+    const reason = job.name === STUCK && (await inbox.whyPostponed(quoteId));
+    if (reason) throw new UnrecoverableError(reason);
   }
 
   const worker = new Worker(ACCEPT_QUEUE, run, workerOptions(redisUrl, prefix));
   worker.on("error", (err) => log.debug({ err }, "the accept queue is unavailable"));
   worker.on("failed", (job, err) => log.error({ jobId: job?.id, cause: err.message }, "an accept job failed"));
-  return { close: () => worker.close() };
+  return {
+    async close() {
+      await Promise.all([worker.close(), subscribed.then(() => notices.close())]);
+      await decider.close();
+    },
+  };
 }

@@ -1,3 +1,4 @@
+import type { Advance } from "../src/books/events/channel.ts";
 import { feedSubscription } from "../src/books/events/channel.ts";
 import { startSequencer } from "../src/books/events/sequencer.ts";
 import { closeAll, type Running } from "../src/platform/every.ts";
@@ -15,14 +16,14 @@ interface Needs {
   restMs: number;
   log: Log;
   /** Called when the feed has grown, whichever process added to it. */
-  onNews(): void;
+  onAdvances(advances: Advance[]): void;
 }
 
 /** Moves committed events into the feed, and listens for those that other processes move there. */
-export function workEvents({ postgres, redisUrl, keyspace, restMs, log, onNews }: Needs): Running {
-  const subscription = feedSubscription(redisUrl, keyspace.prefix, onNews);
+export function workEvents({ postgres, redisUrl, keyspace, restMs, log, onAdvances }: Needs): Running {
+  const subscription = feedSubscription(redisUrl, keyspace.prefix, onAdvances);
   // It logs a failure itself, and tries again.
   const started = subscription.start("events", log).catch(() => {});
-  const sequencer = startSequencer({ postgres, keyspace, restMs, gapMs: GAP_MS, log, onAdvances: onNews });
+  const sequencer = startSequencer({ postgres, keyspace, restMs, gapMs: GAP_MS, log, onAdvances });
   return { close: () => started.then(() => closeAll([sequencer, subscription])) };
 }

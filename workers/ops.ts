@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { serveWorker } from "../src/api/worker.ts";
 import { rollUpActivity } from "../src/ops/activity.ts";
 import { shareInternalError } from "../src/ops/alarms/recent-error.ts";
 import { BEAT_MS, beat } from "../src/ops/heartbeat.ts";
@@ -15,17 +14,11 @@ interface Needs {
   postgres: Postgres;
   keyspace: Keyspace;
   metrics: DecisionMetrics;
-  /** Where to serve probes and metrics, if anywhere. */
-  host: string;
-  port: number | undefined;
   log: Log;
 }
 
 /** Shows that this worker lives and what it has decided, and sums the books up for charts and alarms. */
-export async function workOps(needs: Needs): Promise<Running> {
-  const { postgres, keyspace, metrics, port, log } = needs;
-  const servers = port === undefined ? [] : [await serveWorker({ ...needs, port })];
-
+export function workOps({ postgres, keyspace, metrics, log }: Needs): Running {
   const workerId = randomUUID();
   const loops = [
     every(BEAT_MS, "the heartbeat", log, () => Promise.all([beat(keyspace, workerId), metrics.share(keyspace)])),
@@ -34,7 +27,7 @@ export async function workOps(needs: Needs): Promise<Running> {
   ];
   return {
     async close() {
-      await closeAll([...servers, ...loops]);
+      await closeAll(loops);
       await metrics
         .share(keyspace)
         .catch((err) => log.warn({ err }, "the last decisions are missing from the metrics"));

@@ -45,11 +45,18 @@ export function workWebhooks({
   timeoutMs,
   restMs,
   log,
-}: Needs): Running & Pick<Dispatcher, "giveWayTo" | "wake"> {
+}: Needs): Running & Pick<Dispatcher, "giveWayTo" | "hear"> {
   const postgres = shared.separatePool({ connections: CONNECTIONS });
   const queue = openWebhookQueue(keyspace);
   const sender = new WebhookSender(timeoutMs);
-  const runner = new DeliveryRunner({ postgres, sender, log, signer, cipher, onRecorded: () => dispatcher.wake() });
+  const runner = new DeliveryRunner({
+    postgres,
+    sender,
+    log,
+    signer,
+    cipher,
+    onRecorded: (id) => dispatcher.hasRoom(id),
+  });
   const dispatcher = new Dispatcher(postgres, queue, log, restMs);
 
   async function run(job: Job) {
@@ -79,7 +86,7 @@ export function workWebhooks({
 
   return {
     giveWayTo: (accepts) => dispatcher.giveWayTo(accepts),
-    wake: () => dispatcher.wake(),
+    hear: (advances) => dispatcher.hear(advances),
     async close() {
       const closed = closeAll([dispatcher, pruning, worker]);
       await within(CLOSE_MS, closed);

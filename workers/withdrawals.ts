@@ -1,6 +1,11 @@
+import { firstAcceptsIn } from "../src/arrival/inbox/first-accepts.ts";
+import type { Inbox } from "../src/arrival/inbox/inbox.ts";
+import { cancelClosingWithoutAccept } from "../src/arrival/withdrawals/closing.ts";
 import type { WithdrawalRecords } from "../src/arrival/withdrawals/records.ts";
-import { abandonedMassCancels } from "../src/books/quotes/mass-cancel.ts";
+import type { InTransaction } from "../src/books/quotes/mass-cancel.ts";
+import { abandonedMassCancels, finishMassCancel } from "../src/books/quotes/mass-cancel.ts";
 import type { Withdrawals } from "../src/commands/withdrawals/withdrawals.ts";
+import { WAITS } from "../src/platform/bounds.ts";
 import { Outage } from "../src/platform/errors.ts";
 import { closeAll, every, type Running } from "../src/platform/every.ts";
 import type { Log } from "../src/platform/log.ts";
@@ -11,23 +16,27 @@ const REST_MS = 200;
 
 interface Needs {
   postgres: Postgres;
+  inbox: Inbox;
   records: WithdrawalRecords;
   withdrawals: Withdrawals;
   log: Log;
 }
 
 /** Finishes what edges left undone of withdrawals. */
-export function workWithdrawals({ postgres, records, withdrawals, log }: Needs): Running {
+export function workWithdrawals({ postgres, inbox, records, withdrawals, log }: Needs): Running {
   let after: string | undefined;
+  const inTransaction: InTransaction = (work) => postgres.transaction(work, "default", { lockWaitMs: WAITS.maxLockMs });
   const loops = [
     every(REST_MS, "finishing withdrawals", log, async () =>
       eachInTurn(await records.due(), (id) => withdrawals.finish(id)),
     ),
     every(REST_MS, "finishing mass cancels", log, async () =>
-      eachInTurn(await abandonedMassCancels(postgres), (serial) => withdrawals.finishMassCancel(serial)),
+      eachInTurn(await abandonedMassCancels(postgres), (serial) =>
+        finishMassCancel(inTransaction, serial, firstAcceptsIn(inbox)),
+      ),
     ),
     every(REST_MS, "cancelling quotes whose earlier accept is gone", log, async () => {
-      after = await withdrawals.cancelDeserted(after);
+      after = await cancelClosingWithoutAccept(postgres, inbox, after);
     }),
   ];
   return { close: () => closeAll(loops) };

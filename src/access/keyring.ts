@@ -16,6 +16,11 @@ export class Keyring implements Running {
     this.#keys = new RefreshingCache("the API keys", log, (after) => changedKeys(db, after), first);
   }
 
+  /** Without asking Postgres, so a key that was made a moment ago may not be known. */
+  known(secret: string): Caller | undefined {
+    return this.#keys.peek(hashKey(secret));
+  }
+
   async holderOf(secret: string): Promise<Caller | undefined> {
     return KEY.test(secret) ? this.#keys.get(hashKey(secret)) : undefined;
   }

@@ -1,15 +1,16 @@
 import { z } from "@hono/zod-openapi";
-import type { Context } from "hono";
 import { scoped } from "../access/visibility.ts";
+import type { Answer } from "../arrival/accepts/answer.ts";
 import { outcomesCsv } from "../arrival/accepts/csv.ts";
-import type { Answer, Intake, Wait } from "../arrival/accepts/intake.ts";
+import type { Call, Intake } from "../arrival/accepts/intake.ts";
 import { OutcomeSchema, PendingSchema, REASONS } from "../arrival/accepts/outcome.ts";
 import { listOutcomes } from "../arrival/accepts/outcome-store.ts";
 import { AcceptRequest, BatchItemError } from "../arrival/accepts/requests.ts";
-import { type Inbox, MAX_BATCH } from "../arrival/inbox/inbox.ts";
+import type { Inbox } from "../arrival/inbox/inbox.ts";
 import { listUndecided, UndecidedSchema } from "../arrival/inbox/undecided.ts";
+import { BOUNDS } from "../platform/bounds.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import { invalid, orRefusal, Refusal } from "../platform/refusal.ts";
+import { invalid, itemErrorOf, orRefusal, Refusal } from "../platform/refusal.ts";
 import { counterpartyId, list, object, time, uuid, word } from "../platform/schema/fields.ts";
 import { order, page, paging } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
@@ -17,9 +18,9 @@ import { validate } from "../platform/schema/validate.ts";
 import type { Api } from "./http/api.ts";
 import type { Exports } from "./http/exports.ts";
 import { preferredWaitMs } from "./http/prefer.ts";
-import { itemErrorOf } from "./http/problem.ts";
 import { refuse, respond } from "./http/respond.ts";
-import { type HttpEnv, hungUp } from "./http/route.ts";
+import type { Checked, Route } from "./http/route.ts";
+import { hungUp } from "./http/route.ts";
 
 // Step 1 of an accept: the routes by which it comes, and its answers as HTTP.
 
@@ -47,15 +48,17 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       path: "/v1/accepts",
       roles: ["counterparty", "link"],
       body: AcceptRequest,
+      accepts: "one",
       prefer,
       answers: { 200: OutcomeSchema, 202: PendingSchema },
       problems: ["unknown_token", "backlog_full"],
     },
-    async ({ c, caller, body }) => {
+    async (request) => {
+      const { caller, body } = request;
       if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusalFor("not_found");
       const { counterpartyId, credentialId } = caller;
       const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
-      const [answer] = await intake.accept(sender, [body], waitOf(c, DEFAULT_WAIT_MS));
+      const [answer] = await intake.accept(sender, [body], callOf(request, DEFAULT_WAIT_MS));
       return respondWith(answer);
     },
   );
@@ -70,16 +73,18 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       path: "/v1/accepts/batch",
       roles: ["counterparty"],
       body: object({
-        accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), MAX_BATCH),
+        accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), BOUNDS.batch),
       }),
+      accepts: "batch",
       prefer,
       answers: { 200: z.object({ results: z.array(z.union([OutcomeSchema, PendingSchema, BatchItemError])) }) },
     },
-    async ({ c, caller: { counterpartyId, credentialId }, body }) => {
-      const items = body.accepts.map((item) => orRefusal(() => validate(AcceptRequest, item)));
+    async (request) => {
+      const { counterpartyId, credentialId } = request.caller;
+      const items = request.body.accepts.map((item) => orRefusal(() => validate(AcceptRequest, item)));
       const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
       const sender = { counterpartyId, credentialId, via: "api" } as const;
-      const answers = (await intake.accept(sender, valid, waitOf(c, DEFAULT_WAIT_MS))).values();
+      const answers = (await intake.accept(sender, valid, callOf(request, DEFAULT_WAIT_MS))).values();
       const results = items.map((item) => (item instanceof Refusal ? itemError(item) : itemOf(answers.next().value)));
       return respond(200, `{"results":[${results.join(",")}]}`);
     },
@@ -99,9 +104,13 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       answers: { 200: OutcomeSchema, 202: PendingSchema },
       problems: ["not_received"],
     },
-    async ({ c, caller, params: { quoteId } }) => {
+    async (request) => {
+      const {
+        caller,
+        params: { quoteId },
+      } = request;
       const foreign = caller.role === "link" && caller.quoteId !== quoteId;
-      const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, waitOf(c, 0));
+      const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, callOf(request, 0));
       if (answer && answer.kind !== "not_found") return respondWith(answer);
       return refuse(new Refusal("not_received", "No accept of this quote has arrived. Sending it again is safe."));
     },
@@ -129,30 +138,32 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       answers: { 200: pageOf(z.union([OutcomeSchema, UndecidedSchema])) },
       csv: true,
     },
-    ({ c, query: { status, ...query }, caller, format }) => {
+    async ({ c, query: { status, ...query }, caller, format, turn }) => {
       if (format === "csv") {
         if (status === "pending")
           throw invalid({ path: "status", message: "cannot be pending in CSV, which is of outcomes" });
         return exports.send({ c, caller }, outcomesCsv(scoped(caller, { ...query, status })));
       }
-      return api.reads.run(caller, async () => {
-        if (status === "pending") {
-          const [unfit] = (["reason", "from", "to", "order"] as const).filter((name) => query[name]);
-          if (unfit)
-            throw invalid({ path: unfit, message: "is for outcomes, and cannot be given with status=pending" });
-          return respond(200, JSON.stringify(await listUndecided({ inbox, postgres }, scoped(caller, query))));
-        }
-        const rows = await listOutcomes(postgres, scoped(caller, { ...query, status }));
-        const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
-        return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
-      });
+      if (status === "pending") {
+        const [unfit] = (["reason", "from", "to", "order"] as const).filter((name) => query[name]);
+        if (unfit) throw invalid({ path: unfit, message: "is for outcomes, and cannot be given with status=pending" });
+        return respond(200, JSON.stringify(await listUndecided({ inbox, postgres, turn }, scoped(caller, query))));
+      }
+      const rows = await turn(() => listOutcomes(postgres, scoped(caller, { ...query, status })));
+      const { data, next } = page(rows, query.limit, (row) => `${row.decidedAt} ${row.quoteId}`);
+      return respond(200, `{"data":[${data.map((row) => row.body).join(",")}],"next":${JSON.stringify(next)}}`);
     },
   );
 }
 
-const waitOf = (c: Context<HttpEnv>, defaultMs: number): Wait => ({
-  waitMs: preferredWaitMs(c.req.header("prefer"), defaultMs),
-  gone: () => hungUp(c),
+const callOf = (
+  { c, arrivedAt, turn }: Pick<Checked<Route>, "c" | "arrivedAt" | "turn">,
+  defaultWaitMs: number,
+): Call => ({
+  arrivedAt,
+  turn,
+  waitMs: preferredWaitMs(c.req.header("prefer"), defaultWaitMs),
+  hungUp: () => hungUp(c),
 });
 
 const pendingJson = (quoteId: string) => JSON.stringify({ quoteId, status: "pending" });
@@ -173,7 +184,7 @@ export function refusalFor(kind: Exclude<Answer["kind"], "decided" | "pending">)
 
 function respondWith(answer: Answer = { kind: "unavailable" }): Response {
   if (answer.kind === "decided") return respond(200, answer.outcome);
-  if (answer.kind !== "pending") return refuse(refusalFor(answer.kind));
+  if (answer.kind !== "pending") throw refusalFor(answer.kind);
   return respond(202, pendingJson(answer.quoteId), { location: `/v1/accepts/${answer.quoteId}` });
 }
 

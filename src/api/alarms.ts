@@ -2,9 +2,10 @@ import { z } from "@hono/zod-openapi";
 import { AlarmSchema } from "../ops/alarms/alarm.ts";
 import type { Monitor } from "../ops/alarms/monitor.ts";
 import type { Api } from "./http/api.ts";
+import { respond } from "./http/respond.ts";
 
 export function alarmRoutes(api: Api, { monitor }: { monitor: Monitor }): void {
-  api.read(
+  api.route(
     {
       name: "listAlarms",
       tag: "Ops",
@@ -15,6 +16,6 @@ export function alarmRoutes(api: Api, { monitor }: { monitor: Monitor }): void {
       roles: ["desk", "ops"],
       answers: { 200: z.object({ data: z.array(AlarmSchema) }) },
     },
-    () => ({ data: monitor.alarms }),
+    () => respond(200, JSON.stringify({ data: monitor.alarms })),
   );
 }

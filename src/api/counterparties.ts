@@ -5,60 +5,32 @@ import {
   CounterpartySummarySchema,
   findCounterparty,
   listCounterparties,
-  putCounterparty,
   StoredCounterpartySchema,
 } from "../books/limits/counterparties.ts";
-import { versionSeen } from "../books/limits/version.ts";
+import { putCounterparty } from "../commands/limits.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
-import {
-  changeable,
-  counterpartyId,
-  currency,
-  filledText,
-  limitOr,
-  object,
-  record,
-  size,
-} from "../platform/schema/fields.ts";
+import { counterpartyId, object } from "../platform/schema/fields.ts";
 import { page, paging } from "../platform/schema/paging.ts";
 import * as shape from "../platform/schema/shapes.ts";
 import type { Api } from "./http/api.ts";
 
 const tag = "Counterparties";
 const params = object({ id: counterpartyId });
-const MAX_CURRENCIES = 1000;
 
 export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
   const find = (id: string) => findCounterparty(postgres, id);
 
   api.app.openAPIRegistry.register("StoredCounterparty", StoredCounterpartySchema);
-  api.change(
-    {
-      name: "putCounterparty",
-      tag,
-      summary: "Create or change a counterparty",
-      description: "A field that is left out keeps its value. `creditLimits` is replaced whole.",
-      method: "put",
-      path: "/v1/counterparties/{id}",
-      roles: ["desk"],
-      scopes: { desk: "admin" },
-      idempotencyKey: "required",
-      params,
-      body: object({
-        version: versionSeen,
-        name: changeable(filledText()).openapi({ description: "Required for a new one.", example: "Acme Metals" }),
-        creditLimits: limitOr(record(currency, size, MAX_CURRENCIES)).openapi({
-          description: "Required for a new one. By currency, or `unlimited` for no check.",
-          example: { USD: "250000" },
-        }),
-        suspended: changeable(z.boolean()),
-      }).openapi({ example: { version: 0, name: "Acme Metals", creditLimits: { USD: "250000" } } }),
-      answers: { 200: CounterpartySchema },
-      problems: ["version_conflict"],
-    },
-    { apply: (tx, { params, body, caller }) => putCounterparty(tx, params.id, body, caller.credentialId) },
-  );
+  api.command(putCounterparty, {
+    tag,
+    summary: "Create or change a counterparty",
+    description: "A field that is left out keeps its value. `creditLimits` is replaced whole.",
+    method: "put",
+    path: "/v1/counterparties/{id}",
+    answers: { 200: CounterpartySchema },
+    problems: ["version_conflict"],
+  });
 
   api.read(
     {

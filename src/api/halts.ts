@@ -1,11 +1,12 @@
-import { asCounterpartySees, HaltSchema, liftHalt, listHalts } from "../books/quotes/halts.ts";
+import { asCounterpartySees, HaltSchema, listHalts } from "../books/quotes/halts.ts";
+import { liftHalt } from "../commands/withdrawals/scopes.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import { object, uuid } from "../platform/schema/fields.ts";
+import { object } from "../platform/schema/fields.ts";
 import { page, pagingById } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
 import type { Api } from "./http/api.ts";
 
-/** Starting a halt is a withdrawal, and is among the routes of those. */
+/** Starting a halt is among the routes of withdrawals. */
 export function haltRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
   api.read(
     {
@@ -25,20 +26,12 @@ export function haltRoutes(api: Api, { postgres }: { postgres: Postgres }): void
     },
   );
 
-  api.change(
-    {
-      name: "liftHalt",
-      tag: "Halts",
-      summary: "Lift a halt",
-      description: "The quotes that it cancelled stay cancelled. Lifting it again is no error.",
-      method: "post",
-      path: "/v1/halts/{id}/lift",
-      roles: ["desk"],
-      scopes: { desk: "admin" },
-      idempotencyKey: "honoured",
-      params: object({ id: uuid }),
-      answers: { 200: HaltSchema },
-    },
-    { apply: (tx, { params, caller }) => liftHalt(tx, params.id, caller.credentialId) },
-  );
+  api.command(liftHalt, {
+    tag: "Halts",
+    summary: "Lift a halt",
+    description: "The quotes that it cancelled stay cancelled. Lifting it again is no error.",
+    method: "post",
+    path: "/v1/halts/{id}/lift",
+    answers: { 200: HaltSchema },
+  });
 }

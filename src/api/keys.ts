@@ -1,8 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { findKey, KeySchema, listKeys } from "../access/keys.ts";
-import { INSPECTING, MANAGING } from "../access/makers.ts";
-import { createKey, NewKeyRequest } from "../commands/keys/create.ts";
-import { RevokedKeySchema, revokeKey } from "../commands/keys/revoke.ts";
+import { INSPECTING } from "../access/makers.ts";
+import { createKey, revokeKey } from "../commands/keys/commands.ts";
+import { RevokedKeySchema } from "../commands/keys/revoke.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
 import { counterpartyId, object, uuid } from "../platform/schema/fields.ts";
@@ -14,27 +14,16 @@ const tag = "Keys";
 const params = object({ id: uuid });
 
 export function keyRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
-  api.change(
-    {
-      name: "createKey",
-      tag,
-      summary: "Create an API key",
-      description:
-        "The secret is shown once, and is null in a repeat. If you missed it, revoke the key. A key cannot give a scope that it lacks.",
-      method: "post",
-      path: "/v1/keys",
-      ...MANAGING,
-      idempotencyKey: "required",
-      body: NewKeyRequest,
-      answers: { 201: KeySchema.extend({ secret: z.string().nullable() }).openapi("NewKey") },
-      problems: ["quota_exceeded"],
-    },
-    {
-      apply: (tx, { body, caller }) => createKey(tx, body, caller),
-      toStored: (key) => key.id,
-      replay: async (tx, id, { caller }) => ({ ...(await findKey(tx, id, caller.counterpartyId)), secret: null }),
-    },
-  );
+  api.command(createKey, {
+    tag,
+    summary: "Create an API key",
+    description:
+      "The secret is shown once, and is null in a repeat. If you missed it, revoke the key. A key cannot give a scope that it lacks.",
+    method: "post",
+    path: "/v1/keys",
+    answers: { 201: KeySchema.extend({ secret: z.string().nullable() }).openapi("NewKey") },
+    problems: ["quota_exceeded"],
+  });
 
   api.read(
     {
@@ -65,22 +54,12 @@ export function keyRoutes(api: Api, { postgres }: { postgres: Postgres }): void 
     async ({ params, caller }) => found(await findKey(postgres, params.id, caller.counterpartyId), "key"),
   );
 
-  api.change(
-    {
-      name: "revokeKey",
-      tag,
-      summary: "Revoke an API key",
-      description: "It stops working within 5 seconds.",
-      method: "delete",
-      path: "/v1/keys/{id}",
-      ...MANAGING,
-      idempotencyKey: "honoured",
-      params,
-      answers: { 200: RevokedKeySchema },
-    },
-    {
-      apply: async (tx, { params, caller }) =>
-        found(await revokeKey(tx, params.id, caller.credentialId, caller.counterpartyId), "key"),
-    },
-  );
+  api.command(revokeKey, {
+    tag,
+    summary: "Revoke an API key",
+    description: "It stops working within 5 seconds.",
+    method: "delete",
+    path: "/v1/keys/{id}",
+    answers: { 200: RevokedKeySchema },
+  });
 }

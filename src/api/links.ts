@@ -1,12 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { linkSecret } from "../access/link-secret.ts";
-import { findAnswered } from "../books/quotes/pruned.ts";
 import { isLive, type Quote, QuoteSchema } from "../books/quotes/quote.ts";
 import { findOwnSiblings, findQuotes } from "../books/quotes/store.ts";
 import { withToken } from "../books/quotes/token.ts";
-import { recordLink } from "../commands/links.ts";
+import { linkQuote } from "../commands/links.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import type { Transaction } from "../platform/postgres/transaction.ts";
 import { found } from "../platform/refusal.ts";
 import { object, uuid } from "../platform/schema/fields.ts";
 import type { Signer } from "../platform/signer.ts";
@@ -15,43 +13,19 @@ import type { Api } from "./http/api.ts";
 interface Needs {
   postgres: Postgres;
   signer: Signer;
-  publicUrl(): string;
 }
 
-export function linkRoutes(api: Api, { postgres, signer, publicUrl }: Needs): void {
-  /** With an actor, it records who was given the link. */
-  async function linkTo(tx: Transaction, quoteId: string, actor?: string) {
-    const { id, counterpartyId } = found((await tx.run(findQuotes([quoteId])))[0], "quote");
-    if (actor) await recordLink(tx, { quoteId, counterpartyId }, actor);
-    // After the #, the secret stays out of server logs and Referer headers.
-    return { url: `${publicUrl()}/accept/${id}#${linkSecret(signer, id, counterpartyId)}` };
-  }
-
-  api.change(
-    {
-      name: "linkQuote",
-      tag: "Quotes",
-      summary: "Make an accept link",
-      description:
-        "Whoever holds the link can read, accept or decline this quote, and its counterparty's other quotes of the same group.",
-      method: "post",
-      path: "/v1/quotes/{id}/link",
-      roles: ["desk"],
-      scopes: { desk: "links" },
-      idempotencyKey: "honoured",
-      params: object({ id: uuid }),
-      answers: { 200: z.object({ url: z.url() }) },
-      problems: ["pruned"],
-    },
-    {
-      apply: (tx, { params, caller }) => linkTo(tx, params.id, caller.credentialId),
-      toStored: () => null,
-      async replay(tx, _, { params }) {
-        await findAnswered(tx, [params.id]);
-        return linkTo(tx, params.id);
-      },
-    },
-  );
+export function linkRoutes(api: Api, { postgres, signer }: Needs): void {
+  api.command(linkQuote, {
+    tag: "Quotes",
+    summary: "Make an accept link",
+    description:
+      "Whoever holds the link can read, accept or decline this quote, and its counterparty's other quotes of the same group.",
+    method: "post",
+    path: "/v1/quotes/{id}/link",
+    answers: { 200: z.object({ url: z.url() }) },
+    problems: ["pruned"],
+  });
 
   api.read(
     {

@@ -1,13 +1,11 @@
 import { scoped, sees } from "../access/visibility.ts";
 import { ordersCsv } from "../books/orders/csv.ts";
 import { ORDER_STATUSES, OrderSchema } from "../books/orders/order.ts";
-import { placeOrder } from "../books/orders/place.ts";
-import { matchOrder, refuseOrder } from "../books/orders/resolve.ts";
 import { findOrder, listOrders } from "../books/orders/store.ts";
+import { cancelOrder, declineOrder, matchOrder, placeOrder } from "../commands/orders.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
 import * as field from "../platform/schema/fields.ts";
-import { lifetime } from "../platform/schema/lifetime.ts";
 import { order, page, pagingById } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
 import type { Api } from "./http/api.ts";
@@ -15,52 +13,18 @@ import type { Exports } from "./http/exports.ts";
 
 const tag = "Orders";
 const params = field.object({ id: field.uuid });
-const transition = { tag, method: "post", params, answers: { 200: OrderSchema }, problems: ["wrong_state"] } as const;
-
-const NewOrderRequest = field
-  .object({
-    instrument: field.instrument,
-    side: field.side,
-    quantity: field.quantity,
-    price: field.decimal,
-    currency: field.currency,
-    ...lifetime,
-    reference: field.optional(field.reference),
-    metadata: field.optional(field.metadata),
-  })
-  .openapi("NewOrder", {
-    example: {
-      instrument: "EUR/USD",
-      side: "buy",
-      quantity: "1000",
-      price: "1.0825",
-      currency: "USD",
-      ttlSeconds: 600,
-    },
-  });
+const transition = { tag, method: "post", answers: { 200: OrderSchema }, problems: ["wrong_state"] } as const;
 
 export function orderRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
-  api.change(
-    {
-      name: "placeOrder",
-      tag,
-      summary: "Place an order",
-      description: "It lasts a day unless it says otherwise. A repeat shows the order as it is now.",
-      method: "post",
-      path: "/v1/orders",
-      roles: ["counterparty"],
-      idempotencyKey: "required",
-      body: NewOrderRequest,
-      answers: { 201: OrderSchema },
-      problems: ["wrong_state", "halted", "out_of_bounds"],
-    },
-    {
-      apply: (tx, { body, caller: { counterpartyId, credentialId } }) =>
-        placeOrder(tx, { ...body, counterpartyId }, credentialId),
-      toStored: (order) => order.id,
-      replay: findOrder,
-    },
-  );
+  api.command(placeOrder, {
+    tag,
+    summary: "Place an order",
+    description: "It lasts a day unless it says otherwise. A repeat shows the order as it is now.",
+    method: "post",
+    path: "/v1/orders",
+    answers: { 201: OrderSchema },
+    problems: ["wrong_state", "halted", "out_of_bounds"],
+  });
 
   api.read(
     {
@@ -99,44 +63,23 @@ export function orderRoutes(api: Api, { postgres, exports }: { postgres: Postgre
     },
   );
 
-  api.change(
-    {
-      ...transition,
-      name: "matchOrder",
-      summary: "Match an order, which books its trade",
-      description: "At the order's price, or at one that is better for the counterparty.",
-      path: "/v1/orders/{id}/match",
-      roles: ["desk"],
-      scopes: { desk: "quote" },
-      idempotencyKey: "required",
-      body: field.object({ price: field.optional(field.decimal) }),
-      problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
-    },
-    { apply: (tx, { params, body, caller }) => matchOrder(tx, params.id, body.price, caller.credentialId) },
-  );
+  api.command(matchOrder, {
+    ...transition,
+    summary: "Match an order, which books its trade",
+    description: "At the order's price, or at one that is better for the counterparty.",
+    path: "/v1/orders/{id}/match",
+    problems: ["wrong_state", "halted", "out_of_bounds", "credit_limit", "position_limit"],
+  });
 
-  api.change(
-    {
-      ...transition,
-      name: "declineOrder",
-      summary: "Decline an order",
-      path: "/v1/orders/{id}/decline",
-      roles: ["desk"],
-      scopes: { desk: "quote" },
-      idempotencyKey: "honoured",
-    },
-    { apply: (tx, { params, caller }) => refuseOrder(tx, params.id, "declined", caller) },
-  );
+  api.command(declineOrder, {
+    ...transition,
+    summary: "Decline an order",
+    path: "/v1/orders/{id}/decline",
+  });
 
-  api.change(
-    {
-      ...transition,
-      name: "cancelOrder",
-      summary: "Cancel your order",
-      path: "/v1/orders/{id}/cancel",
-      roles: ["counterparty"],
-      idempotencyKey: "honoured",
-    },
-    { apply: (tx, { params, caller }) => refuseOrder(tx, params.id, "cancelled", caller) },
-  );
+  api.command(cancelOrder, {
+    ...transition,
+    summary: "Cancel your order",
+    path: "/v1/orders/{id}/cancel",
+  });
 }

@@ -61,7 +61,7 @@ export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs):
     },
     async (request) => {
       const { caller, query } = request;
-      await api.reads.run(caller, () => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
+      await request.turn(() => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
       return exports.send(request, quotesCsv(scoped(caller, query)));
     },
   );

@@ -12,7 +12,7 @@ import { found, Refusal } from "../platform/refusal.ts";
 import { object, quantity, reference, uuid } from "../platform/schema/fields.ts";
 import { refusalFor } from "./accepts.ts";
 import type { Api } from "./http/api.ts";
-import { decodeJson, readBytes } from "./http/body.ts";
+import { decodeJson } from "./http/body.ts";
 import { withoutCopies } from "./http/headers.ts";
 import { respond } from "./http/respond.ts";
 import { hungUp } from "./http/route.ts";
@@ -73,6 +73,8 @@ export function relayAcceptRoute(
         "webhook-signature": "One or more signatures, of which one must be right.",
       },
       retryAfter: false,
+      accepts: "one",
+      partyOf: (c) => relays.peek(c.req.param("id")?.toLowerCase() ?? "")?.counterpartyId,
       params: object({ id: uuid }),
       documentedBody: z
         .looseObject({
@@ -95,14 +97,13 @@ export function relayAcceptRoute(
         "unavailable",
       ],
     },
-    async ({ c, params }) => {
-      const bytes = await readBytes(c);
+    async ({ c, params, bytes, arrivedAt, turn }) => {
       const { relay, credentialId } = await authenticate(c, params.id, bytes);
       const accept = readEnvelope(relay, decodeJson(bytes));
       if (!accept) return respond(200, JSON.stringify({ status: "ignored" }));
 
       const sender = { counterpartyId: relay.counterpartyId, credentialId, via: "relay" } as const;
-      const [answer] = await intake.accept(sender, [accept], { waitMs: waitMs, gone: () => hungUp(c) });
+      const [answer] = await intake.accept(sender, [accept], { arrivedAt, turn, waitMs, hungUp: () => hungUp(c) });
       if (answer?.kind === "decided") return respond(200, answer.outcome);
       throw refusalFor(answer?.kind === "not_found" ? "not_found" : "unavailable");
     },

@@ -1,21 +1,6 @@
-import { recorded } from "../delivery/relays/events.ts";
-import {
-  NewRelayRequest,
-  type Relay,
-  RelayChangeRequest,
-  RelaySchema,
-  RelayWithSecretSchema,
-} from "../delivery/relays/relay.ts";
-import {
-  changeRelay,
-  createRelay,
-  deleteRelay,
-  findRelay,
-  listRelays,
-  lockLiveRelay,
-  replayRelay,
-} from "../delivery/relays/store.ts";
-import type { Cipher } from "../platform/cipher.ts";
+import { createRelay, deleteRelay, putRelay } from "../commands/relays.ts";
+import { type Relay, RelaySchema, RelayWithSecretSchema, withRelayUrl } from "../delivery/relays/relay.ts";
+import { findRelay, listRelays } from "../delivery/relays/store.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
 import { object, uuid } from "../platform/schema/fields.ts";
@@ -26,33 +11,17 @@ import type { Api } from "./http/api.ts";
 const tag = "Relays";
 const params = object({ id: uuid });
 
-export function relayRoutes(
-  api: Api,
-  { postgres, cipher, publicUrl }: { postgres: Postgres; cipher: Cipher; publicUrl(): string },
-): void {
-  const withUrl = <R extends Relay>(relay: R) => ({ ...relay, url: `${publicUrl()}/v1/relays/${relay.id}/accepts` });
+export function relayRoutes(api: Api, { postgres, publicUrl }: { postgres: Postgres; publicUrl(): string }): void {
+  const withUrl = (relay: Relay) => withRelayUrl(publicUrl(), relay);
 
-  api.change(
-    {
-      name: "createRelay",
-      tag,
-      summary: "Create a relay",
-      description: "An address at which a service such as Svix or Hookdeck delivers one counterparty's accepts.",
-      method: "post",
-      path: "/v1/relays",
-      roles: ["desk"],
-      scopes: { desk: "admin" },
-      idempotencyKey: "required",
-      body: NewRelayRequest,
-      answers: { 201: RelayWithSecretSchema },
-    },
-    {
-      apply: async (tx, { body, caller }) =>
-        withUrl(await recorded(tx, "relay.created", await createRelay(tx, cipher, body), caller)),
-      toStored: ({ id, credentialId }) => ({ id, credentialId }),
-      replay: async (tx, stored) => withUrl(await replayRelay(tx, cipher, stored)),
-    },
-  );
+  api.command(createRelay, {
+    tag,
+    summary: "Create a relay",
+    description: "An address at which a service such as Svix or Hookdeck delivers one counterparty's accepts.",
+    method: "post",
+    path: "/v1/relays",
+    answers: { 201: RelayWithSecretSchema },
+  });
 
   api.read(
     {
@@ -82,51 +51,23 @@ export function relayRoutes(
     async ({ params }) => withUrl(found(await findRelay(postgres, params.id), "relay")),
   );
 
-  api.change(
-    {
-      name: "putRelay",
-      tag,
-      summary: "Give a relay a new secret",
-      description:
-        "The URL stays, and the old secret stops working within 5 seconds. Any other field that is left out keeps " +
-        "its value. To change those alone, send the present secret with them.",
-      method: "put",
-      path: "/v1/relays/{id}",
-      roles: ["desk"],
-      scopes: { desk: "admin" },
-      idempotencyKey: "required",
-      params,
-      body: RelayChangeRequest,
-      answers: { 200: RelayWithSecretSchema },
-    },
-    {
-      apply: async (tx, { params, body, caller }) =>
-        withUrl(await recorded(tx, "relay.changed", await changeRelay(tx, cipher, params.id, body), caller)),
-      toStored: (relay) => ({ ...relay, secret: null }),
-      replay: async (tx, first) => ({ ...first, secret: (await replayRelay(tx, cipher, first)).secret }),
-    },
-  );
+  api.command(putRelay, {
+    tag,
+    summary: "Give a relay a new secret",
+    description:
+      "The URL stays, and the old secret stops working within 5 seconds. Any other field that is left out keeps " +
+      "its value. To change those alone, send the present secret with them.",
+    method: "put",
+    path: "/v1/relays/{id}",
+    answers: { 200: RelayWithSecretSchema },
+  });
 
-  api.change(
-    {
-      name: "deleteRelay",
-      tag,
-      summary: "Delete a relay",
-      description: "It stops working within 5 seconds.",
-      method: "delete",
-      path: "/v1/relays/{id}",
-      roles: ["desk"],
-      scopes: { desk: "admin" },
-      idempotencyKey: "honoured",
-      params,
-      answers: { 200: RelaySchema },
-    },
-    {
-      async apply(tx, { params, caller }) {
-        const wasLive = await lockLiveRelay(tx, params.id);
-        const relay = found(await deleteRelay(tx, params.id), "relay");
-        return withUrl(wasLive ? await recorded(tx, "relay.deleted", relay, caller) : relay);
-      },
-    },
-  );
+  api.command(deleteRelay, {
+    tag,
+    summary: "Delete a relay",
+    description: "It stops working within 5 seconds.",
+    method: "delete",
+    path: "/v1/relays/{id}",
+    answers: { 200: RelaySchema },
+  });
 }

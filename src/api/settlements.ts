@@ -2,28 +2,18 @@ import { z } from "@hono/zod-openapi";
 import { scoped, sees } from "../access/visibility.ts";
 import { BalanceSchema, balancesCsv, listBalances } from "../books/settlements/balances.ts";
 import { settlementsCsv } from "../books/settlements/csv.ts";
-import { settle } from "../books/settlements/settle.ts";
 import { SettlementSchema } from "../books/settlements/settlement.ts";
 import { findSettlement, listSettlements } from "../books/settlements/store.ts";
+import { createSettlement } from "../commands/trades.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
-import { counterpartyId, currency, list, object, optional, reference, time, uuid } from "../platform/schema/fields.ts";
+import { counterpartyId, currency, object, time, uuid } from "../platform/schema/fields.ts";
 import { order, page, pagingById } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
 import type { Api } from "./http/api.ts";
 import type { Exports } from "./http/exports.ts";
-import { version } from "./trade-changes.ts";
 
 const tag = "Settlements";
-const MAX_TRADES = 10_000;
-
-const NewSettlementRequest = object({
-  counterpartyId,
-  currency,
-  trades: list(object({ id: uuid.openapi({ example: "01b9a3c4-7e10-7000-8000-5d2f6a1c9e04" }), version }), MAX_TRADES),
-  reference: optional(reference).openapi({ description: "Such as that of the payment. The counterparty sees it." }),
-}).openapi("NewSettlement");
-
 export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
   api.read(
     {
@@ -44,24 +34,16 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
     (request) => exports.send(request, balancesCsv(scoped(request.caller, request.query))),
   );
 
-  api.change(
-    {
-      name: "createSettlement",
-      tag,
-      summary: "Settle up to 10,000 trades, all or none",
-      description:
-        "Each must be this counterparty's, in this currency, and booked at the version named. It frees credit.",
-      method: "post",
-      path: "/v1/settlements",
-      roles: ["desk"],
-      scopes: { desk: "trades" },
-      idempotencyKey: "required",
-      body: NewSettlementRequest,
-      answers: { 201: SettlementSchema },
-      problems: ["wrong_state", "version_conflict"],
-    },
-    { apply: (tx, { body, caller }) => settle(tx, body, caller.credentialId) },
-  );
+  api.command(createSettlement, {
+    tag,
+    summary: "Settle up to 10,000 trades, all or none",
+    description:
+      "Each must be this counterparty's, in this currency, and booked at the version named. It frees credit.",
+    method: "post",
+    path: "/v1/settlements",
+    answers: { 201: SettlementSchema },
+    problems: ["wrong_state", "version_conflict"],
+  });
 
   api.read(
     {

@@ -64,7 +64,7 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
     },
     async (request) => {
       const { caller, query } = request;
-      await api.reads.run(caller, () => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
+      await request.turn(() => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
       return exports.send(request, tradesCsv(scoped(caller, query)));
     },
   );

@@ -1,10 +1,9 @@
 import { z } from "@hono/zod-openapi";
-import { INSPECTING, MANAGING } from "../access/makers.ts";
+import { INSPECTING } from "../access/makers.ts";
+import { createWebhook, deleteWebhook, retryWebhook } from "../commands/webhooks.ts";
 import { DeliveriesQuery, deliveriesPage } from "../delivery/webhooks/deliveries-page.ts";
-import { addWebhook, removeWebhook, reviveWebhook } from "../delivery/webhooks/manage.ts";
-import { findWebhook, listWebhooks, replayWebhook } from "../delivery/webhooks/store.ts";
-import { DeliverySchema, NewWebhookRequest, WebhookSchema } from "../delivery/webhooks/webhook.ts";
-import type { Cipher } from "../platform/cipher.ts";
+import { findWebhook, listWebhooks } from "../delivery/webhooks/store.ts";
+import { DeliverySchema, WebhookSchema } from "../delivery/webhooks/webhook.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
 import { object, uuid } from "../platform/schema/fields.ts";
@@ -17,35 +16,23 @@ const params = object({ id: uuid });
 
 interface Needs {
   postgres: Postgres;
-  cipher: Cipher;
   cursorKey: Buffer;
 }
 
-export function webhookRoutes(api: Api, { postgres, cipher, cursorKey }: Needs): void {
-  api.change(
-    {
-      name: "createWebhook",
-      tag,
-      summary: "Create a webhook",
-      description: "It gets each event from now on at least once, signed with `secret` as in Standard Webhooks.",
-      method: "post",
-      path: "/v1/webhooks",
-      ...MANAGING,
-      idempotencyKey: "required",
-      body: NewWebhookRequest,
-      answers: {
-        201: WebhookSchema.extend({
-          secret: z.string().nullable().openapi({ description: "Null in a repeat after the webhook was deleted." }),
-        }).openapi("WebhookWithSecret"),
-      },
-      problems: ["quota_exceeded"],
+export function webhookRoutes(api: Api, { postgres, cursorKey }: Needs): void {
+  api.command(createWebhook, {
+    tag,
+    summary: "Create a webhook",
+    description: "It gets each event from now on at least once, signed with `secret` as in Standard Webhooks.",
+    method: "post",
+    path: "/v1/webhooks",
+    answers: {
+      201: WebhookSchema.extend({
+        secret: z.string().nullable().openapi({ description: "Null in a repeat after the webhook was deleted." }),
+      }).openapi("WebhookWithSecret"),
     },
-    {
-      apply: (tx, { body, caller }) => addWebhook(tx, cipher, body, caller),
-      toStored: (webhook) => webhook.id,
-      replay: (tx, id) => replayWebhook(tx, cipher, id),
-    },
-  );
+    problems: ["quota_exceeded"],
+  });
 
   api.read(
     {
@@ -76,21 +63,14 @@ export function webhookRoutes(api: Api, { postgres, cipher, cursorKey }: Needs):
     async ({ params, caller }) => found(await findWebhook(postgres, params.id, caller.counterpartyId), "webhook"),
   );
 
-  api.change(
-    {
-      name: "deleteWebhook",
-      tag,
-      summary: "Delete a webhook",
-      description: "What is outstanding is not sent.",
-      method: "delete",
-      path: "/v1/webhooks/{id}",
-      ...MANAGING,
-      idempotencyKey: "honoured",
-      params,
-      answers: { 200: WebhookSchema },
-    },
-    { apply: (tx, { params, caller }) => removeWebhook(tx, params.id, caller) },
-  );
+  api.command(deleteWebhook, {
+    tag,
+    summary: "Delete a webhook",
+    description: "What is outstanding is not sent.",
+    method: "delete",
+    path: "/v1/webhooks/{id}",
+    answers: { 200: WebhookSchema },
+  });
 
   api.read(
     {
@@ -111,18 +91,11 @@ export function webhookRoutes(api: Api, { postgres, cipher, cursorKey }: Needs):
     },
   );
 
-  api.change(
-    {
-      name: "retryWebhook",
-      tag,
-      summary: "Enable a webhook, and send what is outstanding now",
-      method: "post",
-      path: "/v1/webhooks/{id}/retry",
-      ...MANAGING,
-      idempotencyKey: "honoured",
-      params,
-      answers: { 200: WebhookSchema },
-    },
-    { apply: (tx, { params, caller }) => reviveWebhook(tx, params.id, caller) },
-  );
+  api.command(retryWebhook, {
+    tag,
+    summary: "Enable a webhook, and send what is outstanding now",
+    method: "post",
+    path: "/v1/webhooks/{id}/retry",
+    answers: { 200: WebhookSchema },
+  });
 }

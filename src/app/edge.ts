@@ -1,29 +1,33 @@
 import { Keyring } from "../access/keyring.ts";
 import { changedKeys } from "../access/keys.ts";
 import { linkHolder } from "../access/link-secret.ts";
-import { Api } from "../api/http/api.ts";
-import { Exports, MAX_EXPORTS } from "../api/http/exports.ts";
+import { Api, type Credentials } from "../api/http/api.ts";
+import { Exports } from "../api/http/exports.ts";
 import { listen } from "../api/http/server.ts";
-import { Intake, LOOKUP_MS } from "../arrival/accepts/intake.ts";
+import { Intake } from "../arrival/accepts/intake.ts";
 import { JobSender } from "../arrival/accepts/job-sender.ts";
 import { openAcceptQueue } from "../arrival/accepts/queue.ts";
 import { ResultChannel } from "../arrival/accepts/result-channel.ts";
 import { ArrivalClock } from "../arrival/clock.ts";
 import { Inbox } from "../arrival/inbox/inbox.ts";
-import { SAVE_MS, Saver } from "../arrival/inbox/saver.ts";
+import { Saver } from "../arrival/inbox/saver.ts";
+import { ArrivalOrder } from "../arrival/order.ts";
 import { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
 import { feedSubscription } from "../books/events/channel.ts";
-import { News } from "../books/events/news.ts";
 import { startSequencer } from "../books/events/sequencer.ts";
-import { WITHDRAWAL_LOCK_WAIT_MS, Withdrawals } from "../commands/withdrawals/withdrawals.ts";
+import { FeedWatcher } from "../books/events/watcher.ts";
+import { AwaitedRequests } from "../books/requests/awaited.ts";
+import { Commands } from "../commands/commands.ts";
+import { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
 import { Monitor } from "../ops/alarms/monitor.ts";
 import { attemptRecorder } from "../ops/metrics/attempts.ts";
 import { processRegistry } from "../ops/metrics/registry.ts";
-import { TIMINGS } from "../platform/bounds.ts";
+import { CONNECTIONS, TIMINGS, WAITS } from "../platform/bounds.ts";
 import { closeAll, type Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
+import { LockedRows } from "../platform/postgres/locked-rows.ts";
 import { withPostgres } from "../platform/postgres/pool.ts";
 import { RefreshingCache } from "../platform/refreshing-cache.ts";
 import { prefixLocations } from "../web/prefix.ts";
@@ -41,16 +45,16 @@ export async function startEdge(
   timings = TIMINGS,
 ): Promise<Running & { url: string }> {
   const stores = await openStores(settings, log, timings);
-  const { postgres, keyspace, signer, cursorKey } = stores;
+  const { postgres, keyspace, signer, cipher, cursorKey } = stores;
   const shutdown = new AbortController();
   const registry = processRegistry();
 
-  // Accepts and withdrawals have connections of their own, so that slow lists and lock waits cannot hold them up.
+  // Accepts and brakes have connections of their own, which no other call can use up.
   const pools = {
-    lookups: postgres.separatePool({ connections: 3, timeoutMs: LOOKUP_MS }),
-    saves: postgres.separatePool({ connections: 1, timeoutMs: SAVE_MS }),
-    withdrawals: postgres.separatePool({ connections: 6, lockWaitMs: WITHDRAWAL_LOCK_WAIT_MS }),
-    exports: postgres.separatePool({ connections: MAX_EXPORTS }),
+    lookups: postgres.separatePool({ connections: CONNECTIONS.lookups, timeoutMs: WAITS.lookupMs }),
+    saves: postgres.separatePool({ connections: 1, timeoutMs: WAITS.saveMs }),
+    brakes: postgres.separatePool({ connections: CONNECTIONS.brakes.all }),
+    exports: postgres.separatePool({ connections: CONNECTIONS.exports }),
   };
   const { lookups } = pools;
   // Read past the guard, so that ops can sign in and see the alarm if the database is rewound.
@@ -63,15 +67,17 @@ export async function startEdge(
   const clock = new ArrivalClock(keyspace, lookups);
   const measuring = await clock.start(log);
   const results = new ResultChannel(settings.REDIS_URL, keyspace.prefix);
-  const inbox = new Inbox(keyspace, log, stores.memory);
+  const inbox = new Inbox(keyspace, stores.memory);
+  const order = new ArrivalOrder();
   const [acceptQueue, webhookQueue] = [openAcceptQueue(keyspace), openWebhookQueue(keyspace)];
   const intake = new Intake({
     signer,
     inbox,
+    order,
     clock,
     saver: new Saver({ inbox, postgres: pools.saves, log }),
     results,
-    jobs: new JobSender(acceptQueue, results, log),
+    jobs: new JobSender(acceptQueue, log),
     postgres: lookups,
     maxBacklog: settings.FIRMQUOTE_MAX_BACKLOG,
     stopping: shutdown.signal,
@@ -81,7 +87,7 @@ export async function startEdge(
   const { FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
   const monitor = new Monitor({ alarmUrl, postgres, keyspace, inbox, acceptQueue, timings, log });
 
-  const news = new News(postgres, shutdown.signal, timings.feedRestMs, log);
+  const news = new FeedWatcher(postgres, shutdown.signal, timings.feedRestMs, log);
   const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, news.hear);
   const sequencer = startSequencer({
     postgres,
@@ -92,33 +98,46 @@ export async function startEdge(
     onAdvances: news.hear,
   });
 
-  const api = new Api(async (secret) => linkHolder(signer, secret) ?? keyring.holderOf(secret), postgres, log);
+  const publicUrl = (): string => settings.PUBLIC_URL ?? server.url;
+  const lockedRows = new LockedRows(lookups);
+  const records = new WithdrawalRecords(keyspace);
+  const commands = new Commands({
+    postgres,
+    brakes: pools.brakes,
+    lockedRows,
+    lockTimeoutMs: timings.statementMs,
+    services: { signer, cipher, publicUrl },
+    withdrawals: new Withdrawals({ postgres: pools.brakes, lockedRows, records, inbox, signer, log }),
+    records,
+    order,
+    clock,
+    log,
+  });
+  const credentials: Credentials = {
+    known: (secret) => linkHolder(signer, secret) ?? keyring.known(secret),
+    find: (secret) => keyring.holderOf(secret),
+  };
+  const api = new Api(credentials, commands, log);
   const parts: RouteParts = {
     postgres,
     lookups,
     keyspace,
     signer,
-    cipher: stores.cipher,
+    cipher,
     cursorKey,
     intake,
     inbox,
-    withdrawals: new Withdrawals({
-      postgres: pools.withdrawals,
-      records: new WithdrawalRecords(keyspace),
-      inbox,
-      signer,
-      log,
-    }),
+    records,
     exports: new Exports(pools.exports, api, log),
-    clock,
     news,
+    awaited: new AwaitedRequests(postgres, news, shutdown.signal),
     acceptQueue,
     webhookQueue,
     relays,
     monitor,
     registry,
     deskName: settings.FIRMQUOTE_DESK_NAME,
-    publicUrl: () => settings.PUBLIC_URL ?? server.url,
+    publicUrl,
     stopping: shutdown.signal,
     relayWaitMs: timings.relayWaitMs,
     log,

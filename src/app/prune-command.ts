@@ -3,7 +3,6 @@ import { Inbox } from "../arrival/inbox/inbox.ts";
 import { prune, type Tally } from "../ops/prune/prune.ts";
 import { counted } from "../ops/words.ts";
 import { SetupError } from "../platform/errors.ts";
-import { createLog } from "../platform/log.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
 import { createRedis } from "../platform/redis.ts";
 import { time } from "../platform/schema/fields.ts";
@@ -23,13 +22,12 @@ export async function pruneCommand(env: Env, options: { before: string }): Promi
     // Unlike other commands, it holds locks beside trading, so its statements keep their time-out.
     const postgres = new Postgres(databaseUrl, { connections: 1 });
     const redis = createRedis(redisUrl);
-    const log = createLog("silent");
     try {
       await checkDatabase(postgres);
       await checkGrants(postgres);
       await connectRedis(redis);
       const { prefix } = await readDeployment(postgres);
-      await report(prune(postgres, firstAcceptsIn(new Inbox({ redis, prefix }, log)), before), before);
+      await report(prune(postgres, firstAcceptsIn(new Inbox({ redis, prefix })), before), before);
     } finally {
       redis.disconnect();
       await postgres.close();

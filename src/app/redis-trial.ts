@@ -43,18 +43,26 @@ export async function tryRedis(url: string): Promise<void> {
 }
 
 async function tryAccept(keyspace: Keyspace): Promise<void> {
-  const inbox = new Inbox(keyspace, SILENT);
+  const inbox = new Inbox(keyspace);
   const accept = { quoteId: randomUUID(), counterpartyId: SENDER.counterpartyId };
   const { quoteId, counterpartyId } = accept;
-  const attempt = { quoteId, sender: SENDER, details: { reference: null, metadata: null } };
+  const attempt = {
+    quoteId,
+    sender: SENDER,
+    details: { reference: null, metadata: null },
+    arrivedAt: performance.now(),
+  };
   const job = { accepts: [accept] };
   // The second is a repeat, which is counted.
   await inbox.admit([attempt, attempt], 1, CLOCK);
   await openAcceptQueue(keyspace).add(jobName(job), job).catch(redisOutage);
   await Promise.all([
     inbox.peek([{ quoteId, owner: null }]),
-    inbox.postpone(quoteId),
-    inbox.overdue(0),
+    inbox.take("trial"),
+    inbox.postpone([{ ...accept, delayMs: 0, reason: "trial" }]),
+    inbox.take("trial"),
+    inbox.release("trial"),
+    inbox.recover([{ quoteId, attempt: { ...SENDER, ...attempt.details, stamp: 1, receivedAt: 1 } }]),
     inbox.backlog(),
     inbox.waitingAfter(undefined, 0, "", 1),
     inbox.publishAndClear([{ quoteId, counterpartyId, body: "{}" }], []),
@@ -65,9 +73,15 @@ async function tryWithdrawal(keyspace: Keyspace): Promise<void> {
   const records = new WithdrawalRecords(keyspace);
   const id = randomUUID();
   await Promise.all([
-    records.record(id, { counterpartyId: null, instrument: null }, { caller: DESK }, CLOCK),
+    records.record(
+      id,
+      { counterpartyId: null, instrument: null },
+      { caller: DESK },
+      { clock: CLOCK, arrivedAt: performance.now() },
+    ),
     records.abandon(id),
     records.due(),
+    records.noteFailure(id, "trial"),
     records.outstanding(),
     records.forget(id),
   ]);

@@ -24,10 +24,10 @@ import { webhookRoutes } from "../api/webhooks.ts";
 import { withdrawalRoutes } from "../api/withdrawals.ts";
 import type { Intake } from "../arrival/accepts/intake.ts";
 import type { AcceptQueue } from "../arrival/accepts/queue.ts";
-import type { ArrivalClock } from "../arrival/clock.ts";
 import type { Inbox } from "../arrival/inbox/inbox.ts";
-import type { News } from "../books/events/news.ts";
-import type { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
+import type { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
+import type { FeedWatcher } from "../books/events/watcher.ts";
+import type { AwaitedRequests } from "../books/requests/awaited.ts";
 import type { LiveRelay } from "../delivery/relays/relay.ts";
 import type { WebhookQueue } from "../delivery/webhooks/queue.ts";
 import type { Monitor } from "../ops/alarms/monitor.ts";
@@ -55,10 +55,10 @@ export interface RouteParts {
   cursorKey: Buffer;
   intake: Intake;
   inbox: Inbox;
-  withdrawals: Withdrawals;
+  records: WithdrawalRecords;
   exports: Exports;
-  clock: ArrivalClock;
-  news: News;
+  news: FeedWatcher;
+  awaited: AwaitedRequests;
   acceptQueue: AcceptQueue;
   webhookQueue: WebhookQueue;
   relays: RefreshingCache<LiveRelay>;
@@ -73,16 +73,15 @@ export interface RouteParts {
 
 /** The routes that the OpenAPI document describes. Declaring them uses none of the parts. */
 export function apiRoutes(api: Api, parts: RouteParts): void {
-  const { postgres, signer, cursorKey, intake, inbox, withdrawals, clock, relays, monitor, publicUrl, stopping } =
-    parts;
+  const { postgres, signer, cursorKey, intake, inbox, records, relays, monitor, publicUrl, stopping } = parts;
   const { cipher, exports, news, log } = parts;
   acceptRoutes(api, { postgres, inbox, intake, exports });
-  issueRoutes(api, { signer });
-  withdrawalRoutes(api, { withdrawals, clock });
+  issueRoutes(api);
+  withdrawalRoutes(api, { records });
   haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer, exports });
-  requestRoutes(api, { postgres, signer, news });
-  linkRoutes(api, { postgres, signer, publicUrl });
+  requestRoutes(api, { postgres, signer, awaited: parts.awaited });
+  linkRoutes(api, { postgres, signer });
   tradeReadRoutes(api, { postgres, exports });
   tradeChangeRoutes(api);
   settlementRoutes(api, { postgres, exports });
@@ -91,15 +90,16 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
   feedRoutes(api, { postgres, signer, cursorKey, exports, news, stopping, log });
-  relayRoutes(api, { postgres, cipher, publicUrl });
+  relayRoutes(api, { postgres, publicUrl });
   relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
-  webhookRoutes(api, { postgres, cipher, cursorKey });
+  webhookRoutes(api, { postgres, cursorKey });
   alarmRoutes(api, { monitor });
 }
 
 /** Probes, metrics and the pages that people open. */
 export function siteRoutes(api: Api, parts: RouteParts): void {
   const { postgres, lookups, keyspace, inbox, acceptQueue, webhookQueue, monitor, registry, publicUrl, log } = parts;
+  api.pages("/healthz", "/readyz", "/metrics", "/ops", "/accept", "/desk", "/docs", "/openapi.json", "/");
   // With Redis alone an edge queues accepts, and with Postgres alone it does all the rest.
   healthRoutes(api.app, lookups, keyspace.redis, ({ postgres, redis }) => postgres || redis);
   metricsRoute(api, { keyspace, monitor, registry, log });

@@ -11,7 +11,7 @@ import { Guard, STANDBY_ANSWERS } from "../platform/postgres/guard.ts";
 import { Postgres } from "../platform/postgres/pool.ts";
 import { sql } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
-import { connectToPrimary, createRedis, infoField, type Keyspace, logOutages } from "../platform/redis.ts";
+import { connectToPrimary, createRedis, infoField, type Keyspace, logOutages, redisOutage } from "../platform/redis.ts";
 import { RedisMemory } from "../platform/redis-memory.ts";
 import { Signer } from "../platform/signer.ts";
 import type { Instant } from "../platform/time.ts";
@@ -20,6 +20,7 @@ import { checkDatabase } from "./migrate.ts";
 import { tryRedis } from "./redis-trial.ts";
 import { checkGrants } from "./schema.ts";
 import type { ServiceSettings } from "./settings.ts";
+import { upgradeRedis } from "./upgrade-redis.ts";
 
 /** What an edge or a worker has of its deployment, once that has been found fit to hold trades. */
 export interface Stores extends Running {
@@ -63,6 +64,7 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
     for (const warning of checkRedis(await connectRedis(redis))) log.warn(warning);
     await tryRedis(settings.REDIS_URL).catch(unlessOutage);
     logOutages(redis, log);
+    await upgradeRedis({ redis, prefix }).catch(redisOutage);
     await memory.start(log);
     await guard.start(log).catch(cannotCheckBooks);
     if (guard.rewound) log.error({ err: guard.rewound }, "nothing is served until `firmquote restored` has run");

@@ -3,12 +3,11 @@ import { workEvents } from "../../workers/events.ts";
 import { workExpiry } from "../../workers/expiry.ts";
 import { workLocks } from "../../workers/locks.ts";
 import { workOps } from "../../workers/ops.ts";
-import { workSweep } from "../../workers/sweep.ts";
+import { workRecovery } from "../../workers/recovery.ts";
 import { workWebhooks } from "../../workers/webhooks.ts";
 import { workWithdrawals } from "../../workers/withdrawals.ts";
-import { LOCK_WAIT_MS, Processor, RETRY_LOCK_WAIT_MS } from "../arrival/accepts/processor.ts";
+import { serveWorker } from "../api/worker.ts";
 import { openAcceptQueue } from "../arrival/accepts/queue.ts";
-import { TRIED_AT_ONCE } from "../arrival/accepts/set-aside.ts";
 import { Inbox } from "../arrival/inbox/inbox.ts";
 import { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
 import { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
@@ -16,6 +15,7 @@ import { DecisionMetrics } from "../ops/metrics/decisions.ts";
 import { TIMINGS } from "../platform/bounds.ts";
 import { closeAll, type Running } from "../platform/every.ts";
 import type { Log } from "../platform/log.ts";
+import { LockedRows } from "../platform/postgres/locked-rows.ts";
 import type { WorkerSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
 
@@ -27,40 +27,44 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   const metrics = new DecisionMetrics();
 
   // First, since it is the one that can fail: its port may be taken.
-  const ops = await workOps({ postgres, keyspace, metrics, host, port, log }).catch(async (error) => {
-    await stores.close();
-    throw error;
-  });
+  const probes =
+    port === undefined
+      ? []
+      : [
+          await serveWorker({ postgres, keyspace, metrics, host, port, log }).catch(async (error) => {
+            await stores.close();
+            throw error;
+          }),
+        ];
+  const ops = workOps({ postgres, keyspace, metrics, log });
   const { webhookTimeoutMs: timeoutMs, feedRestMs: restMs } = timings;
   const webhooks = workWebhooks({ postgres, redisUrl, keyspace, signer, cipher, timeoutMs, restMs, log });
-  const inbox = new Inbox(keyspace, log, stores.memory);
-  const queue = openAcceptQueue(keyspace);
-  const pools = {
-    accepts: postgres.separatePool({ connections: 1, lockWaitMs: LOCK_WAIT_MS }),
-    retries: postgres.separatePool({ connections: TRIED_AT_ONCE, lockWaitMs: RETRY_LOCK_WAIT_MS }),
-    withdrawals: postgres.separatePool({ connections: 3, lockWaitMs: LOCK_WAIT_MS }),
-  };
+  const inbox = new Inbox(keyspace);
+  // Accepts have connections of their own: one decides them, and one watches the rows that are locked.
+  const acceptPool = postgres.separatePool({ connections: 2 });
+  const lockedRows = new LockedRows(acceptPool);
   const records = new WithdrawalRecords(keyspace);
-  const withdrawals = new Withdrawals({ postgres: pools.withdrawals, records, inbox, signer, log });
-  const processor = new Processor({
-    postgres: pools.accepts,
-    retries: pools.retries,
-    inbox,
-    withdrawals: records,
-    queue,
-    log,
-    onApplied(applied) {
-      metrics.record(applied);
-      webhooks.giveWayTo(applied.decided.length);
-    },
-  });
+  const withdrawals = new Withdrawals({ postgres, lockedRows, records, inbox, signer, log });
   const loops = [
-    workAccepts({ redisUrl, prefix: keyspace.prefix, processor, log }),
-    workSweep({ postgres, inbox, processor, queue, overdueMs: timings.overdueMs, log }),
-    workWithdrawals({ postgres, records, withdrawals, log }),
+    workAccepts({
+      redisUrl,
+      prefix: keyspace.prefix,
+      postgres: acceptPool,
+      lockedRows,
+      inbox,
+      withdrawals: records,
+      queue: openAcceptQueue(keyspace),
+      log,
+      onApplied(applied) {
+        metrics.record(applied);
+        webhooks.giveWayTo(applied.decided.length);
+      },
+    }),
+    workRecovery({ postgres, inbox, restMs: timings.recoveryRestMs, log }),
+    workWithdrawals({ postgres, inbox, records, withdrawals, log }),
     workExpiry({ postgres, log }),
     workLocks({ postgres, timings, log }),
-    workEvents({ postgres, redisUrl, keyspace, restMs, log, onNews: webhooks.wake }),
+    workEvents({ postgres, redisUrl, keyspace, restMs, log, onAdvances: webhooks.hear }),
     webhooks,
   ];
   log.info("worker is running");
@@ -68,9 +72,8 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   return {
     async close() {
       await closeAll(loops);
-      await processor.close();
-      await ops.close();
-      await closeAll([...Object.values(pools), stores]);
+      await closeAll([...probes, ops]);
+      await closeAll([acceptPool, stores]);
     },
   };
 }

@@ -6,7 +6,7 @@ import { asJson, itemsAsJson, withQuery } from "./encode.ts";
 import { streamEvents } from "./event-stream.ts";
 import { Journal } from "./journal.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
-import type { Patience, Retry } from "./retry.ts";
+import type { Retry, RetryOptions } from "./retry.ts";
 import type { Adopt } from "./skip.ts";
 import type { Change, Store } from "./store.ts";
 import type {
@@ -78,7 +78,7 @@ export class BaseClient {
   /** Any number of accepts, sent as batches. The results are in the same order. */
   async acceptBatch(accepts: (string | Accept)[], options: CallOptions = {}): Promise<AcceptResult[]> {
     const requests = accepts.map((accept) => (typeof accept === "string" ? { token: accept } : { ...accept }));
-    return this.#decisions.accept(requests, this.#patience(options));
+    return this.#decisions.accept(requests, this.#retryOptions(options));
   }
 
   /** Makes an order, and sends nothing. Call it once, when the decision is made. */
@@ -89,7 +89,7 @@ export class BaseClient {
     return {
       idempotencyKey: change.idempotencyKey,
       terms,
-      submit: (options = {}) => this.#decisions.change(change, this.#patience(options), true),
+      submit: (options = {}) => this.#decisions.change(change, this.#retryOptions(options), true),
     };
   }
 
@@ -100,7 +100,7 @@ export class BaseClient {
 
   /** Finishes what the store holds for this API key, except changes that are superseded or old. */
   resume(options: ResumeOptions = {}): Promise<Resumed> {
-    return this.#decisions.resume(this.#patience(options), options.adopt);
+    return this.#decisions.resume(this.#retryOptions(options), options.adopt);
   }
 
   /** Every event, oldest first. Starting again from an event's `cursor` skips none, and may repeat some. */
@@ -111,7 +111,7 @@ export class BaseClient {
       type Page = AnswerOf<"listEvents"> & { next: string };
       // `now` is turned into a cursor without a wait, since a retry of it would skip what came meanwhile.
       const { data, next } = await (follow && after !== "now"
-        ? this.#connection.read<Page>(path, this.#patience(options), FEED_WAIT_SECONDS)
+        ? this.#connection.read<Page>(path, this.#retryOptions(options), FEED_WAIT_SECONDS)
         : this.read<Page>(path, options));
       for (const [i, event] of data.entries()) yield { ...event, cursor: i === data.length - 1 ? next : after };
       if (data.length === 0 && next === after && !follow) return;
@@ -121,11 +121,11 @@ export class BaseClient {
 
   /** Events as they happen, oldest first. It reconnects by itself, and misses and repeats none. */
   streamEvents(options: StreamOptions = {}): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
-    return streamEvents(this.#connection, options, this.#patience(options));
+    return streamEvents(this.#connection, options, this.#retryOptions(options));
   }
 
   protected async read<Answer>(path: string, { signal }: CallOptions = {}, waitSeconds = 0): Promise<Answer> {
-    if (signal) return this.#connection.read(path, this.#patience({ signal }), waitSeconds);
+    if (signal) return this.#connection.read(path, this.#retryOptions({ signal }), waitSeconds);
     const limit = new AbortController();
     const timer = setTimeout(
       () => limit.abort(new DOMException("The read timed out.", "TimeoutError")),
@@ -146,7 +146,7 @@ export class BaseClient {
 
   /** With no signal, it gives up as a read does until the first bytes come. */
   protected download(path: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array, void> {
-    return download(this.#connection, path, this.#patience({ signal }), READ_MS);
+    return download(this.#connection, path, this.#retryOptions({ signal }), READ_MS);
   }
 
   protected async change<Answer>(
@@ -157,12 +157,12 @@ export class BaseClient {
     waitSeconds = 0,
   ) {
     const change = { ...changeOf(method, path, body, options), ...(waitSeconds > 0 && { waitSeconds }) };
-    return this.#decisions.change<Answer>(change, this.#patience(options), true);
+    return this.#decisions.change<Answer>(change, this.#retryOptions(options), true);
   }
 
   /** For a change whose request or answer holds a secret. It is retried like any other, and never saved. */
   protected async secretChange<Answer>(method: Change["method"], path: string, body: object, options?: ChangeOptions) {
-    return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#patience(options), false);
+    return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#retryOptions(options), false);
   }
 
   /**
@@ -175,7 +175,7 @@ export class BaseClient {
     apart = false,
   ): Promise<Terms[]> {
     const [decided, decidedAt] = [apart ? itemsAsJson(quotes) : asJson(quotes), Date.now()];
-    if (decided.some(({ ttlSeconds }) => ttlSeconds)) await this.#connection.learnClock(this.#patience(options));
+    if (decided.some(({ ttlSeconds }) => ttlSeconds)) await this.#connection.learnClock(this.#retryOptions(options));
     const fix = (terms: Terms) => this.#fixExpiry(terms, decidedAt, options);
     return decided.map((terms) => (apart && !isLifetime(terms.ttlSeconds) ? terms : fix(terms)));
   }
@@ -193,7 +193,7 @@ export class BaseClient {
     return { ...rest, expiresAt: new Date(this.#connection.serverTime(decidedAt) + ttlSeconds * 1000) } as Terms;
   }
 
-  #patience({ signal }: CallOptions = {}): Patience {
+  #retryOptions({ signal }: CallOptions = {}): RetryOptions {
     return { signal, onRetry: this.#onRetry };
   }
 }

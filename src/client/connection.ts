@@ -1,7 +1,8 @@
 import { causeOf, RefusedError } from "./errors.ts";
 import { hedge } from "./hedge.ts";
 import { onAbort } from "./listen.ts";
-import { Again, type Allowance, type Patience, persist } from "./retry.ts";
+import { Again, type Allowance, persist, type RetryOptions } from "./retry.ts";
+import { Throttle } from "./throttle.ts";
 import type { Problem } from "./types.ts";
 
 type Opened = ReadableStream<Uint8Array> | RefusedError | Again;
@@ -30,6 +31,7 @@ const MAX_FOREIGN_RETRY_AFTER_MS = 2000;
 export class Connection {
   readonly #url: string;
   readonly #key: string;
+  readonly #throttle = new Throttle();
   #clockOffsetMs = 0;
   /** An answer that the server may have held does not count: it gives the time only to within that wait. */
   #knowsClock = false;
@@ -50,14 +52,14 @@ export class Connection {
   }
 
   /** Resolves once the server has answered something without a wait, or the signal has ended the waiting. */
-  async learnClock(patience: Patience): Promise<void> {
-    if (!this.#knowsClock) await this.read("/v1/me", patience).catch(() => {});
+  async learnClock(retrying: RetryOptions): Promise<void> {
+    if (!this.#knowsClock) await this.read("/v1/me", retrying).catch(() => {});
   }
 
   /** Retries until it has an answer, and throws a refusal. */
-  async read<Answer>(path: string, patience: Patience, waitSeconds = 0): Promise<Answer> {
+  async read<Answer>(path: string, retrying: RetryOptions, waitSeconds = 0): Promise<Answer> {
     const request = { method: "GET", path, waitSeconds } as const;
-    const answer = await persist((allowance) => this.attempt<Answer>(request, allowance), patience);
+    const answer = await persist((allowance) => this.attempt<Answer>(request, allowance), retrying);
     if (answer instanceof RefusedError) throw answer;
     return answer;
   }
@@ -71,13 +73,16 @@ export class Connection {
     const json = request.body ? JSON.stringify(request.body) : null;
     const waitMs = (request.waitSeconds ?? 0) * 1000;
     const silenceMs = json && json.length > MAX_SMALL_BODY_LENGTH ? null : Math.max(SILENCE_MS, waitMs + 1000);
-    return hedge(
-      (copy, onProgress) => {
-        onSend?.();
-        return this.#send<Answer>(request, json, copy, onProgress);
-      },
-      { timeoutMs: timeoutMs + waitMs, silenceMs, signal },
-    );
+    const send = () =>
+      hedge(
+        (copy, onProgress) => {
+          onSend?.();
+          return this.#send<Answer>(request, json, copy, onProgress);
+        },
+        { timeoutMs: timeoutMs + waitMs, silenceMs, signal },
+      );
+    const unlessAborted = async () => (signal?.aborted ? new Again("aborted before it was sent") : send());
+    return this.#throttle.run(request, json?.length ?? 0, signal, unlessAborted);
   }
 
   /** Only a whole answer with the API's own mark counts: a proxy's says nothing of the outcome. */

@@ -3,7 +3,7 @@ import { itemsAsJson } from "./encode.ts";
 import { OutcomeUnknownError } from "./errors.ts";
 import type { Journal } from "./journal.ts";
 import type { AcceptResult, ChangeResult, Resumed, Unanswered } from "./results.ts";
-import type { Patience } from "./retry.ts";
+import type { RetryOptions } from "./retry.ts";
 import { sendAccepts, sendChange } from "./send.ts";
 import { type Adopt, reasonsToSkip } from "./skip.ts";
 import type { Change, Intent } from "./store.ts";
@@ -27,27 +27,27 @@ export class Decisions {
     private readonly journal: Journal,
   ) {}
 
-  async accept(accepts: Accept[], patience: Patience): Promise<AcceptResult[]> {
+  async accept(accepts: Accept[], retrying: RetryOptions): Promise<AcceptResult[]> {
     const intents = batchesOf(itemsAsJson(accepts)).map((batch) => this.journal.intentOf({ accepts: batch }));
-    await this.#save(intents, patience);
+    await this.#save(intents, retrying);
     // All at once: an accept is in time once it is recorded, so none should wait for another's outcome.
     const results = await orUnknown(
-      Promise.all(intents.map((it) => sendAccepts(this.connection, it.accepts, this.journal.sending(it, patience)))),
+      Promise.all(intents.map((it) => sendAccepts(this.connection, it.accepts, this.journal.sending(it, retrying)))),
     );
     return (await Promise.all(intents.map((intent, i) => this.#close(intent, results[i] ?? [])))).flat();
   }
 
   /** `keep` is false for a change that holds a secret. */
-  async change<Answer>(change: Change, patience: Patience, keep: boolean): Promise<Answer> {
+  async change<Answer>(change: Change, retrying: RetryOptions, keep: boolean): Promise<Answer> {
     const intent = this.journal.intentOf({ change });
-    await this.#save(keep ? [intent] : [], patience);
-    const sent = await orUnknown(sendChange<Answer>(this.connection, change, this.journal.sending(intent, patience)));
+    await this.#save(keep ? [intent] : [], retrying);
+    const sent = await orUnknown(sendChange<Answer>(this.connection, change, this.journal.sending(intent, retrying)));
     const [result = sent] = await this.#close(intent, [sent]);
     if (result.status === "done") return result.answer;
     throw result.error;
   }
 
-  async resume(patience: Patience, adopt?: Adopt): Promise<Resumed> {
+  async resume(retrying: RetryOptions, adopt?: Adopt): Promise<Resumed> {
     const resumed: Resumed = { accepts: [], orders: [], changes: [], skipped: [] };
     const settled: Intent[] = [];
     const independent: Intent[] = [];
@@ -60,7 +60,7 @@ export class Decisions {
 
     const finishAll = async (intents: Iterable<Intent>) => {
       for (const intent of intents) {
-        const sending = this.journal.sending(intent, patience, true);
+        const sending = this.journal.sending(intent, retrying, true);
         const results: Result[] = [];
         if ("accepts" in intent) {
           const accepts = await sendAccepts(this.connection, intent.accepts, sending);
@@ -82,7 +82,7 @@ export class Decisions {
     return resumed;
   }
 
-  async #save(intents: Intent[], { signal }: Patience): Promise<void> {
+  async #save(intents: Intent[], { signal }: RetryOptions): Promise<void> {
     if (signal?.aborted) throw new OutcomeUnknownError(signal.reason);
     await this.journal.save(intents);
   }

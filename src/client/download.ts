@@ -1,7 +1,7 @@
 import type { Connection } from "./connection.ts";
 import { IncompleteExportError, RefusedError } from "./errors.ts";
 import { onAbort } from "./listen.ts";
-import { type Patience, persist } from "./retry.ts";
+import { persist, type RetryOptions } from "./retry.ts";
 
 /** Well over the longest that the server takes to read the next rows. */
 const SILENCE_MS = 30_000;
@@ -14,15 +14,15 @@ const LINE_FEED = 10;
 export async function* download(
   connection: Connection,
   path: string,
-  patience: Patience,
+  retrying: RetryOptions,
   startMs: number,
 ): AsyncGenerator<Uint8Array, void> {
   // The oldest browsers have no AbortSignal.timeout.
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(new DOMException("The export did not begin.", "TimeoutError")), startMs);
   const body = await persist((allowance) => connection.openCsv(path, allowance), {
-    ...patience,
-    signal: patience.signal ?? limit.signal,
+    ...retrying,
+    signal: retrying.signal ?? limit.signal,
   }).finally(() => clearTimeout(timer));
   if (body instanceof RefusedError) throw body;
 
@@ -33,7 +33,7 @@ export async function* download(
     reader.cancel().catch(() => {});
   };
   // In the oldest browsers a signal has no reason.
-  const stopListening = onAbort(patience.signal, () => stop(patience.signal?.reason || "It was aborted."));
+  const stopListening = onAbort(retrying.signal, () => stop(retrying.signal?.reason || "It was aborted."));
   try {
     for (let lastByte: number | undefined; ; ) {
       const silence = setTimeout(() => stop(`Nothing came for ${SILENCE_MS / 1000} s.`), SILENCE_MS);

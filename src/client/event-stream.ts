@@ -3,7 +3,7 @@ import type { Connection } from "./connection.ts";
 import { withQuery } from "./encode.ts";
 import { causeOf, NoAnswerError, RefusedError } from "./errors.ts";
 import { onAbort } from "./listen.ts";
-import { Again, type Patience, pause, persist } from "./retry.ts";
+import { Again, pause, persist, type RetryOptions } from "./retry.ts";
 import type { FirmquoteEvent, StreamOptions } from "./types.ts";
 
 /** The server sends something every 3 s, so this is three keep-alives missed. */
@@ -15,12 +15,12 @@ const MAX_RECONNECT_PAUSE_MS = 200;
 export async function* streamEvents(
   connection: Connection,
   { after, types, onState }: StreamOptions,
-  patience: Patience,
+  retrying: RetryOptions,
 ): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
-  const { signal } = patience;
+  const { signal } = retrying;
   while (true) {
     const path = withQuery("/v1/events", { after, types });
-    const stream = await persist(() => new MessageStream(signal).open(connection, path), patience);
+    const stream = await persist(() => new MessageStream(signal).open(connection, path), retrying);
     if (stream instanceof RefusedError) throw stream;
     try {
       onState?.("connected");

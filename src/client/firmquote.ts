@@ -44,7 +44,7 @@ export class Firmquote extends BaseClient {
     const [body = terms] = await this.withExpiries([terms], options);
     return this.change<Api.IssuedQuote>("POST", path`/v1/quotes/${id}/replace`, body, options);
   }
-  /** Up to 1,000. Each result is the new quote, or has the status `error`. */
+  /** Up to 1,000. Each result is the new quote, or has the status `error`, and then its old quote is cancelled. */
   async replaceQuotes(replacements: Api.Replacement[], options?: ChangeOptions) {
     if (replacements.length === 0) return [];
     const body = { replacements: await this.withExpiries(replacements, options, true) };
@@ -250,6 +250,10 @@ export class Firmquote extends BaseClient {
   }
   listRelays(paging?: Paging, options?: CallOptions) {
     return this.list<Api.Relay>("/v1/relays", paging, options);
+  }
+  /** The withdrawals that are recorded and not done. */
+  listWithdrawals(options?: CallOptions) {
+    return this.list<Api.PendingWithdrawal>("/v1/withdrawals", { status: "pending" }, options);
   }
   /** Those that are raised now. */
   async listAlarms(options?: CallOptions) {

@@ -910,6 +910,29 @@ export interface Operations {
     };
   };
   /**
+   * List the withdrawals that are recorded and not done, oldest first
+   */
+  listWithdrawals: {
+    query: {
+      /**
+       * Only those that are pending are kept.
+       */
+      status?: "pending";
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: PendingWithdrawal[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
    * Lift a halt
    */
   liftHalt: {
@@ -1673,6 +1696,44 @@ export interface Pending {
   status: "pending";
 }
 
+export interface PendingWithdrawal {
+  /**
+   * Of its record in Redis.
+   */
+  id: string;
+  status: "pending";
+  /**
+   * The route that it came by.
+   */
+  operation: string | null;
+  /**
+   * The credential that sent it.
+   */
+  actor: string | null;
+  /**
+   * Null for all.
+   */
+  counterpartyId: string | null;
+  /**
+   * Null for all.
+   */
+  instrument: string | null;
+  /**
+   * If it covers only these.
+   */
+  quoteIds: string[] | null;
+  /**
+   * If it covers only the answers to this.
+   */
+  requestId: string | null;
+  receivedAt: string;
+  ageSeconds: number;
+  /**
+   * Why a worker last failed to carry it out.
+   */
+  lastError: string | null;
+}
+
 /**
  * An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order`, `request`, `counterparty` or `instrument`.
  */
@@ -1692,6 +1753,7 @@ export interface Problem {
     | "wrong_state"
     | "version_conflict"
     | "halted"
+    | "expired"
     | "credit_limit"
     | "position_limit"
     | "out_of_bounds"
@@ -2029,6 +2091,7 @@ export interface ReplaceError {
     | "wrong_state"
     | "version_conflict"
     | "halted"
+    | "expired"
     | "credit_limit"
     | "position_limit"
     | "out_of_bounds"

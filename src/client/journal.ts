@@ -1,6 +1,6 @@
 import { v4, v5 } from "uuid";
 import { OutcomeUnknownError } from "./errors.ts";
-import type { Patience } from "./retry.ts";
+import type { RetryOptions } from "./retry.ts";
 import type { Sending } from "./send.ts";
 import { targetOf } from "./skip.ts";
 import type { Decision, Intent, Store } from "./store.ts";
@@ -49,11 +49,11 @@ export class Journal {
     }
   }
 
-  sending(intent: Intent, patience: Patience, resumed = false): Sending {
+  sending(intent: Intent, retrying: RetryOptions, resumed = false): Sending {
     const attempts = () => this.#attempts.get(intent.id) ?? 0;
     let own = 0;
     return {
-      ...patience,
+      ...retrying,
       onAttempt: () => {
         own++;
         this.#attempts.set(intent.id, attempts() + 1);

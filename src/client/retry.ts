@@ -29,7 +29,7 @@ export interface Retry {
   pauseMs: number;
 }
 
-export interface Patience {
+export interface RetryOptions {
   signal?: AbortSignal | undefined;
   onRetry?: ((retry: Retry) => void) | undefined;
 }
@@ -43,9 +43,9 @@ export interface Allowance {
 /** Makes attempts until one has a final answer. Only the signal ends it sooner, with a `NoAnswerError`. */
 export async function persist<Answer>(
   attempt: (allowance: Allowance) => Promise<Answer | Again>,
-  patience: Patience,
+  retrying: RetryOptions,
 ): Promise<Answer> {
-  const { signal } = patience;
+  const { signal } = retrying;
   let timeoutMs = FIRST_TIMEOUT_MS;
   let ceilingMs = FIRST_PAUSE_MS;
   let reason: string | undefined;
@@ -62,7 +62,7 @@ export async function persist<Answer>(
     const pauseMs = result.retryAfterMs + Math.random() * ceilingMs;
     ceilingMs = Math.min(2 * ceilingMs, MAX_PAUSE_MS);
     reason = result.reason;
-    patience.onRetry?.({ attempts, reason, pending, pauseMs });
+    retrying.onRetry?.({ attempts, reason, pending, pauseMs });
     await pause(pauseMs, signal);
   }
   throw new NoAnswerError(signal?.reason, reason);

@@ -1,14 +1,14 @@
 import type { ApiRequest, Connection } from "./connection.ts";
 import { OutcomeUnknownError, RefusedError } from "./errors.ts";
 import type { AcceptResult, ChangeResult, Unanswered } from "./results.ts";
-import { Again, type Allowance, type Patience, persist } from "./retry.ts";
+import { Again, type Allowance, persist, type RetryOptions } from "./retry.ts";
 import type { Change } from "./store.ts";
 import type { Accept, AnswerOf, Outcome, Quote } from "./types.ts";
 
 // Sends a decision until the server has the last word on it. A refusal is the last word only if it also holds for
 // every earlier copy: a 401 says nothing of the copy that arrived before the key was revoked.
 
-export interface Sending extends Patience {
+export interface Sending extends RetryOptions {
   /** Called before each copy of the request is sent. */
   onAttempt(): void;
   /** Whether any copy but the one that was answered may have reached the server. */
@@ -97,7 +97,12 @@ function readItem(item: Item): Outcome | RefusedError | Again {
   return new Again(item.code, "failed", 1000);
 }
 
-async function holdsForEveryCopy(connection: Connection, { token }: Accept, refusal: RefusedError, patience: Patience) {
+async function holdsForEveryCopy(
+  connection: Connection,
+  { token }: Accept,
+  refusal: RefusedError,
+  retrying: RetryOptions,
+) {
   if (refusal.code === "invalid_request" || refusal.code === "too_large") return true;
   if (refusal.code !== "unknown_token") return false;
   // While a secret is being retired, an earlier copy can still reach an edge that honours the token. So it takes a
@@ -105,7 +110,7 @@ async function holdsForEveryCopy(connection: Connection, { token }: Accept, refu
   const quoteId = /^fqt_([\da-f-]{36})_[\w-]{22}$/.exec(token.trim())?.[1];
   if (!quoteId) return true;
   try {
-    const { status } = await connection.read<Quote>(`/v1/quotes/${quoteId}`, patience);
+    const { status } = await connection.read<Quote>(`/v1/quotes/${quoteId}`, retrying);
     return status !== "open" && status !== "closing" && status !== "accepted";
   } catch (error) {
     if (error instanceof RefusedError) return error.code === "not_found" && !isBlind(error);

@@ -5,8 +5,8 @@ const LIFETIME = ["ttlSeconds", "expiresAt"];
 const QUOTE = [...LIFETIME, "graceSeconds", "unit", "reference", "description"];
 
 /**
- * The fields of each route that count even when they are null or left out, because stored fingerprints include them.
- * Never add to a route's list: any other field counts only when it is given, so a new one leaves stored keys as they are.
+ * The fields of each command that count even when they are null or left out, because stored fingerprints include them.
+ * Never add to a command's list: any other field counts only when it is given, so a new one leaves stored keys as they are.
  */
 const ALWAYS_COUNTED: Record<string, string[]> = {
   issueQuote: QUOTE,
@@ -25,7 +25,7 @@ const ALWAYS_COUNTED: Record<string, string[]> = {
 };
 
 export interface Fingerprinted {
-  route: string;
+  command: string;
   params: unknown;
   /** The body as it was sent. */
   sent: unknown;
@@ -34,8 +34,8 @@ export interface Fingerprinted {
 }
 
 /** What must be the same in every request under one Idempotency-Key. `metadata` may differ from try to try. */
-export function fingerprintOf({ route, params, sent, body }: Fingerprinted): string {
-  const always = ALWAYS_COUNTED[route] ?? [];
+export function fingerprintOf({ command, params, sent, body }: Fingerprinted): string {
+  const always = ALWAYS_COUNTED[command] ?? [];
 
   function counted(read: unknown, given: unknown): unknown {
     if (!(read instanceof Object && given instanceof Object)) return read;
@@ -47,7 +47,7 @@ export function fingerprintOf({ route, params, sent, body }: Fingerprinted): str
     return Object.fromEntries(fields.map(([name, value]) => [name, counted(value, Reflect.get(given, name))]));
   }
 
-  const terms = { route, params, body: counted({ ...body, metadata: undefined }, sent) };
+  const terms = { route: command, params, body: counted({ ...body, metadata: undefined }, sent) };
   return createHash("sha256").update(stringify(terms)).digest("hex");
 }
 

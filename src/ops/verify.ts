@@ -1,3 +1,4 @@
+import { creditHeld, positionHeld } from "../books/limits/reservations.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { type Sql, sql } from "../platform/postgres/sql.ts";
 import { allRows } from "../platform/postgres/statement.ts";
@@ -78,6 +79,13 @@ const CHECKS: Sql[] = [
 
   sql`select format('quote %s had a reservation, but was rejected for its %s', id, replace(reason::text, '_', ' '))
     from quotes join outcomes on quote_id = id where reserve and reason in ('credit_limit', 'position_limit')`,
+
+  // A limit is checked against this bound first, so one that is too low lets a deal past it.
+  sql`select format('%s has %s reserved in %s, but is checked as if it had at most %s', key, amount, part, coalesce(bound, '0'))
+    from (
+      select held.*, reserved_at_most ->> part as bound from (${creditHeld(sql`is not null`)}) held left join counterparties on id = key
+      union all select held.*, reserved_at_most ->> part from (${positionHeld(sql`is not null`)}) held left join instruments on symbol = key
+    ) line where amount > coalesce(bound::numeric, 0)`,
 
   sql`select format('trade %s has notional %s, not %s', id, notional, trim_scale(abs(price) * quantity))
     from trades where notional <> abs(price) * quantity`,

@@ -1,13 +1,97 @@
+import assert from "node:assert";
+
+// The sizes and times that calls, accepts and withdrawals meet on their way, and the order that must hold among them.
+
+export const BOUNDS = {
+  /** The items of a batch, and of one call to Redis. Lua takes about 8,000 values to a call. */
+  batch: 1000,
+  /** A transaction of this many takes some 40 ms, which is the longest that a backlog delays another's accept. */
+  acceptsPerTransaction: 500,
+
+  // What one edge holds. A call weighs one for each item, or more if it is long: see api/http/scheduler.ts.
+
+  /** A single accept costs an edge about as much as this many items of a batch. */
+  singleAccept: 4,
+  /** One counterparty's accepts that wait for their stamps: four full batches, or 1,000 singles. */
+  unstamped: 4000,
+  /** All counterparties' together: about what is stamped in 200 ms. Past it, each gets an equal share. */
+  unstampedInAll: 12_000,
+  /** One counterparty's changes, and apart from those its reads. Calls with no valid key have as many in all. */
+  calls: 256,
+  /** The same for the desk and for ops. The desk's brakes have no bound. */
+  deskCalls: 10_000,
+  /** Requests for one of the pages. */
+  pageCalls: 1000,
+  exports: 4,
+  /** All of one counterparty's calls, also those that only wait: 100 full batches, or 10,000 other calls. */
+  open: 100_000,
+
+  /** A counterparty's pending orders and open requests together. */
+  ordersAndRequests: 10_000,
+  /** How many quotes and scopes the recorded withdrawals may name. Past that, one gets a stamp but no record. */
+  recorded: { deskQuotes: 20_000, deskScopes: 1000, counterparty: 256 },
+} as const;
+
+/** Postgres connections of one process. */
+export const CONNECTIONS = {
+  /** Calls in their lanes, and the loops. */
+  shared: 10,
+  /** Of those, what the lanes may fill: in all, one lane of the desk's, and any other lane. */
+  lanes: { all: 8, desk: 4, other: 2 },
+  /** For the desk's brakes: in all, and for one kind of brake. */
+  brakes: { all: 4, kind: 3 },
+  /** For the quick reads that accepts depend on. */
+  lookups: 3,
+  /** One to read each export, and one to spool it. */
+  exports: 2 * BOUNDS.exports,
+} as const;
+
+export const WAITS = {
+  /** The longest that a 429 is held back. Sent at once, it would let a looping client fill the event loop. */
+  refusalMs: 900,
+  /** For a turn in a lane. Then the call gets a 503, as when Postgres is down. */
+  turnMs: 3000,
+
+  /** For a lock, in Postgres. After that, the wait goes on in the process: see postgres/locked-rows.ts. */
+  lockMs: 50,
+  /** What that grows to, for a row that is always locked but never by the same holder. */
+  maxLockMs: 400,
+  /** The same for a worker's batch, which may have to follow another worker's. */
+  batchLockMs: 100,
+  /** Between two looks at the rows that are locked. */
+  lockWatchMs: 20,
+  /** A replace gives up on credit that has been locked for this long, and only cancels. */
+  stuckRowMs: 500,
+  /** How long in all a withdrawal waits for locks, before its edge leaves it to the workers. */
+  withdrawalLockMs: 2000,
+  /** The edge that took a withdrawal has this long, and then a worker finishes it. */
+  withdrawalMs: 3000,
+
+  /** A published result can be lost, so a caller who waits has Postgres read this often, for up to this long. */
+  lookupMs: 1000,
+  /** For saving an accept in Postgres before a 202. After that it rests on Redis, if Redis is durable. */
+  saveMs: 1500,
+  /** Between two jobs of one edge. */
+  jobGapMs: 100,
+
+  /** A worker that nothing wakes looks for accepts this often. */
+  pollMs: 250,
+  /** A counterparty's queue is left to the worker that last served it for this long. */
+  leaseMs: 1000,
+  /** The longest that an accept is put off at a time. */
+  maxRetryMs: 5000,
+} as const;
+
 /** The long waits of an edge and a worker. They are not settings: the code that starts a process hands them in. */
 export const TIMINGS = {
   /** Supervisors commonly kill a process 10 s after SIGTERM, so it exits by itself before that. */
   shutdownMs: 8000,
   /** A frozen process loses its locks in Postgres after this long. */
   abandonedMs: 4000,
-  /** Longer than `abandonedMs`, so that a statement outwaits a frozen holder of its lock. */
+  /** For one statement, and for all the locks that a command other than a withdrawal waits for. */
   statementMs: 8000,
-  /** An accept that has waited this long has probably lost its job, and the sweep takes it up. */
-  overdueMs: 5000,
+  /** Between two looks for saved accepts that Redis has lost. */
+  recoveryRestMs: 1000,
   /** The wait for a relayed accept's outcome. Short enough that a relay hears our 503 before its own time-out. */
   relayWaitMs: 4000,
   /** For a whole attempt at a webhook, from the look-up of the name to the end of the answer. */
@@ -22,8 +106,23 @@ export const TIMINGS = {
   alarmHoldMs: 5000,
   /** The same for `no_workers`, with time for a worker to restart. */
   noWorkersHoldMs: 8000,
-  /** A backlog this old has stalled. It is twice `overdueMs`, so that the sweep has had its turn. */
+  /** A backlog this old has stalled. */
   stalledMs: 10_000,
 };
 
 export type Timings = typeof TIMINGS;
+
+assert(BOUNDS.unstamped >= BOUNDS.singleAccept * BOUNDS.batch, "a lane holds as many singles as a batch has items");
+assert(BOUNDS.unstamped < BOUNDS.unstampedInAll && BOUNDS.unstampedInAll < BOUNDS.open);
+assert(BOUNDS.recorded.counterparty >= BOUNDS.calls, "every withdrawal that a lane admits has room for its record");
+assert(CONNECTIONS.lanes.all < CONNECTIONS.shared, "the lanes leave connections for the loops");
+assert(2 * CONNECTIONS.lanes.other < CONNECTIONS.lanes.all, "one counterparty's reads and changes leave seats");
+assert(CONNECTIONS.brakes.kind < CONNECTIONS.brakes.all, "a flood of cancels leaves a connection for a halt");
+assert(WAITS.maxLockMs < WAITS.stuckRowMs && WAITS.stuckRowMs < WAITS.withdrawalLockMs);
+assert(WAITS.withdrawalLockMs < WAITS.withdrawalMs, "an edge gives a withdrawal up before a worker takes it over");
+assert(WAITS.pollMs < WAITS.leaseMs && WAITS.leaseMs < WAITS.maxRetryMs);
+assert(TIMINGS.abandonedMs < TIMINGS.statementMs, "a command outwaits a frozen holder of its lock");
+assert(
+  WAITS.maxRetryMs < TIMINGS.stalledMs && WAITS.withdrawalMs < TIMINGS.stalledMs,
+  "no alarm for one ordinary wait",
+);

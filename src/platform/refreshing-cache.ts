@@ -52,6 +52,10 @@ export class RefreshingCache<Entry> implements Running {
     }
   }
 
+  peek(name: string): Entry | undefined {
+    return this.#entries.get(name);
+  }
+
   /** A miss waits for a fresh copy, so a new entry works at once. It throws an `Outage` if none can be had. */
   async get(name: string): Promise<Entry | undefined> {
     if (!this.#entries.has(name)) await this.fresh();

@@ -1,4 +1,17 @@
+/** The refusals that depend on the state of the books. Each is stored under its request's key, as a success is. */
+const CONFLICTS = [
+  "wrong_state",
+  "version_conflict",
+  "halted",
+  "expired",
+  "credit_limit",
+  "position_limit",
+  "out_of_bounds",
+  "quota_exceeded",
+] as const;
+
 export type RefusalCode =
+  | (typeof CONFLICTS)[number]
   | "invalid_request"
   | "idempotency_key_required"
   | "unauthorized"
@@ -7,13 +20,6 @@ export type RefusalCode =
   | "unknown_token"
   | "not_received"
   | "not_acceptable"
-  | "wrong_state"
-  | "version_conflict"
-  | "halted"
-  | "credit_limit"
-  | "position_limit"
-  | "out_of_bounds"
-  | "quota_exceeded"
   | "pruned"
   | "too_large"
   | "unsupported_encoding"
@@ -32,7 +38,23 @@ export class Refusal extends Error {
   ) {
     super(detail);
   }
+
+  get isConflict(): boolean {
+    return CONFLICTS.some((code) => code === this.code);
+  }
+
+  /** The same refusal, showing more. */
+  with(extra: object): Refusal {
+    return new Refusal(this.code, this.message, { ...this.extra, ...extra });
+  }
+
+  toJSON() {
+    return { code: this.code, detail: this.message, ...this.extra };
+  }
 }
+
+/** A refusal as an item of a batch's results. */
+export const itemErrorOf = (refusal: Refusal) => ({ status: "error" as const, ...refusal.toJSON() });
 
 export interface FieldError {
   path: string;

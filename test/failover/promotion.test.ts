@@ -25,7 +25,6 @@ test("no connection stays on an old primary that is left up read-only", async (t
   await ok(app.desk.delete(`/v1/keys/${key.id}`));
   const first = await acme.accept(quote);
   await app.settled();
-  await app.redis.del(`${await app.prefix()}:result:${quote.id}`);
 
   for (const answer of await times(10, () => acme.poll(quote))) expect(answer.text).toBe(first.text);
   await expect.poll(issue, { timeout: 5000 }).toBe("401 unauthorized");

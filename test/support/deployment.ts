@@ -88,7 +88,7 @@ export class Deployment {
     return `{firmquote-${name}-${id.slice(0, 8)}}`;
   }
 
-  /** An answer goes out a moment before its record is cleared and its copy is made. This waits for that. */
+  /** An answer goes out a moment before its record is cleared. This waits for that. */
   async settled() {
     const pending = `${await this.prefix()}:pending`;
     while (await this.count("outcomes where quote_id = any($1)", await this.redis.hkeys(pending))) await sleep(5);

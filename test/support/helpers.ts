@@ -81,13 +81,6 @@ export const reachFinalAt = (app, quote) => reachExpiry(app, quote, 0);
 export const reachOrderExpiry = (app, { id }) =>
   app.sql("update orders set expires_at = now() - interval '1 second' where id = $1", id);
 
-/** Deletes Redis's short-lived copies of outcomes, as time would, so that a repeat has to go the whole way. */
-export async function forgetCopies(app) {
-  await app.settled();
-  const keys = await app.redis.keys(`${await app.prefix()}:result:*`);
-  if (keys.length > 0) await app.redis.del(keys);
-}
-
 /** Holds the row locks of a `select … for update` while `work` runs, or until it calls its argument. */
 export async function whileLocked(app, select, values, work) {
   const client = await app.pool.connect();

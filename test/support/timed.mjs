@@ -1,4 +1,4 @@
-// `firmquote edge` or `firmquote worker` with other timings: node timed.mjs ROLE '{"overdueMs": 500}'
+// `firmquote edge` or `firmquote worker` with other timings: node timed.mjs ROLE '{"recoveryRestMs": 500}'
 import { EdgeSettings, loadEnv, readSettings, WorkerSettings } from "../../dist/src/app/settings.js";
 import { TIMINGS } from "../../dist/src/platform/bounds.js";
 import { createLog } from "../../dist/src/platform/log.js";

@@ -7,7 +7,7 @@ import { defaulted, optional } from "../../src/platform/schema/fields.ts";
 const terms = { instrument: "EUR/USD", side: "buy", quantity: "1000", price: "1.0825", currency: "USD" };
 const quote = { counterpartyId: "acme", ...terms, ttlSeconds: 3600 };
 
-const hex = (route, schema, sent) => fingerprintOf({ route, sent, body: schema.parse(sent) });
+const hex = (route, schema, sent) => fingerprintOf({ command: route, sent, body: schema.parse(sent) });
 
 /** What format 1 stores for this quote, alone and as a batch. The upgrade test holds one for every other route. */
 const RELEASED = {

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { linkHolder, linkSecret } from "../../src/access/link-secret.ts";
+import { parseIdempotencyKey } from "../../src/api/http/idempotency-key.ts";
 import { parseJson } from "../../src/api/http/json.ts";
 import { preferredWaitMs } from "../../src/api/http/prefer.ts";
 import { readToken, tokenOf } from "../../src/books/quotes/token.ts";
-import { parseIdempotencyKey } from "../../src/commands/idempotency.ts";
 import { decodeCursor, encodeCursor } from "../../src/delivery/feed/cursor.ts";
 import { notionalOf } from "../../src/platform/decimal.ts";
 import { decimal } from "../../src/platform/schema/fields.ts";

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { EVERYONE } from "../../src/books/events/append.ts";
-import { News } from "../../src/books/events/news.ts";
+import { FeedWatcher } from "../../src/books/events/watcher.ts";
 import { Outage } from "../../src/platform/errors.ts";
 import { every } from "../../src/platform/every.ts";
 import { createLog } from "../../src/platform/log.ts";
@@ -35,7 +35,7 @@ test("a loop that has failed rests, however often it is woken", async () => {
 
 test("news wakes those who may see it, also if it came before their wait, and only once", async () => {
   // Its own look at the feed never ends, so all that it knows is what it hears.
-  const news = new News({ query: () => new Promise(() => {}) }, new AbortController().signal, 1000, log);
+  const news = new FeedWatcher({ query: () => new Promise(() => {}) }, new AbortController().signal, 1000, log);
   const watches = ["a", "b", null].map((reader) => news.watch(reader));
   async function woken(advance) {
     const waits = Promise.all(watches.map((watch) => watch.next(100)));

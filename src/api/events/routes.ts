@@ -2,10 +2,11 @@ import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Caller } from "../../access/caller.ts";
 import { EVENT_TYPES, EventSchema, type EventType } from "../../books/events/event.ts";
-import type { News } from "../../books/events/news.ts";
+import type { FeedWatcher } from "../../books/events/watcher.ts";
 import { decodeCursor, encodeCursor } from "../../delivery/feed/cursor.ts";
 import { type FeedPage, type PageRequest, readPages } from "../../delivery/feed/pages.ts";
 import { lastPlace } from "../../delivery/feed/places.ts";
+import type { Follower } from "../../delivery/feed/readers.ts";
 import { FeedReaders } from "../../delivery/feed/readers.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
@@ -20,7 +21,7 @@ import { preferredWaitMs } from "../http/prefer.ts";
 import { respond } from "../http/respond.ts";
 import type { HttpEnv } from "../http/route.ts";
 import { answerAudit, auditFilters, isAudit } from "./search.ts";
-import { EventStreams } from "./stream.ts";
+import { EventStreams, STREAM_PAGE } from "./stream.ts";
 
 /** How long a read that does not wait may go on skipping events of other types. */
 const SKIP_MS = 1000;
@@ -30,7 +31,7 @@ interface Needs {
   signer: Signer;
   cursorKey: Buffer;
   exports: Exports;
-  news: News;
+  news: FeedWatcher;
   /** Aborted when the edge starts to shut down. */
   stopping: AbortSignal;
   log: Log;
@@ -49,7 +50,7 @@ const types = z
 export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, news, stopping, log }: Needs): void {
   const read = (requests: PageRequest[]) => readPages(postgres, signer, requests);
   const readers = new FeedReaders(read, news);
-  const streams = new EventStreams(api, { readers, cursorKey, stopping, log });
+  const streams = new EventStreams(api, { cursorKey, stopping, log });
 
   api.route(
     {
@@ -82,26 +83,26 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
       csv: true,
       stream: true,
       headers: { "Last-Event-ID": "For a stream: the `id` of the last event that you handled." },
-      problems: ["too_many_requests"],
     },
     async (request) => {
-      const { c, caller, query, format } = request;
-      if (isAudit(request)) return answerAudit(request, { postgres, signer, exports, reads: api.reads });
+      const { c, caller, query, format, turn } = request;
+      if (isAudit(request)) return answerAudit(request, { postgres, signer, exports });
       // The answer to a HEAD has no body to stream.
       const streaming = format === "stream" && c.req.method === "GET";
       // An EventSource reconnects to the URL that it began with, so the header counts for more.
       const resumeAt = streaming && c.req.header("last-event-id");
       const fromNow = !resumeAt && query.after === "now";
       const after = fromNow
-        ? await api.reads.queue(caller, () => postgres.run(lastPlace(caller.counterpartyId)))
+        ? await turn(() => postgres.run(lastPlace(caller.counterpartyId)))
         : positionOf(resumeAt || query.after, resumeAt ? "Last-Event-ID" : "after");
       const start = { counterpartyId: caller.counterpartyId, after, limit: query.limit, types: query.types };
-      if (streaming) return streams.serve(c, caller, start, fromNow);
+      if (streaming)
+        return streams.serve(c, caller, readers.follow({ ...start, limit: STREAM_PAGE }, turn), fromNow ? after : null);
 
       const waitMs = preferredWaitMs(c.req.header("prefer"), 0);
       const { entries, next } = await (waitMs > 0
-        ? longPoll(c, caller, start, waitMs)
-        : api.reads.run(caller, () => firstMatches(start)));
+        ? longPoll(c, caller, readers.follow(start, turn), waitMs)
+        : turn(() => firstMatches(start)));
       const data = entries.map(({ event }) => event);
       return respond(200, JSON.stringify({ data, next: encodeCursor(cursorKey, next) }));
     },
@@ -119,9 +120,8 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
     return firstMatches({ ...request, after: page.next }, deadline);
   }
 
-  async function longPoll(c: Context<HttpEnv>, caller: Caller, start: PageRequest, waitMs: number): Promise<FeedPage> {
+  async function longPoll(c: Context<HttpEnv>, caller: Caller, follower: Follower, waitMs: number): Promise<FeedPage> {
     const deadline = Date.now() + waitMs;
-    const follower = readers.follow(start);
     const { signal } = c.req.raw;
     let page: FeedPage;
     do page = await follower.next(deadline - Date.now(), signal);

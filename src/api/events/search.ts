@@ -5,6 +5,7 @@ import { presentEvent, type StoredEvent } from "../../delivery/feed/feed.ts";
 import { type EventFilter, searchEvents } from "../../delivery/feed/search.ts";
 import type { CsvList } from "../../platform/csv.ts";
 import { UUID } from "../../platform/ids.ts";
+import type { Turn } from "../../platform/lanes.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import { filledText, instrument, object, time } from "../../platform/schema/fields.ts";
@@ -13,7 +14,6 @@ import { validate } from "../../platform/schema/validate.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Exports } from "../http/exports.ts";
 import { chooseFormat, type Format } from "../http/formats.ts";
-import type { ReadLimits } from "../http/reads.ts";
 import { respond } from "../http/respond.ts";
 import type { HttpEnv } from "../http/route.ts";
 
@@ -39,6 +39,7 @@ interface Request {
   caller: Caller;
   query: EventFilter;
   format: Format;
+  turn: Turn;
 }
 
 const searchFilterIn = (query: object) => Object.keys(auditFilters).find((name) => name in query);
@@ -49,22 +50,21 @@ interface Needs {
   postgres: Postgres;
   signer: Signer;
   exports: Exports;
-  reads: ReadLimits;
 }
 
-export async function answerAudit(request: Request, { postgres, signer, exports, reads }: Needs): Promise<Response> {
-  const { c, caller, query } = request;
+export async function answerAudit(request: Request, { postgres, signer, exports }: Needs): Promise<Response> {
+  const { c, caller, query, turn } = request;
   const readerId = caller.counterpartyId;
   const why = `With ${searchFilterIn(query)} it is a search, which ends. A stream starts from after: a cursor, or now.`;
   const format = chooseFormat(c, ["json", "csv"], why);
-  const subjectId = await reads.run(caller, () => findSubjectId(postgres, readerId, asStored(query.subjectId)));
+  const subjectId = await turn(() => findSubjectId(postgres, readerId, asStored(query.subjectId)));
   const filter = { ...query, subjectId, actor: asStored(query.actor) };
   if (format === "csv") return exports.send(request, eventsCsv(readerId, filter, signer));
 
   const { after } = validate(Cursor, { after: query.after });
   // One snapshot, so that a prune cannot shorten the page and pass it for the last.
   const search = () => postgres.transaction((tx) => searchEvents(tx, readerId, { ...filter, after }), "snapshot");
-  const events = await reads.run(caller, search);
+  const events = await turn(search);
   const shown = events.map((event) => presentEvent(event, readerId, signer));
   return respond(200, JSON.stringify(page(shown, query.limit, ({ id }) => id)));
 }

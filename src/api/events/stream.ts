@@ -4,8 +4,8 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
 import type { Caller } from "../../access/caller.ts";
 import { encodeCursor } from "../../delivery/feed/cursor.ts";
-import type { FeedPage, PageRequest } from "../../delivery/feed/pages.ts";
-import type { FeedReaders } from "../../delivery/feed/readers.ts";
+import type { FeedPage } from "../../delivery/feed/pages.ts";
+import type { Follower } from "../../delivery/feed/readers.ts";
 import { Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
@@ -22,7 +22,7 @@ const KEEP_ALIVE_MS = 3000;
 /** How long an EventSource waits before it reconnects. */
 const RECONNECT_MS = 500;
 /** A stream reads no further while its socket is full, so a slow reader holds one page of this many events. */
-const PAGE_SIZE = 100;
+export const STREAM_PAGE = 100;
 /** A reader whose socket stays full for this long is cut off. */
 const STALLED_MS = 30_000;
 /** How long a stream waits after Postgres has failed it. */
@@ -31,7 +31,6 @@ const OUTAGE_REST_MS = 1000;
 const MAX_STREAMS = 2500;
 
 interface Needs {
-  readers: FeedReaders;
   cursorKey: Buffer;
   stopping: AbortSignal;
   log: Log;
@@ -51,8 +50,8 @@ export class EventStreams {
     private readonly needs: Needs,
   ) {}
 
-  /** With `announce`, the first message is the cursor: a reader that asked for `now` has none to reconnect with. */
-  async serve(c: Context<HttpEnv>, caller: Caller, start: PageRequest, announce: boolean): Promise<Response> {
+  /** The first message is the cursor of `announce`, if that is given: a reader that asked for `now` has none to reconnect with. */
+  async serve(c: Context<HttpEnv>, caller: Caller, follower: Follower, announce: number | null): Promise<Response> {
     const { counterpartyId } = caller;
     if (counterpartyId !== null && (this.#open.get(counterpartyId) ?? 0) >= MAX_STREAMS) {
       throw new Refusal("too_many_requests", `You have ${MAX_STREAMS} streams open. Close one first.`);
@@ -62,8 +61,8 @@ export class EventStreams {
     try {
       outgoing.writeHead(200, { ...API_HEADERS, "content-type": EVENT_STREAM, "x-accel-buffering": "no" });
       // This line joins the first message. Some clients hand a block of its own to their reader, as an empty message.
-      outgoing.write(`retry: ${RECONNECT_MS}\n${announce ? this.#cursorMessage(start.after) : ""}`);
-      await this.#send(c, caller, start);
+      outgoing.write(`retry: ${RECONNECT_MS}\n${announce === null ? "" : this.#cursorMessage(announce)}`);
+      await this.#send(c, caller, follower);
     } catch (error) {
       // The reader reconnects, and is then told what is wrong or goes on where it was.
       if (!(error instanceof Refusal)) reportUnlessOutage(this.needs.log, "an event stream failed", error);
@@ -74,9 +73,8 @@ export class EventStreams {
     return RESPONSE_ALREADY_SENT;
   }
 
-  async #send(c: Context<HttpEnv>, caller: Caller, start: PageRequest): Promise<void> {
+  async #send(c: Context<HttpEnv>, caller: Caller, follower: Follower): Promise<void> {
     const [{ outgoing }, { signal }] = [c.env, c.req.raw];
-    const follower = this.needs.readers.follow({ ...start, limit: PAGE_SIZE });
     while (!this.needs.stopping.aborted && !signal.aborted) {
       const page = await follower.next(KEEP_ALIVE_MS, signal).catch(restIfOutage);
       await this.api.authorize(c, [caller.role]);

@@ -1,149 +1,209 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { getPath } from "hono/utils/url";
 import type { Caller } from "../../access/caller.ts";
-import { fingerprintOf } from "../../commands/fingerprint.ts";
-import { type Claim, claimOf } from "../../commands/idempotency.ts";
-import { type Change, type ChangeResult, runChange } from "../../commands/run.ts";
+import { authorize } from "../../access/caller.ts";
+import type { Command, Signature } from "../../commands/command.ts";
+import type { Commands } from "../../commands/commands.ts";
+import { WAITS } from "../../platform/bounds.ts";
 import { Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
-import type { Postgres } from "../../platform/postgres/pool.ts";
-import { invalid, Refusal } from "../../platform/refusal.ts";
-import { object } from "../../platform/schema/fields.ts";
+import { Refusal } from "../../platform/refusal.ts";
 import { validate } from "../../platform/schema/validate.ts";
-import { decodeJson, readBytes } from "./body.ts";
-import { chooseFormat, formatsOf } from "./formats.ts";
+import { decodeJson, MAX_BODY_BYTES, readBytes } from "./body.ts";
+import { chooseFormat, formatsOf, MEDIA_TYPES } from "./formats.ts";
 import { withoutCopies } from "./headers.ts";
+import { readIdempotencyKey } from "./idempotency-key.ts";
+import { NO_FIELDS, readParams, readQuery } from "./input.ts";
 import { describeRoute } from "./openapi.ts";
-import { ReadLimits } from "./reads.ts";
+import { preferredWaitMs } from "./prefer.ts";
+import { problemOf } from "./problem.ts";
 import { refuse, respond } from "./respond.ts";
 import type { Checked, HttpEnv, Route } from "./route.ts";
+import type { Traffic } from "./scheduler.ts";
+import { PARTIES, partyOf, Scheduler, weigh } from "./scheduler.ts";
 
-export type Authenticate = (secret: string) => Promise<Caller | undefined>;
+/** Who holds a secret. */
+export interface Credentials {
+  /** From memory alone. */
+  known(secret: string): Caller | undefined;
+  /** If memory does not know it, it asks Postgres. */
+  find(secret: string): Promise<Caller | undefined>;
+}
 
-type KeyedRoute = Route & Required<Pick<Route, "idempotencyKey">>;
+/** What a route adds to its command. Its one success is the status of `answers`. */
+type CommandRoute = Omit<Route, keyof Signature>;
 
-const NO_FIELDS = object({});
+type Handler<R extends Route> = (request: Checked<R>) => Response | Promise<Response>;
+
 const RECHECK_MS = 1000;
+const NO_BYTES = Buffer.alloc(0);
 
 /** The HTTP API. Each subject declares its routes on it. */
 export class Api {
   readonly app = new OpenAPIHono<HttpEnv>({ getPath: (request) => withoutStraySlashes(getPath(request)) });
-  readonly reads = new ReadLimits();
+  readonly #scheduler = new Scheduler();
 
   constructor(
-    readonly authenticate: Authenticate,
-    private readonly postgres: Postgres,
+    readonly credentials: Credentials,
+    private readonly commands: Commands,
     private readonly log: Log,
   ) {
-    this.app.notFound((c) =>
-      refuse(new Refusal("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" })),
-    );
+    const noRoute = (c: Context) =>
+      new Refusal("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" });
+    this.app.notFound((c) => this.#admitted(PARTIES.page("not found"), async () => refuse(noRoute(c))));
     this.app.onError((err, c) => this.#answerTo(err, c));
   }
 
-  #answerTo(err: unknown, c: Context): Response {
-    if (err instanceof Refusal) return refuse(err);
-    if (err instanceof HTTPException) return err.getResponse();
-    if (err instanceof Outage) {
-      return refuse(new Refusal("unavailable", `${err.store} did not answer. Send the same request again.`));
-    }
-    reportUnlessOutage(this.log, "a request failed", err, { route: `${c.req.method} ${c.req.routePath}` });
-    return refuse(new Refusal("internal", "Something went wrong here. It is safe to send the same request again."));
-  }
-
   /** A route that makes its own response. */
-  route<const R extends Route>(route: R, handle: (request: Checked<R>) => Response | Promise<Response>): void {
+  route<const R extends Route>(route: R, handle: Handler<R>): void {
     if (route.method !== "get" && route.roles.includes("desk") && !route.scopes?.desk) {
       throw new Error(`The route ${route.name} lets the desk change something, so it must declare scopes.desk.`);
     }
     this.app.openAPIRegistry.registerPath(describeRoute(route));
     const path = route.path.replace(/{(\w+)}/g, (_, name) => `:${name}${name === route.slashesIn ? "{.+}" : ""}`);
-    this.app.on(route.method, path, async (c) => {
-      try {
-        return await handle((await this.#check(c, route)) as Checked<R>);
-      } catch (error) {
-        const refusal = this.#answerTo(error, c);
+    this.app.on(route.method, path, (c) =>
+      this.#serve(c, route, handle).catch(async (error) => {
+        const refusal = await this.#answerTo(error, c);
         if (route.retryAfter === false) refusal.headers.delete("retry-after");
         return refusal;
-      }
-    });
-  }
-
-  async #check(c: Context<HttpEnv>, route: Route) {
-    const began = performance.now();
-    const caller = route.roles.length > 0 ? await this.authorize(c, route.roles, route.scopes) : null;
-    const params = route.params && readParams(c, route, route.params);
-    const query = readQuery(c, route);
-    const format = route.method === "get" ? chooseFormat(c, formatsOf(route)) : "json";
-    if (!route.body) return { c, caller, params, query, format };
-
-    const sent = decodeJson(await readBytes(c));
-    const body = validate(route.body, sent);
-    // A body can take minutes to come, and a key can be revoked meanwhile.
-    if (performance.now() - began > RECHECK_MS) await this.authorize(c, route.roles);
-    return { c, caller, params, query, format, sent, body };
-  }
-
-  /** A route that changes nothing, and answers 200 with what `read` gives, or leaves a caller who wants CSV to `asCsv`. */
-  read<const R extends Route>(
-    route: R,
-    read: (request: Checked<R>) => object | Promise<object>,
-    asCsv?: (request: Checked<R>) => Promise<Response>,
-  ): void {
-    const isBounded = route.roles.includes("counterparty") || route.roles.includes("link");
-    const problems = [...(route.problems ?? []), ...(isBounded ? (["too_many_requests"] as const) : [])];
-    this.route<R>({ ...route, problems, ...(asCsv && { csv: true }) }, async (request) =>
-      asCsv && request.format === "csv"
-        ? asCsv(request)
-        : respond(200, JSON.stringify(await this.reads.run(request.caller, () => read(request)))),
+      }),
     );
   }
 
-  /** A route that changes something, in one transaction under the caller's Idempotency-Key. */
-  change<const R extends KeyedRoute, Answer, Stored>(route: R, change: Change<Checked<R>, Answer, Stored>): void {
-    const status = Number(Object.keys(route.answers)[0]);
-    this.keyed(route, (request, claim) => runChange(this.postgres, change, request, status, claim));
+  /** A route that changes nothing, and answers 200 with what `read` gives, or leaves a caller who wants CSV to `asCsv`. */
+  read<const R extends Route>(route: R, read: (request: Checked<R>) => Promise<object>, asCsv?: Handler<R>): void {
+    this.route<R>({ ...route, ...(asCsv && { csv: true }) }, (request) =>
+      asCsv && request.format === "csv"
+        ? asCsv(request)
+        : request.turn(async () => respond(200, JSON.stringify(await read(request)))),
+    );
   }
 
-  /** A route that takes an Idempotency-Key, and calls `runChange` itself. */
-  keyed<const R extends KeyedRoute>(
-    route: R,
-    handle: (request: Checked<R>, claim: Claim | null) => Promise<ChangeResult>,
+  /** Binds a path and a status to a command. `present` makes the body of a success from the command's answer. */
+  command(
+    command: Command,
+    route: CommandRoute,
+    present?: (request: Checked<Route>, json: string) => Promise<string>,
   ): void {
-    this.route<R>({ body: NO_FIELDS, ...route }, async (request) => {
-      const { c, caller, params, sent, body } = request;
-      const lines = c.env.incoming.headersDistinct["idempotency-key"];
-      if (!lines?.some(Boolean) && route.idempotencyKey === "required") {
-        throw new Refusal(
-          "idempotency_key_required",
-          "Send an Idempotency-Key header: a new random value for each decision, and the same one for its retries.",
-        );
-      }
-      const fingerprint = () => fingerprintOf({ route: route.name, params, sent, body: body as object });
-      const { status, json, replayed } = await handle(
-        request,
-        lines ? claimOf(caller as Caller, lines, fingerprint()) : null,
-      );
-      return respond(status, json, replayed ? { "idempotent-replayed": "true" } : {});
+    const { name, roles, scopes, params, body = NO_FIELDS, idempotencyKey } = command;
+    const status = Number(Object.keys(route.answers)[0]);
+    const signature = { name, roles, scopes, params, body, idempotencyKey, brakes: command.isBrake !== undefined };
+    this.route<Route>({ ...route, ...signature }, async (request) => {
+      const key = readIdempotencyKey(request.c, idempotencyKey === "required");
+      const brakeTurn = request.ticket.brakeTurn(name);
+      const { refused, json, replayed } = await this.commands.submit(command, { ...request, key, brakeTurn });
+      const headers: Record<string, string> = replayed ? { "idempotent-replayed": "true" } : {};
+      if (!refused) return respond(status, present ? await present(request, json) : json, headers);
+      const problem = problemOf(JSON.parse(json));
+      return respond(problem.status, JSON.stringify(problem), headers);
     });
   }
 
-  /** Gives the caller, or throws a 401 or 403. */
-  async authorize(c: Context, roles: Route["roles"], scopes: Route["scopes"] = {}): Promise<Caller> {
-    const secret = /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
-    if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
-    const caller = await this.authenticate(secret);
-    if (!caller) throw new Refusal("unauthorized", "This key is not known, or was revoked.");
-    if (!roles.includes(caller.role)) {
-      throw new Refusal("forbidden", `This route is for ${roles.join(" or ")}, and your role is ${caller.role}.`);
+  /** Gives each of these paths, with all that is under it, a lane. Call it before their routes are declared. */
+  pages(...paths: string[]): void {
+    for (const path of paths) {
+      this.app.use(path === "/" ? path : `${path}/*`, (_, next) => this.#admitted(PARTIES.page(path), next));
     }
-    const scope = caller.role !== "link" && scopes[caller.role];
-    if (!scope || caller.scopes.includes(scope)) return caller;
-    throw new Refusal("forbidden", `This route needs the scope ${scope}, which your key does not have.`);
   }
+
+  /** Gives the caller, or throws a 401 or 403. */
+  async authorize(c: Context, roles: Route["roles"]): Promise<Caller> {
+    const caller = this.#known(c) ?? (await this.#identify(c));
+    authorize(caller, { roles });
+    return caller;
+  }
+
+  /** The one way into a route: find the caller's lane, take a place in it, and only then read and check the request. */
+  async #serve<R extends Route>(c: Context<HttpEnv>, route: R, handle: Handler<R>): Promise<Response> {
+    const began = performance.now();
+    const caller = route.roles.length > 0 ? (this.#known(c) ?? (await this.#identify(c))) : null;
+    const traffic = trafficOf(c, route, caller);
+    const weightOf = (bytes: number) => weigh(traffic, route.accepts === "batch", bytes);
+    const party = caller ? partyOf(caller) : (route.partyOf?.(c) ?? PARTIES.stranger);
+    const length = Math.min(Number(c.env.incoming.headers["content-length"] ?? 0), MAX_BODY_BYTES);
+    const ticket = this.#scheduler.admit(party, traffic, weightOf(length));
+    try {
+      if (caller) authorize(caller, route);
+      const params = route.params && readParams(c, route, route.params);
+      const query = readQuery(c, route);
+      const format = route.method === "get" ? chooseFormat(c, formatsOf(route)) : "json";
+      const hasBody = route.body ?? route.documentedBody;
+      let bytes = hasBody ? await readBytes(c, (size) => ticket.grow(weightOf(size))) : NO_BYTES;
+      const arrivedAt = performance.now();
+      const sent = route.body && decodeJson(bytes);
+      const body = route.body && validate(route.body, sent);
+      // A call may wait for long, and would keep its bytes meanwhile.
+      if (route.body) bytes = NO_BYTES;
+      // A body can take minutes to come, and a key can be revoked meanwhile.
+      if (caller && arrivedAt - began > RECHECK_MS) await this.authorize(c, route.roles);
+      const { turn } = ticket;
+      return await handle({
+        c,
+        caller,
+        params,
+        query,
+        format,
+        bytes,
+        sent,
+        body,
+        arrivedAt,
+        ticket,
+        turn,
+      } as Checked<R>);
+    } finally {
+      ticket.close();
+    }
+  }
+
+  #known(c: Context): Caller | undefined {
+    const secret = bearerOf(c);
+    return secret ? this.credentials.known(secret) : undefined;
+  }
+
+  /** For a key that memory does not know. It may have been made a moment ago, but most such calls end in a 401. */
+  #identify(c: Context): Promise<Caller> {
+    return this.#admitted(PARTIES.stranger, async () => {
+      const secret = bearerOf(c);
+      if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
+      const caller = await this.credentials.find(secret);
+      if (!caller) throw new Refusal("unauthorized", "This key is not known, or was revoked.");
+      return caller;
+    });
+  }
+
+  async #admitted<T>(party: string, work: () => Promise<T>): Promise<T> {
+    const ticket = this.#scheduler.admit(party, "reads", 1);
+    return work().finally(ticket.close);
+  }
+
+  async #answerTo(err: unknown, c: Context): Promise<Response> {
+    if (err instanceof HTTPException) return err.getResponse();
+    const response = refuse(this.#refusalFor(err, c));
+    // At random, so that refusals which came together are not repeated together.
+    if (response.status === 429) await sleep(WAITS.refusalMs * (1 - Math.random() / 2));
+    return response;
+  }
+
+  #refusalFor(err: unknown, c: Context): Refusal {
+    if (err instanceof Refusal) return err;
+    if (err instanceof Outage)
+      return new Refusal("unavailable", `${err.store} did not answer. Send the same request again.`);
+    reportUnlessOutage(this.log, "a request failed", err, { route: `${c.req.method} ${c.req.routePath}` });
+    return new Refusal("internal", "Something went wrong here. It is safe to send the same request again.");
+  }
+}
+
+const bearerOf = (c: Context) => /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
+
+function trafficOf(c: Context, route: Route, caller: Caller | null): Traffic {
+  if (route.accepts) return "accepts";
+  if (route.method !== "get") return route.brakes && caller?.role === "desk" ? "brakes" : "changes";
+  const streams = route.stream && c.req.header("accept")?.includes(MEDIA_TYPES.stream);
+  return streams || (route.prefer && preferredWaitMs(c.req.header("prefer"), 0) > 0) ? "waits" : "reads";
 }
 
 /** Slashes are doubled, or left at the end, where a base URL and a path are joined. Pages redirect by themselves. */
@@ -152,22 +212,4 @@ function withoutStraySlashes(path: string): string {
   return path.replace(/^\/+(v1|healthz|readyz|metrics|openapi\.json)(?:\/+(.*[^/]))?\/*$/, (_, top, rest) =>
     rest ? `/${top}/${rest}` : `/${top}`,
   );
-}
-
-/** A malformed id names nothing, unless the route is there to create what it names. */
-function readParams(c: Context, route: Route, schema: NonNullable<Route["params"]>) {
-  if (route.method === "put") return validate(schema, c.req.param());
-  const params = schema.safeParse(c.req.param());
-  if (params.success) return params.data;
-  const [issue] = params.error.issues;
-  throw new Refusal("not_found", `The ${issue?.path.join(".")} in the path is malformed: ${issue?.message}.`);
-}
-
-/** As in a body, what we would ignore is refused: `?quantity=1` must not accept the whole quote. */
-function readQuery(c: Context, route: Route) {
-  const takesNone = route.roles.length > 0 && c.req.url.includes("?");
-  if (!route.query && !takesNone) return undefined;
-  const twice = Object.entries(c.req.queries()).find(([, values]) => values.length > 1);
-  if (twice) throw invalid({ path: twice[0], message: "is given twice" });
-  return validate(route.query ?? NO_FIELDS, c.req.query());
 }

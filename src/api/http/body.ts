@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Context } from "hono";
-import { invalid, Refusal } from "../../platform/refusal.ts";
+import { invalid, orRefusal, Refusal } from "../../platform/refusal.ts";
 import { parseJson } from "./json.ts";
 import type { HttpEnv } from "./route.ts";
 
@@ -10,8 +10,12 @@ const COMPRESSIONS = /\b(gzip|deflate|br|zstd|compress)\b/i;
 
 export const tooLarge = () => new Refusal("too_large", "A body may have at most 2 MiB.");
 
-export async function readBytes({ env: { incoming } }: Context<HttpEnv>): Promise<Buffer> {
-  const bytes = await collect(incoming);
+/** `onSize` hears how much has come, and may throw to refuse it. */
+export async function readBytes(
+  { env: { incoming } }: Context<HttpEnv>,
+  onSize = (_bytes: number) => {},
+): Promise<Buffer> {
+  const bytes = await collect(incoming, onSize);
   const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
   const encoding = isGzip ? "gzip" : COMPRESSIONS.exec(incoming.headers["content-encoding"] ?? "")?.[0];
   // A relay may unpack a body and pass its header on, so the header alone is no reason to refuse.
@@ -20,7 +24,7 @@ export async function readBytes({ env: { incoming } }: Context<HttpEnv>): Promis
 }
 
 /** Straight from the socket: Hono's own limit goes through a web stream, which is slow. */
-function collect(incoming: HttpEnv["Bindings"]["incoming"]): Promise<Buffer> {
+function collect(incoming: HttpEnv["Bindings"]["incoming"], onSize: (bytes: number) => void): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     if (Number(incoming.headers["content-length"]) > MAX_BODY_BYTES) return reject(tooLarge());
     const cutOff = () => reject(invalid({ path: "", message: "was cut off" }));
@@ -30,12 +34,13 @@ function collect(incoming: HttpEnv["Bindings"]["incoming"]): Promise<Buffer> {
     function take(chunk: Buffer) {
       size += chunk.length;
       chunks.push(chunk);
-      if (size <= MAX_BODY_BYTES) return;
+      const refusal = size > MAX_BODY_BYTES ? tooLarge() : orRefusal(() => onSize(size));
+      if (!refusal) return;
       incoming.off("data", take).pause();
-      reject(tooLarge());
+      reject(refusal);
     }
     incoming.on("data", take).on("error", cutOff);
-    incoming.on("end", () => resolve(Buffer.concat(chunks)));
+    incoming.on("end", () => resolve(Buffer.concat(chunks.splice(0))));
   });
 }
 

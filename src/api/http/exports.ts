@@ -3,14 +3,14 @@ import type { ServerResponse } from "node:http";
 import { setInterval } from "node:timers/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
-import { accepts } from "hono/accepts";
 import type { Caller } from "../../access/caller.ts";
+import { BOUNDS } from "../../platform/bounds.ts";
 import { type CsvList, csvHeader, csvLines, LINE_END } from "../../platform/csv.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { Spool } from "../../platform/postgres/spool.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid, Refusal } from "../../platform/refusal.ts";
 import { within } from "../../platform/time.ts";
@@ -18,8 +18,6 @@ import type { Api } from "./api.ts";
 import { API_HEADERS } from "./respond.ts";
 import type { HttpEnv } from "./route.ts";
 
-/** On one edge. Each holds a connection. */
-export const MAX_EXPORTS = 4;
 /** So that the desk always has room. Each counterparty may have one. */
 const MAX_BY_COUNTERPARTIES = 2;
 /** Few enough that writing them delays no other request by more than some milliseconds. */
@@ -27,7 +25,7 @@ const ROWS_PER_READ = 500;
 /** While a reader has stalled. An edge hears of a revocation within a second, so an export breaks off within 5 s. */
 const KEY_CHECK_MS = 1000;
 
-/** While a snapshot is held, Postgres cannot clear away old rows, so no reader may keep one for long. */
+/** An export has a place that others are waiting for, so no reader may keep one for long. */
 const LIMITS = {
   /** For a reader to take what it was last sent. */
   stallMs: 30_000,
@@ -37,9 +35,6 @@ const LIMITS = {
 /** Its quote is never closed, so a CSV parser refuses the file, and a spreadsheet shows it. */
 const BROKEN_OFF = `${LINE_END}"INCOMPLETE: this export broke off. Ask for it again.`;
 
-export const wantsCsv = (c: Context) =>
-  accepts(c, { header: "Accept", supports: ["application/json", "text/csv"], default: "" }) === "text/csv";
-
 /** Throws once the key that asked for an export is revoked. */
 type CheckKey = () => Promise<unknown>;
 
@@ -47,14 +42,16 @@ type CheckKey = () => Promise<unknown>;
 class Abandoned extends Error {}
 
 /**
- * Streams lists as CSV, each from one snapshot and no faster than it is read. Only a whole export gets its last line
- * end and HTTP's last chunk.
+ * Streams lists as CSV, each from one snapshot. Only a whole export gets its last line end and HTTP's last chunk.
+ *
+ * While a snapshot is held, Postgres cannot clear away old rows, and everything that changes often slows down. So the
+ * list is read at full speed, and spooled for a reader who is slower.
  */
 export class Exports {
   /** The counterparty of each that is under way, or null for the desk and ops. */
   readonly #running: (string | null)[] = [];
 
-  /** `postgres` is a pool of MAX_EXPORTS connections that nothing else uses. */
+  /** `postgres` is a pool that nothing else uses, with two connections for each export. */
   constructor(
     private readonly postgres: Postgres,
     private readonly api: Pick<Api, "authorize">,
@@ -73,7 +70,7 @@ export class Exports {
     const { outgoing } = c.env;
     try {
       const checkKey = () => this.api.authorize(c, [role]);
-      await this.postgres.transaction((tx) => this.#stream(tx, list, outgoing, checkKey), "snapshot");
+      await this.#stream(list, outgoing, checkKey);
       outgoing.end(LINE_END);
     } catch (error) {
       if (!outgoing.headersSent) throw error;
@@ -91,30 +88,46 @@ export class Exports {
   #admit(counterpartyId: string | null): void {
     const others = this.#running.filter((id) => id !== null);
     const isFull = counterpartyId && (others.includes(counterpartyId) || others.length >= MAX_BY_COUNTERPARTIES);
-    if (isFull || this.#running.length >= MAX_EXPORTS) {
+    if (isFull || this.#running.length >= BOUNDS.exports) {
       throw new Refusal("too_many_requests", "Too many exports are under way. Ask for this one again shortly.");
     }
     this.#running.push(counterpartyId);
   }
 
-  async #stream<Row extends object>(tx: Transaction, list: CsvList<Row>, outgoing: ServerResponse, checkKey: CheckKey) {
+  async #stream<Row extends object>(list: CsvList<Row>, outgoing: ServerResponse, checkKey: CheckKey) {
     const { stallMs, totalMs } = this.limits;
     const deadline = performance.now() + totalMs;
-    // The transaction is idle while the reader catches up. It locks no rows.
-    await tx.query(sql`select set_config('idle_in_transaction_session_timeout', ${String(2 * stallMs)}, true)`);
-    // Only the last row outlives this, so the rest are collected young.
-    async function linesAfter(previous: Row | undefined) {
-      const rows = await list.read(tx, previous, ROWS_PER_READ);
-      return { last: rows.at(-1), lines: Buffer.from(LINE_END + csvLines(list, rows)) };
-    }
-    let page = await linesAfter(undefined);
-    outgoing.writeHead(200, headersFor(list.name)).write(csvHeader(list));
-    for (; page.last; page = await linesAfter(page.last)) {
-      if (performance.now() > deadline) throw new Abandoned(`it took over ${totalMs / 1000} s`);
-      await checkKey();
-      if (!outgoing.write(page.lines)) await drained(outgoing, stallMs, checkKey);
+    const spool = new Spool(this.postgres);
+    const readerDone = new AbortController();
+    const filling = this.postgres.transaction((tx) => fill(spool, list, tx, readerDone.signal), "snapshot");
+    const filled = filling.catch(() => {}).finally(() => spool.end());
+    try {
+      for await (const lines of spool.read()) {
+        if (!outgoing.headersSent) outgoing.writeHead(200, headersFor(list.name));
+        if (performance.now() > deadline) throw new Abandoned(`it took over ${totalMs / 1000} s`);
+        await checkKey();
+        if (!outgoing.write(lines)) await drained(outgoing, stallMs, checkKey);
+      }
+      await filling;
+    } finally {
+      readerDone.abort();
+      await filled;
+      // If this fails, a later export deletes the pages.
+      await spool.close().catch(() => {});
     }
   }
+}
+
+/** The first page has the header, so nothing is sent before the first rows have been read. */
+async function fill<Row extends object>(spool: Spool, list: CsvList<Row>, tx: Transaction, signal: AbortSignal) {
+  // Only the last row outlives this, so the rest are collected young.
+  async function spoolAfter(previous: Row | undefined) {
+    const rows = await list.read(tx, previous, ROWS_PER_READ);
+    const lines = rows.length > 0 ? LINE_END + csvLines(list, rows) : "";
+    await spool.write(Buffer.from(previous ? lines : csvHeader(list) + lines));
+    return rows.at(-1);
+  }
+  for (let last = await spoolAfter(undefined); last && !signal.aborted; ) last = await spoolAfter(last);
 }
 
 const headersFor = (name: string) => ({

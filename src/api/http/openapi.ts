@@ -83,12 +83,11 @@ function successesOf(route: Route) {
 }
 
 function refusalsOf(route: Route) {
-  const codes = new Set<RefusalCode>(route.problems).add("internal");
+  const codes = new Set<RefusalCode>(route.problems).add("internal").add("too_many_requests");
   // A route that asks for a key refuses any query that it does not know.
   if (route.body || route.query || route.roles.length > 0) codes.add("invalid_request");
   if (route.method === "get") codes.add("not_acceptable");
   if (route.body) codes.add("too_large").add("unsupported_encoding");
-  if (route.csv) codes.add("too_many_requests");
   if (route.params) codes.add("not_found");
   if (route.roles.length > 0) codes.add("unauthorized").add("forbidden").add("unavailable");
   if (route.idempotencyKey) codes.add("idempotency_key_reused");
@@ -100,7 +99,7 @@ function refusalsOf(route: Route) {
       const these = [...codes].filter((code) => PROBLEMS[code][0] === status);
       const description = these.map((code) => `\`${code}\`: ${PROBLEMS[code][1]}.`).join(" ");
       const examples = Object.fromEntries(
-        these.map((code) => [code, { value: problemOf(new Refusal(code, `${PROBLEMS[code][1]}.`)) }]),
+        these.map((code) => [code, { value: problemOf(new Refusal(code, `${PROBLEMS[code][1]}.`).toJSON()) }]),
       );
       const content = { "application/problem+json": { schema: ProblemSchema, examples } };
       return [status, { description, headers: answerHeadersOf(route, status), content }];

@@ -15,6 +15,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   wrong_state: [409, "Not possible in the present state"],
   version_conflict: [409, "It has changed since you read it"],
   halted: [409, "Trading is halted"],
+  expired: [409, "Its expiry has passed"],
   credit_limit: [409, "Over the credit limit"],
   position_limit: [409, "Over the position limit"],
   out_of_bounds: [409, "Outside the instrument's bounds"],
@@ -24,15 +25,15 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   unsupported_encoding: [415, "The body is compressed"],
   idempotency_key_reused: [422, "The Idempotency-Key was used for something else"],
   backlog_full: [429, "Too many undecided accepts"],
-  too_many_requests: [429, "Too many reads at once"],
+  too_many_requests: [429, "Too many calls at once"],
   internal: [500, "Internal error"],
   unavailable: [503, "Not known: send it again"],
 };
 
 /** A refusal as RFC 9457 describes one. */
-export function problemOf({ code, message, extra }: Refusal) {
-  const [status, title] = PROBLEMS[code];
-  return { type: `urn:firmquote:problem:${code}`, title, status, code, detail: message, ...extra };
+export function problemOf(refusal: ReturnType<Refusal["toJSON"]>) {
+  const [status, title] = PROBLEMS[refusal.code];
+  return { type: `urn:firmquote:problem:${refusal.code}`, title, status, ...refusal };
 }
 
 export const ProblemSchema = z
@@ -63,11 +64,3 @@ export const ProblemSchema = z
     description:
       "An error (RFC 9457). A 409 also holds the present state of the `quote`, `trade`, `order`, `request`, `counterparty` or `instrument`.",
   });
-
-/** A refusal as an item of a batch's results. */
-export const itemErrorOf = ({ code, message, extra }: Refusal) => ({
-  status: "error",
-  code,
-  detail: message,
-  ...extra,
-});

@@ -21,6 +21,6 @@ export function respond(status: number, json: string, extra?: Record<string, str
 }
 
 export function refuse(refusal: Refusal): Response {
-  const problem = problemOf(refusal);
+  const problem = problemOf(refusal.toJSON());
   return respond(problem.status, JSON.stringify(problem));
 }

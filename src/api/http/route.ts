@@ -1,14 +1,17 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import type { Caller, Role, SCOPES } from "../../access/caller.ts";
+import type { Access, CallerOf } from "../../access/caller.ts";
+import type { Parsed } from "../../commands/command.ts";
+import type { Turn } from "../../platform/lanes.ts";
 import type { RefusalCode } from "../../platform/refusal.ts";
 import type { Format } from "./formats.ts";
+import type { Ticket } from "./scheduler.ts";
 
 export type HttpEnv = { Bindings: HttpBindings };
 
 /** All that there is to know about a route from outside. Its checks and its OpenAPI entry both follow from this. */
-export interface Route {
+export interface Route extends Access {
   /** The operation's name in the OpenAPI document. */
   name: string;
   tag: string;
@@ -17,21 +20,23 @@ export interface Route {
   method: "get" | "post" | "put" | "delete";
   /** With parameters in braces. */
   path: string;
-  /** Who may call it. With none, it asks for no credential. */
-  roles: readonly Role[];
   /** For a route with no roles that checks a Bearer key itself, if one is sent. */
   takesKey?: true;
-  /** The scope that a key of each role needs. A route by which the desk changes something must name one. */
-  scopes?: { [R in keyof typeof SCOPES]?: (typeof SCOPES)[R][number] };
   params?: z.ZodObject;
   /** The parameter of the path that may hold bare slashes. */
   slashesIn?: string;
   query?: z.ZodObject;
   body?: z.ZodType;
-  /** For a route that reads its own body: this is documented, and not checked. */
+  /** For a route that reads `bytes` itself: this is documented, and not checked. */
   documentedBody?: z.ZodType;
-  /** Set by routes that go through `Api.change`. */
+  /** Set by the routes of commands. */
   idempotencyKey?: "required" | "honoured";
+  /** For a route that takes accepts: one, or a batch. */
+  accepts?: "one" | "batch";
+  /** For a route with no roles: the counterparty in whose lane a call goes, if that is known. */
+  partyOf?(c: Context): string | undefined;
+  /** For the route of a command that can be a brake. */
+  brakes?: boolean;
   /** What `Prefer` does here. */
   prefer?: string;
   /** False for callers whose own rule for retries a `Retry-After` would override. */
@@ -48,17 +53,22 @@ export interface Route {
   problems?: readonly RefusalCode[];
 }
 
-type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
-
 /** A request that has passed its route's checks. */
 export interface Checked<R extends Route> {
   c: Context<HttpEnv>;
-  caller: R["roles"] extends readonly [] ? null : Extract<Caller, { role: R["roles"][number] }>;
+  caller: R["roles"] extends readonly [] ? null : CallerOf<R>;
   params: Parsed<R["params"]>;
   query: Parsed<R["query"]>;
   body: Parsed<R["body"]>;
   /** The body before its schema read it. */
   sent: unknown;
+  /** The body as it came, for a route with a `documentedBody`. */
+  bytes: Buffer;
+  /** When the whole request had been read, by `performance.now()`. */
+  arrivedAt: number;
+  ticket: Ticket;
+  /** The ticket's. Whatever uses the shared connections does so in a turn. */
+  turn: Turn;
   /** What the Accept header of a GET prefers. A change is always answered in JSON. */
   format: Format;
 }

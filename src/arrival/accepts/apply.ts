@@ -1,20 +1,24 @@
 import { goodUntil } from "../../access/revocations.ts";
-import { Ledger, lockCounterparties, lockInstruments } from "../../books/limits/ledger.ts";
-import { findReservations } from "../../books/limits/reservations.ts";
-import { RESTRICTIONS } from "../../books/quotes/gate.ts";
+import { footprintOf, Ledger, lockCounterparties, lockInstruments } from "../../books/limits/ledger.ts";
+import { Reservations } from "../../books/limits/reservations.ts";
 import { groupsOf, lockGroups } from "../../books/quotes/groups.ts";
 import { isLive } from "../../books/quotes/quote.ts";
-import { instrumentsOf, lockQuotesToDecide, type QuoteToDecide, unreservedDealsOf } from "../../books/quotes/store.ts";
+import { instrumentsOf, lockQuotesToDecide, type QuoteToDecide } from "../../books/quotes/store.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
+import { MASS_CANCELS } from "../../books/quotes/withdrawn.ts";
 import { Booking } from "../../books/trades/book.ts";
+import { WAITS } from "../../platform/bounds.ts";
 import { byId } from "../../platform/collections.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, sql } from "../../platform/postgres/sql.ts";
 import { allAtOnce, NOW } from "../../platform/postgres/statement.ts";
+import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Attempt, PendingAccept } from "../inbox/record.ts";
-import { deleteSaved, findSaved, merged, savedCredentialsOf } from "../inbox/saved.ts";
-import type { Outstanding } from "../withdrawals/records.ts";
-import { type Applied, Decisions } from "./decisions.ts";
+import type { SavedAttempt } from "../inbox/saved.ts";
+import { deleteSaved, findSaved, savedCredentialsOf, withLostAttempts } from "../inbox/saved.ts";
+import type { Outstanding } from "../withdrawals/cover.ts";
+import type { Applied } from "./batch.ts";
+import { DecidedBatch } from "./batch.ts";
 import { findOutcomes } from "./outcome-store.ts";
 import { Rivals } from "./rivals.ts";
 
@@ -24,76 +28,89 @@ import { Rivals } from "./rivals.ts";
 export interface Arrivals {
   /** As of just after the records were read. */
   withdrawals: Outstanding;
-  readWithdrawals(): Promise<Outstanding>;
   firstAccepts: FirstAccepts;
 }
 
 /** Decides accepts of different quotes, usually in two round trips: one to lock and read, and one to write and commit. */
 export function applyAccepts(postgres: Postgres, recorded: PendingAccept[], arrivals: Arrivals): Promise<Applied> {
-  const quoteIds = recorded.map((accept) => accept.quoteId);
-  const credentials = new Set(recorded.flatMap((accept) => accept.attempts.map((attempt) => attempt.credentialId)));
-  return postgres.transaction(async (tx) => {
-    const [, locked, counterparties, instruments, [reservations, outcomes, saved, revoked, restrictions, now]] =
-      await tx.pipeline(
-        lockGroups(groupsOf(quoteIds)),
-        lockQuotesToDecide(quoteIds),
-        lockCounterparties(recorded.map((accept) => accept.counterpartyId)),
-        lockInstruments(instrumentsOf(quoteIds)),
-        // The reads come after the locks, so that they see what was committed while we waited.
-        allAtOnce(
-          findReservations(unreservedDealsOf(quoteIds)),
-          findOutcomes(quoteIds),
-          findSaved(quoteIds),
-          goodUntil(sql`${array("text", [...credentials])} || ${savedCredentialsOf(quoteIds)}`),
-          RESTRICTIONS,
-          NOW,
-        ),
-      );
-    const batch = inOrderOfArrival(recorded, saved, revoked);
-    // An attempt that only Postgres showed us may be later than our look at the withdrawals.
-    const looksAgain = batch.some(({ accept, attempt }) => attempt && !accept.attempts.includes(attempt));
-    const withdrawals = looksAgain ? await arrivals.readWithdrawals() : arrivals.withdrawals;
-
-    const quotes = byId(locked);
-    const stored = new Map(outcomes.map(({ quoteId, body }) => [quoteId, body]));
-    const booking = new Booking(new Ledger(counterparties, instruments, reservations), now, recorded.length);
-    const decisions = new Decisions(locked, booking, looksAgain ? await tx.run(RESTRICTIONS) : restrictions, now);
-    const { applied } = decisions;
-
-    const inBatch = new Set(batch.map(({ accept }) => accept.quoteId));
-    const siblings = locked.filter((quote) => quote.groupId && isLive(quote) && !inBatch.has(quote.id));
-    const rivals = await Rivals.find(tx, siblings, arrivals.firstAccepts);
-
-    /** Puts an accept off if something that arrived before it may still end its quote, and says whether it did. */
-    function defers(quote: QuoteToDecide, accept: PendingAccept, { stamp }: Attempt): boolean {
-      const earlier = rivals.before(quote, stamp);
-      if (!isLive(quote) || (earlier.length === 0 && !withdrawals.mayPrecede(quote, stamp))) return false;
-      applied.deferred.push(accept, ...earlier);
-      rivals.add(quote, stamp);
-      saved.delete(quote.id);
-      return true;
-    }
-
-    for (const { accept, attempt } of batch) {
-      const { quoteId, counterpartyId } = accept;
-      const quote = quotes.get(quoteId);
-      if (quote?.counterpartyId !== counterpartyId) applied.unknown.push({ quoteId, counterpartyId, body: null });
-      else if (!attempt) applied.dropped.push(accept);
-      else if (!defers(quote, accept, attempt)) decisions.make(quote, attempt, stored.get(quoteId));
-    }
-
-    const done = [...saved].flatMap(([quoteId, attempts]) => attempts.map((attempt) => ({ quoteId, attempt })));
-    tx.write(...decisions.writes(), ...deleteSaved(done));
-    return applied;
-  }, "prepared");
+  const work = (tx: Transaction) => decideAll(tx, recorded, arrivals);
+  return postgres.transaction(work, "prepared", { lockWaitMs: WAITS.batchLockMs });
 }
 
-/** Each accept that has an attempt in either store, with the first that counts, if its credentials left it one. */
+async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: Arrivals): Promise<Applied> {
+  const quoteIds = recorded.map((accept) => accept.quoteId);
+  const credentials = new Set(recorded.flatMap((accept) => accept.attempts.map((attempt) => attempt.credentialId)));
+  const [, locked, counterparties, instruments, [outcomes, saved, revoked, massCancels, now]] = await tx.pipeline(
+    lockGroups(groupsOf(quoteIds)),
+    lockQuotesToDecide(quoteIds),
+    lockCounterparties(recorded.map((accept) => accept.counterpartyId)),
+    lockInstruments(instrumentsOf(quoteIds)),
+    // The reads come after the locks, so that they see what was committed while we waited.
+    allAtOnce(
+      findOutcomes(quoteIds),
+      findSaved(quoteIds),
+      goodUntil(sql`${array("text", [...credentials])} || ${savedCredentialsOf(quoteIds)}`),
+      MASS_CANCELS,
+      NOW,
+    ),
+  );
+  const quotes = byId(locked);
+  const stored = new Map(outcomes.map(({ quoteId, body }) => [quoteId, body]));
+  const inBatch = new Set(quoteIds);
+  const live = locked.filter(isLive);
+
+  const ledger = new Ledger(counterparties, instruments, new Reservations(live));
+  if (ledger.mayHaveReservations) {
+    const toCheck = live.filter((quote) => inBatch.has(quote.id) && !quote.reserve);
+    await ledger.sumIfTight(
+      tx,
+      toCheck.map((quote) => footprintOf(quote)),
+    );
+  }
+  const batch = new DecidedBatch(locked, new Booking(ledger, now, recorded.length), massCancels, now);
+  const { applied } = batch;
+  const rivals = await Rivals.find(
+    tx,
+    live.filter((quote) => !inBatch.has(quote.id)),
+    arrivals.firstAccepts,
+  );
+
+  /** Puts an accept off if something that arrived before it may still end its quote, and says whether it did. */
+  function defers(quote: QuoteToDecide, accept: PendingAccept, { stamp }: Attempt): boolean {
+    if (!isLive(quote)) return false;
+    const [withdrawal, earlier] = [arrivals.withdrawals.before(quote, stamp), rivals.before(quote, stamp)];
+    if (!withdrawal && earlier.length === 0) return false;
+    const reason = withdrawal
+      ? `the withdrawal ${withdrawal} arrived first, and is not done`
+      : "an accept in its group arrived first, and is not decided";
+    applied.deferred.push({ accept, reason, rivals: earlier.filter(({ quoteId }) => !inBatch.has(quoteId)) });
+    rivals.add(quote, stamp);
+    return true;
+  }
+
+  const done: SavedAttempt[] = [];
+  for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, revoked)) {
+    const { quoteId, counterpartyId } = accept;
+    const quote = quotes.get(quoteId);
+    if (quote?.counterpartyId !== counterpartyId) applied.unknown.push({ quoteId, counterpartyId, body: null });
+    else if (!attempt) applied.dropped.push(accept);
+    else if (defers(quote, accept, attempt)) continue;
+    else batch.decide(quote, attempt, stored.get(quoteId));
+    // If the accept is dropped, a later attempt under another credential stays saved.
+    if (saved.has(quoteId))
+      done.push(...(attempt ? (saved.get(quoteId) ?? []) : attempts).map((attempt) => ({ quoteId, attempt })));
+  }
+  tx.write(...batch.writes(), ...deleteSaved(done));
+  return applied;
+}
+
+/** Each accept with its attempts in both stores, and the first that counts, if its credentials have left it one. */
 function inOrderOfArrival(recorded: PendingAccept[], saved: Map<string, Attempt[]>, revoked: Map<string, number>) {
   const counts = ({ credentialId, receivedAt }: Attempt) => receivedAt <= (revoked.get(credentialId) ?? Infinity);
   return recorded
-    .map((accept) => ({ accept, attempts: merged(accept.attempts, saved.get(accept.quoteId)) }))
-    .filter(({ attempts }) => attempts.length > 0)
-    .map(({ accept, attempts }) => ({ accept, attempt: attempts.find(counts) }))
+    .map((accept) => {
+      const attempts = withLostAttempts(accept.attempts, saved.get(accept.quoteId));
+      return { accept, attempts, attempt: attempts.find(counts) };
+    })
     .sort((a, b) => (a.attempt?.stamp ?? 0) - (b.attempt?.stamp ?? 0));
 }

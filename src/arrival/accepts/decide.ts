@@ -1,7 +1,7 @@
 import Big from "big.js";
 import type { Obstacle } from "../../books/limits/check.ts";
-import type { Closure } from "../../books/quotes/gate.ts";
 import type { QuoteToDecide } from "../../books/quotes/store.ts";
+import type { Closure } from "../../books/quotes/withdrawn.ts";
 import type { Attempt, Stated } from "../inbox/record.ts";
 import type { Reason } from "./outcome.ts";
 

@@ -1,70 +1,42 @@
-import { batched } from "../../platform/batch.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BOUNDS, WAITS } from "../../platform/bounds.ts";
 import { noteUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
 import { redisOutage } from "../../platform/redis.ts";
-import { type Incoming, isNew, MAX_BATCH, type RecordStatus } from "../inbox/inbox.ts";
-import { type AcceptQueue, jobName } from "./queue.ts";
-import type { ResultChannel } from "./result-channel.ts";
-
-/** A job that is not decided by then no longer holds the next one back. */
-const NEXT_JOB_WAIT_MS = 50;
-
-interface Entry {
-  quoteId: string;
-  counterpartyId: string;
-  /** Set once Redis has replied. */
-  status?: RecordStatus;
-}
-
-const mayBeNew = ({ status }: Entry) => status === undefined || isNew(status);
+import type { AcceptRef } from "../inbox/record.ts";
+import type { AcceptQueue } from "./queue.ts";
+import { jobName } from "./queue.ts";
 
 /**
- * Puts an edge's accepts on the queue, one job at a time. The next job waits briefly for the result of this one, and
- * names all that came meanwhile. So under load a job and its transaction are shared by many accepts, and an idle edge
- * sends one at once.
+ * Names each accept that an edge records in a job, which ops can find in Bull Board. No accept waits for its job, so
+ * jobs are kept few: an idle edge sends one at once, and the next names all that came in the meantime.
  */
 export class JobSender {
-  readonly #send = batched((entries: Entry[]) => this.#sendJob(entries), MAX_BATCH);
-  #lastJobBroughtResults = false;
+  readonly #unsent: AcceptRef[] = [];
+  #sending = false;
 
   constructor(
     private readonly queue: AcceptQueue,
-    private readonly results: ResultChannel,
     private readonly log: Log,
   ) {}
 
-  /**
-   * `recording` is on its way to Redis over the queue's own connection, so a job that follows it finds the records there.
-   * Not waiting for the reply saves a round trip, and a job that names a repeat does no harm. But after a job that
-   * brought no result we do wait, so that repeats never pile up in a queue that is standing still.
-   */
-  async add(accepts: Incoming[], recording: Promise<RecordStatus[]>): Promise<void> {
-    const entries = accepts.map(({ quoteId, sender }): Entry => ({ quoteId, counterpartyId: sender.counterpartyId }));
-    const goesAhead = this.#lastJobBroughtResults;
-    if (goesAhead) void this.#send(entries);
-    const statuses = await recording;
-    for (const [i, entry] of entries.entries()) entry.status = statuses[i];
-    if (!goesAhead) void this.#send(entries.filter(mayBeNew));
+  add(accepts: AcceptRef[]): void {
+    this.#unsent.push(...accepts);
+    if (!this.#sending) void this.#sendAll();
   }
 
-  async #sendJob(entries: Entry[]): Promise<never[]> {
-    const accepts = entries.filter(mayBeNew).map(({ quoteId, counterpartyId }) => ({ quoteId, counterpartyId }));
-    if (accepts.length === 0) return [];
-    const watch = this.results.watch(
-      accepts.map(({ quoteId }) => quoteId),
-      null,
-    );
-    try {
-      await this.queue.add(jobName({ accepts }), { accepts }).catch(redisOutage);
-      // By now every entry has its status. One result shows that the job is done, and a repeat may never get one.
-      const first = entries.find(mayBeNew);
-      if (first) await watch.until([first.quoteId], NEXT_JOB_WAIT_MS);
-    } catch (err) {
-      this.log.warn({ err }, "could not enqueue; the sweep will take up what was recorded");
-      noteUnlessOutage("a job cannot be added", err);
+  async #sendAll(): Promise<void> {
+    this.#sending = true;
+    while (this.#unsent.length > 0) {
+      const job = { accepts: this.#unsent.splice(0, BOUNDS.batch) };
+      try {
+        await this.queue.add(jobName(job), job).catch(redisOutage);
+      } catch (err) {
+        this.log.warn({ err }, "could not add a job; its accepts are recorded, and will be decided");
+        noteUnlessOutage("a job cannot be added", err);
+      }
+      if (this.#unsent.length < BOUNDS.batch) await sleep(WAITS.jobGapMs, undefined, { ref: false });
     }
-    this.#lastJobBroughtResults = watch.found.size > 0;
-    this.results.unwatch(watch);
-    return [];
+    this.#sending = false;
   }
 }

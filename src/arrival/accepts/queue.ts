@@ -1,17 +1,17 @@
 import type { Queue } from "bullmq";
 import { z } from "zod";
+import { BOUNDS } from "../../platform/bounds.ts";
 import { UUID } from "../../platform/ids.ts";
 import { type Keyspace, openQueue } from "../../platform/redis.ts";
-import { MAX_BATCH } from "../inbox/inbox.ts";
 
 export const ACCEPT_QUEUE = "accepts";
 
-/** A job only says which pending records to look at. The counterparty is there for people who read Bull Board. */
+/** A job only wakes a worker. What it names is there for people who read Bull Board. */
 export const AcceptJob = z.object({
   accepts: z
     .array(z.object({ quoteId: z.string().regex(UUID, "must be a quote's id"), counterpartyId: z.string().optional() }))
     .min(1)
-    .max(MAX_BATCH),
+    .max(BOUNDS.batch),
 });
 
 export type AcceptJob = z.output<typeof AcceptJob>;

@@ -1,7 +1,6 @@
 import type { Running } from "../../platform/every.ts";
 import type { Log } from "../../platform/log.ts";
 import { Subscription } from "../../platform/subscription.ts";
-import { parseCopy } from "../inbox/inbox.ts";
 import type { Attempt } from "../inbox/record.ts";
 import type { Result } from "./outcome.ts";
 
@@ -82,7 +81,8 @@ export class ResultChannel implements Running {
       const quoteId = line.slice(0, UUID_LENGTH);
       const watches = this.#watches.get(quoteId);
       if (!watches) continue;
-      const result = parseCopy(quoteId, line.slice(UUID_LENGTH + 1));
+      const tab = line.indexOf("\t", UUID_LENGTH + 1);
+      const result = { quoteId, counterpartyId: line.slice(UUID_LENGTH + 1, tab), body: line.slice(tab + 1) || null };
       for (const watch of watches) watch.offer(result);
     }
   }

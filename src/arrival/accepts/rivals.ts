@@ -1,7 +1,7 @@
 import type { QuoteToDecide } from "../../books/quotes/store.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
-import type { AcceptRef } from "./set-aside.ts";
+import type { AcceptRef } from "../inbox/record.ts";
 
 /**
  * Within a group the earliest accept must be decided first, whichever job or worker has it. These are the accepts of

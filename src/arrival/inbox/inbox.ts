@@ -1,36 +1,42 @@
 import type { Redis, Result as Reply } from "ioredis";
 import { messageOf } from "../../platform/errors.ts";
-import { reportUnlessOutage } from "../../platform/internal-errors.ts";
-import type { Log } from "../../platform/log.ts";
 import { infoField, type Keyspace, redisOutage } from "../../platform/redis.ts";
 import type { RedisMemory } from "../../platform/redis-memory.ts";
 import type { Result } from "../accepts/outcome.ts";
 import type { ArrivalClock } from "../clock.ts";
-import { attemptJson, type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
+import { RECORD_FORMAT } from "../format.ts";
+import { type AcceptRef, attemptJson, type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
 import type { LateRepeat } from "./repeats.ts";
-import { ADMIT, ADMITTED, BACKLOG, CLEAR, OVERDUE, POSTPONE, WAITING_AFTER } from "./scripts.ts";
+import type { SavedAttempt } from "./saved.ts";
+import { ADMITTED, SCRIPTS } from "./scripts.ts";
+
+type Args = (string | number)[];
+type Texts = (string | null)[];
+type TakeReply = [
+  more: number,
+  dueInMs: number,
+  now: string,
+  ids: string[],
+  owners: string[],
+  records: Texts,
+  why: Texts,
+];
 
 declare module "ioredis" {
   interface RedisCommander<Context> {
-    admit(prefix: string, args: (string | number)[]): Reply<(string | number)[], Context>;
-    clear(prefix: string, args: (string | number)[]): Reply<null, Context>;
-    overdue(prefix: string, args: (string | number)[]): Reply<string[], Context>;
-    waitingAfter(prefix: string, args: (string | number)[]): Reply<[time: number, quoteId: string][], Context>;
-    postpone(prefix: string, quoteId: string, counterpartyId: string): Reply<null, Context>;
-    backlog(prefix: string): Reply<[string, number, number][], Context>;
+    admit(prefix: string, args: Args): Reply<string, Context>;
+    take(prefix: string, workerId: string, format: number): Reply<TakeReply | null, Context>;
+    release(prefix: string, workerId: string): Reply<null, Context>;
+    clear(prefix: string, args: Args): Reply<null, Context>;
+    postpone(prefix: string, args: Args): Reply<null, Context>;
+    recover(prefix: string, args: Args): Reply<number, Context>;
+    waitingAfter(prefix: string, args: Args): Reply<[time: number, quoteId: string][], Context>;
+    backlog(prefix: string): Reply<[string, number, number, number, string][], Context>;
   }
 }
 
-/** Lua takes about 8,000 arguments to a call, and a script spends two on an accept. */
-export const MAX_BATCH = 1000;
-/** Long enough for a double tap or a quick retry. After that, Postgres answers. */
-const COPY_MS = 10_000;
-/** A larger batch is a burst, in which copies would be most of Redis's work and of its memory. It is only published. */
-const MAX_COPIED = 32;
 /** New accepts are refused at this share of Redis's memory, so that workers can still drain it. */
 export const MEMORY_SHARE = 0.8;
-/** Copies are a convenience, so none is made past this share. */
-const COPIES_MEMORY_SHARE = 0.5;
 /** The wait for a replica, during which the connection serves nothing else. */
 const REPLICA_MS = 200;
 
@@ -40,6 +46,8 @@ export interface Incoming {
   sender: Sender;
   /** It may have other fields, such as the token. Only those of `Details` are recorded. */
   details: Details;
+  /** When the edge had read its request, by `performance.now()`. */
+  arrivedAt: number;
 }
 
 /** A null owner may see anyone's accept. */
@@ -49,35 +57,44 @@ export interface Lookup {
 }
 
 /**
- * What Redis knows of an accept: its result, why it has no record, or that its record is `new`, was `waiting` already,
- * or has had an `attempt_added` under another credential. `unavailable` is an outage, and `internal_error` any other
- * failure.
+ * What Redis knows of an accept: that its record is `new`, was `waiting` already, or has had an `attempt_added` under
+ * another credential, or else why it has none. `unavailable` is an outage, and `internal_error` any other failure.
  */
-export type RecordStatus =
-  | Result
-  | "new"
-  | "attempt_added"
-  | "waiting"
-  | "absent"
-  | "backlog_full"
-  | "memory_full"
-  | "unavailable"
-  | "internal_error";
+export type RecordStatus = (typeof ADMITTED)[number] | "absent" | "unavailable" | "internal_error";
 
-/** Whether Redis has just stored the attempt, which a worker has yet to hear of. */
+/** Whether Redis has just stored the attempt. */
 export const isNew = (status?: RecordStatus) => status === "new" || status === "attempt_added";
 
-const STATUSES: Record<number, RecordStatus> = {
-  [ADMITTED.new]: "new",
-  [ADMITTED.attemptAdded]: "attempt_added",
-  [ADMITTED.waiting]: "waiting",
-  [ADMITTED.backlogFull]: "backlog_full",
-  [ADMITTED.memoryFull]: "memory_full",
-};
+/** What a worker is to decide next. */
+export interface Taken {
+  accepts: PendingAccept[];
+  unreadable: (AcceptRef & { error: Error })[];
+  /** Whether more is ready at once. */
+  more: boolean;
+  /** How soon the next of those that were put off is due. */
+  dueInMs: number | undefined;
+  /** In milliseconds since the epoch, by the clock of `receivedAt`. */
+  now: number;
+}
+
+/** An accept is not to be tried again for `delayMs`, because of `reason`. An empty reason keeps the one it has. */
+export interface Postponement extends AcceptRef {
+  delayMs: number;
+  reason: string;
+}
+
+export interface Backlog {
+  counterpartyId: string;
+  count: number;
+  oldestMs: number;
+  /** How many of them are put off, and why the oldest of those is. */
+  postponed: number;
+  reason: string;
+}
 
 /**
- * The records of undecided accepts. These, not the jobs, say what was accepted and when, so nothing that is done to a
- * job can book what nobody accepted or lose what somebody did.
+ * The records of undecided accepts, in a queue for each counterparty. These, not the jobs, say what was accepted and
+ * when, so nothing that is done to a job can book what nobody accepted or lose what somebody did.
  */
 export class Inbox {
   private readonly redis: Redis;
@@ -85,63 +102,62 @@ export class Inbox {
 
   constructor(
     { redis, prefix }: Keyspace,
-    private readonly log: Log,
     private readonly memory: Pick<RedisMemory, "usedShare"> = { usedShare: 0 },
   ) {
     this.redis = redis;
     this.prefix = prefix;
-    const scripts = {
-      admit: ADMIT,
-      clear: CLEAR,
-      overdue: OVERDUE,
-      postpone: POSTPONE,
-      backlog: BACKLOG,
-      waitingAfter: WAITING_AFTER,
-    };
-    for (const [name, lua] of Object.entries(scripts)) redis.defineCommand(name, { numberOfKeys: 1, lua });
+    for (const [name, lua] of Object.entries(SCRIPTS)) redis.defineCommand(name, { numberOfKeys: 1, lua });
   }
 
-  /** Records attempts, and stamps the new ones. */
+  /** Records attempts, stamps the new ones, and wakes the workers. */
   async admit(arrivals: Incoming[], maxBacklog: number, clock: Pick<ArrivalClock, "args">): Promise<RecordStatus[]> {
-    const args: (string | number)[] = [maxBacklog, ...clock.args, Number(this.memory.usedShare > MEMORY_SHARE)];
-    for (const { quoteId, sender, details } of arrivals) {
-      args.push(quoteId, sender.counterpartyId, sender.credentialId, attemptJson(sender, details));
+    const args: Args = [maxBacklog, ...clock.args, Number(this.memory.usedShare > MEMORY_SHARE)];
+    const now = performance.now();
+    for (const { quoteId, sender, details, arrivedAt } of arrivals) {
+      args.push(quoteId, sender.counterpartyId, Math.floor(now - arrivedAt), attemptJson(sender, details));
     }
-    const replies = await this.redis.admit(this.prefix, args).catch(redisOutage);
-    return arrivals.map(({ quoteId }, i) => {
-      const reply = replies[i];
-      return typeof reply === "string" ? this.#readCopy(quoteId, reply) : (STATUSES[Number(reply)] ?? "internal_error");
-    });
+    const codes = await this.redis.admit(this.prefix, args).catch(redisOutage);
+    return arrivals.map((_, i) => ADMITTED[Number(codes[i])] ?? "internal_error");
   }
 
-  /** Looks without recording. An accept that is not this owner's is absent; a null owner sees all. */
+  /** Looks without recording. An accept that is not this owner's is absent. */
   async peek(lookups: Lookup[]): Promise<RecordStatus[]> {
-    const ids = lookups.map(({ quoteId }) => quoteId);
-    // Records first: one that is gone by the time we look has its outcome stored already.
-    const [records, copies] = await Promise.all([
-      this.#records(ids),
-      this.redis.mget(ids.map((id) => `${this.prefix}:result:${id}`)).catch(redisOutage),
-    ]);
+    const records = await this.#records(lookups.map(({ quoteId }) => quoteId));
     return lookups.map(({ quoteId, owner }, i) => {
-      const [record, copy] = [records[i], copies[i]];
-      if (copy) return this.#readCopy(quoteId, copy);
-      return record ? this.#statusFor(owner, quoteId, record) : "absent";
+      const accept = this.#parse(quoteId, records[i]);
+      // The worker that meets an unreadable record raises the alarm.
+      if (accept instanceof Error) return owner === null ? "waiting" : "internal_error";
+      return accept && (owner ?? accept.counterpartyId) === accept.counterpartyId ? "waiting" : "absent";
     });
   }
 
   /** The accepts of those of these quotes that have one. A record that cannot be read goes to `onUnreadable`. */
-  async read(quoteIds: string[], onUnreadable: (quoteId: string, error: Error) => void): Promise<PendingAccept[]> {
+  async read(quoteIds: string[], onUnreadable?: (quoteId: string, error: Error) => void): Promise<PendingAccept[]> {
     const records = await this.#records(quoteIds);
     return quoteIds.flatMap((quoteId, i) => {
-      try {
-        const record = records[i];
-        return record ? parseRecord(quoteId, record) : [];
-      } catch (cause) {
-        const where = `field ${quoteId} of ${this.prefix}:pending`;
-        onUnreadable(quoteId, new Error(`The record in ${where} cannot be read: ${messageOf(cause)}`, { cause }));
-        return [];
-      }
+      const accept = this.#parse(quoteId, records[i]);
+      if (!(accept instanceof Error)) return accept ?? [];
+      onUnreadable?.(quoteId, accept);
+      return [];
     });
+  }
+
+  /** A fair batch for this worker. Each accept stays here until it is cleared. */
+  async take(workerId: string): Promise<Taken> {
+    const reply = await this.redis.take(this.prefix, workerId, RECORD_FORMAT).catch(redisOutage);
+    const [more, dueInMs, now, ids = [], owners = [], records = [], why = []] = reply ?? [];
+    const taken: Taken = { accepts: [], unreadable: [], more: more === 1, dueInMs, now: Number(now) };
+    for (const [i, quoteId] of ids.entries()) {
+      const accept = this.#parse(quoteId, records[i]);
+      if (accept instanceof Error) taken.unreadable.push({ quoteId, counterpartyId: owners[i] ?? "", error: accept });
+      else if (accept) taken.accepts.push(why[i] ? { ...accept, postponedFor: why[i] } : accept);
+    }
+    return taken;
+  }
+
+  /** Lets other workers take from the queues that this one has been serving. */
+  async release(workerId: string): Promise<void> {
+    await this.redis.release(this.prefix, workerId).catch(redisOutage);
   }
 
   /**
@@ -150,14 +166,31 @@ export class Inbox {
    */
   async publishAndClear(results: Result[], dropped: PendingAccept[], late: LateRepeat[] = []): Promise<void> {
     const lines = results.map(({ quoteId, counterpartyId, body }) => `${quoteId}\t${counterpartyId}\t${body ?? ""}`);
-    const copyMs = results.length > MAX_COPIED || this.memory.usedShare > COPIES_MEMORY_SHARE ? 0 : COPY_MS;
     const drops = dropped.flatMap(({ quoteId, counterpartyId, record }) => [quoteId, counterpartyId, record]);
-    await this.redis.clear(this.prefix, [copyMs, lines.join("\n"), JSON.stringify(late), ...drops]).catch(redisOutage);
+    await this.redis.clear(this.prefix, [lines.join("\n"), JSON.stringify(late), ...drops]).catch(redisOutage);
   }
 
-  /** Up to `most` accepts that have waited this long: the oldest of each counterparty but those in `except`. */
-  overdue(ageMs: number, most = MAX_BATCH, except: string[] = []): Promise<string[]> {
-    return this.redis.overdue(this.prefix, [ageMs, most, ...except]).catch(redisOutage);
+  async postpone(postponements: Postponement[]): Promise<void> {
+    if (postponements.length === 0) return;
+    const args = postponements.flatMap((one) => [one.quoteId, one.counterpartyId, Math.ceil(one.delayMs), one.reason]);
+    await this.redis.postpone(this.prefix, args).catch(redisOutage);
+  }
+
+  /** Null unless the accept is undecided and has been put off. */
+  whyPostponed(quoteId: string): Promise<string | null> {
+    return this.redis.hget(`${this.prefix}:reasons`, quoteId).catch(redisOutage);
+  }
+
+  /** Records those of these saved attempts whose accept has no record, with their own stamps. Gives how many. */
+  async recover(saved: SavedAttempt[]): Promise<number> {
+    if (saved.length === 0) return 0;
+    const args = saved.flatMap(({ quoteId, attempt }) => [
+      quoteId,
+      attempt.counterpartyId,
+      attempt.receivedAt,
+      JSON.stringify(attempt),
+    ]);
+    return this.redis.recover(this.prefix, args).catch(redisOutage);
   }
 
   /** The next accepts by time of arrival and then by id, of one counterparty or of all. */
@@ -175,49 +208,30 @@ export class Inbox {
     return (await Promise.all([marker, this.redis.wait(1, REPLICA_MS)]).catch(redisOutage))[1] > 0;
   }
 
-  async postpone(quoteId: string, counterpartyId = ""): Promise<void> {
-    await this.redis.postpone(this.prefix, quoteId, counterpartyId).catch(redisOutage);
-  }
-
-  /** Who is waiting, with how many accepts, and for how long. */
-  async backlog(): Promise<{ counterpartyId: string; count: number; oldestMs: number }[]> {
+  /** For each counterparty that is waiting. */
+  async backlog(): Promise<Backlog[]> {
     const rows = await this.redis.backlog(this.prefix).catch(redisOutage);
-    return rows.map(([counterpartyId, count, oldestMs]) => ({ counterpartyId, count, oldestMs }));
+    return rows.map(([counterpartyId, count, oldestMs, postponed, reason]) => ({
+      counterpartyId,
+      count,
+      oldestMs,
+      postponed,
+      reason,
+    }));
   }
 
-  #statusFor(owner: string | null, quoteId: string, record: string): RecordStatus {
+  #parse(quoteId: string, record: string | null | undefined): PendingAccept | Error | undefined {
     try {
-      return owner === null || parseRecord(quoteId, record).counterpartyId === owner ? "waiting" : "absent";
-    } catch {
-      // The worker that meets this record raises the alarm.
-      return "internal_error";
+      return record ? parseRecord(quoteId, record) : undefined;
+    } catch (cause) {
+      const where = `field ${quoteId} of ${this.prefix}:pending`;
+      return new Error(`The record in ${where} cannot be read: ${messageOf(cause)}`, { cause });
     }
   }
 
-  /** A damaged copy is deleted and never shown. Postgres has the outcome. */
-  #readCopy(quoteId: string, copy: string): RecordStatus {
-    try {
-      if (!/^[^\t]+\t(\{|$)/.test(copy)) throw new Error("It is not a counterparty and an outcome.");
-      const result = parseCopy(quoteId, copy);
-      if (result.body !== null) JSON.parse(result.body);
-      return result;
-    } catch (error) {
-      reportUnlessOutage(this.log, "the copy of a result cannot be read", error, { quoteId });
-      // If this fails, whoever meets the copy next tries again.
-      this.redis.del(`${this.prefix}:result:${quoteId}`).catch(() => {});
-      return "internal_error";
-    }
-  }
-
-  async #records(quoteIds: string[]) {
+  async #records(quoteIds: string[]): Promise<Texts> {
     if (quoteIds.length === 0) return [];
     // As an array: with the groups of a batch there can be more ids than a call takes arguments.
-    const records = await this.redis.call("hmget", [`${this.prefix}:pending`, ...quoteIds]).catch(redisOutage);
-    return records as (string | null)[];
+    return (await this.redis.call("hmget", [`${this.prefix}:pending`, ...quoteIds]).catch(redisOutage)) as Texts;
   }
-}
-
-export function parseCopy(quoteId: string, copy: string): Result {
-  const tab = copy.indexOf("\t");
-  return { quoteId, counterpartyId: copy.slice(0, tab), body: copy.slice(tab + 1) || null };
 }

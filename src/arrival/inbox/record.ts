@@ -1,6 +1,7 @@
 import { assertDefined } from "../../platform/errors.ts";
 import type { Metadata } from "../../platform/schema/fields.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
+import { RECORD_FORMAT } from "../format.ts";
 
 /** Who sends an accept, and by which route. */
 export interface Sender {
@@ -23,11 +24,15 @@ export interface Details extends Stated {
 
 /** One arrival of an accept. */
 export interface Attempt extends Sender, Details {
+  /** See format.ts. Attempts of formats 1 and 2 have none. */
+  v?: number;
   /** Its place in the order of arrival. See clock.ts. */
   stamp: number;
-  /** When Redis recorded it, in milliseconds since the epoch. This judges only expiry. */
+  /** When its edge had read it, in milliseconds since the epoch. This judges only expiry. */
   receivedAt: number;
 }
+
+export type AcceptRef = Pick<PendingAccept, "quoteId" | "counterpartyId">;
 
 /** An undecided accept, as its record in Redis has it. */
 export interface PendingAccept {
@@ -37,12 +42,15 @@ export interface PendingAccept {
   attempts: Attempt[];
   /** The record itself, by which Redis can tell whether it has changed since it was read. */
   record: string;
+  /** Why a worker last put it off, if one has. */
+  postponedFor?: string;
 }
 
 /** All of an attempt but its stamp and time, which Redis adds. It names each field, so a token is never recorded. */
 export function attemptJson({ counterpartyId, credentialId, via }: Sender, details: Details): string {
   const { reference, metadata, quantity, price, side } = details;
-  const fields: Record<keyof Sender | keyof Details, unknown> = {
+  const fields: Record<"v" | keyof Sender | keyof Details, unknown> = {
+    v: RECORD_FORMAT,
     counterpartyId,
     credentialId,
     via,
@@ -57,17 +65,8 @@ export function attemptJson({ counterpartyId, credentialId, via }: Sender, detai
 
 /** A record has a line of JSON for each attempt. It throws if one cannot be read. */
 export function parseRecord(quoteId: string, record: string): PendingAccept {
-  const attempts = record
-    .split("\n")
-    .map((line): Attempt => (line.startsWith("{") ? JSON.parse(line) : parseFormat1(line)));
+  const attempts = record.split("\n").map((line): Attempt => JSON.parse(line));
   if (!attempts.every(({ stamp, receivedAt }) => stamp > 0 && receivedAt > 0))
     throw new Error("An attempt has no time.");
   return { quoteId, counterpartyId: assertDefined(attempts[0]?.counterpartyId, "counterparty"), attempts, record };
-}
-
-/** Records of format 1 can be waiting when a deployment is upgraded. Their times sort before every stamp. */
-function parseFormat1(line: string): Attempt {
-  const [time, counterpartyId = "", credentialId = "", json = ""] = line.split("\t");
-  const [via, reference, metadata] = JSON.parse(json);
-  return { stamp: Number(time), receivedAt: Number(time), counterpartyId, credentialId, via, reference, metadata };
 }

@@ -3,7 +3,7 @@ import { type Instant, instant } from "../../platform/time.ts";
 import type { Outcome, Result } from "../accepts/outcome.ts";
 import type { PendingAccept } from "./record.ts";
 
-// Redis counts a repeat on arrival if it finds a record or a copy of the result. Any other repeat looks new until a
+// Redis counts a repeat on arrival if it finds a record. Any other repeat looks new until a
 // worker finds the stored outcome, and is counted when its record is cleared.
 
 export type LateRepeat = [quoteId: string, receivedAt: number];

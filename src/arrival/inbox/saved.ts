@@ -74,9 +74,9 @@ export function deleteSaved(done: SavedAttempt[]): Sql[] {
 }
 
 /** A place in the order of arrival by time, and then by quote. */
-export type Place = [receivedAt: Instant, quoteId: string];
+export type ArrivalCursor = [receivedAt: Instant, quoteId: string];
 
-export interface SavedFilter extends PageQuery<Place> {
+export interface SavedFilter extends PageQuery<ArrivalCursor> {
   counterpartyId?: string;
   /** Only those that have waited this long. */
   ageMs?: number;
@@ -100,8 +100,12 @@ export const STAMP_AFTER_SAVED = reading(
   ([row]: { stamp: number }[]) => assertDefined(row).stamp,
 );
 
-/** The attempts of both stores, oldest first. */
-export function merged(recorded: Attempt[], saved: Attempt[] = []): Attempt[] {
-  const lost = saved.filter(({ stamp }) => !recorded.some((attempt) => attempt.stamp === stamp));
+/**
+ * A record's attempts, and any earlier ones that Redis has lost, oldest first. A saved attempt that is later than the
+ * record came after the record was read, and so perhaps after a withdrawal that its reader has not seen.
+ */
+export function withLostAttempts(recorded: Attempt[], saved: Attempt[] = []): Attempt[] {
+  const latest = recorded.at(-1)?.stamp ?? 0;
+  const lost = saved.filter(({ stamp }) => stamp < latest && !recorded.some((attempt) => attempt.stamp === stamp));
   return lost.length > 0 ? [...recorded, ...lost].sort((a, b) => a.stamp - b.stamp) : recorded;
 }

@@ -19,12 +19,12 @@ export const boundsShape = {
 
 export type Bounds = z.output<z.ZodObject<typeof boundsShape>>;
 
-export const BOUNDS = sql`currency, min_price as "minPrice", max_price as "maxPrice", max_quantity as "maxQuantity"`;
+export const BOUND_COLUMNS = sql`currency, min_price as "minPrice", max_price as "maxPrice", max_quantity as "maxQuantity"`;
 
 /** By symbol. */
 export const findBounds = (symbols: string[]) =>
   reading(
-    sql`select symbol, ${BOUNDS} from instruments where symbol = any(${array("text", [...new Set(symbols)])})`,
+    sql`select symbol, ${BOUND_COLUMNS} from instruments where symbol = any(${array("text", [...new Set(symbols)])})`,
     (rows: (Bounds & { symbol: string })[]) => new Map(rows.map((row) => [row.symbol, row])),
   );
 

@@ -6,24 +6,24 @@ import type { Terms } from "../../platform/schema/shapes.ts";
 export type Obstacle = "halted" | "counterparty_suspended" | "credit_limit" | "position_limit";
 
 /** An amount, what a deal would add to it, and the bound on its size. */
-export interface Line {
+export interface Usage {
   used: Big;
   change: Big;
   limit: Big | null;
 }
 
 /** What is left out does not apply: a quote that does not reserve uses no credit, and a suspension stops no amendment. */
-export interface Checks {
+export interface PreTradeFacts {
   halted?: boolean;
   suspended?: boolean;
-  credit?: Line;
-  position?: Line;
+  credit?: Usage;
+  position?: Usage;
 }
 
 /** The one check before any quote, order, accept, match or amendment. It gives the first obstacle, if there is one. */
-export function preTradeCheck(checks: Checks & { halted?: never }): Exclude<Obstacle, "halted"> | null;
-export function preTradeCheck(checks: Checks): Obstacle | null;
-export function preTradeCheck({ halted, suspended, credit, position }: Checks): Obstacle | null {
+export function preTradeCheck(checks: PreTradeFacts & { halted?: never }): Exclude<Obstacle, "halted"> | null;
+export function preTradeCheck(checks: PreTradeFacts): Obstacle | null;
+export function preTradeCheck({ halted, suspended, credit, position }: PreTradeFacts): Obstacle | null {
   if (halted) return "halted";
   if (suspended) return "counterparty_suspended";
   if (credit && exceeds(credit)) return "credit_limit";
@@ -32,7 +32,7 @@ export function preTradeCheck({ halted, suspended, credit, position }: Checks): 
 }
 
 /** Reaching a limit is allowed. So is lowering a size that is already over it, or leaving that alone. */
-function exceeds({ used, change, limit }: Line): boolean {
+function exceeds({ used, change, limit }: Usage): boolean {
   if (limit === null) return false;
   const size = used.plus(change).abs();
   return size.gt(limit) && size.gte(used.abs()) && !change.eq(0);

@@ -9,6 +9,7 @@ import { UNLIMITED } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
+import { lockCounterparties } from "./ledger.ts";
 import { creditHeld } from "./reservations.ts";
 import { versionConflict, versionShape } from "./version.ts";
 
@@ -86,6 +87,7 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
   const { version, name = null, suspended = null, creditLimits } = changes;
   const create = sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing returning id`;
   const isNew = name !== null && !version && (await tx.query(create)).length > 0;
+  await tx.run(lockCounterparties([id]));
   const limits = creditLimits === UNLIMITED ? null : creditLimits ? JSON.stringify(creditLimits) : sql`credit_limits`;
   const updated = await tx.query(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
@@ -113,7 +115,7 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
   return counterparty;
 }
 
-/** The write that takes an amount off a counterparty's exposure. It locks the counterparty, unless the amount is zero. */
+/** The write that takes an amount off a counterparty's exposure. Lock the counterparty first. */
 export const freeCredit = (id: string, currency: string, amount: Decimal) => sql`
   update counterparties set exposure = exposure || jsonb_build_object(
     ${currency}::text, trim_scale((exposure ->> ${currency}::text)::numeric - ${amount})::text)

@@ -3,6 +3,7 @@ import Big from "big.js";
 import type { Decimal } from "../../platform/decimal.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
+import { lockRows } from "../../platform/postgres/lock.ts";
 import { join, raw, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import { firstRow, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
@@ -12,7 +13,8 @@ import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
 import type { Adjustment } from "./adjustment.ts";
-import { BOUNDS, type Bounds, boundsShape, findBounds } from "./bounds.ts";
+import { BOUND_COLUMNS, type Bounds, boundsShape, findBounds } from "./bounds.ts";
+import { INSTRUMENTS } from "./ledger.ts";
 import { positionHeld } from "./reservations.ts";
 import { createInstrument, registerInstruments } from "./symbols.ts";
 import { versionConflict, versionShape } from "./version.ts";
@@ -37,7 +39,7 @@ const COLUMNS = sql`symbol, version, position_limit as "positionLimit", position
       'long', coalesce(max(amount) filter (where part = 'sell'), 0)::text,
       'short', coalesce(max(amount) filter (where part = 'buy'), 0)::text)
     from (${positionHeld(sql`= instruments.symbol`)}) held) as reserved,
-  ${BOUNDS}`;
+  ${BOUND_COLUMNS}`;
 
 /** Instruments need no registering. */
 export const unusedInstrument = (symbol: string): Instrument => ({
@@ -69,9 +71,9 @@ export type InstrumentChanges = Partial<Pick<Instrument, "version" | "positionLi
 
 /** Creates the instrument if it is new, however it is spelt. */
 export async function putInstrument(tx: Transaction, symbol: string, changes: InstrumentChanges, actor: string) {
-  const [, locked] = await tx.pipeline(
+  const [, [locked]] = await tx.pipeline(
     registerInstruments([symbol]),
-    firstRow<{ version: number }>(sql`select version from instruments where symbol = ${symbol} for no key update`),
+    lockRows<{ version: number }>(INSTRUMENTS, [symbol], sql`version`),
   );
   if (changes.version !== undefined && changes.version !== locked?.version) {
     throw versionConflict("instrument", await findInstrument(tx, symbol), changes.version);
@@ -120,7 +122,8 @@ export async function adjustPosition(
 }
 
 async function change(tx: Transaction, symbol: string, assignment: Sql, actor: string): Promise<Instrument> {
-  const [, row, now] = await tx.pipeline(
+  const [, , row, now] = await tx.pipeline(
+    lockRows(INSTRUMENTS, [symbol]),
     sql`update instruments set ${assignment}, revision = revision + 1 where symbol = ${symbol}`,
     firstRow<Instrument>(sql`select ${COLUMNS} from instruments where symbol = ${symbol}`),
     NOW,

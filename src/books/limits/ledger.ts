@@ -1,197 +1,247 @@
 import Big from "big.js";
-import { type Decimal, format } from "../../platform/decimal.ts";
+import { type Decimal, format, notionalOf } from "../../platform/decimal.ts";
 import { assertDefined } from "../../platform/errors.ts";
-import { array, type Sql, sql, table } from "../../platform/postgres/sql.ts";
-import { allRows, NOW, reading } from "../../platform/postgres/statement.ts";
+import { type Lockable, lockRows, type Rows } from "../../platform/postgres/lock.ts";
+import { type Sql, sql, table } from "../../platform/postgres/sql.ts";
+import { NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
-import type { Checks } from "./check.ts";
-import type { Counterparty, StoredCounterparty } from "./counterparties.ts";
-import type { Instrument } from "./instruments.ts";
-import { findReservations, type Limit, type Reservations, type Reserving } from "./reservations.ts";
+import type { Deal } from "../quotes/scope.ts";
+import type { PreTradeFacts, Usage } from "./check.ts";
+import {
+  creditLine,
+  type Limit,
+  type Line,
+  type Move,
+  positionLine,
+  Reservations,
+  type Reserving,
+  sumReservations,
+} from "./reservations.ts";
 
 /** What a deal adds to a counterparty's exposure and to the desk's position. */
-export interface Delta {
-  counterpartyId: string;
+export interface Delta extends Deal {
   currency: string;
-  instrument: string;
   exposure: Big;
   position: Big;
 }
 
-type CreditRow = Omit<StoredCounterparty, "version" | "name">;
-type PositionRow = Pick<Instrument, "symbol" | "positionLimit" | "position">;
-type Deal = Pick<Terms, "counterpartyId" | "instrument">;
-
-interface Balance {
-  used: Big;
-  limit: Big | null;
+export function footprintOf(terms: Terms, notional = notionalOf(terms)): Delta {
+  const { counterpartyId, currency, instrument, side, quantity } = terms;
+  return { counterpartyId, currency, instrument, exposure: Big(notional), position: towards(side, Big(quantity)) };
 }
 
-const exposureTable = table<Pick<Counterparty, "id" | "exposure">>("moved", {
-  id: ["text", ({ id }) => id],
-  exposure: ["document", ({ exposure }) => JSON.stringify(exposure)],
-});
+type Amounts = Record<string, Decimal>;
 
-const positionTable = table<{ symbol: string; position: Big }>("moved", {
-  symbol: ["text", ({ symbol }) => symbol],
-  position: ["numeric", ({ position }) => format(position)],
-});
+interface CreditRow {
+  id: string;
+  suspended: boolean;
+  creditLimits: Amounts | null;
+  exposure: Amounts;
+  reservedAtMost: Amounts;
+}
 
-const dealTable = table<Deal>("deal", {
-  counterparty_id: ["text", (deal) => deal.counterpartyId],
-  instrument: ["text", (deal) => deal.instrument],
-});
+interface PositionRow {
+  symbol: string;
+  positionLimit: Decimal | null;
+  position: Decimal;
+  reservedAtMost: Amounts;
+}
+
+export const COUNTERPARTIES: Lockable = { name: "counterparties", key: "id", keyType: "text", noun: "counterparty" };
+export const INSTRUMENTS: Lockable = { name: "instruments", key: "symbol", keyType: "text", noun: "instrument" };
 
 export const lockCounterparties = (ids: string[]) =>
-  allRows<CreditRow>(sql`
-    select id, suspended, credit_limits as "creditLimits", exposure from counterparties
-    where id = any(${array("text", [...new Set(ids)])}) order by id for no key update`);
-
-/** Waits only a moment for each, and gives the ids of those that it could not lock. */
-export const tryLockCounterparties = (ids: string[]) =>
-  reading(
-    sql`select id from try_lock_counterparties(${array("text", ids)}) id`,
-    (rows: { id: string }[]) => new Set(rows.map(({ id }) => id)),
+  lockRows<CreditRow>(
+    COUNTERPARTIES,
+    ids,
+    sql`id, suspended, credit_limits as "creditLimits", exposure, reserved_at_most as "reservedAtMost"`,
   );
 
-/** Lock these after the counterparties. `symbols` is SQL for an array. */
-export const lockInstruments = (symbols: Sql) =>
-  allRows<PositionRow>(sql`
-    select symbol, position_limit as "positionLimit", position from instruments
-    where symbol = any(${symbols}) order by symbol for no key update`);
+/** Lock these after the counterparties. */
+export const lockInstruments = (symbols: Rows["keys"]) =>
+  lockRows<PositionRow>(
+    INSTRUMENTS,
+    symbols,
+    sql`symbol, position_limit as "positionLimit", position, reserved_at_most as "reservedAtMost"`,
+  );
 
-/** Credit lines and positions, locked for one transaction, with the running totals of what it has booked. */
+/** A locked counterparty or instrument, with its running totals. */
+class Account {
+  /** By currency, or for an instrument under the empty name. */
+  readonly used: Map<string, Big>;
+  /** By currency, or by side. It is an upper bound, unless it has been summed. */
+  reserved: Map<string, Big>;
+  moved = false;
+
+  constructor(
+    readonly key: string,
+    used: Amounts,
+    reserved: Amounts,
+    readonly limitOf: (part: string) => Big | null,
+  ) {
+    [this.used, this.reserved] = [parsed(used), parsed(reserved)];
+  }
+}
+
+const ZERO = Big(0);
+
+const parsed = (amounts: Amounts) => new Map(Object.entries(amounts).map(([part, amount]) => [part, Big(amount)]));
+
+const asJson = (amounts: Iterable<[string, Big]>) =>
+  JSON.stringify(Object.fromEntries([...amounts].map(([part, amount]) => [part, format(amount)])));
+
+const movedTable = (used: (account: Account) => string) =>
+  table<Account>("moved", {
+    key: ["text", ({ key }) => key],
+    used: ["document", used],
+    reserved: ["document", ({ reserved }) => asJson([...reserved].filter(([, amount]) => amount.gt(0)))],
+  });
+
+const creditTable = movedTable(({ used }) => asJson(used));
+const positionTable = movedTable(({ used }) => format(used.get("") ?? ZERO));
+
+/** A quantity as a change of the desk's position, which a counterparty's sale raises. */
+const towards = (side: string, quantity: Big) => (side === "sell" ? quantity : quantity.neg());
+
+/** The lines that a deal draws on, each with the size of what it draws. */
+const movesOf = (delta: Delta): [credit: Move, position: Move] => [
+  { ...creditLine(delta), amount: delta.exposure },
+  { ...positionLine({ ...delta, side: delta.position.gt(0) ? "sell" : "buy" }), amount: delta.position.abs() },
+];
+
+/** Credit lines and positions, locked for one transaction, with the running totals of what it has booked and reserved. */
 export class Ledger {
-  readonly #counterparties: Map<string, CreditRow & { lines: Map<string, Balance> }>;
-  readonly #positions: Map<string, Balance>;
-  readonly #movedCounterparties = new Set<string>();
-  readonly #movedInstruments = new Set<string>();
+  readonly #accounts: Record<Limit, Map<string, Account>> = { credit: new Map(), position: new Map() };
+  readonly #suspended: Set<string>;
 
   /** It also gives the time, as of when the locks were held. */
-  static async lockFor(tx: Transaction, ...deals: Deal[]) {
-    const [counterparties, instruments, reservations, now] = await tx.pipeline(
-      lockCounterparties(deals.map((deal) => deal.counterpartyId)),
-      lockInstruments(
-        array(
-          "text",
-          deals.map((deal) => deal.instrument),
-        ),
-      ),
-      findReservations(sql`select * from ${dealTable(deals)}`),
+  static async lockFor(tx: Transaction, { counterpartyId, instrument }: Deal) {
+    const [counterparties, instruments, now] = await tx.pipeline(
+      lockCounterparties([counterpartyId]),
+      lockInstruments([instrument]),
       NOW,
     );
-    return { ledger: new Ledger(counterparties, instruments, reservations), now };
+    return { ledger: new Ledger(counterparties, instruments), now };
   }
 
   constructor(
     counterparties: CreditRow[],
     instruments: PositionRow[],
-    readonly reservations: Reservations,
+    readonly reservations = new Reservations(),
   ) {
-    this.#counterparties = new Map(counterparties.map((row) => [row.id, { ...row, lines: new Map() }]));
-    this.#positions = new Map(instruments.map((row) => [row.symbol, balance(row.position, row.positionLimit)]));
+    this.#suspended = new Set(counterparties.flatMap(({ id, suspended }) => (suspended ? id : [])));
+    for (const { id, exposure, reservedAtMost, creditLimits } of counterparties) {
+      const limits = creditLimits && parsed(creditLimits);
+      // Where there are limits, a currency that is not listed has no credit.
+      const limitOf = (currency: string) => limits && (limits.get(currency) ?? ZERO);
+      this.#accounts.credit.set(id, new Account(id, exposure, reservedAtMost, limitOf));
+    }
+    for (const { symbol, position, reservedAtMost, positionLimit } of instruments) {
+      const limit = positionLimit === null ? null : Big(positionLimit);
+      this.#accounts.position.set(symbol, new Account(symbol, { "": position }, reservedAtMost, () => limit));
+    }
   }
 
-  /** False for an instrument that did not exist when the locks were taken. */
+  /** Whether this instrument exists, and so is locked. */
   holds(symbol: string): boolean {
-    return this.#positions.has(symbol);
+    return this.#accounts.position.has(symbol);
+  }
+
+  /** Whether anything may be reserved against what is locked. */
+  get mayHaveReservations(): boolean {
+    return Object.values(this.#accounts).some((all) => [...all.values()].some(({ reserved }) => reserved.size > 0));
+  }
+
+  /**
+   * Sums what is reserved against each limit that all these deals together might pass. Call it before they are checked
+   * or anything is posted: a check goes by the upper bound otherwise, and may refuse a deal that fits.
+   */
+  sumIfTight(tx: Transaction, deals: Delta[]): Promise<void> {
+    return this.sumIfTightFor(tx, deals.flatMap(movesOf));
+  }
+
+  async sumIfTightFor(tx: Transaction, moves: Move[]): Promise<void> {
+    const tight = { credit: new Set<string>(), position: new Set<string>() };
+    const drawn = new Map<string, Big>();
+    for (const move of moves) {
+      const { limit, key, part, amount } = move;
+      if (!this.#accounts[limit].get(key)?.reserved.has(part) || amount.lte(0)) continue;
+      const name = `${limit} ${part} ${key}`;
+      drawn.set(name, amount.plus(drawn.get(name) ?? ZERO));
+      const usage = this.#usage({ ...move, amount: drawn.get(name) ?? amount });
+      if (usage.limit?.lt(usage.used.plus(usage.change).abs())) tight[limit].add(key);
+    }
+    if (tight.credit.size + tight.position.size === 0) return;
+    const sums = await tx.run(sumReservations([...tight.credit], [...tight.position]));
+    for (const limit of ["credit", "position"] as const) {
+      for (const key of tight[limit])
+        Object.assign(this.#account({ limit, key }), { reserved: new Map(), moved: true });
+    }
+    for (const sum of sums) this.#account(sum).reserved.set(sum.part, Big(sum.amount));
   }
 
   /** What the pre-trade check needs to know of a deal. If it is the trade of a quote, give that too. */
-  checksFor(delta: Delta, quote?: Reserving): Omit<Checks, "halted"> {
-    const { suspended } = this.#counterparty(delta.counterpartyId);
+  checksFor(delta: Delta, quote?: Reserving): Omit<PreTradeFacts, "halted"> {
+    const suspended = this.#suspended.has(delta.counterpartyId);
     if (quote?.reserve) return { suspended };
-    const [credit, position] = [this.#credit(delta), this.#position(delta.instrument)];
-    const checks = {
-      suspended,
-      credit: { used: credit.used, limit: credit.limit, change: delta.exposure },
-      position: { used: position.used, limit: position.limit, change: delta.position },
-    };
-    const { reservations } = this;
-    if (reservations.isEmpty) return checks;
-
-    const place = { ...delta, side: delta.position.gt(0) ? "sell" : "buy" } as const;
-    // Its trade would end the other quotes of its group.
-    const held = (limit: Limit) =>
-      reservations.total(limit, place).minus(quote ? reservations.heldBy(quote, limit, place) : 0);
-    checks.credit.used = credit.used.plus(held("credit"));
-    checks.position.used = position.used.plus(towards(place, held("position")));
-    return checks;
+    // Its trade would end the other quotes of its group, and so free what they hold.
+    const [credit, position] = movesOf(delta).map((move) =>
+      this.#usage(move, quote?.groupId ? this.reservations.heldBy(quote, move) : ZERO),
+    );
+    return { suspended, credit, position };
   }
 
-  /** What the pre-trade check needs to know of a reserving quote, which may take the place of another. */
-  checksForReserving(quote: Reserving, replaced?: Reserving): Pick<Checks, "credit" | "position"> {
-    const { reservations } = this;
-    const credit = this.#credit(quote);
-    // A new instrument has no row yet.
-    const position = this.#positions.get(quote.instrument);
-    return {
-      credit: {
-        used: credit.used.plus(reservations.total("credit", quote)),
-        change: reservations.riseWith(quote, "credit", replaced),
-        limit: credit.limit,
-      },
-      position: position && {
-        used: position.used.plus(towards(quote, reservations.total("position", quote))),
-        change: towards(quote, reservations.riseWith(quote, "position", replaced)),
-        limit: position.limit,
-      },
-    };
+  /** What the pre-trade check needs to know of a line that is to hold more. One that is not locked needs no check. */
+  checksForReserving(move: Move): Pick<PreTradeFacts, Limit> {
+    return this.#accounts[move.limit].has(move.key) ? { [move.limit]: this.#usage(move) } : {};
   }
 
   /** It does not check the limits: a cancel must go through whatever it does to the position. */
-  post(delta: Delta): void {
-    const credit = this.#credit(delta);
-    const position = this.#position(delta.instrument);
-    credit.used = credit.used.plus(delta.exposure);
-    position.used = position.used.plus(delta.position);
-    this.#movedCounterparties.add(delta.counterpartyId);
-    this.#movedInstruments.add(delta.instrument);
+  post({ counterpartyId, currency, instrument, exposure, position }: Delta): void {
+    const credit = this.#account({ limit: "credit", key: counterpartyId });
+    // A currency that was never used is not listed.
+    if (credit.used.has(currency) || !exposure.eq(0)) add(credit, credit.used, currency, exposure);
+    const held = this.#account({ limit: "position", key: instrument });
+    add(held, held.used, "", position);
   }
 
-  /** The writes that store all that was posted. */
+  /** Takes note that these quotes are issued, and those have ended. A bound that is not locked stays as high as it is. */
+  reserve(issued: Reserving[], ended: Reserving[]): void {
+    for (const { limit, key, part, amount } of this.reservations.apply(issued, ended)) {
+      const account = this.#accounts[limit].get(key);
+      if (account) add(account, account.reserved, part, amount);
+    }
+  }
+
+  /** The writes that store all that was posted and reserved. */
   writes(): Sql[] {
-    if (this.#movedCounterparties.size === 0) return [];
-    const exposures = [...this.#movedCounterparties].map((id) => ({ id, exposure: this.#exposure(id) }));
-    const positions = [...this.#movedInstruments].map((symbol) => ({ symbol, position: this.#position(symbol).used }));
+    const moved = (limit: Limit) => [...this.#accounts[limit].values()].filter((account) => account.moved);
+    const [credit, position] = [moved("credit"), moved("position")];
     return [
-      sql`update counterparties set exposure = moved.exposure::jsonb
-        from ${exposureTable(exposures)} where counterparties.id = moved.id`,
-      sql`update instruments set position = moved.position
-        from ${positionTable(positions)} where instruments.symbol = moved.symbol`,
-    ];
+      credit.length > 0 &&
+        sql`update counterparties set exposure = moved.used::jsonb, reserved_at_most = moved.reserved::jsonb
+          from ${creditTable(credit)} where id = moved.key`,
+      position.length > 0 &&
+        sql`update instruments set position = moved.used::numeric, reserved_at_most = moved.reserved::jsonb
+          from ${positionTable(position)} where symbol = moved.key`,
+    ].filter((write) => write !== false);
   }
 
-  #counterparty(id: string) {
-    return assertDefined(this.#counterparties.get(id), "counterparty");
+  #usage({ amount, ...line }: Move, freed = ZERO): Usage {
+    const { used, reserved, limitOf } = this.#account(line);
+    const held = reserved.get(line.part)?.minus(freed) ?? ZERO;
+    const limit = limitOf(line.part);
+    if (line.limit === "credit") return { used: held.plus(used.get(line.part) ?? ZERO), change: amount, limit };
+    return { used: towards(line.part, held).plus(used.get("") ?? ZERO), change: towards(line.part, amount), limit };
   }
 
-  #position(symbol: string): Balance {
-    return assertDefined(this.#positions.get(symbol), "instrument");
-  }
-
-  #credit({ counterpartyId, currency }: Pick<Delta, "counterpartyId" | "currency">): Balance {
-    const { lines, exposure, creditLimits } = this.#counterparty(counterpartyId);
-    // Where there are limits, a currency that is not listed has no credit.
-    const line =
-      lines.get(currency) ?? balance(exposure[currency] ?? "0", creditLimits && (creditLimits[currency] ?? "0"));
-    lines.set(currency, line);
-    return line;
-  }
-
-  #exposure(counterpartyId: string): Record<string, Decimal> {
-    const { lines, exposure } = this.#counterparty(counterpartyId);
-    // A currency that was only checked, and never used, is not listed.
-    const used = [...lines].filter(([currency, line]) => currency in exposure || !line.used.eq(0));
-    return { ...exposure, ...Object.fromEntries(used.map(([currency, line]) => [currency, format(line.used)])) };
+  #account({ limit, key }: Omit<Line, "part">): Account {
+    return assertDefined(this.#accounts[limit].get(key), limit === "credit" ? "counterparty" : "instrument");
   }
 }
 
-const balance = (used: Decimal, limit: Decimal | null): Balance => ({
-  used: Big(used),
-  limit: limit === null ? null : Big(limit),
-});
-
-/** A quantity as a change of the desk's position, which a counterparty's sale raises. */
-const towards = ({ side }: Pick<Terms, "side">, quantity: Big) => (side === "sell" ? quantity : quantity.neg());
+function add(account: Account, amounts: Map<string, Big>, part: string, amount: Big): void {
+  amounts.set(part, amount.plus(amounts.get(part) ?? ZERO));
+  account.moved = true;
+}

@@ -1,14 +1,17 @@
 import Big from "big.js";
 import { groupBy } from "../../platform/collections.ts";
 import { type Decimal, notionalOf } from "../../platform/decimal.ts";
-import { raw, type Sql, sql } from "../../platform/postgres/sql.ts";
-import { reading } from "../../platform/postgres/statement.ts";
+import { array, raw, type Sql, sql } from "../../platform/postgres/sql.ts";
+import { allRows } from "../../platform/postgres/statement.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 
 // A live quote with `reserve` holds its notional against its counterparty's credit, and its quantity against the desk's
-// position. What is held is never stored: it is summed from those quotes, so it is free the moment that one ends,
-// and ending one waits for no counterparty's row. A group holds only its largest member against each limit, since at most one
-// trades. Long and short do not offset each other, since either may trade alone.
+// position. A group holds only its largest member against each limit, since at most one trades. Long and short do not
+// offset each other, since either may trade alone.
+//
+// What is held is the sum over those quotes, so it is free the moment that one ends, and ending one waits for no
+// counterparty's row. To spare most checks that sum, each counterparty and instrument stores an upper bound on it:
+// whatever reserves more raises the bound. Only a deal that does not fit under the bound has the sum taken.
 
 /** What a reservation needs to know of a quote. */
 export interface Reserving extends Terms {
@@ -19,8 +22,6 @@ export interface Reserving extends Terms {
 
 /** SQL for a column of a quote that holds a reservation, and otherwise null, just as its index has it. */
 const whileHeld = (column: string) => raw(`case when reserve and ended_at is null then quotes.${column} end`);
-
-const ANY_IS_HELD = sql`exists (select from quotes where ${whileHeld("counterparty_id")} is not null)`;
 
 /** SQL for rows of `key, part, amount`, where `key` is the value of a column of quotes that `matches` narrows. */
 function held(column: string, part: string, amount: string, matches: Sql): Sql {
@@ -40,93 +41,100 @@ export const positionHeld = (matches: Sql) => held("instrument", "side", "quanti
 
 export type Limit = "credit" | "position";
 
-const nameOf = (limit: Limit, key: string, part: string) => `${limit} ${part} ${key}`;
+/** A line of credit in one currency, or one direction of a position. */
+export interface Line {
+  limit: Limit;
+  /** The counterparty's id, or the instrument. */
+  key: string;
+  /** The currency, or the counterparty's side. */
+  part: string;
+}
 
-/** A line of credit in one currency, and one direction of a position. */
-type Place = Omit<Terms, "quantity" | "price">;
+const nameOf = ({ limit, key, part }: Line) => `${limit} ${part} ${key}`;
 
-const placeOn = (limit: Limit, deal: Place) =>
-  limit === "credit" ? nameOf(limit, deal.counterpartyId, deal.currency) : nameOf(limit, deal.instrument, deal.side);
+export const creditLine = (deal: Pick<Terms, "counterpartyId" | "currency">): Line => ({
+  limit: "credit",
+  key: deal.counterpartyId,
+  part: deal.currency,
+});
 
-const sizeOn = (limit: Limit, quote: Terms) => Big(limit === "credit" ? notionalOf(quote) : quote.quantity);
+export const positionLine = (deal: Pick<Terms, "instrument" | "side">): Line => ({
+  limit: "position",
+  key: deal.instrument,
+  part: deal.side,
+});
+
+const linesOf = (quote: Terms) => [creditLine(quote), positionLine(quote)];
+
+const ZERO = Big(0);
+
+function sizeOn(line: Line, quote: Terms): Big {
+  if (!linesOf(quote).some((own) => nameOf(own) === nameOf(line))) return ZERO;
+  return Big(line.limit === "credit" ? notionalOf(quote) : quote.quantity);
+}
+
+const largestOn = (line: Line, quotes: Terms[]) =>
+  quotes.map((quote) => sizeOn(line, quote)).reduce((largest, size) => (size.gt(largest) ? size : largest), ZERO);
 
 const holderOf = (quote: Pick<Reserving, "id" | "groupId">) => quote.groupId ?? quote.id;
 
-const LIMITS = ["credit", "position"] as const;
-const ZERO = Big(0);
+/** Exactly what is held against these counterparties' credit and these instruments' positions. Lock them first. */
+export const sumReservations = (counterpartyIds: string[], symbols: string[]) =>
+  allRows<Line & { amount: Decimal }>(sql`
+    select 'credit' as "limit", key, part, amount::text
+    from (${creditHeld(sql`= any(${array("text", counterpartyIds)})`)}) credit
+    union all select 'position', key, part, amount::text
+    from (${positionHeld(sql`= any(${array("text", symbols)})`)}) position`);
 
-/**
- * What is held against the limits that some deals will meet. `deals` is SQL for rows of `counterparty_id, instrument`.
- * Read it once those are locked. The sum takes longer the more is reserved, so it skips what has no limit.
- */
-export const findReservations = (deals: Sql) =>
-  reading(
-    sql`with deal as (select * from (${deals}) deal where ${ANY_IS_HELD})
-      select 'credit' as "limit", key, part, amount::text from (${creditHeld(sql`= any(array(
-        select id from counterparties
-        where id = any(array(select distinct counterparty_id from deal)) and credit_limits is not null))`)}) credit
-      union all select 'position', key, part, amount::text from (${positionHeld(sql`= any(array(
-        select symbol from instruments
-        where symbol = any(array(select distinct instrument from deal)) and position_limit is not null))`)}) position`,
-    (rows: { limit: Limit; key: string; part: string; amount: Decimal }[]) =>
-      new Reservations(new Map(rows.map(({ limit, key, part, amount }) => [nameOf(limit, key, part), Big(amount)]))),
-  );
+export interface Move extends Line {
+  amount: Big;
+}
 
-/** The running totals of what is held, as one transaction issues and ends quotes. */
+/** The reserving quotes that one transaction has locked or issued. */
 export class Reservations {
-  /** By group, or by quote where it has none: the reserving quotes that this transaction has locked or issued. */
-  readonly #holders = new Map<string, Reserving[]>();
+  /** By group, or by quote where it has none. */
+  readonly #holders: Map<string, Reserving[]>;
 
-  constructor(private readonly totals: Map<string, Big>) {}
+  /** `live` are locked. With any quote of a group, give all. */
+  constructor(live: Reserving[] = []) {
+    this.#holders = groupBy(
+      live.filter(({ reserve }) => reserve),
+      holderOf,
+    );
+  }
 
-  /** Tells it of live, locked quotes, which its totals already count. With any of a group, give all. */
-  know(quotes: Reserving[]): void {
-    for (const [holder, members] of groupBy(
-      quotes.filter((quote) => quote.reserve),
+  /** How much is held by a quote, or by its group. */
+  heldBy(quote: Pick<Reserving, "id" | "groupId">, line: Line): Big {
+    return largestOn(line, this.#holders.get(holderOf(quote)) ?? []);
+  }
+
+  /** By how much each line would move, up or down, if these quotes were issued and those ended. */
+  movesFor(issued: Reserving[], ended: Reserving[]): Move[] {
+    const moves = new Map<string, Move>();
+    for (const [holder, touched] of groupBy(
+      [...issued, ...ended].filter(({ reserve }) => reserve),
       holderOf,
     )) {
-      this.#holders.set(holder, members);
+      const [before, after] = [this.#holders.get(holder) ?? [], this.#membersAfter(holder, issued, ended)];
+      for (const [name, line] of new Map(touched.flatMap(linesOf).map((line) => [nameOf(line), line]))) {
+        const amount = largestOn(line, after).minus(largestOn(line, before));
+        moves.set(name, { ...line, amount: amount.plus(moves.get(name)?.amount ?? ZERO) });
+      }
     }
+    return [...moves.values()].filter(({ amount }) => !amount.eq(0));
   }
 
-  get isEmpty(): boolean {
-    return this.totals.size === 0;
+  /** Takes note of that, and gives the moves. */
+  apply(issued: Reserving[], ended: Reserving[]): Move[] {
+    const moves = this.movesFor(issued, ended);
+    for (const holder of new Set([...issued, ...ended].filter(({ reserve }) => reserve).map(holderOf))) {
+      this.#holders.set(holder, this.#membersAfter(holder, issued, ended));
+    }
+    return moves;
   }
 
-  total(limit: Limit, deal: Place): Big {
-    return this.totals.get(placeOn(limit, deal)) ?? ZERO;
-  }
-
-  /** How much of that total is held by a quote, or by its group. */
-  heldBy(quote: Pick<Reserving, "id" | "groupId">, limit: Limit, deal: Place): Big {
-    const place = placeOn(limit, deal);
-    const sizes = (this.#holders.get(holderOf(quote)) ?? [])
-      .filter((member) => placeOn(limit, member) === place)
-      .map((member) => sizeOn(limit, member));
-    return sizes.reduce((largest, size) => (size.gt(largest) ? size : largest), ZERO);
-  }
-
-  /** How much more would be held with this quote, which may take the place of another. */
-  riseWith(quote: Reserving, limit: Limit, replaced: Reserving = quote): Big {
-    const rise = sizeOn(limit, quote).minus(this.heldBy(replaced, limit, quote));
-    return rise.gt(0) ? rise : ZERO;
-  }
-
-  hold(quote: Reserving): void {
-    this.#change(quote, (members) => [...members, quote]);
-  }
-
-  release(quote: Reserving): void {
-    this.#change(quote, (members) => members.filter(({ id }) => id !== quote.id));
-  }
-
-  #change(quote: Reserving, change: (members: Reserving[]) => Reserving[]): void {
-    if (!quote.reserve) return;
-    const others = LIMITS.map(
-      (limit) => [limit, this.total(limit, quote).minus(this.heldBy(quote, limit, quote))] as const,
-    );
-    this.#holders.set(holderOf(quote), change(this.#holders.get(holderOf(quote)) ?? []));
-    for (const [limit, rest] of others)
-      this.totals.set(placeOn(limit, quote), rest.plus(this.heldBy(quote, limit, quote)));
+  #membersAfter(holder: string, issued: Reserving[], ended: Reserving[]): Reserving[] {
+    const staying = this.#holders.get(holder)?.filter((member) => !ended.some(({ id }) => id === member.id)) ?? [];
+    return [...staying, ...issued.filter((quote) => quote.reserve && holderOf(quote) === holder)];
   }
 }

@@ -8,8 +8,10 @@ import { appendEvents, eventOf } from "../events/append.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
+import { refuseTooMuchInterest } from "../limits/interest.ts";
 import { findLookalikes, refuseLookalike } from "../limits/symbols.ts";
-import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
+import { PASS_GATE } from "../quotes/gate.ts";
+import { findHalted } from "../quotes/halts.ts";
 import type { Order } from "./order.ts";
 import { insertOrder } from "./store.ts";
 
@@ -19,10 +21,11 @@ export type NewOrder = Terms & Lifetime & Pick<Order, "reference" | "metadata">;
 
 export async function placeOrder(tx: Transaction, request: NewOrder, actor: string): Promise<Order> {
   const { counterpartyId, instrument, side, quantity, price, currency, reference, metadata } = request;
-  const [lookalikes, , restrictions, [counterparty], bounds, now] = await tx.pipeline(
+  await refuseTooMuchInterest(tx, counterpartyId);
+  const [lookalikes, , isHalted, [counterparty], bounds, now] = await tx.pipeline(
     findLookalikes([instrument], counterpartyId),
     PASS_GATE,
-    RESTRICTIONS,
+    findHalted([request]),
     findCounterparties([counterpartyId]),
     findBounds([instrument]),
     NOW,
@@ -30,7 +33,7 @@ export async function placeOrder(tx: Transaction, request: NewOrder, actor: stri
   refuseLookalike(lookalikes, instrument);
   const expiresAt =
     (request.ttlSeconds ?? request.expiresAt) ? expiryOf(request, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
-  refuseIf(preTradeCheck({ halted: restrictions.isHalted(request), suspended: counterparty?.suspended }), request, {
+  refuseIf(preTradeCheck({ halted: isHalted(request), suspended: counterparty?.suspended }), request, {
     counterparty,
   });
   refuseOutOfBounds(bounds, request);

@@ -1,6 +1,5 @@
 import Big from "big.js";
 import { type Caller, COMMAND_LINE } from "../../access/caller.ts";
-import { sees } from "../../access/visibility.ts";
 import type { Decimal } from "../../platform/decimal.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";
@@ -11,9 +10,10 @@ import type { Instant } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
-import { Ledger } from "../limits/ledger.ts";
+import { footprintOf, Ledger } from "../limits/ledger.ts";
 import { createInstrument } from "../limits/symbols.ts";
-import { PASS_GATE, RESTRICTIONS } from "../quotes/gate.ts";
+import { PASS_GATE } from "../quotes/gate.ts";
+import { findHalted } from "../quotes/halts.ts";
 import { Booking } from "../trades/book.ts";
 import type { Order } from "./order.ts";
 import { endOrders, lockOrder, lockPendingOrders } from "./store.ts";
@@ -24,12 +24,12 @@ import { endOrders, lockOrder, lockPendingOrders } from "./store.ts";
 const CHUNK = 1000;
 
 /** Books the order's trade, at its own price or at one that is better for the counterparty. */
-export async function matchOrder(tx: Transaction, id: string, offered: Decimal | null, actor: string): Promise<Order> {
+export async function matchOrder(tx: Transaction, id: string, offered: Decimal | null, actor: string) {
   const locked = found(await lockOrder(tx, id), "order");
   let { ledger, now } = await Ledger.lockFor(tx, locked);
-  const [, restrictions, bounds] = await tx.pipeline(PASS_GATE, RESTRICTIONS, findBounds([locked.instrument]));
+  const [, isHalted, bounds] = await tx.pipeline(PASS_GATE, findHalted([locked]), findBounds([locked.instrument]));
   const order = asOf(tx, locked, now);
-  requirePending(order);
+  if (order.status !== "pending") return hasEnded(order);
   const price = offered ?? order.price;
   if (order.side === "buy" ? Big(price).gt(order.price) : Big(price).lt(order.price)) {
     const bound = order.side === "buy" ? "at most" : "at least";
@@ -42,6 +42,7 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
     ({ ledger, now } = await Ledger.lockFor(tx, order));
   }
 
+  await ledger.sumIfTight(tx, [footprintOf({ ...order, price })]);
   const booking = new Booking(ledger, now, 1);
   const { reference: counterpartyReference, metadata } = order;
   const proposal = booking.propose(
@@ -49,7 +50,7 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
     { quoteId: null, orderId: id, via: "order", deskReference: null, counterpartyReference, metadata },
   );
   const { trade, delta } = proposal;
-  refuseIf(preTradeCheck({ halted: restrictions.isHalted(order), ...ledger.checksFor(delta) }), order, { order });
+  refuseIf(preTradeCheck({ halted: isHalted(order), ...ledger.checksFor(delta) }), order, { order });
 
   const matched: Order = { ...order, status: "matched", trade };
   const events = [booking.book(proposal, actor), eventOf("order.matched", matched, actor)];
@@ -59,11 +60,11 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
 
 /** Declines or cancels. Doing so again changes nothing, and is no error. */
 export async function refuseOrder(tx: Transaction, id: string, status: "declined" | "cancelled", caller: Caller) {
-  const locked = await lockOrder(tx, id);
+  const locked = found(await lockOrder(tx, id, caller.counterpartyId), "order");
   const now = await tx.run(NOW);
-  const order = asOf(tx, found(locked && sees(caller, locked.counterpartyId) && locked, "order"), now);
+  const order = asOf(tx, locked, now);
   if (order.status === status) return order;
-  requirePending(order);
+  if (order.status !== "pending") return hasEnded(order);
   end(tx, [order], status, now, caller.credentialId);
   return { ...order, status };
 }
@@ -87,17 +88,14 @@ export async function cancelPendingOrders(tx: Transaction): Promise<number> {
   }
 }
 
-/** If a locked order has lapsed and the sweep has not come by yet, it expires here, whatever is refused after. */
+/** If a locked order has lapsed and the expiry loop has not come by yet, it expires here. */
 function asOf(tx: Transaction, order: Order, now: Instant): Order {
   if (order.status !== "pending" || now < order.expiresAt) return order;
   end(tx, [order], "expired", now, null);
-  tx.savepoint();
   return { ...order, status: "expired" };
 }
 
-function requirePending(order: Order): void {
-  if (order.status !== "pending") throw new Refusal("wrong_state", `The order is ${order.status}.`, { order });
-}
+const hasEnded = (order: Order) => new Refusal("wrong_state", `The order is ${order.status}.`, { order });
 
 function end(
   tx: Transaction,

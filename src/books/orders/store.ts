@@ -1,4 +1,6 @@
-import { array, indexed, jsonOrNull, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import type { Lockable } from "../../platform/postgres/lock.ts";
+import { lockRows } from "../../platform/postgres/lock.ts";
+import { array, empty, indexed, jsonOrNull, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
@@ -25,8 +27,13 @@ export async function findOrder(db: Queryable, id: string): Promise<Order | unde
   return (await select(db, sql`where id = ${id}`))[0];
 }
 
-export async function lockOrder(tx: Transaction, id: string): Promise<Order | undefined> {
-  return (await select(tx, sql`where id = ${id} for no key update`))[0];
+const ORDERS: Lockable = { name: "orders", key: "id", keyType: "uuid", noun: "order" };
+
+/** With an owner, only if it is its own: it must not be able to hold up another's. */
+export async function lockOrder(tx: Transaction, id: string, owner: string | null = null): Promise<Order | undefined> {
+  const lock = lockRows(ORDERS, [id], empty, sql`counterparty_id = coalesce(${owner}, counterparty_id)`);
+  const [locked, order] = await Promise.all([tx.run(lock), findOrder(tx, id)]);
+  return locked.length > 0 ? order : undefined;
 }
 
 /** Some pending orders that expire by the given time. It skips those that others have locked. */

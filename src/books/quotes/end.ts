@@ -6,7 +6,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Instant } from "../../platform/time.ts";
 import { appendEvents, type NewEvent, quoteEvent } from "../events/append.ts";
 import type { Quote } from "./quote.ts";
-import { lockLapsedQuotes, lockLiveQuotes } from "./store.ts";
+import { lockCoveredQuotes, lockLapsedQuotes } from "./store.ts";
 
 /** How a locked, live quote ends. */
 export interface Ending
@@ -17,6 +17,8 @@ export interface Ending
   actor?: string | null;
   /** Whether it is cancelled because another quote of its group traded. */
   groupTaken?: boolean;
+  /** The serial of a mass cancel under way that covers it, and so counts it if it is cancelled. */
+  massCancel?: number | undefined;
 }
 
 const endingTable = table<Ending>("ending", {
@@ -26,6 +28,7 @@ const endingTable = table<Ending>("ending", {
   replaced_by: ["uuid", (ending) => ending.replacedBy ?? null],
   group_taken: ["boolean", (ending) => String(ending.groupTaken ?? false)],
   decline_reason: ["text", (ending) => ending.declineReason ?? null],
+  mass_cancel: ["int", ({ status, massCancel }) => (massCancel && status === "cancelled" ? String(massCancel) : null)],
 });
 
 /**
@@ -42,7 +45,7 @@ export function endQuotes(endings: Ending[], now: Instant, laterEvents: NewEvent
   const update = sql`
     update quotes
     set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by,
-      group_taken = ending.group_taken, decline_reason = ending.decline_reason
+      group_taken = ending.group_taken, decline_reason = ending.decline_reason, mass_cancel = ending.mass_cancel
     from ${endingTable(endings)} where quotes.id = ending.id`;
   return [...(endings.length > 0 ? [update] : []), ...appendEvents(now, [...events, ...laterEvents])];
 }
@@ -66,9 +69,11 @@ export function expireLapsedQuotes(postgres: Postgres): Promise<boolean> {
 
 /** For a database that no process is serving, whatever accepts it holds. Gives the number cancelled. */
 export async function cancelEveryQuote(tx: Transaction): Promise<number> {
+  // It waits for every lock here, so none is skipped below.
+  await tx.query(sql`lock table quotes in exclusive mode`);
   tx.write(sql`update mass_cancels set finished = true where not finished`);
   for (let cancelled = 0; ; ) {
-    const [quotes, now] = await tx.pipeline(lockLiveQuotes({ limit: CHUNK }, 2 ** 31 - 1), NOW);
+    const [quotes, now] = await tx.pipeline(lockCoveredQuotes({ limit: CHUNK }, 2 ** 31 - 1), NOW);
     const endings = quotes.map(
       (quote): Ending => ({ ...quote, status: quote.finalAt <= now ? "expired" : "cancelled", actor: COMMAND_LINE }),
     );

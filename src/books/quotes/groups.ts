@@ -1,3 +1,5 @@
+import type { Lockable, Rows } from "../../platform/postgres/lock.ts";
+import { lockRows } from "../../platform/postgres/lock.ts";
 import { array, type Sql, sql } from "../../platform/postgres/sql.ts";
 
 // Of the quotes of a group, at most one trades: the sides of a two-way price, a ladder of sizes, one lot offered to
@@ -9,20 +11,23 @@ export const MAX_GROUP = 100;
 
 export const insertGroup = (id: string) => sql`insert into quote_groups (id) values (${id})`;
 
-/** `ids` is SQL for an array. */
-export const lockGroups = (ids: Sql) =>
-  sql`select from quote_groups where id = any(${ids}) order by id for no key update`;
+export const GROUPS: Lockable = { name: "quote_groups", key: "id", keyType: "uuid", noun: "group" };
+
+export const lockGroups = (ids: Rows["keys"]) => lockRows(GROUPS, ids);
 
 /** SQL for the groups of these quotes, with a null for each that has none. */
 export const groupsOf = (quoteIds: string[]) =>
   sql`array(select group_id from quotes where id = any(${array("uuid", quoteIds)}) and exists (select from quote_groups))`;
 
 /**
- * SQL for the ids of the live quotes of these groups. A quote is live exactly while it has no `ended_at`. Given
- * `status = 'open'`, a plan that was made while few quotes were open would go on reading all of them once there are many.
+ * SQL for a live quote's group, and otherwise null, just as its index has it. Given a plainer condition, a plan that was
+ * made on small books could go on reading every open quote, or a group's whole history.
  */
+export const GROUP_WHILE_LIVE = sql`case when ended_at is null then group_id end`;
+
+/** SQL for the ids of the live quotes of these groups. */
 export const liveQuotesIn = (groupIds: Sql) =>
-  sql`array(select id from quotes where group_id = any(${groupIds}) and ended_at is null)`;
+  sql`array(select id from quotes where ${GROUP_WHILE_LIVE} = any(${groupIds}))`;
 
 /** SQL for these ids, and those of the live quotes of their groups. */
 export const withSiblings = (quoteIds: string[]) =>

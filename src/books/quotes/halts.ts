@@ -1,15 +1,17 @@
 import { z } from "@hono/zod-openapi";
 import { idAt } from "../../platform/ids.ts";
 import { sql, where } from "../../platform/postgres/sql.ts";
-import { firstRow, NOW, type Queryable } from "../../platform/postgres/statement.ts";
+import { firstRow, NOW, type Queryable, reading } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found } from "../../platform/refusal.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents, EVERYONE, type NewEvent } from "../events/append.ts";
 import type { EventType } from "../events/event.ts";
-import type { Closure, Scope } from "./gate.ts";
 import { beginMassCancel } from "./mass-cancel.ts";
+import type { Deal, Scope } from "./scope.ts";
+import { nameOfScope, scopesOver, scopeTable } from "./scope.ts";
+import type { Closure } from "./withdrawn.ts";
 
 // A halt is a mass cancel that stays: until it is lifted, nothing in its scope is issued, ordered or matched.
 
@@ -45,9 +47,21 @@ const HALTS = sql`
 
 export const findHalt = (id: string) => firstRow<Halt>(sql`${HALTS} where id = ${id}`);
 
+/** Gives a test of whether one of these deals is halted. Its cost does not grow with the halts in other scopes. */
+export const findHalted = (deals: Deal[]) =>
+  reading(
+    sql`select scope.counterparty_id as "counterpartyId", scope.instrument from ${scopeTable(scopesOver(...deals))}
+      where (select true from halts where lifted_at is null
+        and scope_counterparty = scope.counterparty_id and scope_instrument = scope.instrument limit 1)`,
+    (rows: Scope[]) => {
+      const halted = new Set(rows.map(nameOfScope));
+      return (deal: Deal) => halted.size > 0 && scopesOver(deal).some((scope) => halted.has(nameOfScope(scope)));
+    },
+  );
+
 /** Those in force. With a counterparty, those that cover it. */
 export function listHalts(db: Queryable, counterpartyId: string | null, { after, limit }: PageQuery): Promise<Halt[]> {
-  const covers = counterpartyId && sql`coalesce(counterparty_id, ${counterpartyId}) = ${counterpartyId}`;
+  const covers = counterpartyId && sql`scope_counterparty in ('', ${counterpartyId})`;
   return db.query(sql`
     ${HALTS} ${where(sql`lifted_at is null`, covers, after && sql`id > ${after}`)} order by id limit ${limit + 1}`);
 }
@@ -59,7 +73,8 @@ export async function startHalt(tx: Transaction, scope: Scope, reason: string | 
   const id = idAt(now);
   const halt = { id, ...scope, reason, createdAt: now, liftedAt: null, cancelled: 0, acceptedFirst: 0 };
   tx.write(
-    sql`insert into halts (id, mass_cancel, reason, created_at) values (${id}, ${massCancel}, ${reason}, ${now})`,
+    sql`insert into halts (id, mass_cancel, reason, created_at, scope_counterparty, scope_instrument)
+      values (${id}, ${massCancel}, ${reason}, ${now}, ${scope.counterpartyId ?? ""}, ${scope.instrument ?? ""})`,
     ...appendEvents(now, [haltEvent("halt.started", halt, arrival.actor)]),
   );
   return { id, massCancel };

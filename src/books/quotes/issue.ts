@@ -1,6 +1,5 @@
 import { v7 } from "uuid";
 import { groupBy } from "../../platform/collections.ts";
-import { array } from "../../platform/postgres/sql.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents } from "../events/append.ts";
@@ -29,10 +28,14 @@ export async function issueQuotes(
   const wanted = quotes.map((quote) => ({ ...quote, groupId: quote.requestId ?? newGroup }));
   const earlier = await lockEarlierAnswers(tx, quotes);
   if (unlessQuoted) refuseIfQuoted(earlier);
-  const issuer = await Issuer.open(tx, wanted, earlier);
+  const issuer = await Issuer.open(
+    tx,
+    wanted.map((quote) => ({ wanted: [quote], ending: [] })),
+    earlier,
+  );
   const drafts = wanted.map((quote, i) => issuer.draft(quote, issuer.now, pathOf(i)));
   for (const [i, quote] of drafts.entries()) {
-    issuer.check(quote, { path: pathOf(i) });
+    issuer.check([quote], [], pathOf(i));
     issuer.add(quote, actor);
   }
   refuseLargeGroups([...earlier.filter(isLive), ...drafts]);
@@ -58,7 +61,7 @@ function groupFor(tx: Transaction, quotes: NewQuote[]): string | null {
 async function lockEarlierAnswers(tx: Transaction, quotes: NewQuote[]): Promise<Quote[]> {
   const requestIds = quotes.flatMap(({ requestId }) => requestId ?? []);
   if (requestIds.length === 0) return [];
-  return (await tx.pipeline(lockGroups(array("uuid", requestIds)), lockLiveQuotesOf(requestIds)))[1];
+  return (await tx.pipeline(lockGroups(requestIds), lockLiveQuotesOf(requestIds)))[1];
 }
 
 function refuseIfQuoted(earlier: Quote[]): void {

@@ -6,32 +6,47 @@ import { idsAt } from "../../platform/ids.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
 import { NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
-import { invalid } from "../../platform/refusal.ts";
+import { invalid, Refusal } from "../../platform/refusal.ts";
 import { expiryOf } from "../../platform/schema/lifetime.ts";
 import { addSeconds, type Instant } from "../../platform/time.ts";
 import { type NewEvent, quoteEvent } from "../events/append.ts";
 import { type Bounds, findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
+import type { PreTradeFacts } from "../limits/check.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties, type StoredCounterparty } from "../limits/counterparties.ts";
-import { Ledger } from "../limits/ledger.ts";
+import { COUNTERPARTIES, INSTRUMENTS, Ledger, lockCounterparties, lockInstruments } from "../limits/ledger.ts";
+import type { Limit, Line } from "../limits/reservations.ts";
+import { Reservations } from "../limits/reservations.ts";
 import { type Lookalikes, lockNewSymbols, refuseLookalike, registerInstruments } from "../limits/symbols.ts";
 import { asOf, refuseIfEnded, refuseUnlessAnswers, type StoredRequest } from "../requests/request.ts";
 import { findRequests } from "../requests/store.ts";
-import { PASS_GATE, RESTRICTIONS, type Restrictions } from "./gate.ts";
+import { PASS_GATE } from "./gate.ts";
+import { findHalted } from "./halts.ts";
 import { asQuote, isLive, type NewQuote, type Quote } from "./quote.ts";
+import type { Deal } from "./scope.ts";
 import { insertQuotes } from "./store.ts";
+import type { MassCancels } from "./withdrawn.ts";
+import { MASS_CANCELS } from "./withdrawn.ts";
 
 /** A quote that is asked for, and the group that it is to be in. */
 export type Wanted = NewQuote & Pick<Quote, "groupId">;
 
+/** Quotes that are issued together, and the locked ones that end in the same step and hand on what they reserve. */
+export interface Step {
+  wanted: Wanted[];
+  ending: Quote[];
+}
+
 interface Known {
-  restrictions: Restrictions;
+  massCancels: MassCancels;
+  isHalted(deal: Deal): boolean;
   owners: Map<string, StoredCounterparty>;
   lookalikes: Lookalikes;
   bounds: Map<string, Bounds>;
   requests: Map<string, StoredRequest>;
-  /** Only if some quote reserves. */
-  ledger: Ledger | undefined;
+  ledger: Ledger;
+  /** The lines that would have to hold more, and were not locked because they are stuck. */
+  stuck: Line[];
 }
 
 /** Drafts, checks and stores new quotes, for an issue and for a replace. */
@@ -40,27 +55,60 @@ export class Issuer {
   readonly #issued: Quote[] = [];
   readonly #events: NewEvent[] = [];
 
-  /** `locked` are the quotes that are to be replaced, and the live quotes of every group that is to gain one. */
-  static async open(tx: Transaction, wanted: Wanted[], locked: Quote[]): Promise<Issuer> {
+  /**
+   * `locked` are the quotes that are to end, and the live quotes of every group that is to gain one. Only a counterparty
+   * or an instrument that is to hold more is locked. With `skipStuck`, one that stays locked refuses its own quotes,
+   * and does not hold up the rest.
+   */
+  static async open(tx: Transaction, steps: Step[], locked: Quote[], { skipStuck = false } = {}): Promise<Issuer> {
+    const wanted = steps.flatMap((step) => step.wanted);
     const requestIds = wanted.flatMap(({ requestId }) => requestId ?? []);
     const requests = requestIds.length > 0 ? await tx.run(findRequests(requestIds)) : [];
-    const reserving = wanted.filter(({ reserve }) => reserve);
-    const { ledger } = reserving.length > 0 ? await Ledger.lockFor(tx, ...reserving) : {};
-    ledger?.reservations.know(locked.filter(isLive));
 
-    const symbols = wanted.map(({ instrument }) => instrument);
-    const [, restrictions, owners, bounds, now] = await tx.pipeline(
+    const reservations = new Reservations(locked.filter(isLive));
+    const rises = steps
+      .flatMap((step, i) =>
+        reservations.movesFor(
+          step.wanted.map((quote) => ({ ...quote, id: `${i}` })),
+          step.ending,
+        ),
+      )
+      .filter(({ amount }) => amount.gt(0));
+    const isStuck = ({ limit, key }: Line) =>
+      skipStuck && tx.lockedRows?.isStuck(limit === "credit" ? COUNTERPARTIES : INSTRUMENTS, key) === true;
+    const stuck = rises.filter(isStuck);
+    const toLock = (limit: Limit) => rises.flatMap((line) => (line.limit === limit && !isStuck(line) ? line.key : []));
+    const [ids, symbols] = [toLock("credit"), toLock("position")];
+    let [counterparties, instruments] =
+      rises.length > 0 ? await tx.pipeline(lockCounterparties(ids), lockInstruments(symbols)) : [[], []];
+
+    const [, massCancels, isHalted, owners, bounds, now] = await tx.pipeline(
       PASS_GATE,
-      RESTRICTIONS,
+      MASS_CANCELS,
+      findHalted(wanted),
       findCounterparties(wanted.map(({ counterpartyId }) => counterpartyId)),
-      findBounds(symbols),
+      findBounds(wanted.map(({ instrument }) => instrument)),
       NOW,
     );
-    const lookalikes = await lockNewSymbols(
-      tx,
-      symbols.filter((symbol) => !bounds.has(symbol)),
-    );
-    const known = { restrictions, owners: byId(owners), lookalikes, bounds, requests: byId(requests), ledger };
+    const unknown = wanted.flatMap(({ instrument }) => (bounds.has(instrument) ? [] : instrument));
+    const lookalikes = await lockNewSymbols(tx, unknown);
+    // A new instrument needs its row before anything can be reserved against it.
+    if (instruments.length < new Set(symbols).size) {
+      const fit = symbols.filter((symbol) => !lookalikes.has(symbol));
+      [, instruments] = await tx.pipeline(registerInstruments(fit), lockInstruments(fit));
+    }
+    const ledger = new Ledger(counterparties, instruments, reservations);
+    await ledger.sumIfTightFor(tx, rises);
+    const known = {
+      massCancels,
+      isHalted,
+      owners: byId(owners),
+      lookalikes,
+      bounds,
+      requests: byId(requests),
+      ledger,
+      stuck,
+    };
     return new Issuer(known, now, wanted.length);
   }
 
@@ -72,8 +120,12 @@ export class Issuer {
     this.#nextId = idsAt(now, count);
   }
 
-  get restrictions(): Restrictions {
-    return this.known.restrictions;
+  get massCancels(): MassCancels {
+    return this.known.massCancels;
+  }
+
+  isHalted(deal: Deal): boolean {
+    return this.known.isHalted(deal);
   }
 
   /** The quote that this would make. It refuses one that is not valid as of the given time. */
@@ -104,26 +156,38 @@ export class Issuer {
     });
   }
 
-  /** Refuses a quote that may not be issued now, after those that were added before it. */
-  check(quote: Quote, { path = "", replaced }: { path?: string; replaced?: Quote }): void {
-    const { restrictions, owners, bounds, requests, ledger } = this.known;
-    const counterparty = owners.get(quote.counterpartyId);
-    if (quote.requestId) refuseIfEnded(asOf(assertDefined(requests.get(quote.requestId)), this.now));
-    refuseOutOfBounds(bounds, quote, path);
-    const obstacle = preTradeCheck({
-      halted: restrictions.isHalted(quote),
-      suspended: counterparty?.suspended,
-      ...(quote.reserve && assertDefined(ledger).checksForReserving(quote, replaced)),
-    });
-    refuseIf(obstacle, quote, { counterparty });
+  /** Refuses quotes that may not be issued now, after those that were added before, in place of those `ending`. */
+  check(quotes: Quote[], ending: Quote[], path = ""): void {
+    const { isHalted, owners, bounds, requests, ledger, stuck } = this.known;
+    const first = assertDefined(quotes[0]);
+    const counterparty = owners.get(first.counterpartyId);
+    const refuseFor = (facts: PreTradeFacts) => refuseIf(preTradeCheck(facts), first, { counterparty });
+    for (const quote of quotes) {
+      if (quote.requestId) refuseIfEnded(asOf(assertDefined(requests.get(quote.requestId)), this.now));
+      refuseOutOfBounds(bounds, quote, path);
+    }
+    refuseFor({ halted: isHalted(first), suspended: counterparty?.suspended });
+    for (const move of ledger.reservations.movesFor(quotes, ending)) {
+      if (move.amount.lte(0)) continue;
+      if (stuck.some(({ limit, key }) => limit === move.limit && key === move.key)) {
+        throw new Refusal(
+          "wrong_state",
+          `The ${move.limit} of ${move.key} is locked, so no more of it can be reserved.`,
+        );
+      }
+      refuseFor(ledger.checksForReserving(move));
+    }
   }
 
-  add(quote: Quote, actor: string, replaced?: Quote): void {
-    const reservations = this.known.ledger?.reservations;
-    if (replaced) reservations?.release(replaced);
-    reservations?.hold(quote);
+  add(quote: Quote, actor: string): void {
+    this.known.ledger.reserve([quote], []);
     this.#issued.push(quote);
     this.#events.push(quoteEvent("quote.issued", quote, actor));
+  }
+
+  /** Frees what a quote that has just ended had reserved, for the quotes that are added after it. */
+  release(quote: Quote): void {
+    this.known.ledger.reserve([], [quote]);
   }
 
   /** The caller appends these with its own. */
@@ -132,9 +196,10 @@ export class Issuer {
   }
 
   writes(): Sql[] {
-    if (this.#issued.length === 0) return [];
-    const { generation } = this.restrictions;
+    if (this.#issued.length === 0) return this.known.ledger.writes();
+    const { generation } = this.massCancels;
     return [
+      ...this.known.ledger.writes(),
       registerInstruments(this.#issued.map((quote) => quote.instrument)),
       insertQuotes(
         this.#issued.map((quote) => ({ ...quote, generation })),

@@ -1,17 +1,19 @@
 import { MAX as LAST_ID } from "uuid";
 import { assertDefined } from "../../platform/errors.ts";
-import type { Postgres } from "../../platform/postgres/pool.ts";
 import { sql } from "../../platform/postgres/sql.ts";
+import type { Statement } from "../../platform/postgres/statement.ts";
 import { firstRow, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
-import type { PageQuery } from "../../platform/schema/paging.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
 import { refuseUnknownSymbol } from "../limits/symbols.ts";
-import { type Closure, type Scope, SHUT_GATE } from "./gate.ts";
-import type { Quote } from "./quote.ts";
-import { lockLiveQuotes, type Reach } from "./store.ts";
+import { SHUT_GATE } from "./gate.ts";
+import { isLive } from "./quote.ts";
+import type { Scope } from "./scope.ts";
+import type { LockedQuote } from "./store.ts";
+import { findCoveredQuote, lockCoveredQuotes, lockQuotes } from "./store.ts";
 import { type FirstAccepts, withdrawLocked } from "./withdraw.ts";
+import type { Closure } from "./withdrawn.ts";
 
 // A mass cancel first commits its stamp and scope, and from then on no later accept of a covered quote trades. Then it
 // ends those quotes in small transactions, which hold nobody else up.
@@ -44,12 +46,17 @@ export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, ac
   return assertDefined(row).serial;
 }
 
+/** Runs work in a transaction of its own. */
+export type InTransaction = <T>(work: (tx: Transaction) => Promise<T>) => Promise<T>;
+
 /** Ends the quotes that a mass cancel covers. Any number of callers may run it at once, and they share the work. */
-export async function finishMassCancel(postgres: Postgres, serial: number, firstAccepts: FirstAccepts): Promise<Tally> {
+export async function finishMassCancel(
+  inTransaction: InTransaction,
+  serial: number,
+  firstAccepts: FirstAccepts,
+): Promise<Tally> {
   while (true) {
-    const { finished, cancelled, acceptedFirst } = await postgres.transaction((tx) =>
-      endSome(tx, serial, firstAccepts),
-    );
+    const { finished, cancelled, acceptedFirst } = await inTransaction((tx) => endSome(tx, serial, firstAccepts));
     if (finished) return { cancelled, acceptedFirst };
   }
 }
@@ -68,30 +75,26 @@ async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccep
   if (progress.finished) return progress;
 
   const { counterpartyId, instrument, reached, stamp } = progress;
-  const end = (page: PageQuery, reach: Reach) =>
-    withdrawLocked(tx, lockLiveQuotes({ counterpartyId, instrument, ...page }, serial, reach), progress, firstAccepts);
-  // It passes over locked quotes, and comes back to them. It waits for one only at the last, and holds no other then.
-  let quotes = await end({ after: reached ?? undefined, limit: CHUNK }, { skipLocked: true });
+  const chunk = { counterpartyId, instrument, limit: CHUNK };
+  const end = (lock: Statement<LockedQuote[]>) => withdrawLocked(tx, lock, progress, firstAccepts);
+  // Skip locked rows first, and come back to them. Then wait for them one at a time, holding no other quote.
+  let quotes = await end(lockCoveredQuotes({ ...chunk, after: reached ?? undefined }, serial));
   const furthest = quotes.at(-1)?.id ?? LAST_ID;
-  if (quotes.length === 0) quotes = await end({ limit: CHUNK }, { skipLocked: true, openAt: stamp });
-  if (quotes.length === 0) quotes = await end({ limit: 1 }, { openAt: stamp });
+  if (quotes.length === 0) quotes = await end(lockCoveredQuotes(chunk, serial, stamp));
+  const locked = quotes.length === 0 && (await tx.run(findCoveredQuote(chunk, serial, stamp)));
+  if (locked) quotes = await end(lockQuotes([locked.id]));
 
-  const count = (status: Quote["status"]) => quotes.filter((quote) => quote.status === status).length;
+  const finished = quotes.length === 0 && !locked;
+  // A late accept or a replace may have ended some of its quotes before it came to them, so they are counted last.
+  const cancelled = finished ? sql`(select count(*) from quotes where mass_cancel = ${serial})` : 0;
   const [after] = await tx.commit(
     firstRow<Progress>(sql`
-      with strays as (delete from mass_cancel_strays where mass_cancel = ${serial} returning true)
-      update mass_cancels set reached = ${furthest}, finished = ${quotes.length === 0},
-        cancelled = cancelled + ${count("cancelled")} + (select count(*) from strays),
-        accepted_first = accepted_first + ${count("closing")},
-        moved_at = clock_timestamp()
+      update mass_cancels set reached = ${furthest}, finished = ${finished}, cancelled = cancelled + ${cancelled},
+        accepted_first = accepted_first + ${quotes.filter(isLive).length}, moved_at = clock_timestamp()
       where serial = ${serial} returning ${PROGRESS}`),
   );
   return assertDefined(after);
 }
-
-/** The write that has quotes counted, by these serials, which ended before their mass cancel came to them. */
-export const countStrays = (serials: number[]) =>
-  serials.length > 0 ? [sql`insert into mass_cancel_strays select unnest(${serials}::int[])`] : [];
 
 export async function abandonedMassCancels(db: Queryable): Promise<number[]> {
   const rows = await db.query<{ serial: number }>(sql`

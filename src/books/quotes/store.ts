@@ -1,26 +1,48 @@
 import { firstIdAt } from "../../platform/ids.ts";
-import { array, empty, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
-import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
+import type { Lockable } from "../../platform/postgres/lock.ts";
+import { lockRows } from "../../platform/postgres/lock.ts";
+import { array, columnsFor, empty, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import { allRows, firstRow, type Queryable } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Instant } from "../../platform/time.ts";
-import type { Closable } from "./gate.ts";
-import { liveQuotesIn, withSiblings } from "./groups.ts";
+import { GROUP_WHILE_LIVE, liveQuotesIn, withSiblings } from "./groups.ts";
 import type { Quote } from "./quote.ts";
+import type { Scope } from "./scope.ts";
+import type { Closable } from "./withdrawn.ts";
 
 /** `closing` is not stored: it is what an open quote is once it is past its expiry, or has been withdrawn too late. */
 const IS_CLOSING = sql`(expires_at <= clock_timestamp() or closed_stamp is not null)`;
 
-const CLOSABLE = sql`generation, closed_stamp::float8 as "closedStamp", closed_by as "closedBy"`;
+const CLOSABLE = { generation: "generation", closedStamp: "closed_stamp::float8", closedBy: "closed_by" };
 
-const COLUMNS = sql`
-  id, case when status = 'open' and ${IS_CLOSING} then 'closing' else status::text end as status,
-  counterparty_id as "counterpartyId", instrument, side, quantity, price, currency,
-  trim_scale(abs(price) * quantity) as notional, unit, reference, description,
-  extract(epoch from final_at - expires_at)::int as "graceSeconds", created_at as "createdAt",
-  expires_at as "expiresAt", final_at as "finalAt", trade_id as "tradeId", replaced_by as "replacedBy",
-  group_id as "groupId", request_id as "requestId", min_quantity as "minQuantity", reserve,
-  decline_reason as "declineReason"`;
+const FIELDS: Record<keyof Quote, string> = {
+  id: "id",
+  status: `case when status = 'open' and ${IS_CLOSING.sql} then 'closing' else status::text end`,
+  counterpartyId: "counterparty_id",
+  instrument: "instrument",
+  side: "side",
+  quantity: "quantity",
+  price: "price",
+  currency: "currency",
+  notional: "trim_scale(abs(price) * quantity)",
+  unit: "unit",
+  reference: "reference",
+  description: "description",
+  graceSeconds: "extract(epoch from final_at - expires_at)::int",
+  createdAt: "created_at",
+  expiresAt: "expires_at",
+  finalAt: "final_at",
+  tradeId: "trade_id",
+  replacedBy: "replaced_by",
+  groupId: "group_id",
+  requestId: "request_id",
+  minQuantity: "min_quantity",
+  reserve: "reserve",
+  declineReason: "decline_reason",
+};
+
+const COLUMNS = columnsFor<Quote>(FIELDS);
 
 export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes", ["created_at"], {
   generation: ["int", (quote) => String(quote.generation)],
@@ -48,21 +70,26 @@ export const findQuotes = (ids: string[]) =>
 
 export type LockedQuote = Quote & Closable;
 
-const lockWhere = (condition: Sql) =>
-  allRows<LockedQuote>(
-    sql`select ${COLUMNS}, ${CLOSABLE} from quotes where ${condition} order by id for no key update`,
-  );
+export const QUOTES: Lockable = { name: "quotes", key: "id", keyType: "uuid", noun: "quote" };
+
+const LOCKED = columnsFor<LockedQuote>({ ...FIELDS, ...CLOSABLE });
 
 /** With an owner, only those that are its own: it must not be able to hold up another's. */
 export const lockQuotes = (ids: string[], owner: string | null = null) =>
-  lockWhere(sql`id = any(${array("uuid", ids)}) and counterparty_id = coalesce(${owner}, counterparty_id)`);
+  lockRows<LockedQuote>(QUOTES, ids, LOCKED, sql`counterparty_id = coalesce(${owner}, counterparty_id)`);
+
+/** It skips quotes that others have locked. */
+export const lockFreeQuotes = (ids: string[]) =>
+  allRows<LockedQuote>(
+    sql`select ${LOCKED} from quotes where id = any(${array("uuid", ids)}) for no key update skip locked`,
+  );
 
 /** These quotes, and the live quotes of their groups. Lock the groups first. */
-export const lockWithSiblings = (ids: string[]) => lockWhere(sql`id = any(${withSiblings(ids)})`);
+export const lockWithSiblings = (ids: string[]) => lockRows<LockedQuote>(QUOTES, withSiblings(ids), LOCKED);
 
 /** Lock the groups first. One may have ended while we waited for it. */
 export const lockLiveQuotesOf = (groupIds: string[]) =>
-  lockWhere(sql`id = any(${liveQuotesIn(array("uuid", groupIds))})`);
+  lockRows<LockedQuote>(QUOTES, liveQuotesIn(array("uuid", groupIds)), LOCKED);
 
 export const findLiveQuotesOf = (groupIds: string[]) =>
   allRows<Quote>(
@@ -89,22 +116,34 @@ export interface QuoteToDecide
   finalAt: number;
 }
 
+const millisecondsOf = (column: string) => `round(date_part('epoch', ${column}) * 1000)`;
+
+const TO_DECIDE = columnsFor<QuoteToDecide>({
+  id: "id",
+  status: "status",
+  counterpartyId: "counterparty_id",
+  instrument: "instrument",
+  side: "side",
+  quantity: "quantity",
+  price: "price",
+  currency: "currency",
+  reference: "reference",
+  groupId: "group_id",
+  requestId: "request_id",
+  minQuantity: "min_quantity",
+  reserve: "reserve",
+  groupTaken: "group_taken",
+  ...CLOSABLE,
+  expiresAt: millisecondsOf("expires_at"),
+  finalAt: millisecondsOf("final_at"),
+});
+
 /** These quotes, and the live quotes of their groups. Lock the groups first. */
-export const lockQuotesToDecide = (ids: string[]) =>
-  allRows<QuoteToDecide>(sql`
-    select id, status, counterparty_id as "counterpartyId", instrument, side, quantity, price, currency, reference,
-      group_id as "groupId", request_id as "requestId", min_quantity as "minQuantity", reserve,
-      group_taken as "groupTaken", ${CLOSABLE},
-      round(date_part('epoch', expires_at) * 1000) as "expiresAt", round(date_part('epoch', final_at) * 1000) as "finalAt"
-    from quotes where id = any(${withSiblings(ids)}) order by id for no key update`);
+export const lockQuotesToDecide = (ids: string[]) => lockRows<QuoteToDecide>(QUOTES, withSiblings(ids), TO_DECIDE);
 
-// SQL for what these quotes name, so that it can be locked or read without waiting to read the quotes.
-
+/** SQL for these quotes' instruments, so that they can be locked without waiting to read the quotes. */
 export const instrumentsOf = (ids: string[]) =>
   sql`array(select instrument from quotes where id = any(${array("uuid", ids)}))`;
-
-export const unreservedDealsOf = (ids: string[]) =>
-  sql`select counterparty_id, instrument from quotes where id = any(${array("uuid", ids)}) and not reserve`;
 
 export interface QuoteFilter extends PageQuery {
   status?: Quote["status"];
@@ -143,8 +182,8 @@ function matching(
     ...bound(sql`>=`, from && firstIdAt(from)),
     ...bound(sql`<`, to && firstIdAt(to)),
   ];
-  // As the index of groups has it, since a streamed price leaves its group a long history.
-  const live = groupId !== undefined && stored === "open" && sql`ended_at is null`;
+  // A streamed price leaves its group a long history.
+  const live = groupId !== undefined && stored === "open" && sql`${GROUP_WHILE_LIVE} = ${groupId}`;
   const byTime = filtered ? sql`${lead} millisecond_of(id) ${direction},` : empty;
   return sql`from quotes ${where(...matches, live, ...range, ...more)} order by ${byTime} id ${direction}`;
 }
@@ -159,19 +198,23 @@ export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]>
   );
 }
 
-/** Some of the live quotes that match, and that were issued before the mass cancel with this serial. */
-export function lockLiveQuotes(filter: QuoteFilter, serial: number, { skipLocked, openAt }: Reach = {}) {
-  const unreached = openAt !== undefined && sql`coalesce(closed_stamp > ${openAt}, true)`;
-  return allRows<LockedQuote>(sql`
-    select ${COLUMNS}, ${CLOSABLE} ${matching("open", filter, sql`generation < ${serial}`, unreached)}
-    limit ${filter.limit} for no key update ${skipLocked ? sql`skip locked` : empty}`);
-}
+/** The live quotes that match and were issued before a mass cancel. With its stamp, only those that it has not closed. */
+const coveredBy = (filter: QuoteFilter, serial: number, stamp?: number) =>
+  matching(
+    "open",
+    filter,
+    sql`generation < ${serial}`,
+    stamp !== undefined && sql`coalesce(closed_stamp > ${stamp}, true)`,
+  );
 
-export interface Reach {
-  skipLocked?: boolean;
-  /** Leaves out those that were closed by this stamp. */
-  openAt?: number;
-}
+/** It skips quotes that others have locked. */
+export const lockCoveredQuotes = (filter: QuoteFilter, serial: number, stamp?: number) =>
+  allRows<LockedQuote>(
+    sql`select ${LOCKED} ${coveredBy(filter, serial, stamp)} limit ${filter.limit} for no key update skip locked`,
+  );
+
+export const findCoveredQuote = (scope: Scope, serial: number, stamp: number) =>
+  firstRow<{ id: string }>(sql`select id ${coveredBy({ ...scope, limit: 1 }, serial, stamp)} limit 1`);
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */
 export const lockLapsedQuotes = (limit: number) =>

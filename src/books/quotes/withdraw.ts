@@ -5,9 +5,10 @@ import { found, Refusal } from "../../platform/refusal.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { NewEvent } from "../events/append.ts";
 import { type Ending, endQuotes } from "./end.ts";
-import { type Closure, earlierOf, RESTRICTIONS, type Restrictions } from "./gate.ts";
 import { asQuote, isLive, type Quote } from "./quote.ts";
 import { type LockedQuote, lockQuotes } from "./store.ts";
+import type { Closure, MassCancels } from "./withdrawn.ts";
+import { earlierOf, MASS_CANCELS } from "./withdrawn.ts";
 
 // A withdrawal is anything that ends a quote early. It wins unless an accept of that quote arrived before it.
 
@@ -23,7 +24,7 @@ export interface Arrival extends Closure {
 }
 
 /** How a withdrawal ends a quote that no accept has reached. */
-type Manner = Pick<Ending, "status" | "replacedBy" | "declineReason">;
+type HowToEnd = Pick<Ending, "status" | "replacedBy" | "declineReason">;
 
 const closureTable = table<Closure & { id: string }>("closure", {
   id: ["uuid", ({ id }) => id],
@@ -37,10 +38,16 @@ export class Withdrawing {
   readonly #closures: (Closure & { id: string })[] = [];
 
   constructor(
-    private readonly restrictions: Restrictions,
+    private readonly massCancels: MassCancels,
     private readonly firstAccepts: Map<string, number>,
     private readonly now: Instant,
   ) {}
+
+  /** Whether a withdrawal that arrives thus ends a live quote, or finds that an accept came first. */
+  wouldEnd(quote: LockedQuote, arrival: Closure): boolean {
+    const { stamp } = earlierOf(this.massCancels.closureOf(quote), arrival);
+    return (this.firstAccepts.get(quote.id) ?? stamp) >= stamp;
+  }
 
   /** If a quote has lapsed and the expiry loop has not come by yet, it expires here. */
   expireIfLapsed(quote: LockedQuote): void {
@@ -51,12 +58,12 @@ export class Withdrawing {
    * Changes a live quote in place. It ends, or if an accept arrived first it becomes `closing`, and takes no later one.
    * `ending` is how it ends if this is its first withdrawal.
    */
-  withdraw(quote: LockedQuote, arrival: Closure, ending: Manner): void {
+  withdraw(quote: LockedQuote, arrival: Closure, ending: HowToEnd): void {
     this.expireIfLapsed(quote);
     if (!isLive(quote)) return;
-    const earlier = this.restrictions.closureOf(quote);
+    const earlier = this.massCancels.closureOf(quote);
     const { stamp, actor } = earlierOf(earlier, arrival);
-    if ((this.firstAccepts.get(quote.id) ?? stamp) >= stamp) {
+    if (this.wouldEnd(quote, arrival)) {
       this.#end(quote, { ...(earlier ? { status: "cancelled" } : ending), actor });
       return;
     }
@@ -72,10 +79,11 @@ export class Withdrawing {
     return [...(this.#closures.length > 0 ? [close] : []), ...endQuotes(this.#endings, this.now, laterEvents)];
   }
 
-  #end(quote: LockedQuote, ending: Manner & Pick<Ending, "actor">): void {
+  #end(quote: LockedQuote, ending: HowToEnd & Pick<Ending, "actor">): void {
     const { status, replacedBy = null, declineReason = null } = ending;
     Object.assign(quote, { status, replacedBy, declineReason });
-    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
+    const massCancel = this.massCancels.covering(quote)?.serial;
+    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, massCancel, ...ending });
   }
 }
 
@@ -87,13 +95,13 @@ export async function withdrawLocked(
   lock: Statement<LockedQuote[]>,
   closure: Closure | null,
   firstAccepts: FirstAccepts,
-  manner: Manner = CANCELLED,
+  how: HowToEnd = CANCELLED,
 ): Promise<LockedQuote[]> {
-  const [quotes, restrictions, now] = await tx.pipeline(lock, RESTRICTIONS, NOW);
-  const withdrawing = new Withdrawing(restrictions, await firstAccepts(tx, liveIds(quotes)), now);
+  const [quotes, massCancels, now] = await tx.pipeline(lock, MASS_CANCELS, NOW);
+  const withdrawing = new Withdrawing(massCancels, await firstAccepts(tx, liveIds(quotes)), now);
   for (const quote of quotes) {
-    const arrival = closure ?? restrictions.closureOf(quote);
-    if (arrival) withdrawing.withdraw(quote, arrival, manner);
+    const arrival = closure ?? massCancels.closureOf(quote);
+    if (arrival) withdrawing.withdraw(quote, arrival, how);
   }
   tx.write(...withdrawing.writes());
   return quotes;
@@ -112,14 +120,11 @@ export const declineQuote = (
   arrival: Arrival,
 ) => withdrawOne(tx, lockQuotes([id], owner), arrival, { status: "declined", declineReason: reason });
 
-/** Ending a quote again in the same way changes nothing, and is no error. */
-async function withdrawOne(tx: Transaction, lock: Statement<LockedQuote[]>, arrival: Arrival, manner: Manner) {
-  const [locked] = await withdrawLocked(tx, lock, arrival, arrival.firstAccepts, manner);
+/** Ending a quote again in the same way is no error. That it has closed or expired stands, even if this is refused. */
+async function withdrawOne(tx: Transaction, lock: Statement<LockedQuote[]>, arrival: Arrival, how: HowToEnd) {
+  const [locked] = await withdrawLocked(tx, lock, arrival, arrival.firstAccepts, how);
   const quote = asQuote(found(locked, "quote"));
-  if (quote.status === manner.status) return quote;
-  // That it has closed or expired stands, although the withdrawal is refused.
-  tx.savepoint();
-  throw tooLate(quote);
+  return quote.status === how.status ? quote : tooLate(quote);
 }
 
 /** For a withdrawal that found its quote ended, or an accept ahead of it. */

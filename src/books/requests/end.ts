@@ -18,7 +18,7 @@ import { endRequests, findRequests, lockRequest, lockUnquotedRequests } from "./
 /** Requests are ended this many to a statement. */
 const CHUNK = 1000;
 
-interface Manner {
+interface HowToEnd {
   status: "declined" | "cancelled" | "expired";
   reason: string | null;
 }
@@ -31,20 +31,19 @@ export async function withdrawRequest(
   tx: Transaction,
   id: string,
   owner: string | null,
-  manner: Manner,
+  how: HowToEnd,
   arrival: Arrival,
-): Promise<QuoteRequest> {
+): Promise<QuoteRequest | Refusal> {
   const [mine, [stored], now] = await tx.pipeline(lockRequest(id, owner), findRequests([id]), NOW);
   const request = asOf(found(mine.length > 0 && stored, "request"), arrival.lateSince ?? now);
-  if (request.status === manner.status) return { ...request, quotes: [] };
+  if (request.status === how.status) return { ...request, quotes: [] };
   refuseIfEnded(request);
 
   const quotes = await withdrawLocked(tx, lockLiveQuotesOf([id]), arrival, arrival.firstAccepts);
   const closing = quotes.filter(isLive).map(asQuote);
-  if (closing.length === 0) return assertDefined(end(tx, [request], manner, now, arrival.actor)[0]);
+  if (closing.length === 0) return assertDefined(end(tx, [request], how, now, arrival.actor)[0]);
   // That its quotes are withdrawn stands, although this is refused.
-  tx.savepoint();
-  throw new Refusal("wrong_state", "An accept of one of its quotes arrived first, and is being decided.", {
+  return new Refusal("wrong_state", "An accept of one of its quotes arrived first, and is being decided.", {
     request: { ...request, quotes: closing },
   });
 }
@@ -62,7 +61,7 @@ export async function cancelOpenRequests(tx: Transaction): Promise<void> {
 async function endUnquoted(
   tx: Transaction,
   expiringBy: Sql,
-  status: Manner["status"],
+  status: HowToEnd["status"],
   actor: string | null = null,
 ): Promise<number> {
   const locked = await tx.run(lockUnquotedRequests(expiringBy, CHUNK));
@@ -76,12 +75,12 @@ async function endUnquoted(
 function end(
   tx: Transaction,
   requests: StoredRequest[],
-  manner: Manner,
+  how: HowToEnd,
   now: Instant,
   actor: string | null,
 ): QuoteRequest[] {
-  const ended = requests.map((request) => ({ ...request, ...manner, quotes: [] }));
-  const events = ended.map((request) => eventOf(`request.${manner.status}`, request, actor));
+  const ended = requests.map((request) => ({ ...request, ...how, quotes: [] }));
+  const events = ended.map((request) => eventOf(`request.${how.status}`, request, actor));
   tx.write(...endRequests(ended), ...appendEvents(now, events));
   return ended;
 }

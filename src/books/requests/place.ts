@@ -7,9 +7,10 @@ import { addSeconds } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { preTradeCheck, refuseIf } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
+import { refuseTooMuchInterest } from "../limits/interest.ts";
 import { findLookalikes, refuseLookalike } from "../limits/symbols.ts";
-import { RESTRICTIONS } from "../quotes/gate.ts";
 import { insertGroup } from "../quotes/groups.ts";
+import { findHalted } from "../quotes/halts.ts";
 import type { NewRequestBody, QuoteRequest } from "./request.ts";
 import { insertRequest } from "./store.ts";
 
@@ -19,8 +20,9 @@ type NewRequest = z.output<typeof NewRequestBody> & Pick<QuoteRequest, "counterp
 
 export async function placeRequest(tx: Transaction, wanted: NewRequest, actor: string): Promise<QuoteRequest> {
   const { counterpartyId, instrument, side, quantity, currency, reference } = wanted;
-  const [restrictions, [counterparty], lookalikes, now] = await tx.pipeline(
-    RESTRICTIONS,
+  await refuseTooMuchInterest(tx, counterpartyId);
+  const [isHalted, [counterparty], lookalikes, now] = await tx.pipeline(
+    findHalted([wanted]),
     findCounterparties([counterpartyId]),
     findLookalikes([instrument], counterpartyId),
     NOW,
@@ -28,7 +30,7 @@ export async function placeRequest(tx: Transaction, wanted: NewRequest, actor: s
   refuseLookalike(lookalikes, instrument);
   const expiresAt =
     (wanted.ttlSeconds ?? wanted.expiresAt) ? expiryOf(wanted, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
-  const obstacle = preTradeCheck({ halted: restrictions.isHalted(wanted), suspended: counterparty?.suspended });
+  const obstacle = preTradeCheck({ halted: isHalted(wanted), suspended: counterparty?.suspended });
   refuseIf(obstacle, wanted, { counterparty });
 
   const request: QuoteRequest = {

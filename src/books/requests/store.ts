@@ -1,14 +1,14 @@
 import { groupBy } from "../../platform/collections.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, indexed, type Sql, sql, table, where } from "../../platform/postgres/sql.ts";
-import { allRows, type Statement } from "../../platform/postgres/statement.ts";
+import { allRows, reading, type Statement } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
-import { lockGroups } from "../quotes/groups.ts";
+import { GROUP_WHILE_LIVE, lockGroups } from "../quotes/groups.ts";
 import { findLiveQuotesOf } from "../quotes/store.ts";
 import type { QuoteRequest, StoredRequest } from "./request.ts";
 
 /** `quoted` is not stored: it is what an open request is while it has a live quote. */
-const IS_QUOTED = sql`exists (select from quotes where group_id = requests.id and ended_at is null)`;
+const IS_QUOTED = sql`exists (select from quotes where ${GROUP_WHILE_LIVE} = requests.id)`;
 
 const COLUMNS = sql`
   id, case when status = 'open' and ${IS_QUOTED} then 'quoted' else status::text end as status,
@@ -40,6 +40,13 @@ export function endRequests(endings: RequestEnding[]): Sql[] {
 
 export const findRequests = (ids: string[]) =>
   allRows<StoredRequest>(sql`select ${COLUMNS} from requests where id = any(${array("uuid", ids)})`);
+
+/** Those of these requests that are no longer `open`. */
+export const findAnsweredOrEnded = (ids: string[]) =>
+  reading(
+    sql`select id from requests where id = any(${array("uuid", ids)}) and (status <> 'open' or ${IS_QUOTED})`,
+    (rows: { id: string }[]) => new Set(rows.map(({ id }) => id)),
+  );
 
 /** With an owner, only if it is its own: it must not be able to hold up another's. */
 export const lockRequest = (id: string, owner: string | null) =>

@@ -6,6 +6,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { type FieldError, invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { freeCredit } from "../limits/counterparties.ts";
+import { lockCounterparties } from "../limits/ledger.ts";
 import { lockTrades, supersede } from "../trades/store.ts";
 import { paymentOf, type Trade } from "../trades/trade.ts";
 import type { NewSettlement, Settlement } from "./settlement.ts";
@@ -34,6 +35,7 @@ export async function settle(tx: Transaction, request: NewSettlement, actor: str
     await tx.pipeline(...supersede(revisions), ...appendEvents(now, events));
   }
   // Last, so that the counterparty's accepts wait for its row only while this commits. No position moves.
+  await tx.run(lockCounterparties([counterpartyId]));
   tx.write(
     freeCredit(counterpartyId, currency, sum(trades.map(({ notional }) => notional))),
     insertSettlement(settlement),

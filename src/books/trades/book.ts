@@ -75,6 +75,6 @@ export class Booking {
 
   /** The writes that store the trades, with the exposures and positions that they moved. */
   writes(): Sql[] {
-    return this.#trades.length > 0 ? [insertTrades(this.#trades, this.now), ...this.ledger.writes()] : [];
+    return [...(this.#trades.length > 0 ? [insertTrades(this.#trades, this.now)] : []), ...this.ledger.writes()];
   }
 }

@@ -83,6 +83,7 @@ async function store(tx: Transaction, before: Trade, changed: Trade, type: Event
   const [was, is] = [footprint(before), footprint(changed)];
   const delta = { ...is, exposure: is.exposure.minus(was.exposure), position: is.position.minus(was.position) };
   if (changed.status === "booked") {
+    await ledger.sumIfTight(tx, [delta]);
     refuseIf(preTradeCheck({ ...ledger.checksFor(delta), suspended: false }), before, { trade: before });
   }
   ledger.post(delta);

@@ -1,4 +1,6 @@
 import { firstIdAt } from "../../platform/ids.ts";
+import type { Lockable } from "../../platform/postgres/lock.ts";
+import { lockRows } from "../../platform/postgres/lock.ts";
 import {
   array,
   equals,
@@ -80,17 +82,15 @@ export function findTrades(db: Queryable, ids: string[]): Promise<Trade[]> {
   return db.query(sql`select ${COLUMNS} from trades where id = any(${array("uuid", ids)})`);
 }
 
+const TRADES: Lockable = { name: "trades", key: "id", keyType: "uuid", noun: "trade" };
+
 export async function lockTrade(tx: Transaction, id: string): Promise<Trade | undefined> {
-  return (await tx.query<Trade>(sql`select ${COLUMNS} from trades where id = ${id} for no key update`))[0];
+  return (await tx.run(lockRows<Trade>(TRADES, [id], COLUMNS)))[0];
 }
 
-/** Those of the ids that are this counterparty's, in this currency. All who lock many do so in the order of their ids. */
-export function lockTrades(tx: Transaction, ids: string[], counterpartyId: string, currency: string): Promise<Trade[]> {
-  return tx.query(sql`
-    select ${COLUMNS} from trades
-    where id = any(${array("uuid", ids)}) and counterparty_id = ${counterpartyId} and currency = ${currency}
-    order by id for no key update`);
-}
+/** Those of the ids that are this counterparty's, in this currency. */
+export const lockTrades = (tx: Transaction, ids: string[], counterpartyId: string, currency: string) =>
+  tx.run(lockRows<Trade>(TRADES, ids, COLUMNS, sql`counterparty_id = ${counterpartyId} and currency = ${currency}`));
 
 /** The versions of a trade from the first up to the one given. */
 export async function listVersions(db: Queryable, trade: Trade, { after = 0, limit }: PageQuery<number>) {

@@ -3,6 +3,7 @@ import Big from "big.js";
 import type { Decimal } from "../../platform/decimal.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import type { Delta } from "../limits/ledger.ts";
+import { footprintOf } from "../limits/ledger.ts";
 
 export const TRADE_STATUSES = ["booked", "cancelled", "settled"] as const;
 
@@ -55,14 +56,10 @@ const ZERO = Big(0);
 
 /** What a trade counts for against the limits. A settled one uses no credit, and a cancelled one nothing at all. */
 export function footprint(trade: Trade): Delta {
-  const { counterpartyId, currency, instrument, status, side, quantity } = trade;
-  return {
-    counterpartyId,
-    currency,
-    instrument,
-    exposure: status === "booked" ? Big(trade.notional) : ZERO,
-    position: status === "cancelled" ? ZERO : Big(side === "sell" ? quantity : `-${quantity}`),
-  };
+  const delta = footprintOf(trade, trade.notional);
+  if (trade.status !== "booked") delta.exposure = ZERO;
+  if (trade.status === "cancelled") delta.position = ZERO;
+  return delta;
 }
 
 /** What the counterparty pays the desk for a trade. It is below zero for a sale, or for a purchase at a negative price. */

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { z } from "@hono/zod-openapi";
 import { v7 } from "uuid";
-import { type Caller, COMMAND_LINE, SCOPES, type Scope } from "../../access/caller.ts";
+import { type Caller, COMMAND_LINE, type KeyScope, SCOPES } from "../../access/caller.ts";
 import { ALL_SCOPES, findKey, hashKey, KEY_ROLES } from "../../access/keys.ts";
 import { admitMaker, ownerFor } from "../../access/makers.ts";
 import { eventOf, recordEvent } from "../../books/events/append.ts";
@@ -54,8 +54,8 @@ export function createKeyByCommand(postgres: Postgres, request: NewKey) {
   });
 }
 
-function scopesOf({ role, scopes }: NewKey): readonly Scope[] {
-  const ofRole: readonly Scope[] = SCOPES[role];
+function scopesOf({ role, scopes }: NewKey): readonly KeyScope[] {
+  const ofRole: readonly KeyScope[] = SCOPES[role];
   const unfit = scopes?.find((scope) => !ofRole.includes(scope));
   if (!unfit) return scopes ?? (role === "desk" ? ofRole : []);
   throw invalid({

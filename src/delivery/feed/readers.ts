@@ -1,14 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { News } from "../../books/events/news.ts";
+import type { FeedWatcher } from "../../books/events/watcher.ts";
 import { batched } from "../../platform/batch.ts";
 import { groupBy } from "../../platform/collections.ts";
 import { assertDefined } from "../../platform/errors.ts";
-import { Turns } from "../../platform/turns.ts";
+import type { Turn } from "../../platform/lanes.ts";
 import type { FeedPage, PageRequest } from "./pages.ts";
 
-/** For each counterparty, and for the desk. Each takes a Postgres connection. */
-const CATCH_UPS_AT_ONCE = 2;
-/** How many different pages one of those may have in the read that all share. Its others take turns. */
+/** How many different pages one party may have in the read that all share. Its others take turns in its lane. */
 const SHARED_PAGES = 8;
 
 /** One long poll's or stream's way through the feed. */
@@ -19,21 +17,20 @@ export interface Follower {
 
 /**
  * Reads the feed for all of an edge's long polls and streams. Those that news has woken share one read. Those that are
- * behind take turns apart from them, so a reader with a long way to go delays nobody else's prices. Readers that ask
+ * behind take turns in their own lanes, so a reader with a long way to go delays nobody else's prices. Readers that ask
  * for the same page get the same object.
  */
 export class FeedReaders {
-  readonly #turns = new Turns(CATCH_UPS_AT_ONCE);
   /** Only reads that have not begun: one that has may be too early for an event that its joiner has heard of. */
   readonly #queued = new Map<string, Promise<FeedPage>>();
   readonly #readNews = batched((requests: PageRequest[]) => this.#readDistinct(requests));
 
   constructor(
     private readonly readPages: (requests: PageRequest[]) => Promise<FeedPage[]>,
-    private readonly news: News,
+    private readonly news: FeedWatcher,
   ) {}
 
-  follow(start: PageRequest): Follower {
+  follow(start: PageRequest, turn: Turn): Follower {
     const watch = this.news.watch(start.counterpartyId);
     let { after } = start;
     let behind = true;
@@ -42,8 +39,8 @@ export class FeedReaders {
         if (!behind && !(await watch.next(ms, signal))) return { entries: [], next: after, more: false };
         const request = { ...start, after };
         const reading = behind
-          ? this.#catchUp(request)
-          : this.#readNews([request]).then(([page]) => page ?? this.#catchUp(request));
+          ? this.#catchUp(request, turn)
+          : this.#readNews([request]).then(([page]) => page ?? this.#catchUp(request, turn));
         // Should the read fail, the next call must not wait for news that has come already.
         behind = true;
         const page = assertDefined(await reading);
@@ -53,14 +50,15 @@ export class FeedReaders {
     };
   }
 
-  #catchUp(request: PageRequest): Promise<FeedPage> {
+  #catchUp(request: PageRequest, turn: Turn): Promise<FeedPage> {
     const key = keyOf(request);
     const read = async () => {
       await nextTurn();
       this.#queued.delete(key);
       return assertDefined((await this.readPages([request]))[0]);
     };
-    const page = this.#queued.get(key) ?? this.#turns.take(request.counterpartyId ?? "", read);
+    const page: Promise<FeedPage> =
+      this.#queued.get(key) ?? turn(read).finally(() => this.#queued.get(key) === page && this.#queued.delete(key));
     this.#queued.set(key, page);
     return page;
   }

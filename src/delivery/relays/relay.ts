@@ -83,3 +83,8 @@ export type RelayChange = z.output<typeof RelayChangeRequest>;
 export type Relay = Omit<z.output<typeof RelaySchema>, "url">;
 /** Its secret is as Postgres holds it: encrypted. */
 export type LiveRelay = Relay & { secret: string };
+
+export const withRelayUrl = <R extends Relay>(publicUrl: string, relay: R) => ({
+  ...relay,
+  url: `${publicUrl}/v1/relays/${relay.id}/accepts`,
+});

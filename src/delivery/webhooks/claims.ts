@@ -1,5 +1,5 @@
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import { array, sql } from "../../platform/postgres/sql.ts";
+import { array, sql, where } from "../../platform/postgres/sql.ts";
 import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import { MAX_IN_FLIGHT } from "./policy.ts";
 import type { WebhookJob } from "./queue.ts";
@@ -8,7 +8,7 @@ import { ACTIVE, unread } from "./unread.ts";
 // The first half of a delivery: events in the feed become rows, and rows that are due are claimed for jobs.
 
 /** These two keep one transaction small. */
-const WEBHOOKS_PER_RUN = 50;
+export const WEBHOOKS_PER_RUN = 50;
 const EVENTS_PER_RUN = 500;
 /** A job that has not started by then counts as lost, and its deliveries go to another. */
 const QUEUED_SECONDS = 5;
@@ -21,13 +21,30 @@ const DUE = sql`
 const ROOM = sql`greatest(0, ${MAX_IN_FLIGHT} - (
   select count(*) from webhook_deliveries where webhook_id = webhooks.id and stage is not null and due_at > now()))`;
 
-/** Whether any webhook is active, and those that have something to send and room to send it. It locks nothing. */
-export async function findWork(db: Queryable): Promise<{ anyActive: boolean; webhookIds: string[] }> {
+/** Where there may be something to send. */
+export interface Hints {
+  /** Counterparties that have new events. The desk's webhooks get everyone's. */
+  counterpartyIds: string[];
+  webhookIds: string[];
+}
+
+/**
+ * Whether any webhook is active, and those that have something to send and room to send it. It locks nothing. With
+ * hints it looks only where they point, so an event costs the same however many other webhooks are quiet.
+ */
+export async function findWork(
+  db: Queryable,
+  hints: Hints | null,
+): Promise<{ anyActive: boolean; webhookIds: string[] }> {
+  const hinted =
+    hints &&
+    sql`(counterparty_id is null or counterparty_id = any(${array("text", hints.counterpartyIds)})
+      or id = any(${array("uuid", hints.webhookIds)}))`;
   const [row] = await db.query<{ anyActive: boolean; webhookIds: string[] }>(sql`
+    with ready as materialized (select id, counterparty_id, position from webhooks ${where(READY, hinted)})
     select exists (select from webhooks where ${ACTIVE}) as "anyActive", array(
-      select id::text from webhooks
-      where ${READY} and ${ROOM} > 0
-        and coalesce((${DUE} limit 1), (select position from ${unread(1)} next)) is not null
+      select id::text from ready webhooks
+      where ${ROOM} > 0 and coalesce((${DUE} limit 1), (select position from ${unread(1)} next)) is not null
       order by random() limit ${WEBHOOKS_PER_RUN}
     ) as "webhookIds"`);
   return row ?? { anyActive: false, webhookIds: [] };

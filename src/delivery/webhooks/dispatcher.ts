@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { EVERYONE } from "../../books/events/append.ts";
+import type { Advance } from "../../books/events/channel.ts";
 import { TIMINGS } from "../../platform/bounds.ts";
 import { every, type Loop, type Running } from "../../platform/every.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { redisOutage } from "../../platform/redis.ts";
-import { claimJobs, findWork } from "./claims.ts";
+import { claimJobs, findWork, WEBHOOKS_PER_RUN } from "./claims.ts";
 import type { WebhookQueue } from "./queue.ts";
 
 /** The longest that it gives way to accepts. */
@@ -21,20 +23,33 @@ export class Dispatcher implements Running {
   readonly #loop: Loop;
   #anyActive = true;
   #accepts = 0;
+  readonly #counterpartyIds = new Set<string>();
+  readonly #webhookIds = new Set<string>();
+  /** When the next look is to be at every webhook, and not only at those that wake-ups have named. */
+  #fullLookAt = 0;
 
   constructor(
     private readonly postgres: Postgres,
     private readonly queue: WebhookQueue,
     log: Log,
-    /** The look that follows it finds retries that have come due, and events whose wake-up was lost. */
-    restMs = TIMINGS.feedRestMs,
+    /** Between two looks at every webhook. Those find retries that have come due, and events whose wake-up was lost. */
+    private readonly restMs = TIMINGS.feedRestMs,
   ) {
     this.#loop = every(restMs, "dispatching webhooks", log, () => this.#look());
   }
 
-  /** Says that there may be something to send. While there is no webhook, that costs no query. */
-  wake(): void {
-    if (this.#anyActive) this.#loop.wake();
+  /** Says that the feed has grown. While there is no webhook, that costs no query. */
+  hear(advances: Advance[]): void {
+    if (!this.#anyActive) return;
+    for (const { audience } of advances) this.#counterpartyIds.add(audience);
+    if (this.#counterpartyIds.has(EVERYONE)) this.#fullLookAt = 0;
+    this.#loop.wake();
+  }
+
+  /** Says that a webhook has room for another delivery. */
+  hasRoom(webhookId: string): void {
+    this.#webhookIds.add(webhookId);
+    this.#loop.wake();
   }
 
   giveWayTo(accepts: number): void {
@@ -44,7 +59,15 @@ export class Dispatcher implements Running {
   async #look(): Promise<boolean> {
     const start = performance.now();
     this.#accepts = 0;
-    const { anyActive, webhookIds } = await findWork(this.postgres);
+    const hints = { counterpartyIds: [...this.#counterpartyIds], webhookIds: [...this.#webhookIds] };
+    this.#counterpartyIds.clear();
+    this.#webhookIds.clear();
+    const isFull = start >= this.#fullLookAt;
+    if (isFull) this.#fullLookAt = start + this.restMs;
+    const { anyActive, webhookIds } = await findWork(this.postgres, isFull ? null : hints);
+    // These may have more to send, and a full run may have left others out.
+    for (const id of webhookIds) this.#webhookIds.add(id);
+    if (webhookIds.length === WEBHOOKS_PER_RUN) this.#fullLookAt = 0;
     this.#anyActive = anyActive;
     if (!anyActive) return false;
     const hasWork = webhookIds.length > 0 && (await this.#queueHasRoom());

@@ -25,7 +25,7 @@ export interface RunnerParts {
   cipher: Cipher;
   log: Log;
   /** Each reply that is recorded makes room for another delivery. */
-  onRecorded(): void;
+  onRecorded(webhookId: string): void;
 }
 
 /** What a job did, for the people who read Bull Board. */
@@ -67,7 +67,7 @@ export class DeliveryRunner {
     const body = JSON.stringify(presentEvent(delivery, readerId, signer));
     const reply = target ? await sender.send(target, id, body) : NOT_SENT;
     const [givenUp] = await this.#record([{ webhookId, position, number, ...reply }]);
-    this.parts.onRecorded();
+    this.parts.onRecorded(webhookId);
     return { error: reply.error, givenUp };
   }
 }

@@ -80,8 +80,10 @@ function stalled(queue: QueueReading, stalledMs: number): string | null | undefi
   const oldest = oldestMs(queue);
   const backlog = `${counted(waiting(queue), "accept")} waiting, the oldest for ${duration(oldest)}.`;
   if (queue.paused) return `The accept queue is paused. ${waiting(queue) > 0 ? backlog : "No accept is waiting yet."}`;
-  if (oldest >= stalledMs) return backlog;
-  // The sweep hides this from the backlog: it decides each accept, but five seconds late.
+  const [longest] = queue.backlog.filter(({ reason }) => reason).sort((a, b) => b.oldestMs - a.oldestMs);
+  const why = longest ? ` One of ${longest.counterpartyId}'s is put off: ${longest.reason.replace(/\.$/, "")}.` : "";
+  if (oldest >= stalledMs) return backlog + why;
+  // Accepts do not wait for their jobs, but jobs that nobody takes fill Redis.
   return untaken(queue, stalledMs, `No job was taken from the queue for ${duration(queue.untakenMs)}.`);
 }
 

@@ -1,4 +1,5 @@
 import type { AcceptQueue } from "../../arrival/accepts/queue.ts";
+import type { Backlog } from "../../arrival/inbox/inbox.ts";
 import { type Inbox, MEMORY_SHARE } from "../../arrival/inbox/inbox.ts";
 import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
@@ -30,7 +31,7 @@ export interface QueueReading {
   untakenMs: number;
   /** That job was already there at this edge's first look, so it may have waited far longer. */
   untakenFromStart: boolean;
-  backlog: Awaited<ReturnType<Inbox["backlog"]>>;
+  backlog: Backlog[];
 }
 
 export const oldestMs = ({ backlog }: QueueReading) => backlog.reduce((ms, row) => Math.max(ms, row.oldestMs), 0);

@@ -1,5 +1,5 @@
 import { AggregatorRegistry, Counter, Histogram, type MetricValueWithName, Registry } from "prom-client";
-import type { Applied } from "../../arrival/accepts/decisions.ts";
+import type { Applied } from "../../arrival/accepts/batch.ts";
 import { REASONS, type Reason } from "../../arrival/accepts/outcome.ts";
 import { groupBy } from "../../platform/collections.ts";
 import { type Keyspace, redisOutage } from "../../platform/redis.ts";

@@ -1,8 +1,9 @@
 import pg from "pg";
 import { isNetworkError, Outage } from "../errors.ts";
+import type { Rows } from "./lock.ts";
 
 /** Lost connections, deadlocks, time-outs, exhausted resources, shutdowns, and a server that is now a standby. */
-const PASSING_FAULT = /^(08|40|53|57|58|55P03|25P03|25P04|25006|72000)/;
+const PASSING_FAULT = /^(08|40|53|57|58|25P03|25P04|25006|72000)/;
 /** pg gives its own errors for a lost or silent connection no code, so their messages are all there is to go by. */
 const LOST_CONNECTION = /^(Connection terminated|Query read timeout|Client (has encountered a connection|was closed))/;
 
@@ -14,8 +15,20 @@ export class Rewound extends Unfit {}
 export const isUnfit = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Unfit;
 export const isRewound = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Rewound;
 
+/** A lock that was not to be had in time. `key` is set where the row was known to be locked, and so was not tried. */
+export class LockTimeout extends Outage {
+  constructor(
+    cause: unknown,
+    readonly rows?: Rows,
+    readonly key?: string,
+  ) {
+    super("Postgres", cause);
+  }
+}
+
 /** Gives an `Outage` for a fault of the server or the connection, and anything else, such as a bug, as it is. */
-export function classify(error: unknown): unknown {
+export function classify(error: unknown, locks?: Rows): unknown {
+  if (hasCode(error, "55P03")) return new LockTimeout(error, locks);
   const cause = unfitness(error) ?? (isOutage(error) && error);
   return cause ? new Outage("Postgres", cause) : error;
 }
@@ -40,7 +53,7 @@ const hasCode = (error: unknown, ...codes: string[]): error is pg.DatabaseError 
 
 export const isUniqueViolation = (error: unknown) => hasCode(error, "23505");
 
-export const isLockTimeout = (error: unknown) => error instanceof Outage && hasCode(error.cause, "55P03");
+export const isLockTimeout = (error: unknown) => error instanceof LockTimeout;
 
 /** A prepared statement is missing, or is there already: a pooler has moved this connection to another session. */
 export const isStatementMixUp = (error: unknown) => hasCode(error, "26000", "42P05");

@@ -6,10 +6,10 @@ import type { Instant } from "../time.ts";
 import { type Entries, type WitnessStore, witnessesIn } from "../witness-store.ts";
 import { notAbandonedAt } from "./abandoned.ts";
 import { isRewound, isUndefined, isUnfit, Rewound, Unfit } from "./errors.ts";
-import { type Gate, Postgres } from "./pool.ts";
+import { Postgres, type ServerGuard } from "./pool.ts";
 import { sql } from "./sql.ts";
 import { reading } from "./statement.ts";
-import type { Checks } from "./transaction.ts";
+import type { GuardSteps } from "./transaction.ts";
 import { PRUNE_WITNESSES, Witnesses } from "./witnesses.ts";
 
 export const PROBE_REST_MS = 500;
@@ -39,7 +39,7 @@ const SERVER_RUN = reading(sql`select server_run() as run`, ([row]: { run: strin
  * server that was admitted. Only a probe admits a run: it demands the witnesses of all processes, and commits a write.
  * Once a synchronous standby has confirmed that write, it also has all that the server shows from before a restart.
  */
-export class Guard implements Gate, Running {
+export class Guard implements ServerGuard, Running {
   readonly #witnesses = new Witnesses(() => this.store.note(this.#witnesses.all));
   readonly #pools = new Set<Postgres>();
   /** The probes' own connection. */
@@ -80,7 +80,7 @@ export class Guard implements Gate, Running {
     this.#pools.add(pool);
   }
 
-  enter(): Checks {
+  enter(): GuardSteps {
     if (this.#refusal) throw this.#refusal;
     return this.#checksFor(this.#admittedRun);
   }
@@ -92,7 +92,7 @@ export class Guard implements Gate, Running {
     await this.#db.close();
   }
 
-  #checksFor(run: string): Checks {
+  #checksFor(run: string): GuardSteps {
     const known = this.#witnesses.all;
     return {
       first: sql`check_books(${this.deploymentId}, ${run}, ${known})`,
@@ -148,7 +148,7 @@ export class Guard implements Gate, Running {
     const prune = performance.now() - this.#prunedAt > PRUNE_EVERY_MS;
     // Asking for the transaction's id makes it count as a write, so it leaves a witness.
     const steps = [sql`select pg_current_xact_id()`, ...(prune ? [PRUNE_WITNESSES] : [])];
-    await this.#db.transaction((tx) => tx.commit(...steps), "default", this.#checksFor(run));
+    await this.#db.transaction((tx) => tx.commit(...steps), "default", { checks: this.#checksFor(run) });
     if (prune) this.#prunedAt = performance.now();
   }
 

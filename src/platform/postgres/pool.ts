@@ -3,10 +3,11 @@ import pg from "pg";
 import { TIMINGS } from "../bounds.ts";
 import { Outage } from "../errors.ts";
 import { isStatementMixUp } from "./errors.ts";
+import type { LockedRows } from "./locked-rows.ts";
 import { type Mode, type Opening, opening } from "./opening.ts";
 import { type Sql, sql } from "./sql.ts";
 import { allRows, type Queryable, type Statement } from "./statement.ts";
-import { type Checks, type Naming, Transaction } from "./transaction.ts";
+import { type GuardSteps, type Naming, Transaction } from "./transaction.ts";
 
 export type { Mode };
 
@@ -14,16 +15,22 @@ export interface PostgresOptions {
   connections?: number;
   /** The longest wait for one statement, or 0 for none. */
   timeoutMs?: number;
-  /** The longest wait for one lock, if that is to be shorter. */
-  lockWaitMs?: number;
   /** How long a transaction may stand idle before Postgres ends it. */
   abandonedMs?: number;
 }
 
+export interface TransactionOptions {
+  /** The longest wait for one lock. By default it is that for a statement. */
+  lockWaitMs?: number;
+  lockedRows?: LockedRows;
+  /** For the guard's own transactions. */
+  checks?: GuardSteps;
+}
+
 /** Decides which server the pools of a process may use. `Guard` is the one that edges and workers have. */
-export interface Gate {
+export interface ServerGuard {
   /** Gives the checks for a transaction that is about to start, or throws an `Outage` if none may. */
-  enter(): Checks;
+  enter(): GuardSteps;
   /** From now on, it disconnects this pool from a server that must be left. */
   watch(pool: Postgres): void;
   readonly rewound: Outage | undefined;
@@ -48,7 +55,7 @@ class GatheringSocket extends Socket {
 
 export class Postgres implements Queryable {
   readonly #pool: pg.Pool;
-  readonly #openings: Record<Mode, Opening>;
+  readonly #openings = new Map<string, Opening>();
   readonly #sockets = new Set<Socket>();
   /** Until a pooler is seen to lose prepared statements, as PgBouncer before 1.21 does. */
   #namesWork = true;
@@ -56,10 +63,9 @@ export class Postgres implements Queryable {
   constructor(
     private readonly url: string,
     private readonly options: PostgresOptions = {},
-    private readonly gate?: Gate,
+    private readonly guard?: ServerGuard,
   ) {
     const { connections = 10, timeoutMs = TIMINGS.statementMs } = options;
-    const limits = { lockWaitMs: 0, abandonedMs: TIMINGS.abandonedMs, ...options, timeoutMs };
     const types = new pg.TypeOverrides();
     const parseTime = pg.types.getTypeParser(pg.types.builtins.TIMESTAMPTZ);
     types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, (text) => parseTime(text).toISOString());
@@ -77,22 +83,17 @@ export class Postgres implements Queryable {
     });
     // A lost connection is reported by the statement that meets it. Unheard, these events would end the process.
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
-    this.#openings = {
-      default: opening("default", limits),
-      snapshot: opening("snapshot", limits),
-      prepared: opening("prepared", limits),
-    };
-    gate?.watch(this);
+    guard?.watch(this);
   }
 
   /** Other connections under the same guard, and by default the same limits. One pool cannot use up another's. */
   separatePool(options: PostgresOptions): Postgres {
-    return new Postgres(this.url, { ...this.options, ...options }, this.gate);
+    return new Postgres(this.url, { ...this.options, ...options }, this.guard);
   }
 
   /** What transactions fail with while the database is known to have lost commits. */
   get rewound(): Outage | undefined {
-    return this.gate?.rewound;
+    return this.guard?.rewound;
   }
 
   /** For answers that need no transaction, and must not be given over a rewound database either. */
@@ -107,13 +108,14 @@ export class Postgres implements Queryable {
   async transaction<T>(
     work: (tx: Transaction) => Promise<T>,
     mode: Mode = "default",
-    checks = this.gate?.enter(),
+    options: TransactionOptions = {},
   ): Promise<T> {
+    const { lockWaitMs = 0, lockedRows, checks = this.guard?.enter() } = options;
     const client = await this.#pool.connect().catch((error) => {
       throw new Outage("Postgres", error);
     });
     const naming = this.#namesWork ? NAMING[mode] : "none";
-    const tx = new Transaction(client, naming, this.#openings[mode], checks);
+    const tx = new Transaction(client, naming, this.#opening(mode, lockWaitMs), checks, lockedRows);
     try {
       const result = await work(tx);
       await tx.commit();
@@ -124,7 +126,7 @@ export class Postgres implements Queryable {
       if (naming === "none" || !isStatementMixUp(error)) throw error;
     }
     this.#namesWork = false;
-    return this.transaction(work, mode, checks);
+    return this.transaction(work, mode, options);
   }
 
   /** One statement in a transaction of its own, in one round trip. */
@@ -143,6 +145,14 @@ export class Postgres implements Queryable {
 
   close(): Promise<void> {
     return this.#pool.end();
+  }
+
+  #opening(mode: Mode, lockWaitMs: number): Opening {
+    const { timeoutMs = TIMINGS.statementMs, abandonedMs = TIMINGS.abandonedMs } = this.options;
+    const name = `${mode} ${lockWaitMs}`;
+    const made = this.#openings.get(name) ?? opening(mode, { timeoutMs, lockWaitMs, abandonedMs });
+    this.#openings.set(name, made);
+    return made;
   }
 
   #newSocket(): Socket {

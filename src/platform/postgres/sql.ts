@@ -45,6 +45,14 @@ export function together(writes: Sql[]): Sql {
   return new Sql([...writes.map((_, i) => `${i === 0 ? "with" : "),"} write_${i} as (`), ") select"], writes);
 }
 
+/** A select list with an expression for every field of a row, so that one that is left out does not compile. */
+export const columnsFor = <Row>(fields: Record<keyof Row, string>): Sql =>
+  raw(
+    Object.entries(fields)
+      .map(([name, expression]) => `${expression} as "${name}"`)
+      .join(", "),
+  );
+
 type Columns<Item> = Record<string, [type: string, read: (item: Item) => string | null]>;
 
 /** Declares how items make a table for a `from` clause, with one array parameter for each column. */
@@ -57,14 +65,14 @@ export function table<Item>(alias: string, columns: Columns<Item>): (items: read
   };
 }
 
-/** Declares an insert of a row for each item. The `stamped` columns all get the time that it is given. */
-export function insert<Item>(into: string, stamped: string[], columns: Columns<Item>) {
+/** Declares an insert of a row for each item. The `times` are columns that all get the time that it is given. */
+export function insert<Item>(into: string, times: string[], columns: Columns<Item>) {
   const head = raw(
-    `insert into ${into} (${[...stamped, ...Object.keys(columns)]}) select ${stamped.map(() => "stamp")}`,
+    `insert into ${into} (${[...times, ...Object.keys(columns)]}) select ${times.map(() => "moment.now")}`,
   );
   const rows = table("item", columns);
   return (items: readonly Item[], now: Instant): Sql =>
-    sql`${head}, item.* from (select ${now}::timestamptz as stamp) as moment, ${rows(items)}`;
+    sql`${head}, item.* from (select ${now}::timestamptz as now) as moment, ${rows(items)}`;
 }
 
 /**

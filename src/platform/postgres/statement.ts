@@ -1,12 +1,15 @@
 import { assertDefined } from "../errors.ts";
 import type { Instant } from "../time.ts";
 import { instant } from "../time.ts";
+import type { Rows } from "./lock.ts";
 import { join, raw, type Sql, sql } from "./sql.ts";
 
 /** SQL, and how to read its result from its rows. Several can share a round trip: see `Transaction.pipeline`. */
 export interface Statement<Result> {
   sql: Sql;
   read(rows: unknown[]): Result;
+  /** The rows that it locks, if it was made by `lockRows`. */
+  locks?: Rows;
 }
 
 export const allRows = <Row>(sql: Sql): Statement<Row[]> => ({ sql, read: (rows) => rows as Row[] });

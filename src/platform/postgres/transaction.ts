@@ -2,6 +2,7 @@ import type pg from "pg";
 import { Outage } from "../errors.ts";
 import { callbacksOf } from "./after-commit.ts";
 import { classify, isLockTimeout, isStatementMixUp } from "./errors.ts";
+import type { LockedRows } from "./locked-rows.ts";
 import type { Opening } from "./opening.ts";
 import { type Sql, sql, together } from "./sql.ts";
 import type { Queryable, Statement } from "./statement.ts";
@@ -11,7 +12,7 @@ type Step = Statement<unknown> | Sql;
 type Results<Steps> = { [I in keyof Steps]: Steps[I] extends Statement<infer Result> ? Result : unknown[] };
 
 /** What a guard adds to a transaction. Both travel with its other statements, so neither costs a round trip. */
-export interface Checks {
+export interface GuardSteps {
   /** An expression that fails the transaction, before any of its own statements, if this server must not be used. */
   first: Sql;
   onRefused(): void;
@@ -39,7 +40,9 @@ export class Transaction implements Queryable {
     private readonly client: pg.PoolClient,
     private readonly naming: Naming,
     { begin, settings }: Opening,
-    private readonly checks?: Checks,
+    private readonly checks?: GuardSteps,
+    /** Given where this transaction is not to wait for a row that is known to be locked. */
+    readonly lockedRows?: LockedRows,
   ) {
     this.#names = namesByClient.get(client) ?? new StatementNames();
     namesByClient.set(client, this.#names);
@@ -52,14 +55,16 @@ export class Transaction implements Queryable {
     return (await this.#send(this.#configOf(statement))).rows;
   }
 
-  async run<Result>(statement: Statement<Result>): Promise<Result> {
-    return statement.read(await this.query(statement.sql));
+  async run<Result>({ sql, read, locks }: Statement<Result>): Promise<Result> {
+    if (locks) this.lockedRows?.assertFree(locks);
+    return read((await this.#send(this.#configOf(sql), (error) => classify(error, locks))).rows);
   }
 
   /** Runs statements in the order given, in one round trip, and gives the result of each. */
   async pipeline<const Steps extends Step[]>(...steps: Steps): Promise<Results<Steps>> {
-    const answers = await Promise.all(steps.map((step) => this.query("read" in step ? step.sql : step)));
-    return steps.map((step, i) => ("read" in step ? step.read(answers[i] ?? []) : answers[i])) as Results<Steps>;
+    // Before any is sent, so that none runs without the locks of the steps before it.
+    for (const step of steps) if ("read" in step && step.locks) this.lockedRows?.assertFree(step.locks);
+    return Promise.all(steps.map((step) => ("read" in step ? this.run(step) : this.query(step)))) as Results<Steps>;
   }
 
   /**
@@ -116,7 +121,7 @@ export class Transaction implements Queryable {
     return { text, values, name: named ? this.#names.nameFor(text) : undefined };
   }
 
-  async #send(config: pg.QueryConfig, explain = classify): Promise<pg.QueryResult> {
+  async #send(config: pg.QueryConfig, explain: (error: unknown) => unknown = classify): Promise<pg.QueryResult> {
     if (this.#failure) throw this.#failure;
     try {
       const result = await this.client.query(config);
@@ -130,7 +135,7 @@ export class Transaction implements Queryable {
     throw this.#failure;
   }
 
-  #sendAhead(config: pg.QueryConfig, explain = classify): void {
+  #sendAhead(config: pg.QueryConfig, explain?: (error: unknown) => unknown): void {
     this.#send(config, explain).catch(() => {});
   }
 }

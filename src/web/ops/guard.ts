@@ -4,7 +4,7 @@ import { secureHeaders } from "hono/secure-headers";
 import type { Api } from "../../api/http/api.ts";
 
 /** Puts everything under /ops behind an ops key, given as the password of HTTP Basic. */
-export function guardOps({ app, authenticate }: Api, { publicUrl }: { publicUrl(): string }): void {
+export function guardOps({ app, credentials }: Api, { publicUrl }: { publicUrl(): string }): void {
   app.use(
     "/ops/*",
     secureHeaders({
@@ -24,7 +24,7 @@ export function guardOps({ app, authenticate }: Api, { publicUrl }: { publicUrl(
     csrf({ origin: (origin, c) => [publicUrl(), c.req.url].some((url) => origin === new URL(url).origin) }),
     basicAuth({
       realm: "firmquote ops",
-      verifyUser: async (_, password) => (await authenticate(password.trim()))?.role === "ops",
+      verifyUser: async (_, password) => (await credentials.find(password.trim()))?.role === "ops",
       invalidUserMessage: "Sign in with any user name, and an ops key as the password.",
     }),
   );

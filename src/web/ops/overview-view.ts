@@ -82,13 +82,14 @@ function outcomesView({ books }: Overview, span: Span): Html | undefined {
 
 function waitersView({ queue, waiters }: Overview): Html {
   const rows = waiters.map(
-    ({ counterpartyId, name, count, oldestMs }) => html`<tr>
+    ({ counterpartyId, name, count, oldestMs, postponed, reason }) => html`<tr>
       <td><bdi>${name}</bdi> <code>${counterpartyId}</code></td><td>${figure(count)}</td><td>${duration(oldestMs)}</td>
+      <td>${reason && html`${figure(postponed)}, the oldest because <bdi>${reason}</bdi>`}</td>
     </tr>`,
   );
   const unlisted = (queue?.backlog.length ?? 0) - rows.length;
   const table = html`<table>
-    <thead><tr><th>Counterparty</th><th>Accepts</th><th>Longest wait</th></tr></thead><tbody>${rows}</tbody>
+    <thead><tr><th>Counterparty</th><th>Accepts</th><th>Longest wait</th><th>Put off</th></tr></thead><tbody>${rows}</tbody>
   </table>${unlisted > 0 && note(`And ${unlisted} more, who have waited less.`)}`;
   const empty = note(queue ? "Nobody." : "Redis did not answer, so this is not known.");
   return html`<section class="card"><h2>Who is waiting</h2>${rows.length > 0 ? table : empty}</section>`;

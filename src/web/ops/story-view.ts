@@ -73,7 +73,7 @@ export function storyView(story: Story): Html | null {
 
 function undecided({ progress }: Story): string {
   if (!progress) return "Redis could not be read, so an accept may be waiting.";
-  if (progress.failure) return `The accept is stuck, and workers keep trying it. It failed with: ${progress.failure}`;
+  if (progress.postponedFor) return `The accept is put off, and workers keep trying it: ${progress.postponedFor}`;
   return progress.waiting ? "The accept is waiting to be decided." : "No accept has been received.";
 }
 

@@ -1,6 +1,5 @@
 import type { Outcome } from "../../arrival/accepts/outcome.ts";
 import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
-import { stuckJobId } from "../../arrival/accepts/queue.ts";
 import type { PendingAccept, Stated } from "../../arrival/inbox/record.ts";
 import { type Repeats, readRepeats } from "../../arrival/inbox/repeats.ts";
 import type { Order } from "../../books/orders/order.ts";
@@ -13,7 +12,6 @@ import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import { allRows } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
-import { redisOutage } from "../../platform/redis.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { Sources } from "./sources.ts";
 
@@ -23,8 +21,8 @@ const MAX_VERSIONS = 50;
 /** What Redis knows of a quote's accept. */
 interface Progress {
   waiting?: PendingAccept;
-  /** Why an undecided accept could not be applied. */
-  failure?: string;
+  /** Why a worker has put an undecided accept off. */
+  postponedFor?: string | null;
   repeats?: Repeats;
 }
 
@@ -68,16 +66,16 @@ export async function readStories(sources: Sources, matches: Match[]): Promise<S
   }, "snapshot");
 }
 
-async function readProgress({ keyspace, inbox, acceptQueue }: Sources, quoteId: string): Promise<Progress> {
+async function readProgress({ keyspace, inbox }: Sources, quoteId: string): Promise<Progress> {
   let unreadable: string | undefined;
-  const [[waiting], repeats, stuck] = await Promise.all([
+  const [[waiting], repeats, postponedFor] = await Promise.all([
     inbox.read([quoteId], (_, error) => {
       unreadable = error.message;
     }),
     readRepeats(keyspace, quoteId),
-    acceptQueue.getJob(stuckJobId(quoteId)).catch(redisOutage),
+    inbox.whyPostponed(quoteId),
   ]);
-  return { waiting, repeats, failure: unreadable ?? (waiting && stuck?.failedReason) };
+  return { waiting, repeats, postponedFor: unreadable ?? postponedFor };
 }
 
 async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }: Match): Promise<Story> {

@@ -1,4 +1,4 @@
-import { MAX_BATCH } from "../../arrival/inbox/inbox.ts";
+import { BOUNDS } from "../../platform/bounds.ts";
 import { redisOutage } from "../../platform/redis.ts";
 import type { Sources } from "./sources.ts";
 
@@ -32,10 +32,10 @@ export async function findWaiting({ keyspace: { redis, prefix }, inbox }: Source
     const [next, ids] = reply as [string, string[]];
     for (const id of ids) candidates.add(id);
     cursor = next;
-    if (cursor === "0" || candidates.size >= MAX_BATCH || performance.now() > deadline) break;
+    if (cursor === "0" || candidates.size >= BOUNDS.batch || performance.now() > deadline) break;
   }
   // The text may be in another field, such as the metadata. Workers report the records that cannot be read.
-  const intents = candidates.size > 0 ? await inbox.read([...candidates], () => {}) : [];
+  const intents = candidates.size > 0 ? await inbox.read([...candidates]) : [];
   const matches = intents.filter(({ attempts }) =>
     attempts.some(({ reference }) => reference !== null && references.includes(reference)),
   );

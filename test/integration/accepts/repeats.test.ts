@@ -4,7 +4,6 @@ import { ok } from "../../support/caller.ts";
 import {
   deployForFile,
   eventsOf,
-  forgetCopies,
   linkHolder,
   outcomeOf,
   quoteNow,
@@ -24,7 +23,7 @@ async function accepted(fields) {
 /** Once while Redis may have a copy, once without, and once as a poll. */
 async function expectFirstOutcome({ owner, quote, first }, options) {
   const answers = [await owner.accept(quote, options)];
-  await forgetCopies(app);
+  await app.settled();
   answers.push(await owner.poll(quote, options), await owner.accept(quote, options));
   expect(answers.map(({ status, text }) => [status, text])).toEqual(Array(3).fill([200, first.text]));
   expect(await app.count("trades where quote_id = $1", quote.id)).toBe(first.body.trade ? 1 : 0);
@@ -117,7 +116,7 @@ test("another counterparty learns nothing of an accept, whether it is waiting or
   await whilePaused(app, () => ok(owner.accept(quote, { wait: 0 })).then(expectNothing));
   expect(await outcomeOf(owner.accept(quote))).toBe("accepted");
   await expectNothing();
-  await forgetCopies(app);
+  await app.settled();
   await expectNothing();
 });
 

@@ -24,7 +24,6 @@ test("accepts are counted by outcome and reason, on the worker and on the edge, 
   await deployment.settled();
   await ok(acme.acceptBatch(quotes.slice(0, 2)));
   // Once Redis has no copy of its result, a repeat goes through the queue.
-  await deployment.redis.del(`${await deployment.prefix()}:result:${quotes[0].id}`);
   await ok(acme.accept(quotes[0]));
 
   const decisions = (prefix) => ({

@@ -98,7 +98,6 @@ test("counts an accept's repeats while it waits, from a copy, and after the copy
   await ok(acme.accept(quote));
   for (let late = 0; late < 2; late++) {
     await deployment.settled();
-    await redis.del(`${prefix}:result:${quote.id}`);
     await ok(acme.accept(quote));
   }
   await deployment.settled();

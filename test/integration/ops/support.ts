@@ -12,7 +12,7 @@ export const QUICK_ALARMS = {
   alarmProbeMs: 1000,
   alarmHoldMs: 1000,
   noWorkersHoldMs: 1500,
-  overdueMs: 500,
+  recoveryRestMs: 500,
   stalledMs: 2000,
 };
 

@@ -18,7 +18,7 @@ const exitOf = (running) => Promise.race([running.stop(), sleep(10_000, "still r
 test.concurrent.for(["working", "down", "frozen"])(
   "on SIGTERM with Redis %s, waiters get their answers and both processes exit with 0",
   async (state, { expect }) => {
-    const own = await deploy({ edges: 0, workers: 0, timings: { shutdownMs: 4000, overdueMs: 500 } });
+    const own = await deploy({ edges: 0, workers: 0, timings: { shutdownMs: 4000, recoveryRestMs: 500 } });
     const proxy = await startProxy(own.redisUrl);
     const env = { REDIS_URL: proxy.url };
     const [edge, worker] = await Promise.all([own.startEdge(env), own.startWorker(env)]);

@@ -7,7 +7,7 @@ let deployment;
 let partner;
 
 beforeAll(async () => {
-  deployment = await deploy({ workers: 0, timings: { abandonedMs: 1500, overdueMs: 500 } });
+  deployment = await deploy({ workers: 0, timings: { abandonedMs: 1500, recoveryRestMs: 500 } });
   partner = await deployment.counterparty();
 });
 afterEach(() => deployment.killWorkers());

@@ -7,7 +7,6 @@ import {
   eventsOf,
   expectCleanBooks,
   expectInvalid,
-  forgetCopies,
   idsOf,
   linkHolder,
   outcomeOf,
@@ -31,7 +30,7 @@ test("both sides of a two-way price, accepted 100 times each at once, make one t
 
   expect(new Set(answers.map(({ text }) => text)).size).toBe(2);
   expect((await outcomes(sides)).sort()).toEqual(["accepted", "group_taken"]);
-  await forgetCopies(app);
+  await app.settled();
   for (const n of [0, 1]) expect((await owner.accept(sides[n])).text).toBe(answers[n].text);
 });
 

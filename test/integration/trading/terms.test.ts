@@ -7,7 +7,6 @@ import {
   expectCleanBooks,
   expectInvalid,
   exposureOf,
-  forgetCopies,
   newInstrument,
   outcomeOf,
   placeOrder,
@@ -33,7 +32,7 @@ test("an accept takes 400 of 1,000, and a repeat that says 600 gets the first by
   });
   const first = await acceptStating(buyer, quote, { quantity: "600" });
   expect(first.body.trade).toMatchObject({ quantity: "400", notional: "400" });
-  await forgetCopies(app);
+  await app.settled();
   expect((await acceptStating(buyer, quote, { quantity: "5000" })).text).toBe(first.text);
   expect(await exposureOf(buyer)).toEqual({ USD: "400" });
   expect(await quoteNow(app, quote)).toMatchObject({ status: "accepted", quantity: "1000" });

@@ -16,7 +16,7 @@ export function render(view: View): void {
   else delete status.dataset.tone;
   if (document.title !== title) {
     document.title = title;
-    // News is at the top, and the reader may have scrolled down to the button.
+    // FeedWatcher is at the top, and the reader may have scrolled down to the button.
     if (tone) scrollTo(0, 0);
   }
   setText("title", title);

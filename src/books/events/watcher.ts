@@ -9,7 +9,7 @@ import { type Advance, DESK_ONLY } from "./channel.ts";
 const PLACES_PER_LOOK = 20_000;
 
 /** One reader's interest in the feed. It holds nothing between its waits, so it needs no closing. */
-export interface NewsWatch {
+export interface FeedWatch {
   /**
    * Resolves with true once there is an event that the reader may see, which is at once if one has come since the last
    * call or the making of the watch. It gives false when the time is up, the signal aborts, or the edge stops.
@@ -18,7 +18,7 @@ export interface NewsWatch {
 }
 
 /** Lets an edge's requests wait for events. However many wait, it makes one query between rests. */
-export class News implements Running {
+export class FeedWatcher implements Running {
   /** The last position that was heard of, by audience. Under null is the last of all. */
   readonly #latest = new Map<string | null, number>();
   /** By counterparty, with the desk and ops under null. */
@@ -38,7 +38,7 @@ export class News implements Running {
   }
 
   /** Watch before you read, and nothing that is committed in between is missed. With null, it is for every event. */
-  watch(counterpartyId: string | null): NewsWatch {
+  watch(counterpartyId: string | null): FeedWatch {
     const latest = () => Math.max(this.#latest.get(counterpartyId) ?? 0, this.#latest.get(EVERYONE) ?? 0);
     let seen = latest();
     return {

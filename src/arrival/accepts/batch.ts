@@ -1,19 +1,17 @@
 import type { NewEvent } from "../../books/events/append.ts";
 import { type Ending, endQuotes } from "../../books/quotes/end.ts";
-import type { Restrictions } from "../../books/quotes/gate.ts";
-import { countStrays } from "../../books/quotes/mass-cancel.ts";
 import { isLive } from "../../books/quotes/quote.ts";
 import type { QuoteToDecide } from "../../books/quotes/store.ts";
+import type { MassCancels } from "../../books/quotes/withdrawn.ts";
 import { endRequests, type RequestEnding } from "../../books/requests/store.ts";
 import type { Booking } from "../../books/trades/book.ts";
 import { groupBy } from "../../platform/collections.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
 import { type Instant, instant } from "../../platform/time.ts";
-import type { Attempt, PendingAccept } from "../inbox/record.ts";
+import type { AcceptRef, Attempt, PendingAccept } from "../inbox/record.ts";
 import { decide } from "./decide.ts";
 import type { Outcome, Result } from "./outcome.ts";
 import { insertOutcomes, type NewOutcome } from "./outcome-store.ts";
-import type { AcceptRef } from "./set-aside.ts";
 
 /** What became of a batch. Once it is known, it has been committed. */
 export interface Applied {
@@ -25,18 +23,17 @@ export interface Applied {
   unknown: Result[];
   /** Sent only under credentials that had been revoked. They leave the token unused. */
   dropped: PendingAccept[];
-  /** To be tried again, since a withdrawal or an accept in their group arrived first, and those earlier accepts. */
-  deferred: AcceptRef[];
+  /** Not decided, because something arrived first. `rivals` are earlier accepts of the group, in no batch yet. */
+  deferred: { accept: PendingAccept; reason: string; rivals: AcceptRef[] }[];
   decidedAt: Instant;
 }
 
 /** Gathers the effects of one transaction's decisions, to write them all at once. */
-export class Decisions {
+export class DecidedBatch {
   readonly applied: Applied;
   readonly #nowMs: number;
   readonly #events: NewEvent[] = [];
   readonly #endings: Ending[] = [];
-  readonly #strays: number[] = [];
   readonly #tradedRequests: RequestEnding[] = [];
   readonly #groups: Map<string | null, QuoteToDecide[]>;
 
@@ -44,16 +41,15 @@ export class Decisions {
   constructor(
     locked: QuoteToDecide[],
     private readonly booking: Booking,
-    private readonly restrictions: Restrictions,
+    private readonly massCancels: MassCancels,
     private readonly now: Instant,
   ) {
     this.applied = { decided: [], repeated: [], unknown: [], dropped: [], deferred: [], decidedAt: now };
     this.#nowMs = Date.parse(now);
     this.#groups = groupBy(locked, (quote) => quote.groupId);
-    booking.ledger.reservations.know(locked.filter(isLive));
   }
 
-  make(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined): void {
+  decide(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined): void {
     const { id: quoteId, counterpartyId } = quote;
     const { via, reference, metadata, receivedAt, credentialId: actor } = attempt;
     const origin = {
@@ -67,7 +63,7 @@ export class Decisions {
     const terms = attempt.quantity ? { ...quote, quantity: attempt.quantity } : quote;
     const proposal = this.booking.propose(terms, origin, quote);
     const now = this.#nowMs;
-    const withdrawal = this.restrictions.closureOf(quote);
+    const withdrawal = this.massCancels.closureOf(quote);
     const decision = decide({ stored, quote, attempt, withdrawal, now, obstacle: proposal.obstacle });
     const common = { reference, receivedAt: instant(receivedAt), decidedAt: this.now };
 
@@ -91,7 +87,6 @@ export class Decisions {
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
         const status = decision.reason === "cancelled" ? "cancelled" : now >= quote.finalAt ? "expired" : "rejected";
         this.#end(quote, { status, actor: withdrawal?.actor });
-        if (status === "cancelled" && withdrawal?.serial) this.#strays.push(withdrawal.serial);
       }
     }
   }
@@ -104,7 +99,6 @@ export class Decisions {
       ...this.booking.writes(),
       ...endQuotes(this.#endings, this.now, this.#events),
       ...endRequests(this.#tradedRequests),
-      ...countStrays(this.#strays),
     ];
   }
 
@@ -119,8 +113,9 @@ export class Decisions {
   #end(quote: QuoteToDecide, ending: Omit<Ending, "id" | "counterpartyId">): void {
     quote.status = ending.status;
     quote.groupTaken = ending.groupTaken ?? false;
-    this.booking.ledger.reservations.release(quote);
-    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, ...ending });
+    if (quote.reserve) this.booking.ledger.reserve([], [quote]);
+    const massCancel = this.massCancels.covering(quote)?.serial;
+    this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, massCancel, ...ending });
   }
 
   /** Stores the text that every repeat will get. */

@@ -1,0 +1,70 @@
+import { RECORD_FORMAT } from "../arrival/format.ts";
+import type { Keyspace } from "../platform/redis.ts";
+
+// What releases of formats 1 and 2 left waiting in Redis is rewritten here, so that serving code knows one format.
+
+/** ARGV: a field, the value that was read, and its new value. Another process may have rewritten and cleared it since. */
+const REWRITE = `
+  if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end`;
+
+/** KEYS: a counterparty's stuck accepts by time of arrival, and its queue, in which they had been moved to the back. */
+const UNSTICK = `
+  local members = redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')
+  for i = 1, #members, 2 do redis.call('ZADD', KEYS[2], 'XX', members[i + 1], members[i]) end
+  redis.call('DEL', KEYS[1])`;
+
+/** Safe to run in several processes at once, and to run again. */
+export async function upgradeRedis({ redis, prefix }: Keyspace): Promise<void> {
+  if (await redis.exists(`${prefix}:format`)) return;
+
+  async function rewrite(hash: string, upgrade: (value: string, field: string) => string | Promise<string>) {
+    for await (const fields of redis.hscanStream(`${prefix}:${hash}`, { count: 1000 }) as AsyncIterable<string[]>) {
+      const pairs = fields.flatMap((field, i) => (i % 2 === 0 ? [[field, fields[i + 1] ?? ""] as const] : []));
+      await Promise.all(
+        pairs.map(async ([field, value]) => {
+          // A record that cannot be read stays as it is, for the worker that meets it to report.
+          const upgraded = await (async () => upgrade(value, field))().catch((error) =>
+            error instanceof SyntaxError ? value : Promise.reject(error),
+          );
+          if (upgraded !== value) await redis.eval(REWRITE, 1, `${prefix}:${hash}`, field, value, upgraded);
+        }),
+      );
+    }
+  }
+
+  await rewrite("pending", (record) => record.split("\n").map(upgradeAttempt).join("\n"));
+  await rewrite("withdrawals:requests", (json) => {
+    const { kind, ...request } = JSON.parse(json);
+    return kind ? JSON.stringify({ command: kind, ...request }) : json;
+  });
+  await rewrite("withdrawals", async (json, id) => {
+    const { cover: { ids, ...scope } = {}, ...entry } = JSON.parse(json);
+    if (entry.v) return json;
+    const { command } = JSON.parse((await redis.hget(`${prefix}:withdrawals:requests`, id)) ?? "{}");
+    const named = /Request$/.test(command) ? { groupId: ids?.[0] } : { quoteIds: ids };
+    return JSON.stringify({ ...entry, v: RECORD_FORMAT, cover: { ...scope, ...named } });
+  });
+  for (const owner of await redis.smembers(`${prefix}:waiting`)) {
+    await redis.eval(UNSTICK, 2, `${prefix}:stuck:${owner}`, `${prefix}:waiting:${owner}`);
+  }
+  // This only spares the next process the scans, so a Redis that is full need not take it.
+  await redis.set(`${prefix}:format`, RECORD_FORMAT).catch(() => {});
+}
+
+/** An attempt of format 1 is a line with tabs. Its time, as its stamp, sorts before every other stamp. */
+function upgradeAttempt(line: string): string {
+  if (line.startsWith("{")) return line;
+  const [time, counterpartyId, credentialId, json = ""] = line.split("\t");
+  const [via, reference, metadata] = JSON.parse(json);
+  const [stamp, receivedAt] = [Number(time), Number(time)];
+  return JSON.stringify({
+    stamp,
+    receivedAt,
+    v: RECORD_FORMAT,
+    counterpartyId,
+    credentialId,
+    via,
+    reference,
+    metadata,
+  });
+}

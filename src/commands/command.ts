@@ -1,0 +1,95 @@
+import type { z } from "@hono/zod-openapi";
+import type { Access, Caller, CallerOf } from "../access/caller.ts";
+import type { Cover } from "../arrival/withdrawals/cover.ts";
+import type { InTransaction } from "../books/quotes/mass-cancel.ts";
+import type { Arrival, FirstAccepts } from "../books/quotes/withdraw.ts";
+import type { Cipher } from "../platform/cipher.ts";
+import type { Mode } from "../platform/postgres/opening.ts";
+import type { Transaction } from "../platform/postgres/transaction.ts";
+import type { Refusal } from "../platform/refusal.ts";
+import type { Signer } from "../platform/signer.ts";
+
+// A command is one change to the books: its name, who may send it, its input, what it does, and how it replays.
+
+export interface Signature extends Access {
+  /** Part of the fingerprint of every key that it was sent under, so it can never change. */
+  name: string;
+  idempotencyKey: "required" | "honoured";
+  params?: z.ZodObject;
+  body?: z.ZodType;
+}
+
+export type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
+
+export interface Input<S extends Signature = Signature> {
+  caller: CallerOf<S>;
+  params: Parsed<S["params"]>;
+  body: Parsed<S["body"]>;
+}
+
+/** An input whose command is not known. */
+export interface AnyInput {
+  caller: Caller;
+  params: unknown;
+  body: unknown;
+}
+
+export interface Services {
+  signer: Signer;
+  cipher: Cipher;
+  publicUrl(): string;
+}
+
+/** Unless a command says otherwise, its answer is stored under its key, and a repeat gets that. */
+export interface Behaviour<Request, Answer, Stored> {
+  /** A refusal that it returns keeps what it has written. One that it throws leaves nothing. */
+  run(tx: Transaction, request: Request): Promise<Answer | Refusal>;
+  /** What to store instead: an id, or the answer without its secret. */
+  toStored?(answer: Answer): Stored;
+  /** What a repeat then gets, made from that. */
+  replay?(tx: Transaction, stored: Stored, request: Request): Promise<unknown> | object;
+  /** Where its statements run all day. */
+  mode?: Mode;
+  /** It makes a quote, an order, a request or a trade, so every halt and mass cancel that arrived first must be done. */
+  makesDeals?: true;
+}
+
+interface Braking<In> {
+  /** Whether the desk stops something with it. A brake has connections that no other call can use up. */
+  isBrake?(input: In): boolean;
+}
+
+/** A worker can finish a withdrawal for its edge, so it has only what a worker has. */
+export interface WithdrawalServices extends Pick<Services, "signer"> {
+  arrival: Arrival;
+}
+
+interface Withdrawing<In, Answer> {
+  covers(input: In): Cover;
+  /** For work that is too large for one transaction. It follows `run`, also for a repeat, and gives the answer. */
+  complete?(begun: Answer, inTransaction: InTransaction, firstAccepts: FirstAccepts): Promise<unknown>;
+}
+
+export type PlainCommand = Signature & Braking<AnyInput> & Behaviour<AnyInput & Services, unknown, unknown>;
+
+/** A command that can end a quote early, and so has a place in the order of arrival. */
+export type Withdrawal = Signature &
+  Braking<AnyInput> &
+  Behaviour<AnyInput & WithdrawalServices, unknown, unknown> &
+  Withdrawing<AnyInput, unknown>;
+
+export type Command = PlainCommand | Withdrawal;
+
+export const command = <const S extends Signature, Answer, Stored>(
+  signature: S,
+  behaviour: Braking<Input<S>> & Behaviour<Input<S> & Services, Answer, Stored>,
+) => ({ ...signature, ...behaviour }) as PlainCommand;
+
+export const withdrawal = <const S extends Signature, Answer, Stored>(
+  signature: S,
+  behaviour: Braking<Input<S>> &
+    Behaviour<Input<S> & WithdrawalServices, Answer, Stored> &
+    Withdrawing<Input<S>, Answer>,
+) => ({ ...signature, ...behaviour }) as Withdrawal;
+
+export const always = () => true;

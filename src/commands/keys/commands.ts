@@ -1,0 +1,25 @@
+import { findKey } from "../../access/keys.ts";
+import { MANAGING } from "../../access/makers.ts";
+import { found } from "../../platform/refusal.ts";
+import { object, uuid } from "../../platform/schema/fields.ts";
+import { always, command } from "../command.ts";
+import * as create from "./create.ts";
+import * as revoke from "./revoke.ts";
+
+export const createKey = command(
+  { name: "createKey", ...MANAGING, idempotencyKey: "required", body: create.NewKeyRequest },
+  {
+    run: (tx, { body, caller }) => create.createKey(tx, body, caller),
+    toStored: (key) => key.id,
+    replay: async (tx, id, { caller }) => ({ ...(await findKey(tx, id, caller.counterpartyId)), secret: null }),
+  },
+);
+
+export const revokeKey = command(
+  { name: "revokeKey", ...MANAGING, idempotencyKey: "honoured", params: object({ id: uuid }) },
+  {
+    isBrake: always,
+    run: async (tx, { params, caller }) =>
+      found(await revoke.revokeKey(tx, params.id, caller.credentialId, caller.counterpartyId), "key"),
+  },
+);

@@ -1,0 +1,112 @@
+/** Runs work when its lane's turn has come. */
+export type Turn = <T>(work: () => T | Promise<T>) => Promise<T>;
+
+export interface LaneLimits {
+  /** How many seats all running work may fill. */
+  seats: number;
+  /** How many of those one lane may fill. By default, all. */
+  seatsOf?(lane: string): number;
+  /** Work that has queued for this long never runs, and fails with `timedOut`. */
+  timeoutMs: number;
+  timedOut(): Error;
+}
+
+interface Queued {
+  seats: number;
+  start(): void;
+}
+
+interface Lane {
+  queue: Set<Queued>;
+  seatsFilled: number;
+  /** Seats times milliseconds, counted from where `Lanes.#workDone` stood when the lane became busy. */
+  workDone: number;
+}
+
+/**
+ * Fair queuing, as in Kubernetes' API Priority and Fairness. Each lane is first in, first out. A free seat goes to the
+ * lane that has had the least work done, so a lane with a long queue or heavy work delays a quiet one by at most the
+ * work that is already running.
+ */
+export class Lanes {
+  readonly #lanes = new Map<string, Lane>();
+  #seatsFilled = 0;
+  /** Of the lane that was served last. A lane that was idle starts here, so it cannot save up a claim. */
+  #workDone = 0;
+
+  constructor(private readonly limits: LaneLimits) {}
+
+  /** Runs `work` in this lane's turn. Work that is wider than the lane fills the whole lane. */
+  async run<T>(name: string, width: number, work: () => T | Promise<T>): Promise<T> {
+    const seats = Math.min(width, this.#seatsOf(name));
+    const lane = this.#lanes.get(name) ?? { queue: new Set(), seatsFilled: 0, workDone: this.#workDone };
+    this.#lanes.set(name, lane);
+    try {
+      await this.#takeSeats(lane, seats);
+      const began = performance.now();
+      try {
+        return await work();
+      } finally {
+        lane.workDone += seats * (performance.now() - began);
+        this.#fill(lane, -seats);
+      }
+    } finally {
+      if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#lanes.delete(name);
+      this.#dispatch();
+    }
+  }
+
+  #takeSeats(lane: Lane, seats: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let timer: NodeJS.Timeout | undefined;
+      const queued = {
+        seats,
+        start() {
+          clearTimeout(timer);
+          resolve();
+        },
+      };
+      lane.queue.add(queued);
+      this.#dispatch();
+      if (!lane.queue.has(queued)) return;
+      timer = setTimeout(() => {
+        lane.queue.delete(queued);
+        reject(this.limits.timedOut());
+      }, this.limits.timeoutMs);
+    });
+  }
+
+  #dispatch(): void {
+    for (let next = this.#next(); next; next = this.#next()) {
+      const [lane, queued] = next;
+      // Narrower work does not slip past, or wide work would never start.
+      if (this.#seatsFilled + queued.seats > this.limits.seats) return;
+      lane.queue.delete(queued);
+      this.#fill(lane, queued.seats);
+      this.#workDone = Math.max(this.#workDone, lane.workDone);
+      queued.start();
+    }
+  }
+
+  /** The head of the lane that would have had the least work done, were it and all running work to take 1 ms. */
+  #next(): [Lane, Queued] | undefined {
+    let next: [Lane, Queued] | undefined;
+    let least = Number.POSITIVE_INFINITY;
+    for (const [name, lane] of this.#lanes) {
+      const [head] = lane.queue;
+      if (!head || lane.seatsFilled + head.seats > this.#seatsOf(name)) continue;
+      const workDone = lane.workDone + lane.seatsFilled + head.seats;
+      if (workDone < least) [next, least] = [[lane, head], workDone];
+    }
+    return next;
+  }
+
+  #fill(lane: Lane, seats: number): void {
+    lane.seatsFilled += seats;
+    this.#seatsFilled += seats;
+  }
+
+  #seatsOf(name: string): number {
+    return this.limits.seatsOf?.(name) ?? this.limits.seats;
+  }
+}

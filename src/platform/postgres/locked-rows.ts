@@ -1,0 +1,121 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { WAITS } from "../bounds.ts";
+import { groupBy } from "../collections.ts";
+import { within } from "../time.ts";
+import { isLockTimeout, LockTimeout } from "./errors.ts";
+import { keysOf, type Lockable, type Rows } from "./lock.ts";
+import type { TransactionOptions } from "./pool.ts";
+import { raw, sql } from "./sql.ts";
+import type { Queryable } from "./statement.ts";
+
+interface Held {
+  table: Lockable;
+  key: string;
+  /** The transaction that holds it. */
+  holder: string;
+  since: number;
+  /** Whether it has been held for so long that those who can do without it should. */
+  stuck: boolean;
+  /** Called when it is let go, and when it becomes stuck. */
+  waiters: (() => void)[];
+}
+
+const nameOf = (table: Lockable, key: string) => `${table.name} ${key}`;
+
+/**
+ * The rows that this process has found locked for longer than it will wait in Postgres. Whoever needs one waits here
+ * instead, and holds no connection and no other row. One loop watches them all.
+ */
+export class LockedRows {
+  readonly #held = new Map<string, Held>();
+  #watching = false;
+
+  constructor(private readonly db: Queryable) {}
+
+  get isEmpty(): boolean {
+    return this.#held.size === 0;
+  }
+
+  keysIn(table: Lockable): string[] {
+    return [...this.#held.values()].flatMap((row) => (row.table === table ? row.key : []));
+  }
+
+  isStuck(table: Lockable, key: string): boolean {
+    return this.#held.get(nameOf(table, key))?.stuck ?? false;
+  }
+
+  /** Finds out which rows a statement timed out on, and watches them. It gives the key of the first. */
+  async note({ rows, key }: LockTimeout): Promise<string | undefined> {
+    if (key !== undefined || !rows) return key;
+    const holders = await this.#findHolders(rows);
+    for (const [key, holder] of holders) {
+      const row = { table: rows.table, key, holder, since: performance.now(), stuck: false, waiters: [] };
+      if (!this.#held.has(nameOf(rows.table, key))) this.#held.set(nameOf(rows.table, key), row);
+    }
+    if (!this.#watching) void this.#watch();
+    return [...holders.keys()][0];
+  }
+
+  /**
+   * Tries a transaction until it gets its locks, or the time is up. The first try waits only briefly for each. A row
+   * that passes from one holder to the next is never free, so each further try that waits in vain may wait longer.
+   * Without `waitForRows`, it gives up at once on a row that is known to be locked.
+   */
+  async retrying<T>(
+    timeoutMs: number,
+    attempt: (options: TransactionOptions) => Promise<T>,
+    { waitForRows = true } = {},
+  ): Promise<T> {
+    const deadline = performance.now() + timeoutMs;
+    for (let lockWaitMs: number = WAITS.lockMs; ; ) {
+      try {
+        return await attempt({ lockWaitMs, lockedRows: this });
+      } catch (error) {
+        if (!isLockTimeout(error)) throw error;
+        const key = await this.note(error);
+        if (performance.now() >= deadline || (error.key !== undefined && !waitForRows)) throw error;
+        const row = error.rows && key !== undefined && this.#held.get(nameOf(error.rows.table, key));
+        const changed = row ? new Promise<void>((wake) => row.waiters.push(wake)) : sleep(WAITS.lockWatchMs);
+        await within(deadline - performance.now(), changed);
+        if (error.key === undefined) lockWaitMs = Math.min(2 * lockWaitMs, WAITS.maxLockMs);
+      }
+    }
+  }
+
+  /** Throws if a statement would have to wait for a row that is known to be held. */
+  assertFree(rows: Rows): void {
+    const key =
+      !this.isEmpty && Array.isArray(rows.keys) && rows.keys.find((one) => this.#held.has(nameOf(rows.table, one)));
+    if (key) throw new LockTimeout(`the ${rows.table.noun} ${key} is locked`, rows, key);
+  }
+
+  async #watch(): Promise<void> {
+    this.#watching = true;
+    while (!this.isEmpty) {
+      await sleep(WAITS.lockWatchMs);
+      for (const [table, rows] of groupBy([...this.#held.values()], (row) => row.table)) {
+        // In an outage nothing is known of them, and those who waited meet the outage themselves.
+        const holders = await this.#findHolders({ table, keys: rows.map(({ key }) => key) }).catch(() => undefined);
+        for (const row of rows) this.#update(row, holders?.get(row.key));
+      }
+    }
+    this.#watching = false;
+  }
+
+  #update(row: Held, holder: string | undefined): void {
+    if (holder !== row.holder) this.#held.delete(nameOf(row.table, row.key));
+    else if (!row.stuck && performance.now() - row.since >= WAITS.stuckRowMs) row.stuck = true;
+    else return;
+    for (const wake of row.waiters.splice(0)) wake();
+  }
+
+  /** By key, the transaction that holds each of these rows that is locked. */
+  async #findHolders(rows: Rows): Promise<Map<string, string>> {
+    const [table, key] = [raw(rows.table.name), raw(rows.table.key)];
+    const held = await this.db.query<{ key: string; holder: string }>(sql`
+      with wanted as materialized (select ${key} as key, xmax::text as holder from ${table} where ${key} = any(${keysOf(rows)}))
+      select key::text, holder from wanted where key not in (
+        select ${key} from ${table} where ${key} = any(array(select key from wanted)) for no key update skip locked)`);
+    return new Map(held.map(({ key, holder }) => [key, holder]));
+  }
+}
