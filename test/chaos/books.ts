@@ -10,6 +10,7 @@ const TABLES = {
     from trades`,
   events: `select id, type, counterparty_id as "counterpartyId" from events`,
   counterparties: "select id, exposure from counterparties",
+  prunes: "select quotes::int from prunes",
   instruments: "select symbol, position from instruments",
 };
 

@@ -4,8 +4,16 @@ export class History {
   quotes = new Map();
   /** `{quoteId, status}`, for each answer to a cancel or a replace that showed a quote's final status. */
   endings = [];
-  /** `{quoteId, sentAt, answeredAt, stops}`, for each cancel or replace. `stops` is false if it was refused outright. */
+  /** `{quoteId, sentAt, answeredAt}`, for each cancel, replace or decline. A refused replace is a cancel too. */
   withdrawals = [];
+  /** The quotes whose one decline got a 429. */
+  refusedDeclines = new Set();
+  /** `{quoteId, startedAt, leadMs, withdrawalSentAt, withdrawalAnsweredAt}`: an accept, and a withdrawal `leadMs` later. */
+  headStarts = [];
+  /** `{lane, from, to}`, for each fault that landed. */
+  faults = [];
+  /** The time up to which `prune` has been told to delete. */
+  prunedBefore = 0;
   /** `{filter, sentAt, answeredAt}`, and for a halt `liftSentAt`. */
   massCancels = [];
   /** The quotes whose 202 an edge gave with Postgres out of its reach. */
@@ -26,6 +34,8 @@ export class History {
   attempts = {};
   /** Tokens sent that met a dead or frozen edge. */
   unanswered = 0;
+  /** Calls that got a 429. */
+  refused = 0;
 
   issued(quote, at) {
     this.quotes.set(quote.id, {
@@ -39,6 +49,10 @@ export class History {
       expiresAt: Date.parse(quote.expiresAt),
       finalAt: Date.parse(quote.finalAt),
       firstSentAt: null,
+      /** The attempts that may have arrived, which are all but those that got a 429. */
+      mayHaveArrived: 0,
+      /** Whether an attempt was told that its token is unknown. */
+      unknown: false,
       /** Each different outcome, as text. */
       answers: [],
       firstAnswerAt: null,
@@ -50,7 +64,13 @@ export class History {
   }
 
   sent(quoteId, at) {
-    this.quotes.get(quoteId).firstSentAt ??= at;
+    const quote = this.quotes.get(quoteId);
+    quote.firstSentAt ??= at;
+    quote.mayHaveArrived++;
+  }
+
+  notArrived(quoteId) {
+    this.quotes.get(quoteId).mayHaveArrived--;
   }
 
   decided(quoteId, text, { answeredAt }) {

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { PARTNERS } from "./load/desk.ts";
+import { PARTNERS, SAFE_TERMS } from "./load/desk.ts";
 import { Random } from "./random.ts";
 
 /** For each step. It tells a service that is stuck from a machine that is busy, and is no measure of speed. */
 const DEADLINE_MS = 45_000;
-const SAFE_TERMS = { instrument: "SAFE", side: "buy", quantity: "1", price: "1", currency: "USD", ttlSeconds: 600 };
 
 /**
  * After the last fault, and with no restart, the service must trade again and come to rest. Gives the time until

@@ -26,6 +26,7 @@ export async function injectFaults(rig, seed, ms, counts) {
         const note = await inject(rig, choices);
         if (note === null) continue;
         counts[kind] = (counts[kind] ?? 0) + 1;
+        rig.history.faults.push({ lane, from: began.getTime(), to: Date.now() });
         const line = `${began.toISOString()} to ${new Date().toISOString()} ${kind} ${note}\n`;
         appendFileSync(join(rig.logDir, "faults.log"), line);
       }

@@ -2,11 +2,13 @@ import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFi
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readBooks } from "./books.ts";
+import { judgedHeadStarts } from "./checker/arrival.ts";
 import { check } from "./checker/check.ts";
 import { FailoverRig } from "./failover/rig.ts";
 import { failOver } from "./failover/schedule.ts";
 import { History } from "./history.ts";
 import { Load } from "./load/load.ts";
+import { Random } from "./random.ts";
 import { recover } from "./recovery.ts";
 import { Rig } from "./rig.ts";
 import { injectFaults } from "./schedule.ts";
@@ -59,6 +61,10 @@ export class Trial {
       "202s that rested on Redis alone": history.restedOnRedis.size,
       "cancels, replaces, mass cancels and halts": history.withdrawals.length + history.massCancels.length,
       "attempts that no edge answered": history.unanswered,
+      "calls that got a 429": history.refused,
+      "head starts": history.headStarts.length,
+      "head starts that no fault touched": judgedHeadStarts(history).length,
+      "quotes pruned": books?.prunes.reduce((sum, { quotes }) => sum + quotes, 0) ?? 0,
     };
     return { attempts: history.attempts, counts, rejections, faults, recoveryMs, resumeMs: this.resumeMs, violations };
   }
@@ -71,7 +77,14 @@ export class Trial {
       load = new Load(rig, seed);
       await load.start();
       this.phase = "faults";
-      await (this.failovers ? failOver(this, load, this.failovers) : injectFaults(rig, seed, this.ms, this.faults));
+      if (this.failovers) await failOver(this, load, this.failovers);
+      else {
+        await load.startNoise(rig);
+        await injectFaults(rig, seed, this.ms, this.faults);
+        // Faults leave few head starts that can be judged.
+        this.phase = "calm";
+        await load.asClient(() => load.noise.floodOfBatches(new Random(seed, "calm")));
+      }
       this.phase = "recovering";
       const recoveryMs = await recover(rig, load);
       this.phase = "checking";

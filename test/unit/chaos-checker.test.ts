@@ -47,6 +47,7 @@ function soundRun() {
     events: feed.map(({ id, type }) => ({ id, type, counterpartyId: id === "e2" ? null : "elm" })),
     counterparties: [{ id: "elm", exposure: { EUR: "0.3" } }],
     instruments: [{ symbol: "TIN", position: "-3" }],
+    prunes: [],
     reserved: [{ name: "TIN", amounts: ["0", "0"] }],
     verify: { code: 0, stdout: "", stderr: "" },
   };
@@ -73,7 +74,19 @@ function soundRun() {
     mark: (ids, fields) => [...ids].map((id) => Object.assign(history.quotes.get(id), fields)),
     emptyRedis: (at, ...lost) => history.emptyings.push({ at, lost: new Set(lost) }),
     massCancel: (filter, at, liftSentAt) => history.massCancels.push({ filter, ...heard(at), liftSentAt }),
-    cancel: (quoteId, at) => history.withdrawals.push({ quoteId, ...heard(at), stops: true }),
+    /** The accept of `b` loses to a cancel that is sent at 500. */
+    loseHeadStart(fields) {
+      const race = { quoteId: "b", startedAt: 100, leadMs: 300, withdrawalSentAt: 500, withdrawalAnsweredAt: 510 };
+      history.headStarts.push({ ...race, ...fields });
+      this.store("b", { reason: "cancelled" });
+    },
+    /** Takes a quote out of the books, as a prune for this time would. */
+    prune(id, before) {
+      books.quotes = books.quotes.filter((quote) => quote.id !== id);
+      books.prunes.push({ quotes: 1 });
+      history.prunedBefore = before;
+    },
+    cancel: (quoteId, at) => history.withdrawals.push({ quoteId, ...heard(at) }),
   };
 }
 
@@ -119,7 +132,6 @@ const CAUGHT = {
     "trade t, which does not exist": (run) => run.books.trades.pop(),
     "version 2 of trade t was acknowledged, and is lost": (run) => run.history.trades.push({ id: "t", version: 2 }),
     "version 1 of trade t has price 9, not 0.1": (run) => Object.assign(run.trade, { price: "9" }),
-    "quote d was issued, and does not exist": (run) => run.books.quotes.pop(),
     "shown as cancelled, but is open": (run) => Object.assign(run.books.quotes[2], { status: "open" }),
     "order o was placed, and does not exist": (run) => run.order(),
     "shown as matched, but is expired": (run) => [
@@ -159,6 +171,27 @@ const CAUGHT = {
       run.cancel("b", 150),
       run.store("b", { reason: "cancelled" }),
     ],
+  },
+  "a head start holds": {
+    "quote b was cancelled, though its accept was sent": (run) => run.loseHeadStart(),
+    "310 ms ahead": (run) => [
+      run.loseHeadStart({ leadMs: 310 }),
+      run.history.faults.push({ lane: "postgres", from: 0, to: 600 }, { lane: "redis", from: 511, to: 600 }),
+    ],
+  },
+  "a 429 does nothing": {
+    "every accept of it got a 429": (run) => run.history.notArrived("b"),
+    "quote c was declined by a call that got a 429": (run) => [
+      run.history.refusedDeclines.add("c"),
+      Object.assign(run.books.quotes[2], { status: "declined" }),
+    ],
+  },
+  "prune takes only what it may": {
+    "quote d was issued, had not ended in time": (run) => run.prune("d", 2000),
+    "quote c was issued, had not ended in time": (run) => [run.cancel("c", 60), run.prune("c", 50)],
+    "quote b has an outcome, and is gone": (run) => run.prune("b", 3000),
+    "quote d is in the books, but its token was unknown": (run) => run.mark("d", { unknown: true }),
+    "1 quotes are gone, and prune counted 0": (run) => run.books.quotes.pop(),
   },
   "halts hold": {
     "quote a was issued under a halt": (run) => run.massCancel({ instrument: "TIN" }, 5, 20),
@@ -229,6 +262,35 @@ test.each([
   ["answered after the accept was sent", { instrument: "TIN" }, 120],
 ])("a mass cancel %s forbids no trade", (_, filter, at) => {
   expect(violationsOf("arrival decides", (run) => run.massCancel(filter, at))).toEqual([]);
+});
+
+test.each([
+  ["it was not 300 ms ahead", { leadMs: 299 }, []],
+  ["the withdrawal may have given up on Redis", { withdrawalAnsweredAt: 2000 }, []],
+  ["a fault touched Redis", {}, [{ lane: "redis", from: 505, to: 600 }]],
+  ["an edge had just come back", {}, [{ lane: "edges", from: 0, to: 50 }]],
+])("an accept may lose its head start if %s", (_, race, faults) => {
+  const spoil = (run) => [run.loseHeadStart(race), run.history.faults.push(...faults)];
+  expect(violationsOf("a head start holds", spoil)).toEqual([]);
+});
+
+test("an accept may have an outcome if only some of its attempts got a 429", () => {
+  const spoil = ({ history }) => [history.sent("b", 110), history.notArrived("b")];
+  expect(violationsOf("a 429 does nothing", spoil)).toEqual([]);
+});
+
+test("a pruned quote takes its events along, and excuses only a 202 that was given without Postgres", () => {
+  const run = soundRun();
+  const { history, books } = run;
+  run.cancel("c", 60);
+  run.feed.push({ id: "e5", type: "quote.cancelled", subjectId: "c" });
+  run.prune("c", 70);
+  expect(check(history, books)).toEqual([]);
+  history.sent("c", 80);
+  history.pending("c", heard(80));
+  expect(check(history, books)).toMatchObject([{ rule: "every 202 is decided" }]);
+  history.restedOnRedis.add("c");
+  expect(check(history, books)).toEqual([]);
 });
 
 test("a change may lower an exposure that a cut in the limit has left too high", () => {

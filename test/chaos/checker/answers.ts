@@ -1,3 +1,4 @@
+import { missingQuotes } from "./pruned.ts";
 import { groupBy, indexBy, iso } from "./rows.ts";
 
 function gist(text) {
@@ -32,9 +33,10 @@ export function* oneAnswer(history, books) {
 
 /** Emptying Redis excuses only the accepts that it alone held at that moment, and only until they get another 202. */
 export function* everyPendingDecided(history, books) {
-  const stored = indexBy(books.outcomes, "quoteId");
+  const [stored, missing] = [indexBy(books.outcomes, "quoteId"), missingQuotes(history, books)];
   for (const [id, { firstPendingAt, lastPendingSentAt, lastNotReceivedSentAt }] of history.quotes) {
-    if (firstPendingAt === null) continue;
+    // With Postgres out of reach, an edge cannot know that a quote has been pruned.
+    if (firstPendingAt === null || (missing.has(id) && history.restedOnRedis.has(id))) continue;
     if (!stored.has(id) && !wasLost(history, id, lastPendingSentAt)) {
       yield `quote ${id} got a 202 at ${iso(firstPendingAt)} and was never decided`;
     }

@@ -2,11 +2,12 @@
 // library, so that no fault can hide by being made twice. Each rule yields a line for each thing that is wrong.
 
 import { everyPendingDecided, justOutcomes, oneAnswer } from "./answers.ts";
-import { arrivalDecides, haltsHold } from "./arrival.ts";
+import { arrivalDecides, haltsHold, headStartsHold } from "./arrival.ts";
 import { everyEventOnce } from "./events.ts";
 import { oneTradePerGroup, reservationsHold } from "./groups.ts";
 import { limitsHold } from "./limits.ts";
-import { cancelsHold, nothingUnasked, oneTrade, toldIsBooked } from "./trades.ts";
+import { prunesOnlyTheUnused } from "./pruned.ts";
+import { cancelsHold, nothingUnasked, oneTrade, refusalsDoNothing, toldIsBooked } from "./trades.ts";
 
 function* verifyClean(_, { verify }) {
   if (verify.code === 0) return;
@@ -23,6 +24,9 @@ export const RULES = {
   "every outcome has its cause": justOutcomes,
   "no trade after a cancel": cancelsHold,
   "arrival decides": arrivalDecides,
+  "a head start holds": headStartsHold,
+  "a 429 does nothing": refusalsDoNothing,
+  "prune takes only what it may": prunesOnlyTheUnused,
   "halts hold": haltsHold,
   "limits hold": limitsHold,
   "reservations hold": reservationsHold,

@@ -1,7 +1,10 @@
+import { missingQuotes } from "./pruned.ts";
 import { differences, groupBy, indexBy } from "./rows.ts";
 
 export function* everyEventOnce(history, books) {
   const [desk] = history.readers;
+  const missing = missingQuotes(history, books);
+  const wasPruned = ({ type, subjectId }) => type.startsWith("quote.") && missing.has(subjectId);
   const places = new Map(desk.events.map(({ id }, place) => [id, place]));
 
   for (const { name, counterpartyId, events } of history.readers) {
@@ -11,7 +14,8 @@ export function* everyEventOnce(history, books) {
     const [due, seen] = [indexBy(mine, "id"), groupBy(events, "id")];
     for (const { id, type } of mine) if (!seen.has(id)) yield `${name} never saw event ${id} (${type})`;
     for (const [id, copies] of seen) {
-      if (!due.has(id)) yield `${name} saw event ${id}, which is not one of its events in the books`;
+      if (!due.has(id) && !wasPruned(copies[0]))
+        yield `${name} saw event ${id}, which is not one of its events in the books`;
       if (copies.length > 1) yield `${name} saw event ${id} ${copies.length} times`;
     }
     const early = events.find(({ id }, i) => i > 0 && places.get(id) < places.get(events[i - 1].id));

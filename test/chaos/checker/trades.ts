@@ -34,10 +34,10 @@ export function* toldIsBooked(history, books) {
   }
 
   const [quotes, orders] = [indexBy(books.quotes, "id"), indexBy(books.orders, "id")];
-  for (const id of history.quotes.keys()) if (!quotes.has(id)) yield `quote ${id} was issued, and does not exist`;
   for (const { quoteId, status } of history.endings) {
     const kept = quotes.get(quoteId)?.status;
-    if (kept !== status) yield `quote ${quoteId} was shown as ${status}, but is ${kept}`;
+    // Quotes that are gone have a rule of their own.
+    if (kept && kept !== status) yield `quote ${quoteId} was shown as ${status}, but is ${kept}`;
   }
   for (const [id, { status }] of history.orders) {
     const kept = orders.get(id)?.status;
@@ -72,6 +72,18 @@ export function* nothingUnasked(history, books) {
     for (let version = quoteId ? 2 : 1; version <= trade.version; version++) {
       if (!told.has(versionOf({ id, version }))) yield `the desk was never told of ${versionOf({ id, version })}`;
     }
+  }
+}
+
+export function* refusalsDoNothing(history, books) {
+  for (const { quoteId: id } of books.outcomes) {
+    const quote = history.quotes.get(id);
+    if (quote?.firstSentAt && quote.mayHaveArrived === 0)
+      yield `quote ${id} has an outcome, though every accept of it got a 429`;
+  }
+  for (const { id, status } of books.quotes) {
+    if (status === "declined" && history.refusedDeclines.has(id))
+      yield `quote ${id} was declined by a call that got a 429`;
   }
 }
 

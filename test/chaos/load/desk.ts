@@ -28,6 +28,19 @@ export const randomTerms = (random) => ({
 const randomLife = (random) =>
   random.chance(0.05) ? { ttlSeconds: 1, graceSeconds: random.between(1, 3) } : { ttlSeconds: 600 };
 
+/** A replace with this is refused, and so only cancels. */
+const IN_THE_PAST = { expiresAt: "2020-01-01T00:00:00Z" };
+
+/** No limit binds these, and no mass cancel or halt falls on them. */
+export const SAFE_TERMS = {
+  instrument: "SAFE",
+  side: "buy",
+  quantity: "1",
+  price: "1",
+  currency: "USD",
+  ttlSeconds: 600,
+};
+
 /** What the desk does. Each change is sent until it is answered. */
 export class Desk {
   constructor({ wire, history, deployment }) {
@@ -68,6 +81,15 @@ export class Desk {
     this.#noteWithdrawal(id, await this.wire.change(random, request), "declined");
   }
 
+  /** Its sender gives up if the first try gets a 429, which must then have done nothing. */
+  async declineUnlessRefused(random, { id }, options) {
+    const [request, sentAt] = [{ path: `/v1/quotes/${id}/decline`, expect: [200, 409], ...options }, Date.now()];
+    const first = await this.wire.send(random, request);
+    if (first?.status === 429) return this.history.refusedDeclines.add(id);
+    const answer = first?.status < 500 ? first : await this.wire.insist(random, request);
+    this.#noteWithdrawal(id, Object.assign(answer, { sentAt }), "declined");
+  }
+
   /** In one batch. Gives the new quotes. */
   async replaceAll(random, quotes) {
     const replacements = quotes.map(({ id }) => ({ id, price: randomTerms(random).price, ttlSeconds: 600 }));
@@ -84,22 +106,32 @@ export class Desk {
     quote.linkSecret = new URL(body.url).hash.slice(1);
   }
 
-  async cancel(random, { id }) {
-    const answer = await this.change(random, `/v1/quotes/${id}/cancel`, undefined, [200, 409]);
-    this.#noteWithdrawal(id, answer, "cancelled");
+  /** With a `slot`, through that edge. */
+  async cancel(random, { id }, { slot } = {}) {
+    const request = { caller: this.deployment.desk, path: `/v1/quotes/${id}/cancel`, expect: [200, 409], slot };
+    this.#noteWithdrawal(id, await this.wire.change(random, request), "cancelled");
   }
 
+  /** Whatever it is refused for, its quote is no longer open. */
   #noteWithdrawal(quoteId, { status: code, body, sentAt, answeredAt }, success) {
-    // A refusal for a suspension or a halt changes nothing.
-    const status = code < 300 ? success : body.code === "wrong_state" && body.quote?.status;
-    this.history.withdrawals.push({ quoteId, sentAt, answeredAt, stops: Boolean(status) });
-    if (status && status !== "closing") this.history.endings.push({ quoteId, status });
+    const status = code < 300 ? success : (body.quote?.status ?? "open");
+    this.history.withdrawals.push({ quoteId, sentAt, answeredAt });
+    if (status === "open")
+      this.history.incident("a refused replace cancels", `quote ${quoteId} is left open by ${body.code}`);
+    else if (status !== "closing") this.history.endings.push({ quoteId, status });
   }
 
   /** Gives the new quote, if the old one could still be replaced. */
-  async replace(random, { id }) {
-    const terms = { price: randomTerms(random).price, ...randomLife(random) };
-    const answer = await this.change(random, `/v1/quotes/${id}/replace`, terms, [201, 409]);
+  async replace(random, { id }, { slot } = {}) {
+    const life = random.chance(0.15) ? IN_THE_PAST : randomLife(random);
+    const [path, body] = [`/v1/quotes/${id}/replace`, { price: randomTerms(random).price, ...life }];
+    const answer = await this.wire.change(random, {
+      caller: this.deployment.desk,
+      path,
+      body,
+      expect: [201, 409],
+      slot,
+    });
     this.#noteWithdrawal(id, answer, "replaced");
     return answer.status === 201 ? this.#keep(answer.body, answer) : undefined;
   }

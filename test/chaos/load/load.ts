@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Random } from "../random.ts";
 import { Clients } from "./clients.ts";
 import { Desk, PARTNERS } from "./desk.ts";
+import { Noise } from "./noise.ts";
+import { Pruner } from "./pruner.ts";
 import { Reader } from "./reader.ts";
 import { Routes } from "./routes.ts";
 import { Trading } from "./trading.ts";
@@ -12,6 +14,8 @@ export class Load {
   partners = new Map();
   #stopping = false;
   #work = new Set();
+  /** When each client that is still at work began, oldest first. */
+  #clients = new Set();
 
   constructor({ deployment, edges, history }, seed) {
     Object.assign(this, { deployment, history, seed, wire: new Wire(edges, history) });
@@ -46,6 +50,30 @@ export class Load {
     for (const [name, flow] of Object.entries(flows)) this.#track(this.#pace(name, flow));
   }
 
+  /** Adds a noisy neighbour, and `prune`. */
+  async startNoise(rig) {
+    const { seed } = this;
+    const stopped = () => this.#stopping;
+    this.noise = new Noise(this, rig);
+    const pruner = new Pruner(this);
+    for (const party of [this.noise, pruner]) await party.onboard(new Random(seed, "noise"));
+    this.#track(this.#pace("noise", { perSecond: 1 / 3, atOnce: 1, run: (random) => this.noise.burst(random) }));
+    this.#track(pruner.run(new Random(seed, "prune"), stopped));
+  }
+
+  /** Runs a client, which uses only quotes that it issues itself, or that have an outcome. */
+  asClient(run) {
+    const client = { began: Date.now() };
+    this.#clients.add(client);
+    return run().finally(() => this.#clients.delete(client));
+  }
+
+  /** No client will come back to a quote that ended before this time with no accept. */
+  get horizon() {
+    const [oldest] = this.#clients;
+    return oldest?.began ?? Date.now();
+  }
+
   /** Lets no new client start. */
   stop() {
     this.#stopping = true;
@@ -60,7 +88,8 @@ export class Load {
     for (let started = 0; !this.#stopping; await sleep(1000 / perSecond)) {
       if (active === atOnce) continue;
       active++;
-      this.#track(run(new Random(this.seed, name, started++)).finally(() => active--));
+      const random = new Random(this.seed, name, started++);
+      this.#track(this.asClient(() => run(random)).finally(() => active--));
     }
   }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** The events whose data the checker replays. Of the others, the id is enough. */
+/** The events whose data the checker replays. Of the others, ids are enough. */
 const REPLAYED = /^(trade\.|accept\.|counterparty\.|instrument\.)/;
 const PAGE = 1000;
 
@@ -31,7 +31,7 @@ export class Reader {
     const path = `/v1/events?limit=${PAGE}${this.#cursor && `&after=${encodeURIComponent(this.#cursor)}`}`;
     const { body } = await wire.insist(random, { caller, method: "GET", path, headers: { prefer }, expect: [200] });
     for (const { id, type, data } of body.data) {
-      this.#events.push(!caller.id && REPLAYED.test(type) ? { id, type, data } : { id, type });
+      this.#events.push(!caller.id && REPLAYED.test(type) ? { id, type, data } : { id, type, subjectId: data.id });
     }
     this.#cursor = body.next;
     return body.data.length;

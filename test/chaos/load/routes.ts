@@ -11,6 +11,12 @@ export class Routes {
   async = (random, quote) => this.#one("respond-async", random, quote, { headers: { prefer: "respond-async" } });
   link = (random, quote) => this.#one("link", random, quote, { caller: this.deployment.caller(quote.linkSecret) });
 
+  /** Of a quote that may have been pruned. */
+  async stale(random, quote) {
+    const status = await this.#one("stale", random, quote, { expect: [200, 202, 404] });
+    if (status === 404) this.history.quotes.get(quote.id).unknown = true;
+  }
+
   relay(random, quote) {
     const { relay } = this.partners.get(quote.counterpartyId);
     const [id, now] = [randomUUID(), new Date()];
@@ -34,7 +40,11 @@ export class Routes {
   async batch(random, quotes, prefer = "wait=2") {
     const body = { accepts: quotes.map((quote) => this.#acceptOf(random, quote)) };
     const request = { path: "/v1/accepts/batch", body, headers: { prefer }, expect: [200] };
-    const answer = await this.#send("batch", random, quotes, request);
+    this.hearBatch(quotes, await this.send("batch", random, quotes, request));
+  }
+
+  /** These quotes are the first items of the batch. */
+  hearBatch(quotes, answer) {
     if (answer?.status !== 200) return;
     for (const [i, { id }] of quotes.entries()) {
       const result = answer.body.results[i];
@@ -60,15 +70,17 @@ export class Routes {
 
   async #one(route, random, quote, options) {
     const request = { path: "/v1/accepts", body: this.#acceptOf(random, quote), expect: [200, 202], ...options };
-    return this.#hear(quote, await this.#send(route, random, [quote], request));
+    return this.#hear(quote, await this.send(route, random, [quote], request));
   }
 
-  async #send(route, random, quotes, request) {
+  /** Sends a request that holds accepts of these quotes, and gives its answer unread. */
+  async send(route, random, quotes, request) {
     const { history, wire, partners } = this;
     for (const { id } of quotes) history.sent(id, Date.now());
-    const answer = await wire.send(random, { caller: partners.get(quotes[0].counterpartyId), ...request });
+    const answer = await wire.send(random, { caller: partners.get(quotes[0]?.counterpartyId), ...request });
     if (answer) history.attempts[route] = (history.attempts[route] ?? 0) + quotes.length;
     else history.unanswered += quotes.length;
+    if (answer?.status === 429) for (const { id } of quotes) history.notArrived(id);
     return answer;
   }
 

@@ -37,7 +37,7 @@ export class Trading {
       const path = `/v1/requests/${requestId}/${verb}`;
       const { sentAt, answeredAt } = await this.wire.change(random, { caller, path, expect: [200, 409] });
       for (const { id: quoteId } of quotes) {
-        this.history.withdrawals.push({ quoteId, sentAt, answeredAt, stops: true });
+        this.history.withdrawals.push({ quoteId, sentAt, answeredAt });
       }
     };
     await Promise.all([withdraw(), ...quotes.map((quote) => this.#accept(random.fork(), quote))]);

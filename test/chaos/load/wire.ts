@@ -29,7 +29,7 @@ export class Wire {
 
   backOff = (random) => sleep(random.between(100, 400));
 
-  /** One request. It gives null if no answer came. Any status but 503 and those in `expect` is an incident. */
+  /** One request. It gives null if no answer came. Any status but 429, 503 and those in `expect` is an incident. */
   async send(random, { caller, method = "POST", path, body, expect, slot, timeoutMs = TIMEOUT_MS, ...options }) {
     this.#halt.signal.throwIfAborted();
     const { name, running } = slot ?? random.pick(this.edges.filter((edge) => edge.running)) ?? {};
@@ -44,10 +44,11 @@ export class Wire {
         edge: running,
         signal: impatience.signal,
       });
-      if (answer.status !== 503 && !expect.includes(answer.status)) {
+      if (answer.status === 429) this.history.refused++;
+      else if (answer.status !== 503 && !expect.includes(answer.status)) {
         this.unexpected(`${name} answered ${method} ${path} with ${answer.status} ${withoutSecrets(answer.text)}`);
       }
-      return { ...answer, sentAt, answeredAt: Date.now() };
+      return Object.assign(answer, { sentAt, answeredAt: Date.now() });
     } catch (error) {
       if (error instanceof SyntaxError) this.unexpected(`${name} answered ${method} ${path} with broken JSON`);
       return null;
@@ -60,11 +61,11 @@ export class Wire {
     this.history.incident("no unexpected answer", `${new Date().toISOString()} ${text}`);
   }
 
-  /** Sends a request until its result is known. */
+  /** Sends a request until its result is known. A 429 says nothing of that: an earlier try may have arrived. */
   async insist(random, request) {
     for (let tries = 0; ; tries++) {
       const answer = await this.send(random, { timeoutMs: tries < HASTY_TRIES ? TIMEOUT_MS : PATIENT_MS, ...request });
-      if (answer && answer.status < 500) return answer;
+      if (answer && answer.status < 500 && answer.status !== 429) return answer;
       await this.backOff(random);
     }
   }
