@@ -35,6 +35,8 @@ export async function recover(rig, load) {
     const recoveryMs = Date.now() - start;
 
     await until(() => !load.idle && "clients were still waiting for answers");
+    // Faults and the other clients leave few head starts that can be judged, so this flood has the machine to itself.
+    await load.noise?.floodOfBatches(random);
     await until(async () => {
       const count = (await deployment.redis.hlen(rig.pendingKey)) + (await deployment.count("pending_accepts"));
       return count > 0 && `${count} accepts were still undecided`;

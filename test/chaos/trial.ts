@@ -8,7 +8,6 @@ import { FailoverRig } from "./failover/rig.ts";
 import { failOver } from "./failover/schedule.ts";
 import { History } from "./history.ts";
 import { Load } from "./load/load.ts";
-import { Random } from "./random.ts";
 import { recover } from "./recovery.ts";
 import { Rig } from "./rig.ts";
 import { injectFaults } from "./schedule.ts";
@@ -75,16 +74,10 @@ export class Trial {
     try {
       await rig.start();
       load = new Load(rig, seed);
-      await load.start();
+      // A failover is timed, and floods would take the cores that it needs.
+      await load.start({ noisy: !this.failovers });
       this.phase = "faults";
-      if (this.failovers) await failOver(this, load, this.failovers);
-      else {
-        await load.startNoise(rig);
-        await injectFaults(rig, seed, this.ms, this.faults);
-        // Faults leave few head starts that can be judged.
-        this.phase = "calm";
-        await load.asClient(() => load.noise.floodOfBatches(new Random(seed, "calm")));
-      }
+      await (this.failovers ? failOver(this, load, this.failovers) : injectFaults(rig, seed, this.ms, this.faults));
       this.phase = "recovering";
       const recoveryMs = await recover(rig, load);
       this.phase = "checking";

@@ -17,17 +17,22 @@ export class Load {
   /** When each client that is still at work began, oldest first. */
   #clients = new Set();
 
-  constructor({ deployment, edges, history }, seed) {
-    Object.assign(this, { deployment, history, seed, wire: new Wire(edges, history) });
+  constructor(rig, seed) {
+    const { deployment, edges, history } = rig;
+    Object.assign(this, { rig, deployment, history, seed, wire: new Wire(edges, history) });
     this.desk = new Desk(this);
     this.routes = new Routes(this);
     this.clients = new Clients(this);
     this.trading = new Trading(this);
   }
 
-  async start() {
+  /** With `noisy`, a noisy neighbour and `prune` join in. */
+  async start({ noisy }) {
     const { desk, clients, trading, partners, seed } = this;
+    const [noise, pruner] = noisy ? [new Noise(this), new Pruner(this)] : [];
+    this.noise = noise;
     for (const id of PARTNERS) partners.set(id, await desk.onboard(new Random(seed, id), id));
+    if (noisy) for (const party of [noise, pruner]) await party.onboard(new Random(seed, "noise"));
     const callers = [this.deployment.desk, ...PARTNERS.slice(0, 2).map((id) => partners.get(id))];
     this.readers = callers.map((caller, i) => new Reader(this.wire, new Random(seed, "reader", i), caller));
     for (const reader of this.readers) this.#track(reader.follow(() => this.#stopping));
@@ -46,19 +51,10 @@ export class Load {
       massCancels: { perSecond: 0.5, atOnce: 1, run: (random) => desk.massCancel(random) },
       halts: { perSecond: 0.2, atOnce: 1, run: (random) => desk.halt(random) },
       suspensions: { perSecond: 0.2, atOnce: 1, run: (random) => desk.suspend(random) },
+      ...(noisy && { noise: { perSecond: 0.25, atOnce: 2, run: (random) => noise.burst(random) } }),
     };
     for (const [name, flow] of Object.entries(flows)) this.#track(this.#pace(name, flow));
-  }
-
-  /** Adds a noisy neighbour, and `prune`. */
-  async startNoise(rig) {
-    const { seed } = this;
-    const stopped = () => this.#stopping;
-    this.noise = new Noise(this, rig);
-    const pruner = new Pruner(this);
-    for (const party of [this.noise, pruner]) await party.onboard(new Random(seed, "noise"));
-    this.#track(this.#pace("noise", { perSecond: 1 / 3, atOnce: 1, run: (random) => this.noise.burst(random) }));
-    this.#track(pruner.run(new Random(seed, "prune"), stopped));
+    if (noisy) this.#track(pruner.run(new Random(seed, "prune"), () => this.#stopping));
   }
 
   /** Runs a client, which uses only quotes that it issues itself, or that have an outcome. */

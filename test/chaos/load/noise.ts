@@ -18,12 +18,10 @@ const PATIENT_MS = 15_000;
 /** One counterparty floods an edge, while accepts on that edge get a head start on the withdrawals of their quotes. */
 export class Noise {
   #floods = [];
-  /** One burst at a time. */
-  #last = Promise.resolve();
   /** Accepts that have their outcomes. */
   #repeats;
 
-  constructor({ wire, history, desk, routes, partners }, rig) {
+  constructor({ wire, history, desk, routes, partners, rig }) {
     Object.assign(this, { wire, history, desk, routes, partners, rig });
   }
 
@@ -39,21 +37,16 @@ export class Noise {
     if (this.#floods.length === 0) {
       this.#floods = random.shuffled([this.#batches(NEW_IN_BATCH), this.#batches(0), this.#declines, this.#reads]);
     }
-    return this.#inTurn(random, this.#floods.pop());
+    return this.#burst(random, this.#floods.pop());
   }
 
-  floodOfBatches = (random) => this.#inTurn(random, this.#batches(NEW_IN_BATCH));
-
-  #inTurn(random, flood) {
-    const burst = this.#last.then(() => this.#burst(random, flood));
-    this.#last = burst.catch(() => {});
-    return burst;
-  }
+  floodOfBatches = (random) => this.#burst(random, this.#batches(NEW_IN_BATCH));
 
   async #burst(random, prepare) {
     const flood = await prepare(random);
     const quotes = [...(await this.#issue(random, QUIET, 4)), ...(await this.#issue(random, NOISY, 2))];
-    const [slot, other] = random.shuffled(this.rig.edges);
+    const edges = random.shuffled(this.rig.edges);
+    const [slot, other] = edges[0].running ? edges : edges.toReversed();
     const agents = times(2, () => new Agent({ keepAlive: true, maxFreeSockets: Number.POSITIVE_INFINITY }));
     const [noisy, racing] = agents;
     try {
