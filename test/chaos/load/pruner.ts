@@ -25,6 +25,8 @@ export class Pruner {
     while (!stopped()) {
       this.#bait.push(...(await desk.issue(random, OWNER, BAIT, () => BRIEF)));
       for (let rested = 0; rested < REST_MS && !stopped(); rested += 100) await sleep(100);
+      // The last run waits for every client, so that it has much to delete however the others fared.
+      for (const now = Date.now(); stopped() && this.load.horizon < now; ) await sleep(100);
       await this.#prune(random);
     }
   }
