@@ -7,11 +7,17 @@ import type { Keyspace } from "../platform/redis.ts";
 const REWRITE = `
   if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end`;
 
-/** KEYS: a counterparty's stuck accepts by time of arrival, and its queue, in which they had been moved to the back. */
-const UNSTICK = `
-  local members = redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')
-  for i = 1, #members, 2 do redis.call('ZADD', KEYS[2], 'XX', members[i + 1], members[i]) end
-  redis.call('DEL', KEYS[1])`;
+/**
+ * KEYS: a counterparty's stuck accepts by time of arrival, and its queue, in which those had been moved to the back.
+ * Both were in plain milliseconds. It gives how many it has scored anew.
+ */
+const RESCORE = `
+  local members = redis.call('ZRANGE', KEYS[2], '-inf', '1e14', 'BYSCORE', 'LIMIT', 0, 1000, 'WITHSCORES')
+  for i = 1, #members, 2 do
+    redis.call('ZADD', KEYS[2], 1000 * (redis.call('ZSCORE', KEYS[1], members[i]) or members[i + 1]), members[i])
+  end
+  if #members == 0 then redis.call('DEL', KEYS[1]) end
+  return #members`;
 
 /** Safe to run in several processes at once, and to run again. */
 export async function upgradeRedis({ redis, prefix }: Keyspace): Promise<void> {
@@ -45,7 +51,7 @@ export async function upgradeRedis({ redis, prefix }: Keyspace): Promise<void> {
     return JSON.stringify({ ...entry, v: RECORD_FORMAT, cover: { ...scope, ...named } });
   });
   for (const owner of await redis.smembers(`${prefix}:waiting`)) {
-    await redis.eval(UNSTICK, 2, `${prefix}:stuck:${owner}`, `${prefix}:waiting:${owner}`);
+    while (await redis.eval(RESCORE, 2, `${prefix}:stuck:${owner}`, `${prefix}:waiting:${owner}`));
   }
   // This only spares the next process the scans, so a Redis that is full need not take it.
   await redis.set(`${prefix}:format`, RECORD_FORMAT).catch(() => {});

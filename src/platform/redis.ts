@@ -90,6 +90,13 @@ export async function connectToPrimary(redis: Redis): Promise<void> {
 /** Fails unless Redis takes writes, and writes nothing. A replica would answer a PING. */
 export const probeRedis = (redis: Redis) => redis.del(PROBE_KEY);
 
+/** The commands that are sent in the rest of this tick go out in one write, and so share one fsync. */
+export function gatherWrites({ stream, status }: Redis): void {
+  if (status !== "ready" || stream.writableCorked > 0) return;
+  stream.cork();
+  process.nextTick(() => stream.uncork());
+}
+
 /** Throws an `Outage` for a fault of the server or the connection, and anything else, such as a Lua error, as it is. */
 export function redisOutage(error: unknown): never {
   throw isOutage(error) ? new Outage("Redis", error) : error;

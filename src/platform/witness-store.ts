@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Redis, Result } from "ioredis";
 import { isWitness, type Witness } from "./postgres/witnesses.ts";
-import { redisOutage } from "./redis.ts";
+import { gatherWrites, redisOutage } from "./redis.ts";
 import { type Instant, instant } from "./time.ts";
 
 declare module "ioredis" {
@@ -59,6 +59,7 @@ export class WitnessStore {
 
   /** Sends them at once and does not wait. If it fails, the next `save` makes up for it. */
   note(ours: Witness[]): void {
+    gatherWrites(this.redis);
     this.redis.hset(this.#key, this.#processId, ours.join()).catch(() => {});
   }
 

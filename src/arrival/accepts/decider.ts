@@ -3,7 +3,7 @@ import { WAITS } from "../../platform/bounds.ts";
 import { messageOf, Outage } from "../../platform/errors.ts";
 import type { Loop, Running } from "../../platform/every.ts";
 import { every } from "../../platform/every.ts";
-import { noteUnlessOutage } from "../../platform/internal-errors.ts";
+import { noteUnlessOutage, reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { LockTimeout } from "../../platform/postgres/errors.ts";
 import { isLockTimeout, isUniqueViolation } from "../../platform/postgres/errors.ts";
@@ -143,7 +143,7 @@ export class Decider implements Running {
       // A rival may be deep in its own counterparty's queue. Being due at once takes it to the front.
       pass.postponed.push(...rivals.map((rival) => ({ ...rival, delayMs: 0, reason: "" })));
     }
-    await this.#publish(accepts, applied);
+    this.#publish(accepts, applied);
   }
 
   #apply({ withdrawals }: Pass, accepts: PendingAccept[]): Promise<Applied> {
@@ -153,15 +153,17 @@ export class Decider implements Running {
     return attempt().catch((error) => (isUniqueViolation(error) ? attempt() : Promise.reject(error)));
   }
 
-  async #publish(accepts: PendingAccept[], applied: Applied): Promise<void> {
+  /** It does not wait: the next pass follows on the same connection, and so finds these records gone. */
+  #publish(accepts: PendingAccept[], applied: Applied): void {
     const { decided, repeated, unknown, dropped } = applied;
     const results = [...decided, ...repeated, ...unknown];
     if (results.length + dropped.length === 0) return;
     // If this fails, the records stay, and a later pass publishes these results.
-    const published = this.parts.inbox.publishAndClear(results, dropped, lateRepeats(accepts, repeated));
+    this.parts.inbox
+      .publishAndClear(results, dropped, lateRepeats(accepts, repeated))
+      .catch((error) => reportUnlessOutage(this.parts.log, "decided accepts cannot be cleared", error));
     this.parts.log.info(idsByResult(applied), "accepts decided");
     this.parts.onApplied(applied);
-    await published;
   }
 
   /** The batch comes back at once. By then the row is known, and only the accepts that need it are put off again. */

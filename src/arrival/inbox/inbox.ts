@@ -1,6 +1,6 @@
 import type { Redis, Result as Reply } from "ioredis";
 import { messageOf } from "../../platform/errors.ts";
-import { infoField, type Keyspace, redisOutage } from "../../platform/redis.ts";
+import { gatherWrites, infoField, type Keyspace, redisOutage } from "../../platform/redis.ts";
 import type { RedisMemory } from "../../platform/redis-memory.ts";
 import type { Result } from "../accepts/outcome.ts";
 import type { ArrivalClock } from "../clock.ts";
@@ -144,6 +144,7 @@ export class Inbox {
 
   /** A fair batch for this worker. Each accept stays here until it is cleared. */
   async take(workerId: string): Promise<Taken> {
+    gatherWrites(this.redis);
     const reply = await this.redis.take(this.prefix, workerId, RECORD_FORMAT).catch(redisOutage);
     const [more, dueInMs, now, ids = [], owners = [], records = [], why = []] = reply ?? [];
     const taken: Taken = { accepts: [], unreadable: [], more: more === 1, dueInMs, now: Number(now) };
@@ -167,7 +168,13 @@ export class Inbox {
   async publishAndClear(results: Result[], dropped: PendingAccept[], late: LateRepeat[] = []): Promise<void> {
     const lines = results.map(({ quoteId, counterpartyId, body }) => `${quoteId}\t${counterpartyId}\t${body ?? ""}`);
     const drops = dropped.flatMap(({ quoteId, counterpartyId, record }) => [quoteId, counterpartyId, record]);
-    await this.redis.clear(this.prefix, [lines.join("\n"), JSON.stringify(late), ...drops]).catch(redisOutage);
+    const decided = JSON.stringify(results.map(({ quoteId, counterpartyId }) => [quoteId, counterpartyId]));
+    gatherWrites(this.redis);
+    // In this order, so that whoever has found a record is sure to hear its result.
+    await Promise.all([
+      this.redis.clear(this.prefix, [decided, JSON.stringify(late), ...drops]),
+      lines.length > 0 && this.redis.publish(`${this.prefix}:results`, lines.join("\n")),
+    ]).catch(redisOutage);
   }
 
   async postpone(postponements: Postponement[]): Promise<void> {

@@ -15,6 +15,9 @@ import { CLOCK_LUA } from "../clock.ts";
 //   repeats            hash     quote id -> how often its accept was repeated, for the quotes repeated most recently
 //   repeats:last       zset     those quote ids, by the time of the last repeat
 //
+// A time of arrival is in milliseconds, with three more digits that keep the items of a batch in their order. With a
+// fraction in their place, adding to a short queue takes Redis ten times as long.
+//
 // Every script takes the prefix as its one key. None may call INFO or set_repl, which hosted services refuse.
 
 const PRELUDE = `${CLOCK_LUA}
@@ -93,8 +96,7 @@ const ADMIT = `${PRELUDE}${COUNT_REPEATS}
     else
       if not record then
         backlogs[owner] = backlogs[owner] + 1
-        -- The fraction keeps the items of a batch in their order.
-        append(queued, owner, string.format('%s.%03d', times[agoMs], n - 1))
+        append(queued, owner, string.format('%s%03d', times[agoMs], n - 1))
         append(queued, owner, id)
       end
       stamp = stamp + 1
@@ -196,9 +198,9 @@ const RELEASE = `${PRELUDE}
 `;
 
 /**
- * ARGV: the results as lines, the late repeats as JSON, then for each dropped accept its quote, counterparty and
- * record. If that record has changed since it was read, it is kept. The deletes come first, because a full Redis runs a
- * script that starts with one.
+ * ARGV: the quotes that have results and the late repeats, both as JSON, then for each dropped accept its quote,
+ * counterparty and record. If that record has changed since it was read, it is kept. The deletes come first, because a
+ * full Redis runs a script that starts with one.
  */
 const CLEAR = `${PRELUDE}${COUNT_REPEATS}
   local ids, byOwner = {}, {}
@@ -206,12 +208,7 @@ const CLEAR = `${PRELUDE}${COUNT_REPEATS}
     append(byOwner, owner, id)
     ids[#ids + 1] = id
   end
-  local lines, start = ARGV[1], 1
-  while start <= #lines do
-    local _, head, id, owner = string.find(lines, '^([^\\t]+)\\t([^\\t]+)\\t', start)
-    clear(id, owner)
-    start = (string.find(lines, '\\n', head, true) or #lines) + 1
-  end
+  for _, decided in ipairs(cjson.decode(ARGV[1])) do clear(decided[1], decided[2]) end
   for i = 3, #ARGV, 3 do
     if redis.call('HGET', pending, ARGV[i]) == ARGV[i + 2] then clear(ARGV[i], ARGV[i + 1]) else wakeWorkers() end
   end
@@ -224,8 +221,6 @@ const CLEAR = `${PRELUDE}${COUNT_REPEATS}
 
   redis.call('HDEL', pending, unpack(ids))
   for owner, members in pairs(byOwner) do dequeue(owner, members) end
-  -- With the delete, so that whoever has found a record is sure to hear its result.
-  if lines ~= '' then redis.call('PUBLISH', prefix .. ':results', lines) end
   countRepeats(repeats)
 `;
 
@@ -254,7 +249,7 @@ const RECOVER = `${PRELUDE}
   for i = 1, #ARGV, 4 do
     if redis.call('HEXISTS', pending, ARGV[i]) == 0 then
       redis.call('HSET', pending, ARGV[i], ARGV[i + 3])
-      redis.call('ZADD', queueOf(ARGV[i + 1]), ARGV[i + 2], ARGV[i])
+      redis.call('ZADD', queueOf(ARGV[i + 1]), ARGV[i + 2] .. '000', ARGV[i])
       redis.call('SADD', waiting, ARGV[i + 1])
       recovered = recovered + 1
     end
@@ -275,7 +270,7 @@ const BACKLOG = `${PRELUDE}
     local oldest, putOff = math.min(queued[2] or math.huge, postponed[2] or math.huge), redis.call('ZCARD', postponedOf(owner))
     if oldest < math.huge then
       local reason = postponed[1] and redis.call('HGET', reasons, postponed[1]) or ''
-      rows[#rows + 1] = {owner, redis.call('ZCARD', queueOf(owner)) + putOff, time - math.floor(oldest), putOff, reason}
+      rows[#rows + 1] = {owner, redis.call('ZCARD', queueOf(owner)) + putOff, time - math.floor(oldest / 1000), putOff, reason}
     end
   end
   return rows
@@ -289,10 +284,11 @@ const WAITING_AFTER = `${PRELUDE}
   local time, last, most, found = tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4]), {}
   local function gather(key)
     -- Within a millisecond the set is not in the order of ids, so each millisecond is read whole.
-    local beyond = redis.call('ZRANGE', key, digits(time + 1), '+inf', 'BYSCORE', 'LIMIT', most, 1, 'WITHSCORES')[2]
-    local members = redis.call('ZRANGE', key, ARGV[2], beyond and '(' .. digits(math.floor(beyond) + 1) or '+inf', 'BYSCORE', 'WITHSCORES')
+    local beyond = redis.call('ZRANGE', key, digits(1000 * (time + 1)), '+inf', 'BYSCORE', 'LIMIT', most, 1, 'WITHSCORES')[2]
+    local upTo = beyond and digits(1000 * math.floor(beyond / 1000) + 999) or '+inf'
+    local members = redis.call('ZRANGE', key, digits(1000 * time), upTo, 'BYSCORE', 'WITHSCORES')
     for i = 1, #members, 2 do
-      local id, at = members[i], math.floor(members[i + 1])
+      local id, at = members[i], math.floor(members[i + 1] / 1000)
       if at > time or id > last then found[#found + 1] = {at, id} end
     end
   end

@@ -8,16 +8,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Deal } from "../quotes/scope.ts";
 import type { PreTradeFacts, Usage } from "./check.ts";
-import {
-  creditLine,
-  type Limit,
-  type Line,
-  type Move,
-  positionLine,
-  Reservations,
-  type Reserving,
-  sumReservations,
-} from "./reservations.ts";
+import { type Limit, type Line, type Move, Reservations, type Reserving, sumReservations } from "./reservations.ts";
 
 /** What a deal adds to a counterparty's exposure and to the desk's position. */
 export interface Delta extends Deal {
@@ -105,9 +96,9 @@ const positionTable = movedTable(({ used }) => format(used.get("") ?? ZERO));
 const towards = (side: string, quantity: Big) => (side === "sell" ? quantity : quantity.neg());
 
 /** The lines that a deal draws on, each with the size of what it draws. */
-const movesOf = (delta: Delta): [credit: Move, position: Move] => [
-  { ...creditLine(delta), amount: delta.exposure },
-  { ...positionLine({ ...delta, side: delta.position.gt(0) ? "sell" : "buy" }), amount: delta.position.abs() },
+const movesOf = ({ counterpartyId, currency, instrument, exposure, position }: Delta): [Move, Move] => [
+  { limit: "credit", key: counterpartyId, part: currency, amount: exposure },
+  { limit: "position", key: instrument, part: position.gt(ZERO) ? "sell" : "buy", amount: position.abs() },
 ];
 
 /** Credit lines and positions, locked for one transaction, with the running totals of what it has booked and reserved. */
@@ -228,12 +219,13 @@ export class Ledger {
     ].filter((write) => write !== false);
   }
 
-  #usage({ amount, ...line }: Move, freed = ZERO): Usage {
-    const { used, reserved, limitOf } = this.#account(line);
-    const held = reserved.get(line.part)?.minus(freed) ?? ZERO;
-    const limit = limitOf(line.part);
-    if (line.limit === "credit") return { used: held.plus(used.get(line.part) ?? ZERO), change: amount, limit };
-    return { used: towards(line.part, held).plus(used.get("") ?? ZERO), change: towards(line.part, amount), limit };
+  #usage(move: Move, freed = ZERO): Usage {
+    const { part, amount } = move;
+    const { used, reserved, limitOf } = this.#account(move);
+    const [limit, held] = [limitOf(part), reserved.get(part)?.minus(freed)];
+    const booked = used.get(move.limit === "credit" ? part : "") ?? ZERO;
+    const signed = (size: Big) => (move.limit === "credit" ? size : towards(part, size));
+    return { used: held ? booked.plus(signed(held)) : booked, change: signed(amount), limit };
   }
 
   #account({ limit, key }: Omit<Line, "part">): Account {

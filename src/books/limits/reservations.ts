@@ -52,13 +52,13 @@ export interface Line {
 
 const nameOf = ({ limit, key, part }: Line) => `${limit} ${part} ${key}`;
 
-export const creditLine = (deal: Pick<Terms, "counterpartyId" | "currency">): Line => ({
+const creditLine = (deal: Pick<Terms, "counterpartyId" | "currency">): Line => ({
   limit: "credit",
   key: deal.counterpartyId,
   part: deal.currency,
 });
 
-export const positionLine = (deal: Pick<Terms, "instrument" | "side">): Line => ({
+const positionLine = (deal: Pick<Terms, "instrument" | "side">): Line => ({
   limit: "position",
   key: deal.instrument,
   part: deal.side,
