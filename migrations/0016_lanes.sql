@@ -7,6 +7,13 @@ update mass_cancels set cancelled = cancelled + (select count(*) from mass_cance
 where not finished;
 drop table mass_cancel_strays;
 
+-- It finds its quotes by these, so it reads neither the history of its scope nor the live quotes of another.
+alter table mass_cancels drop reached;
+create index quotes_live_by_counterparty on quotes ((case when ended_at is null then counterparty_id end))
+  where case when ended_at is null then counterparty_id end is not null;
+create index quotes_live_by_instrument on quotes ((case when ended_at is null then instrument end))
+  where case when ended_at is null then instrument end is not null;
+
 -- A halt is looked up by its scope, in which the empty text means all.
 alter table halts add scope_counterparty text collate "C", add scope_instrument text collate "C";
 update halts set scope_counterparty = coalesce(counterparty_id, ''), scope_instrument = coalesce(instrument, '')

@@ -59,6 +59,7 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       const { counterpartyId, credentialId } = caller;
       const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
       const [answer] = await intake.accept(sender, [body], callOf(request, DEFAULT_WAIT_MS));
+      await request.ticket.answerTurn();
       return respondWith(answer);
     },
   );
@@ -85,6 +86,7 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
       const sender = { counterpartyId, credentialId, via: "api" } as const;
       const answers = (await intake.accept(sender, valid, callOf(request, DEFAULT_WAIT_MS))).values();
+      await request.ticket.answerTurn();
       const results = items.map((item) => (item instanceof Refusal ? itemError(item) : itemOf(answers.next().value)));
       return respond(200, `{"results":[${results.join(",")}]}`);
     },

@@ -97,13 +97,19 @@ export function relayAcceptRoute(
         "unavailable",
       ],
     },
-    async ({ c, params, bytes, arrivedAt, turn }) => {
+    async ({ c, params, bytes, arrivedAt, ticket }) => {
       const { relay, credentialId } = await authenticate(c, params.id, bytes);
       const accept = readEnvelope(relay, decodeJson(bytes));
       if (!accept) return respond(200, JSON.stringify({ status: "ignored" }));
 
       const sender = { counterpartyId: relay.counterpartyId, credentialId, via: "relay" } as const;
-      const [answer] = await intake.accept(sender, [accept], { arrivedAt, turn, waitMs, hungUp: () => hungUp(c) });
+      const [answer] = await intake.accept(sender, [accept], {
+        arrivedAt,
+        turn: ticket.turn,
+        waitMs,
+        hungUp: () => hungUp(c),
+      });
+      await ticket.answerTurn();
       if (answer?.kind === "decided") return respond(200, answer.outcome);
       throw refusalFor(answer?.kind === "not_found" ? "not_found" : "unavailable");
     },

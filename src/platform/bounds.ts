@@ -7,6 +7,8 @@ export const BOUNDS = {
   batch: 1000,
   /** A transaction of this many takes some 40 ms, which is the longest that a backlog delays another's accept. */
   acceptsPerTransaction: 500,
+  /** The most from one counterparty while others are waiting too, so that their transaction is a short one. */
+  acceptsInCompany: 100,
 
   // What one edge holds. A call weighs one for each item, or more if it is long: see api/http/scheduler.ts.
 
@@ -20,6 +22,8 @@ export const BOUNDS = {
   calls: 256,
   /** The same for the desk and for ops. The desk's brakes have no bound. */
   deskCalls: 10_000,
+  /** How many calls' outcomes are sent in one turn of the event loop. Each answer brings its caller's next request. */
+  answersPerTurn: 32,
   /** Requests for one of the pages. */
   pageCalls: 1000,
   exports: 4,
@@ -51,6 +55,9 @@ export const WAITS = {
   refusalMs: 900,
   /** For a turn in a lane. Then the call gets a 503, as when Postgres is down. */
   turnMs: 3000,
+  /** After a turn longer than the first, a counterparty's lane rests as long, up to the second, if others are calling. */
+  heavyTurnMs: 5,
+  maxRestMs: 100,
 
   /** For a lock, in Postgres. After that, the wait goes on in the process: see postgres/locked-rows.ts. */
   lockMs: 50,
@@ -67,7 +74,7 @@ export const WAITS = {
   /** The edge that took a withdrawal has this long, and then a worker finishes it. */
   withdrawalMs: 3000,
 
-  /** A published result can be lost, so a caller who waits has Postgres read this often, for up to this long. */
+  /** A published result can be lost, so a caller who waits has Postgres read this often (a batch less often), for up to this long. */
   lookupMs: 1000,
   /** For saving an accept in Postgres before a 202. After that it rests on Redis, if Redis is durable. */
   saveMs: 1500,

@@ -6,6 +6,8 @@ export interface LaneLimits {
   seats: number;
   /** How many of those one lane may fill. By default, all. */
   seatsOf?(lane: string): number;
+  /** For how long a lane may not fill its seats again after work that took this long. Other lanes may. */
+  restAfter?(lane: string, workMs: number): number;
   /** Work that has queued for this long never runs, and fails with `timedOut`. */
   timeoutMs: number;
   timedOut(): Error;
@@ -41,19 +43,27 @@ export class Lanes {
     const seats = Math.min(width, this.#seatsOf(name));
     const lane = this.#lanes.get(name) ?? { queue: new Set(), seatsFilled: 0, workDone: this.#workDone };
     this.#lanes.set(name, lane);
+    await this.#takeSeats(lane, seats).catch((error) => {
+      this.#free(name, lane, 0);
+      throw error;
+    });
+    const began = performance.now();
     try {
-      await this.#takeSeats(lane, seats);
-      const began = performance.now();
-      try {
-        return await work();
-      } finally {
-        lane.workDone += seats * (performance.now() - began);
-        this.#fill(lane, -seats);
-      }
+      return await work();
     } finally {
-      if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#lanes.delete(name);
-      this.#dispatch();
+      const workMs = performance.now() - began;
+      lane.workDone += seats * workMs;
+      const restMs = this.limits.restAfter?.(name, workMs) ?? 0;
+      this.#seatsFilled -= seats;
+      if (restMs > 0) setTimeout(() => this.#free(name, lane, seats), restMs);
+      this.#free(name, lane, restMs > 0 ? 0 : seats);
     }
+  }
+
+  #free(name: string, lane: Lane, seats: number): void {
+    lane.seatsFilled -= seats;
+    if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#lanes.delete(name);
+    this.#dispatch();
   }
 
   #takeSeats(lane: Lane, seats: number): Promise<void> {
@@ -82,7 +92,8 @@ export class Lanes {
       // Narrower work does not slip past, or wide work would never start.
       if (this.#seatsFilled + queued.seats > this.limits.seats) return;
       lane.queue.delete(queued);
-      this.#fill(lane, queued.seats);
+      lane.seatsFilled += queued.seats;
+      this.#seatsFilled += queued.seats;
       this.#workDone = Math.max(this.#workDone, lane.workDone);
       queued.start();
     }
@@ -99,11 +110,6 @@ export class Lanes {
       if (workDone < least) [next, least] = [[lane, head], workDone];
     }
     return next;
-  }
-
-  #fill(lane: Lane, seats: number): void {
-    lane.seatsFilled += seats;
-    this.#seatsFilled += seats;
   }
 
   #seatsOf(name: string): number {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Caller } from "../../access/caller.ts";
 import { BOUNDS, CONNECTIONS, WAITS } from "../../platform/bounds.ts";
 import { Outage } from "../../platform/errors.ts";
@@ -34,6 +35,11 @@ const CALL_BYTES = 8192;
 /** Against the bound on all that is open, a call weighs at least this: what it costs is mostly its connection. */
 const OPEN_CALL = 10;
 
+/** Sending this many outcomes of a batch costs about as much as sending one answer. */
+const ITEMS_PER_ANSWER = 30;
+/** An edge counts as shared for this long after calls from two parties. */
+const COMPANY_MS = 5000;
+
 /** A call is weighed by its length, so that one past its bound is refused before its body is read. */
 export function weigh(traffic: Traffic, isBatch: boolean, bytes: number): number {
   const calls = Math.max(1, Math.ceil(bytes / CALL_BYTES));
@@ -48,6 +54,8 @@ export interface Ticket {
   turn: Turn;
   /** At the connections for brakes, where each kind of brake is a lane. */
   brakeTurn(kind: string): Turn;
+  /** For accepts: resolves when their outcomes may be sent. */
+  answerTurn(): Promise<void>;
   /** For a body of unknown length, as it comes. It throws if the call is now past its bound. */
   grow(weight: number): void;
   close(): void;
@@ -89,8 +97,13 @@ export class Scheduler {
   readonly #shared = new Lanes({
     seats: CONNECTIONS.lanes.all,
     seatsOf: (lane) => CONNECTIONS.lanes[lane.startsWith(PARTIES.desk) ? "desk" : "other"],
+    restAfter: (lane, workMs) => this.#restAfter(lane, workMs),
     ...timingOut("Postgres"),
   });
+  /** Outcomes come hundreds at a time. Sent all at once, they would make every turn of the event loop a long one. */
+  readonly #answering = new Lanes({ seats: BOUNDS.answersPerTurn, ...timingOut("Redis") });
+  /** The party that called last, and when a call last came from another than the one before. */
+  #latest = { party: "", changedAt: Number.NEGATIVE_INFINITY };
   readonly #brakes = new Lanes({
     seats: CONNECTIONS.brakes.all,
     seatsOf: () => CONNECTIONS.brakes.kind,
@@ -114,6 +127,7 @@ export class Scheduler {
       counts = false;
     };
     grow(firstWeight);
+    if (party !== this.#latest.party) this.#latest = { party, changedAt: performance.now() };
 
     const sharedLane = `${party} ${traffic === "reads" || traffic === "waits" ? "reads" : "changes"}`;
     return {
@@ -124,12 +138,21 @@ export class Scheduler {
           : this.#shared.run(sharedLane, 1, work)
         ).finally(stopCounting),
       brakeTurn: (kind) => (work) => this.#brakes.run(kind, 1, work),
+      answerTurn: () => this.#answering.run(party, Math.ceil(weight / ITEMS_PER_ANSWER), nextTurn).catch(() => {}),
       close: () => {
         this.#open.add(party, -openWeight);
         // A call that is answered without a turn counts until the event loop has been round, or nothing would bound those.
         if (counts) setImmediate(stopCounting);
       },
     };
+  }
+
+  /** Heavy work blocks the event loop. The rest after it leaves others a stretch in which each step is taken at once. */
+  #restAfter(lane: string, workMs: number): number {
+    const isShared = performance.now() - this.#latest.changedAt < COMPANY_MS;
+    return isShared && workMs > WAITS.heavyTurnMs && !lane.startsWith(PARTIES.desk)
+      ? Math.min(workMs, WAITS.maxRestMs)
+      : 0;
   }
 
   #refuseIfFull(party: string, traffic: Traffic, more: number, opening: number): void {

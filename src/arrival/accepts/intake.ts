@@ -59,6 +59,9 @@ interface Asker {
   credentialId?: string;
 }
 
+/** A call waits one more `lookupMs` between its reads of Postgres for each so many accepts, so a flood costs it little. */
+const ITEMS_PER_LOOKUP = 200;
+
 export class Intake {
   // Requests that are in flight together share their trips to Redis and Postgres.
   readonly #record = batched((arrivals: Incoming[]) => this.#recordInRedis(arrivals), BOUNDS.batch);
@@ -146,7 +149,10 @@ export class Intake {
       this.parts.stopping.aborted || call.hungUp() ? 0 : call.arrivedAt + call.waitMs - performance.now();
     let postgresAnswered = false;
     do {
-      await watch.until(undecided(), Math.min(timeLeft(), WAITS.lookupMs));
+      await watch.until(
+        undecided(),
+        Math.min(timeLeft(), WAITS.lookupMs * Math.ceil(watch.quoteIds.length / ITEMS_PER_LOOKUP)),
+      );
       if (watch.missing().length === 0) break;
       postgresAnswered = await this.#askPostgres(lane, watch);
     } while (undecided().length > 0 && timeLeft() >= 1);

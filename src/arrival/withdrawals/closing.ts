@@ -2,7 +2,7 @@ import { lockFreeQuotes } from "../../books/quotes/store.ts";
 import { withdrawLocked } from "../../books/quotes/withdraw.ts";
 import { BOUNDS } from "../../platform/bounds.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
-import { sql, where } from "../../platform/postgres/sql.ts";
+import { array, sql, where } from "../../platform/postgres/sql.ts";
 import { firstAcceptsIn } from "../inbox/first-accepts.ts";
 import type { Inbox } from "../inbox/inbox.ts";
 
@@ -21,7 +21,14 @@ export async function cancelClosingWithoutAccept(postgres: Postgres, inbox: Inbo
   const ids = new Set(closed.map(({ id }) => id));
   for (const { quoteId } of await inbox.read([...ids], (id) => ids.delete(id))) ids.delete(quoteId);
   if (ids.size > 0) {
-    await postgres.transaction((tx) => withdrawLocked(tx, lockFreeQuotes([...ids]), null, firstAcceptsIn(inbox)));
+    await postgres.transaction((tx) =>
+      withdrawLocked(
+        tx,
+        lockFreeQuotes(sql`id = any(${array("uuid", [...ids])})`, ids.size),
+        null,
+        firstAcceptsIn(inbox),
+      ),
+    );
   }
   return closed[BOUNDS.batch - 1]?.id;
 }

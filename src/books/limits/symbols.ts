@@ -77,11 +77,13 @@ export async function refuseLookalikeFilter(
 
 /** For a halt or a mass cancel. An order or a request that waits in a symbol makes it known enough to stop. */
 export async function refuseUnknownSymbol(tx: Transaction, symbol: string): Promise<void> {
-  await refuseLookalikeFilter(tx, null, symbol);
-  const inUse = await tx.query(sql`
+  const [, inUse] = await Promise.all([
+    refuseLookalikeFilter(tx, null, symbol),
+    tx.query(sql`
     select where exists (select from instruments where symbol = ${symbol})
       or exists (select from orders where status = 'pending' and instrument = ${symbol})
-      or exists (select from requests where status = 'open' and instrument = ${symbol})`);
+      or exists (select from requests where status = 'open' and instrument = ${symbol})`),
+  ]);
   if (inUse.length > 0) return;
   throw invalid({ path: "instrument", message: "names no instrument, and no order or request waits in it" });
 }

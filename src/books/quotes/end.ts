@@ -6,7 +6,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Instant } from "../../platform/time.ts";
 import { appendEvents, type NewEvent, quoteEvent } from "../events/append.ts";
 import type { Quote } from "./quote.ts";
-import { lockCoveredQuotes, lockLapsedQuotes } from "./store.ts";
+import { lockFreeQuotes, lockLapsedQuotes } from "./store.ts";
 
 /** How a locked, live quote ends. */
 export interface Ending
@@ -73,7 +73,7 @@ export async function cancelEveryQuote(tx: Transaction): Promise<number> {
   await tx.query(sql`lock table quotes in exclusive mode`);
   tx.write(sql`update mass_cancels set finished = true where not finished`);
   for (let cancelled = 0; ; ) {
-    const [quotes, now] = await tx.pipeline(lockCoveredQuotes({ limit: CHUNK }, 2 ** 31 - 1), NOW);
+    const [quotes, now] = await tx.pipeline(lockFreeQuotes(sql`status = 'open'`, CHUNK), NOW);
     const endings = quotes.map(
       (quote): Ending => ({ ...quote, status: quote.finalAt <= now ? "expired" : "cancelled", actor: COMMAND_LINE }),
     );

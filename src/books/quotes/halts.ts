@@ -66,18 +66,17 @@ export function listHalts(db: Queryable, counterpartyId: string | null, { after,
     ${HALTS} ${where(sql`lifted_at is null`, covers, after && sql`id > ${after}`)} order by id limit ${limit + 1}`);
 }
 
-/** Gives its id, and the serial of its mass cancel, which is yet to be finished. */
+/** Gives the halt, and its mass cancel, which may yet have to be finished. */
 export async function startHalt(tx: Transaction, scope: Scope, reason: string | null, arrival: Closure) {
-  const massCancel = await beginMassCancel(tx, scope, arrival);
-  const now = await tx.run(NOW);
+  const { serial: massCancel, finished, acceptedFirst, now } = await beginMassCancel(tx, scope, arrival);
   const id = idAt(now);
-  const halt = { id, ...scope, reason, createdAt: now, liftedAt: null, cancelled: 0, acceptedFirst: 0 };
+  const halt: Halt = { id, ...scope, reason, createdAt: now, liftedAt: null, cancelled: 0, acceptedFirst };
   tx.write(
     sql`insert into halts (id, mass_cancel, reason, created_at, scope_counterparty, scope_instrument)
       values (${id}, ${massCancel}, ${reason}, ${now}, ${scope.counterpartyId ?? ""}, ${scope.instrument ?? ""})`,
     ...appendEvents(now, [haltEvent("halt.started", halt, arrival.actor)]),
   );
-  return { id, massCancel };
+  return { halt, massCancel, finished };
 }
 
 /** Lifting it again changes nothing, and is no error. */

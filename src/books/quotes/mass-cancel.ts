@@ -1,8 +1,7 @@
-import { MAX as LAST_ID } from "uuid";
 import { assertDefined } from "../../platform/errors.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { empty, sql } from "../../platform/postgres/sql.ts";
 import type { Statement } from "../../platform/postgres/statement.ts";
-import { firstRow, type Queryable } from "../../platform/postgres/statement.ts";
+import { firstRow, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
@@ -11,7 +10,7 @@ import { SHUT_GATE } from "./gate.ts";
 import { isLive } from "./quote.ts";
 import type { Scope } from "./scope.ts";
 import type { LockedQuote } from "./store.ts";
-import { findCoveredQuote, lockCoveredQuotes, lockQuotes } from "./store.ts";
+import { liveIn, lockFreeQuotes, lockQuotes } from "./store.ts";
 import { type FirstAccepts, withdrawLocked } from "./withdraw.ts";
 import type { Closure } from "./withdrawn.ts";
 
@@ -29,21 +28,44 @@ export interface Tally {
   acceptedFirst: number;
 }
 
-/** Gives its serial. */
-export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, actor }: Closure): Promise<number> {
+/** A mass cancel that has taken effect. */
+export interface MassCancelProgress extends Tally {
+  serial: number;
+  /** Whether it has reached all its quotes. Until then, `cancelled` is not counted. */
+  finished: boolean;
+}
+
+type Row = MassCancelProgress & Scope & Closure;
+
+const COLUMNS = sql`
+  serial, counterparty_id as "counterpartyId", instrument, stamp::float8, actor, finished, cancelled,
+  accepted_first as "acceptedFirst"`;
+
+/** The live quotes that it covers and has not closed. */
+const unreached = (scope: Scope, stamp: number, serial?: number) =>
+  sql`${liveIn(scope)} and coalesce(closed_stamp > ${stamp}, true) ${serial ? sql`and generation < ${serial}` : empty}`;
+
+/** Stops trading in a scope, in one round trip. It also gives the time. */
+export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, actor }: Closure) {
   const { counterpartyId, instrument } = scope;
+  const [counterparties, , , row, now] = await Promise.all([
+    tx.run(findCounterparties(counterpartyId ? [counterpartyId] : [])),
+    instrument && refuseUnknownSymbol(tx, instrument),
+    tx.query(SHUT_GATE),
+    tx.run(
+      firstRow<Row>(sql`
+      insert into mass_cancels (stamp, counterparty_id, instrument, actor, finished, accepted_first)
+      select ${stamp}, ${counterpartyId}, ${instrument}, ${actor}, not exists (select from quotes where ${unreached(scope, stamp)}),
+        count(*) filter (where ${liveIn(scope)}) from quotes where ended_at is null and closed_stamp <= ${stamp}
+      returning ${COLUMNS}`),
+    ),
+    tx.run(NOW),
+  ]);
   // A slip of the finger must not be told that all is done while the quotes stay live.
-  if (counterpartyId && (await tx.run(findCounterparties([counterpartyId]))).length === 0) {
+  if (counterpartyId && counterparties.length === 0) {
     throw invalid({ path: "counterpartyId", message: "names no counterparty" });
   }
-  if (instrument) await refuseUnknownSymbol(tx, instrument);
-  const [, row] = await tx.pipeline(
-    SHUT_GATE,
-    firstRow<{ serial: number }>(sql`
-      insert into mass_cancels (stamp, counterparty_id, instrument, actor)
-      values (${stamp}, ${counterpartyId}, ${instrument}, ${actor}) returning serial`),
-  );
-  return assertDefined(row).serial;
+  return { ...assertDefined(row), now };
 }
 
 /** Runs work in a transaction of its own. */
@@ -61,37 +83,29 @@ export async function finishMassCancel(
   }
 }
 
-type Progress = Scope & Closure & Tally & { reached: string | null; finished: boolean };
-
-const PROGRESS = sql`
-  counterparty_id as "counterpartyId", instrument, stamp::float8, actor, reached, finished, cancelled,
-  accepted_first as "acceptedFirst"`;
-
-async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccepts): Promise<Progress> {
-  const [row] = await tx.query<Progress>(
-    sql`select ${PROGRESS} from mass_cancels where serial = ${serial} for no key update`,
+async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccepts): Promise<MassCancelProgress> {
+  const [row] = await tx.query<Row>(
+    sql`select ${COLUMNS} from mass_cancels where serial = ${serial} for no key update`,
   );
-  const progress = assertDefined(row, "mass cancel");
-  if (progress.finished) return progress;
+  const massCancel = assertDefined(row, "mass cancel");
+  if (massCancel.finished) return massCancel;
 
-  const { counterpartyId, instrument, reached, stamp } = progress;
-  const chunk = { counterpartyId, instrument, limit: CHUNK };
-  const end = (lock: Statement<LockedQuote[]>) => withdrawLocked(tx, lock, progress, firstAccepts);
-  // Skip locked rows first, and come back to them. Then wait for them one at a time, holding no other quote.
-  let quotes = await end(lockCoveredQuotes({ ...chunk, after: reached ?? undefined }, serial));
-  const furthest = quotes.at(-1)?.id ?? LAST_ID;
-  if (quotes.length === 0) quotes = await end(lockCoveredQuotes(chunk, serial, stamp));
-  const locked = quotes.length === 0 && (await tx.run(findCoveredQuote(chunk, serial, stamp)));
+  const left = unreached(massCancel, massCancel.stamp, serial);
+  const end = (lock: Statement<LockedQuote[]>) => withdrawLocked(tx, lock, massCancel, firstAccepts);
+  // Skip locked rows first. Then wait for them one at a time, holding no other quote.
+  let quotes = await end(lockFreeQuotes(left, CHUNK));
+  const [locked] =
+    quotes.length > 0 ? [] : await tx.query<{ id: string }>(sql`select id from quotes where ${left} limit 1`);
   if (locked) quotes = await end(lockQuotes([locked.id]));
 
-  const finished = quotes.length === 0 && !locked;
   // A late accept or a replace may have ended some of its quotes before it came to them, so they are counted last.
-  const cancelled = finished ? sql`(select count(*) from quotes where mass_cancel = ${serial})` : 0;
   const [after] = await tx.commit(
-    firstRow<Progress>(sql`
-      update mass_cancels set reached = ${furthest}, finished = ${finished}, cancelled = cancelled + ${cancelled},
-        accepted_first = accepted_first + ${quotes.filter(isLive).length}, moved_at = clock_timestamp()
-      where serial = ${serial} returning ${PROGRESS}`),
+    firstRow<Row>(sql`
+      with step as (select not exists (select from quotes where ${left}) as is_last)
+      update mass_cancels set finished = is_last, moved_at = clock_timestamp(),
+        cancelled = cancelled + case when is_last then (select count(*) from quotes where mass_cancel = ${serial}) else 0 end,
+        accepted_first = accepted_first + ${quotes.filter(isLive).length}
+      from step where serial = ${serial} returning ${COLUMNS}`),
   );
   return assertDefined(after);
 }

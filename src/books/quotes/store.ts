@@ -1,8 +1,8 @@
 import { firstIdAt } from "../../platform/ids.ts";
 import type { Lockable } from "../../platform/postgres/lock.ts";
 import { lockRows } from "../../platform/postgres/lock.ts";
-import { array, columnsFor, empty, indexed, insert, type Sql, sql, where } from "../../platform/postgres/sql.ts";
-import { allRows, firstRow, type Queryable } from "../../platform/postgres/statement.ts";
+import { array, columnsFor, empty, indexed, insert, join, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Instant } from "../../platform/time.ts";
@@ -77,12 +77,6 @@ const LOCKED = columnsFor<LockedQuote>({ ...FIELDS, ...CLOSABLE });
 /** With an owner, only those that are its own: it must not be able to hold up another's. */
 export const lockQuotes = (ids: string[], owner: string | null = null) =>
   lockRows<LockedQuote>(QUOTES, ids, LOCKED, sql`counterparty_id = coalesce(${owner}, counterparty_id)`);
-
-/** It skips quotes that others have locked. */
-export const lockFreeQuotes = (ids: string[]) =>
-  allRows<LockedQuote>(
-    sql`select ${LOCKED} from quotes where id = any(${array("uuid", ids)}) for no key update skip locked`,
-  );
 
 /** These quotes, and the live quotes of their groups. Lock the groups first. */
 export const lockWithSiblings = (ids: string[]) => lockRows<LockedQuote>(QUOTES, withSiblings(ids), LOCKED);
@@ -198,23 +192,22 @@ export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]>
   );
 }
 
-/** The live quotes that match and were issued before a mass cancel. With its stamp, only those that it has not closed. */
-const coveredBy = (filter: QuoteFilter, serial: number, stamp?: number) =>
-  matching(
-    "open",
-    filter,
-    sql`generation < ${serial}`,
-    stamp !== undefined && sql`coalesce(closed_stamp > ${stamp}, true)`,
+/** A condition for the live quotes of a scope. Each expression is just as its index has it. */
+export const liveIn = ({ counterpartyId, instrument }: Scope) =>
+  join(
+    [
+      counterpartyId && sql`case when ended_at is null then counterparty_id end = ${counterpartyId}`,
+      instrument && sql`case when ended_at is null then instrument end = ${instrument}`,
+      !counterpartyId && !instrument && sql`status = 'open'`,
+    ].filter((condition): condition is Sql => Boolean(condition)),
+    " and ",
   );
 
-/** It skips quotes that others have locked. */
-export const lockCoveredQuotes = (filter: QuoteFilter, serial: number, stamp?: number) =>
+/** Some of the quotes that meet a condition. It skips those that others have locked, and so waits for nothing. */
+export const lockFreeQuotes = (condition: Sql, limit: number) =>
   allRows<LockedQuote>(
-    sql`select ${LOCKED} ${coveredBy(filter, serial, stamp)} limit ${filter.limit} for no key update skip locked`,
+    sql`select ${LOCKED} from quotes where ${condition} limit ${limit} for no key update skip locked`,
   );
-
-export const findCoveredQuote = (scope: Scope, serial: number, stamp: number) =>
-  firstRow<{ id: string }>(sql`select id ${coveredBy({ ...scope, limit: 1 }, serial, stamp)} limit 1`);
 
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */
 export const lockLapsedQuotes = (limit: number) =>

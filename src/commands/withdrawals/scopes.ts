@@ -41,12 +41,12 @@ export const cancelQuotes = withdrawal(
   {
     covers: ({ body }) => scopeOf(body),
     isBrake: always,
-    run: async (tx, { body, arrival }): Promise<{ massCancel: number } | Tally> => ({
-      massCancel: await beginMassCancel(tx, scopeOf(body), arrival),
-    }),
-    // A key of format 1 holds the final answer.
+    async run(tx, { body, arrival }): Promise<Tally | { massCancel: number }> {
+      const { serial, finished, cancelled, acceptedFirst } = await beginMassCancel(tx, scopeOf(body), arrival);
+      return finished ? { cancelled, acceptedFirst } : { massCancel: serial };
+    },
     complete: async (begun, inTransaction, firstAccepts) =>
-      "cancelled" in begun ? begun : finishMassCancel(inTransaction, begun.massCancel, firstAccepts),
+      "massCancel" in begun ? finishMassCancel(inTransaction, begun.massCancel, firstAccepts) : begun,
   },
 );
 
@@ -55,10 +55,17 @@ export const startHalt = withdrawal(
   {
     covers: ({ body }) => scopeOf(body),
     isBrake: always,
-    run: (tx, { body, arrival }) => halts.startHalt(tx, scopeOf(body), body.reason, arrival),
-    async complete({ id, massCancel }, inTransaction, firstAccepts) {
-      await finishMassCancel(inTransaction, massCancel, firstAccepts);
-      return inTransaction((tx) => tx.run(halts.findHalt(id)));
+    async run(tx, { body, arrival }): Promise<halts.Halt | { id: string; massCancel: number }> {
+      const { halt, massCancel, finished } = await halts.startHalt(tx, scopeOf(body), body.reason, arrival);
+      return finished ? halt : { id: halt.id, massCancel };
+    },
+    toStored: (begun) => ("massCancel" in begun ? begun : { id: begun.id }),
+    // A repeat shows the halt as it is now.
+    replay: (tx, stored) => ("massCancel" in stored ? stored : tx.run(halts.findHalt(stored.id))),
+    async complete(begun, inTransaction, firstAccepts) {
+      if (!("massCancel" in begun)) return begun;
+      await finishMassCancel(inTransaction, begun.massCancel, firstAccepts);
+      return inTransaction((tx) => tx.run(halts.findHalt(begun.id)));
     },
   },
 );
