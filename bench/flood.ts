@@ -130,7 +130,8 @@ const socketsBefore = sockets();
 const badKeys = await observe("bad keys", () =>
   flood(() => acceptOf(`fqk_${randomBytes(32).toString("base64url")}`, repeated)),
 );
-demand(Object.keys(badKeys.answers).join() === "401", "bad keys got something other than 401");
+// Calls with no valid key share one lane, and past its bound they get 429.
+demand(/^401(,429)?$/.test(Object.keys(badKeys.answers).join()), "bad keys got something other than 401 or 429");
 
 worker.signal("SIGSTOP");
 const oneToken = await observe("one token, no worker", () => flood(() => acceptOf(flooder.secret, repeated)));

@@ -148,6 +148,19 @@ describe("one trade and a receipt", () => {
     expect(await page.evaluate("localStorage.length")).toBe(0);
   });
 
+  test("after a 429 for the first read, and another for the accept", async () => {
+    const refused = new Set();
+    proxy.handle = (exchange) => {
+      if (!exchange.path.startsWith("/v1/") || refused.has(exchange.method)) return pass(exchange);
+      refused.add(exchange.method);
+      return refuseWith(429, "too_many_requests", { "retry-after": "1" })(exchange);
+    };
+    const page = await open();
+    await button(page).tap();
+    await expectOneTradeAndReceipt(page);
+    expect([[...refused], accepts().length]).toEqual([["GET", "POST"], 2]);
+  });
+
   test("after a tap in each of two tabs", async () => {
     const pages = [await open(), await open()];
     for (const page of pages) await button(page).waitFor();

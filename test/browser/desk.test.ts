@@ -242,6 +242,41 @@ test("a stale version and a refused limit get plain words, and lose nothing", as
   await sees("reserves credit");
 });
 
+test("a refused replace says that it has cancelled the old quote", async () => {
+  const owner = await app.counterparty({ creditLimits: { USD: "100" } });
+  const { id } = await app.quote(owner, { quantity: "10", reserve: true });
+  await dealer.goTo("quotes", id, "replace");
+  await sees("the old quote is cancelled all the same");
+  await dealer.submit("Replace quote", { "Desk sells at": "11" });
+  await sees("No new quote. The counterparty does not have enough free credit for this. The old quote is cancelled.");
+  expect(await page.innerText("body")).not.toContain("Not done");
+  expect((await ok(owner.get("/v1/quotes"))).data).toMatchObject([{ id, status: "cancelled" }]);
+  await dealer.inspect("refused-replace");
+  await dealer.button("Discard", dealer.form("Replace quote")).click();
+});
+
+test("a 429 is no refusal: reads and decisions are sent again", async ({ onTestFinished }) => {
+  const owner = await app.counterparty();
+  const { id } = await app.quote(owner);
+  const json = { type: "urn:firmquote:problem:too_many_requests", code: "too_many_requests", detail: "Too many." };
+  const [refused, keys] = [new Set(), new Set()];
+  onTestFinished(() => page.unrouteAll({ behavior: "ignoreErrors" }));
+  await page.route(new RegExp(`/v1/quotes/${id}(/replace)?$`), (route) => {
+    const method = route.request().method();
+    if (method === "POST") keys.add(route.request().headers()["idempotency-key"]);
+    if (refused.has(method)) return route.fallback();
+    refused.add(method);
+    return route.fulfill({ status: 429, headers: { "retry-after": "1" }, json });
+  });
+
+  await dealer.goTo("quotes", id, "replace");
+  await dealer.submit("Replace quote", { "Desk sells at": "2" });
+  await sees("Not known yet.");
+  await sees(/^Done\. Replace the quote/);
+  expect([[...refused], keys.size]).toEqual([["GET", "POST"], 1]);
+  expect(await app.count("quotes where counterparty_id = $1", owner.id)).toBe(2);
+});
+
 test("a revoked key loses nothing that was typed, and signing out leaves nothing", async (context) => {
   const [key, owner] = await Promise.all([newKey(), app.counterparty()]);
   const leaver = await visit(context, null);

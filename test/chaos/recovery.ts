@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PARTNERS, SAFE_TERMS } from "./load/desk.ts";
 import { Random } from "./random.ts";
+import { withOthersFrozen } from "./slot.ts";
 
 /** For each step. It tells a service that is stuck from a machine that is busy, and is no measure of speed. */
 const DEADLINE_MS = 45_000;
@@ -29,7 +30,12 @@ export async function recover(rig, load) {
     load.stop();
     const idle = new Set(rig.slots.filter((slot) => slot.running));
     await until(async () => {
-      for (const slot of await probe(rig, load, random)) idle.delete(slot);
+      const working = await withOthersFrozen(
+        rig.workers,
+        (worker) => idle.has(worker),
+        () => probe(rig, load, random),
+      );
+      for (const slot of working) idle.delete(slot);
       return idle.size > 0 && `${[...idle].map(({ name }) => name).join(" and ")} had made no trade`;
     });
     const recoveryMs = Date.now() - start;

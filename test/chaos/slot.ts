@@ -13,6 +13,20 @@ export async function allEnded(promises) {
   await Promise.all(promises);
 }
 
+/**
+ * A counterparty's queue stays with the worker that serves it, so a sound worker may get no accept at all. To show that
+ * each can trade, those that have traded are frozen while `probe` runs.
+ */
+export async function withOthersFrozen(workers, isIdle, probe) {
+  const others = workers.some(isIdle) ? workers.filter((worker) => !isIdle(worker)) : [];
+  for (const { running } of others) running?.signal("SIGSTOP");
+  try {
+    return await probe();
+  } finally {
+    for (const { running } of others) running?.signal("SIGCONT");
+  }
+}
+
 /** The place of one edge or worker, with its own way to each store. It is filled again whenever it is emptied. */
 export class Slot {
   /** The process, from when it is up until it is told to end. */

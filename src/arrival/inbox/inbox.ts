@@ -31,7 +31,7 @@ declare module "ioredis" {
     postpone(prefix: string, args: Args): Reply<null, Context>;
     recover(prefix: string, args: Args): Reply<number, Context>;
     waitingAfter(prefix: string, args: Args): Reply<[time: number, quoteId: string][], Context>;
-    backlog(prefix: string): Reply<[string, number, number, number, string][], Context>;
+    backlog(prefix: string): Reply<[string, number, number, number, string, number][], Context>;
   }
 }
 
@@ -83,13 +83,19 @@ export interface Postponement extends AcceptRef {
   reason: string;
 }
 
+/** An undecided accept is next tried at `notBefore`, in milliseconds since the epoch. */
+export interface Postponed {
+  notBefore: number;
+  reason: string;
+}
+
 export interface Backlog {
   counterpartyId: string;
   count: number;
   oldestMs: number;
-  /** How many of them are put off, and why the oldest of those is. */
+  /** How many of them are put off. */
   postponed: number;
-  reason: string;
+  oldestPostponed: Postponed | null;
 }
 
 /**
@@ -188,6 +194,15 @@ export class Inbox {
     return this.redis.hget(`${this.prefix}:reasons`, quoteId).catch(redisOutage);
   }
 
+  /** The same, with its time. */
+  async postponed({ quoteId, counterpartyId }: AcceptRef): Promise<Postponed | null> {
+    const [due, reason] = await Promise.all([
+      this.redis.zscore(`${this.prefix}:due:${counterpartyId}`, quoteId).catch(redisOutage),
+      this.whyPostponed(quoteId),
+    ]);
+    return due && reason ? { notBefore: Number(due), reason } : null;
+  }
+
   /** Records those of these saved attempts whose accept has no record, with their own stamps. Gives how many. */
   async recover(saved: SavedAttempt[]): Promise<number> {
     if (saved.length === 0) return 0;
@@ -218,12 +233,12 @@ export class Inbox {
   /** For each counterparty that is waiting. */
   async backlog(): Promise<Backlog[]> {
     const rows = await this.redis.backlog(this.prefix).catch(redisOutage);
-    return rows.map(([counterpartyId, count, oldestMs, postponed, reason]) => ({
+    return rows.map(([counterpartyId, count, oldestMs, postponed, reason, notBefore]) => ({
       counterpartyId,
       count,
       oldestMs,
       postponed,
-      reason,
+      oldestPostponed: reason ? { notBefore, reason } : null,
     }));
   }
 

@@ -261,7 +261,7 @@ const RECOVER = `${PRELUDE}
 
 /**
  * It gives, for each counterparty that is waiting, its id, how many accepts wait, the age of the oldest, how many of
- * them are put off, and why the oldest of those is.
+ * them are put off, and why and until when the oldest of those is.
  */
 const BACKLOG = `${PRELUDE}
   local time, rows = now(), {}
@@ -271,7 +271,8 @@ const BACKLOG = `${PRELUDE}
     local oldest, putOff = math.min(queued[2] or math.huge, postponed[2] or math.huge), redis.call('ZCARD', postponedOf(owner))
     if oldest < math.huge then
       local reason = postponed[1] and redis.call('HGET', reasons, postponed[1]) or ''
-      rows[#rows + 1] = {owner, redis.call('ZCARD', queueOf(owner)) + putOff, time - math.floor(oldest / 1000), putOff, reason}
+      local notBefore = postponed[1] and tonumber(redis.call('ZSCORE', dueOf(owner), postponed[1])) or 0
+      rows[#rows + 1] = {owner, redis.call('ZCARD', queueOf(owner)) + putOff, time - math.floor(oldest / 1000), putOff, reason, notBefore}
     end
   end
   return rows

@@ -40,7 +40,8 @@ export const ACTIONS: Record<AlarmName, string> = {
   internal_errors:
     "Find this error in the logs of the edges and workers. Repair the data that it names, or roll back a new release.",
   no_workers: "Start a worker, or restart those that hang. Waiting accepts time out at their quote's finalAt.",
-  accepts_stalled: "Resume the queue if it is paused. Otherwise read the workers' logs, and restart or add workers.",
+  accepts_stalled:
+    "Resume the queue if it is paused. If a withdrawal is named, read its last error in GET /v1/withdrawals?status=pending. Otherwise read the workers' logs, and restart or add workers.",
   failed_jobs: "Read the cause in Bull Board's failed list and put it right, then retry or remove the job.",
   clock_skew: "Repair time synchronisation on these hosts. Expiry is judged wrongly by as much as the stores differ.",
   cadence_drop: "Check that counterparties and relays can reach the edges, and whether accepts are being rejected.",

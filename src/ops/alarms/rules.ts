@@ -80,11 +80,16 @@ function stalled(queue: QueueReading, stalledMs: number): string | null | undefi
   const oldest = oldestMs(queue);
   const backlog = `${counted(waiting(queue), "accept")} waiting, the oldest for ${duration(oldest)}.`;
   if (queue.paused) return `The accept queue is paused. ${waiting(queue) > 0 ? backlog : "No accept is waiting yet."}`;
-  const [longest] = queue.backlog.filter(({ reason }) => reason).sort((a, b) => b.oldestMs - a.oldestMs);
-  const why = longest ? ` One of ${longest.counterpartyId}'s is put off: ${longest.reason.replace(/\.$/, "")}.` : "";
-  if (oldest >= stalledMs) return backlog + why;
+  if (oldest >= stalledMs) return backlog + whyPostponed(queue);
   // Accepts do not wait for their jobs, but jobs that nobody takes fill Redis.
   return untaken(queue, stalledMs, `No job was taken from the queue for ${duration(queue.untakenMs)}.`);
+}
+
+/** Of the counterparty that has waited longest, among those with an accept that is put off. */
+function whyPostponed({ backlog }: QueueReading): string {
+  const [longest] = backlog.filter((row) => row.oldestPostponed).sort((a, b) => b.oldestMs - a.oldestMs);
+  const reason = longest?.oldestPostponed?.reason.replace(/\.$/, "");
+  return longest ? ` One of ${longest.counterpartyId}'s is put off: ${reason}.` : "";
 }
 
 function skew(stores: Record<string, Offset>): string | null {

@@ -5,7 +5,7 @@ import { oldestMs, waiting } from "../../ops/alarms/sensors.ts";
 import { counted, duration, figure } from "../../ops/words.ts";
 import { latencyChart, rateChart } from "./charts.ts";
 import { type Overview, REJECTED_RUN, SPANS, type Span } from "./overview.ts";
-import { type Html, note, timeOf } from "./parts.ts";
+import { type Html, note, postponement, timeOf } from "./parts.ts";
 
 export function overviewView(overview: Overview, span: Span): Html {
   const { now, books } = overview;
@@ -82,9 +82,9 @@ function outcomesView({ books }: Overview, span: Span): Html | undefined {
 
 function waitersView({ queue, waiters }: Overview): Html {
   const rows = waiters.map(
-    ({ counterpartyId, name, count, oldestMs, postponed, reason }) => html`<tr>
+    ({ counterpartyId, name, count, oldestMs, postponed, oldestPostponed }) => html`<tr>
       <td><bdi>${name}</bdi> <code>${counterpartyId}</code></td><td>${figure(count)}</td><td>${duration(oldestMs)}</td>
-      <td>${reason && html`${figure(postponed)}, the oldest because <bdi>${reason}</bdi>`}</td>
+      <td>${oldestPostponed && html`${figure(postponed)}. The oldest is tried again ${postponement(oldestPostponed)}`}</td>
     </tr>`,
   );
   const unlisted = (queue?.backlog.length ?? 0) - rows.length;

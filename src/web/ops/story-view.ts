@@ -5,7 +5,7 @@ import type { Trade } from "../../books/trades/trade.ts";
 import { duration, figure } from "../../ops/words.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import { type Instant, instant } from "../../platform/time.ts";
-import { type Html, timeOf } from "./parts.ts";
+import { type Html, postponement, timeOf } from "./parts.ts";
 import type { Story } from "./story.ts";
 
 const REASONS: Record<Reason, string> = {
@@ -71,9 +71,10 @@ export function storyView(story: Story): Html | null {
   </article>`;
 }
 
-function undecided({ progress }: Story): string {
+function undecided({ progress }: Story): Html | string {
   if (!progress) return "Redis could not be read, so an accept may be waiting.";
-  if (progress.postponedFor) return `The accept is put off, and workers keep trying it: ${progress.postponedFor}`;
+  if (progress.unreadable) return `The accept is stuck. ${progress.unreadable}`;
+  if (progress.postponed) return html`The accept is put off. It is tried again ${postponement(progress.postponed)}`;
   return progress.waiting ? "The accept is waiting to be decided." : "No accept has been received.";
 }
 

@@ -1,5 +1,6 @@
 import type { Outcome } from "../../arrival/accepts/outcome.ts";
 import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
+import type { Postponed } from "../../arrival/inbox/inbox.ts";
 import type { PendingAccept, Stated } from "../../arrival/inbox/record.ts";
 import { type Repeats, readRepeats } from "../../arrival/inbox/repeats.ts";
 import type { Order } from "../../books/orders/order.ts";
@@ -21,8 +22,9 @@ const MAX_VERSIONS = 50;
 /** What Redis knows of a quote's accept. */
 interface Progress {
   waiting?: PendingAccept;
-  /** Why a worker has put an undecided accept off. */
-  postponedFor?: string | null;
+  postponed?: Postponed | null;
+  /** Why its record cannot be read. */
+  unreadable?: string;
   repeats?: Repeats;
 }
 
@@ -68,14 +70,13 @@ export async function readStories(sources: Sources, matches: Match[]): Promise<S
 
 async function readProgress({ keyspace, inbox }: Sources, quoteId: string): Promise<Progress> {
   let unreadable: string | undefined;
-  const [[waiting], repeats, postponedFor] = await Promise.all([
+  const [[waiting], repeats] = await Promise.all([
     inbox.read([quoteId], (_, error) => {
       unreadable = error.message;
     }),
     readRepeats(keyspace, quoteId),
-    inbox.whyPostponed(quoteId),
   ]);
-  return { waiting, repeats, postponedFor: unreadable ?? postponedFor };
+  return { waiting, repeats, unreadable, postponed: waiting && (await inbox.postponed(waiting)) };
 }
 
 async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }: Match): Promise<Story> {

@@ -2,7 +2,7 @@ import { test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { deploy } from "../../support/shared.ts";
 import { failedJobs, untilDecided } from "../outages/proxied.ts";
-import { asOps, detailOf, metricsOf, raised } from "./support.ts";
+import { asOps, detailOf, metricsOf } from "./support.ts";
 
 async function start({ onTestFinished }, options) {
   const deployment = await deploy({ timings: { alarmRestMs: 200 }, ...options });
@@ -37,17 +37,18 @@ test("a Lua error on an edge is logged and raises the alarm, and decided accepts
 test("a Lua error on a worker is logged and raises the alarm, and the worker goes on", async (context) => {
   const { expect } = context;
   const { deployment, partner, prefix, redis, alarm } = await start(context);
-  await redis.set(`${prefix}:stuck:${partner.id}`, "not a sorted set", "PX", 60_000);
+  await redis.set(`${prefix}:leases`, "not a hash");
   await redis.set(`${prefix}:workers`, "not a sorted set");
-  await deployment.trade(partner);
+  const quote = await deployment.quote(partner);
+  expect((await partner.accept(quote, { wait: 0 })).status).toBe(202);
   await expect.poll(() => loggedCauses(deployment.workers[0]).join()).toContain("WRONGTYPE");
   await deployment.edges[0].kill();
-  await expect.poll(() => redis.get(`${prefix}:internal-error`)).toMatch(/heartbeat failed|cannot be cleared/);
+  await expect.poll(() => redis.get(`${prefix}:internal-error`)).toMatch(/heartbeat failed|deciding accepts/);
 
-  await redis.del(`${prefix}:stuck:${partner.id}`, `${prefix}:workers`);
+  await redis.del(`${prefix}:leases`, `${prefix}:workers`);
   await deployment.startEdge();
   await expect.poll(alarm).toContain("WRONGTYPE");
-  expect((await deployment.trade(partner)).status).toBe("booked");
+  expect((await partner.poll(quote, { wait: 30 })).body.status).toBe("accepted");
 });
 
 test("a row that cannot be parsed is a 500 with a log line and the alarm, and /ops still opens", async (context) => {
@@ -79,22 +80,6 @@ test("an unreadable record hurts only itself, is shown, and can be deleted and s
   expect((await asOps(deployment, "GET", `/ops?q=${garbled.id}`)).text).toMatch(/is stuck.*cannot be read/);
 
   await redis.hdel(`${prefix}:pending`, garbled.id, timeless.id);
-  await redis.zadd(`${prefix}:waiting:${partner.id}`, "XX", 0, timeless.id);
   expect((await partner.accept(garbled)).body.status).toBe("accepted");
   await expect.poll(async () => (await metricsOf(deployment)).firmquote_backlog).toBe(0);
-});
-
-test("an unreadable copy of a result is never shown", async (context) => {
-  const { expect } = context;
-  const { deployment, partner, prefix, redis } = await start(context);
-  const quotes = await deployment.quotes(partner, 3);
-  const first = await partner.acceptBatch(quotes);
-  await deployment.settled();
-  await redis.set(`${prefix}:result:${quotes[0].id}`, `${partner.id}\t{"cut`);
-  await redis.set(`${prefix}:result:${quotes[1].id}`, "rubbish");
-
-  expect((await deployment.desk.poll(quotes[1])).body).toEqual(first.body.results[1]);
-  expect((await partner.acceptBatch(quotes)).text).toBe(first.text);
-  await expect.poll(() => raised(deployment)).toContain("internal_errors");
-  expect(await redis.exists(`${prefix}:result:${quotes[0].id}`)).toBe(0);
 });

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, expect, test } from "vitest";
+import { WAITS } from "../../../src/platform/bounds.ts";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
 import { deploy } from "../../support/shared.ts";
@@ -84,7 +85,7 @@ test("a token, a link or a key in the URL is redirected away", async () => {
     expect(await redirect(q)).toBe("ops?q=%28secret+removed%29");
 });
 
-test("counts an accept's repeats while it waits, from a copy, and after the copy is gone", async () => {
+test("counts an accept's repeats while it waits, and after it is decided", async () => {
   const [quote, once] = await deployment.quotes(acme, 2);
   const secondKey = await deployment.newKey(acme.id);
   await ok(acme.accept(once));
@@ -135,15 +136,21 @@ test("a stuck accept's wait runs from its arrival, and its story names the failu
   await deployment.sql(`alter table trades add constraint planted check (quote_id <> '${quote.id}')`);
   await whilePaused(async () => {
     await ok(acme.accept(quote, { wait: 0 }));
-    await redis.zadd(`${prefix}:waiting:${acme.id}`, Date.now() - 37_000, quote.id);
+    await redis.zadd(`${prefix}:waiting:${acme.id}`, 1000 * (Date.now() - 37_000), quote.id);
   });
   await expect.poll(() => failedJobs(deployment)).toHaveLength(1);
 
   expect((await metricsOf(deployment)).firmquote_backlog_oldest_seconds).toBeGreaterThanOrEqual(37);
-  expect(await search(quote.id)).toMatch(/is stuck.*planted.*Longest wait [34]\d s/);
+  const before = Date.now();
+  const page = await search(quote.id);
+  expect(page).toMatch(/The accept is put off.*Longest wait [34]\d s.*Who is waiting/);
+  // Once in its story, and once among those who wait.
+  const shown = [...page.matchAll(/tried again not before (\S+) (\S+) UTC , because [^.]*planted/g)];
+  expect(shown).toHaveLength(2);
+  for (const [, day, time] of shown) expect(Date.parse(`${day}T${time}Z`)).toBeGreaterThan(before - WAITS.leaseMs);
 
   await deployment.sql("alter table trades drop constraint planted");
   await ok(asOps(deployment, "PUT", "/ops/queues/api/queues/accepts/retry/failed"));
   await expect.poll(open).toContain("Longest wait none");
-  expect(await redis.exists(`${prefix}:stuck:${acme.id}`)).toBe(0);
+  expect(await search(quote.id)).toMatch(/Accepted after.*Who is waiting Nobody/);
 });

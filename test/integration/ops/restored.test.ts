@@ -8,7 +8,7 @@ import { deploy } from "../../support/shared.ts";
 
 const deployment = await deploy();
 afterAll(() => deployment.close());
-const { desk, databaseUrl, redis } = deployment;
+const { desk, databaseUrl } = deployment;
 
 const stopAll = () => Promise.all([...deployment.edges, ...deployment.workers].map((running) => running.kill()));
 const connections = () =>
@@ -46,8 +46,6 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
   const [forgotten] = await deployment.quotes(acme, 50);
   await ok(acme.acceptBatch([tradedAfter, forgotten]));
   await deployment.settled();
-  const oldPrefix = await deployment.prefix();
-  for (const { id } of [tradedAfter, forgotten]) expect(await redis.persist(`${oldPrefix}:result:${id}`)).toBe(1);
   const { next: oldCursor } = await eventsAfter();
   await deployment.killWorkers();
   expect((await acme.accept(queued, { wait: 0 })).status).toBe(202);

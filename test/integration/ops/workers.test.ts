@@ -88,6 +88,30 @@ test.concurrent("a frozen worker raises both, and a paused queue one", async ({ 
   await expect.poll(() => raised(deployment)).toEqual([]);
 });
 
+test.concurrent("a withdrawal that cannot be applied is named by the alarm, until it is deleted", async (context) => {
+  const { expect, onTestFinished } = context;
+  const deployment = await deployWithQuickAlarms();
+  onTestFinished(() => deployment.close());
+  const [acme, other] = [await deployment.counterparty(), await deployment.counterparty()];
+  const quote = await deployment.quote(acme);
+  const key = `${await deployment.prefix()}:withdrawals`;
+  const cover = { counterpartyId: acme.id, instrument: null };
+  await deployment.redis.hset(key, "by-hand", JSON.stringify({ dueAt: 0, stamp: 1, receivedAt: Date.now(), cover }));
+
+  expect((await acme.accept(quote, { wait: 0 })).status).toBe(202);
+  await deployment.trade(other);
+  const named = "the withdrawal by-hand arrived first";
+  await expect.poll(() => detailOf(deployment, "accepts_stalled"), IN_TIME).toContain(named);
+  expect((await asOps(deployment, "GET", `/ops?q=${quote.id}`)).text).toContain(`</time>, because <bdi>${named}`);
+  expect((await ok(deployment.ops.get("/v1/withdrawals?status=pending"))).data).toMatchObject([
+    { id: "by-hand", counterpartyId: acme.id, lastError: expect.stringContaining("request") },
+  ]);
+
+  await deployment.redis.hdel(key, "by-hand");
+  expect((await acme.poll(quote, { wait: 30 })).body.status).toBe("accepted");
+  await expect.poll(() => raised(deployment)).not.toContain("accepts_stalled");
+});
+
 test.concurrent("a worker that beats and sweeps, but takes no jobs", async ({ expect, onTestFinished }) => {
   const deployment = await deployWithQuickAlarms({ workers: 0 });
   onTestFinished(() => deployment.close());

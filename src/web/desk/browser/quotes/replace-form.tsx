@@ -46,7 +46,10 @@ export function ReplaceForm({ quote }: { quote: Quote }) {
         <LifetimeField own={life} {...bind("seconds")} />
       </div>
       <Preview {...quote} legs={legs} offer={offer} released={quote.reserve ? quote.notional : "0"} />
-      <p class="faint">The new quote has a link of its own, which you will need to send.</p>
+      <p class="faint">
+        The new quote has a link of its own, which you will need to send. If it is refused, as for a limit, the old
+        quote is cancelled all the same.
+      </p>
     </DecisionForm>
   );
 }

@@ -25,9 +25,19 @@ const REWORDINGS: [RegExp, string][] = [
   [/^names no \w+/, "is not known"],
 ];
 
+/** A replace cancels its old quote, whatever stops the new one. "The quote is cancelled" means that it was already. */
+export function hasCancelled(error: unknown): boolean {
+  if (!(error instanceof RefusedError)) return false;
+  const { quote, detail } = error.problem;
+  return quote?.status === "cancelled" && !detail.startsWith("The quote is");
+}
+
 /** Why something was not done, for a person who has never read the API's reference. */
 export function refusalWords(error: unknown): string {
-  if (error instanceof RefusedError) return problemWords(error.problem);
+  if (error instanceof RefusedError) {
+    const why = problemWords(error.problem);
+    return hasCancelled(error) ? `${why} The old quote is cancelled. To offer a price again, issue a new quote.` : why;
+  }
   if (error instanceof NoAnswerError) return "firmquote does not answer.";
   return error instanceof Error ? error.message : String(error);
 }
@@ -44,6 +54,8 @@ function problemWords(problem: Problem): string {
       return "This would take the desk's position past its limit.";
     case "halted":
       return "Trading is halted for this counterparty or instrument.";
+    case "expired":
+      return "The new quote's end had passed by the time that it arrived.";
     case "unauthorized":
       return "Your key has been revoked.";
     case "forbidden":

@@ -1,6 +1,6 @@
 import type { Decision } from "../state/decisions.ts";
 import { useSession } from "../state/session.ts";
-import { refusalWords } from "../text/refusals.ts";
+import { hasCancelled, refusalWords } from "../text/refusals.ts";
 import { Notice } from "./notice.tsx";
 
 interface Props {
@@ -43,7 +43,11 @@ export function Outcome({ form, decision, standalone }: Props) {
       );
     case "refused":
       return (
-        <Notice tone="bad" title="Not done." actions={standalone && button("Dismiss", decisions.forget)}>
+        <Notice
+          tone="bad"
+          title={hasCancelled(decision.error) ? "No new quote." : "Not done."}
+          actions={standalone && button("Dismiss", decisions.forget)}
+        >
           {standalone && subject}
           {refusalWords(decision.error)}
         </Notice>
