@@ -31,7 +31,7 @@ async function deployWith({ onTestFinished }, REDIS_URL) {
   return { app, acme: await app.counterparty() };
 }
 
-/** Within 10 s of `failOver`, jobs are taken again: `expectTrading` is too hasty for the sweep to stand in for them. */
+/** Within 10 s of `failOver`, trading goes on, and a webhook's delivery shows that jobs are taken again. */
 async function expectJobsAfter(t, { app, acme }, failOver) {
   const receiver = await startReceiver();
   t.onTestFinished(receiver.close);

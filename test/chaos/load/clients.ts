@@ -35,7 +35,7 @@ export class Clients {
     await Promise.all(quotes.map((quote) => random.pick(this.#fates)(random.fork(), quote)));
   }
 
-  /** Copies from long ago, whose results Redis no longer has. */
+  /** Copies from long ago. */
   async lateCopies(random) {
     const done = this.#done.get(random.pick(PARTNERS));
     if (done.length === 0) return;

@@ -80,7 +80,7 @@ test("while the queue is paused accepts get 202 and accepts_stalled rises, and r
 
   const alarms = async () => (await deployment.ops.get("/v1/alarms")).body.data.map(({ name }) => name);
   await expect.poll(alarms).toContain("accepts_stalled");
-  // Long enough for the sweep to have come by.
+  // Long enough for a worker's timer to have woken it.
   expect((await partner.poll(quotes[0], { wait: 2 })).status).toBe(202);
 
   await board("PUT", "/accepts/resume");

@@ -19,7 +19,7 @@ const FAULTS = {
   frozen: [() => rig.stores.postgres.signal("SIGSTOP"), () => rig.stores.postgres.signal("SIGCONT")],
 };
 
-const complaints = () => deployment.workers[0].logs().filter(({ msg }) => msg === "accepts are waiting for a store");
+const complaints = () => deployment.workers[0].logs().filter(({ msg }) => msg === "deciding accepts failed");
 
 test.for(Object.keys(FAULTS))(
   "with Postgres %s, accepts get 202, no job fails, and all are decided once it is back",
@@ -34,7 +34,7 @@ test.for(Object.keys(FAULTS))(
     expect((await partner.get("/readyz")).body).toEqual({ postgres: false, redis: true });
     // Never "not received", which takes the word of both stores.
     expect((await partner.poll({ id: crypto.randomUUID() })).status).toBe(503);
-    // For a frozen server, this is past every time-out, and past the lock on the job.
+    // For a frozen server, this is past every time-out.
     await expect.poll(() => complaints().length).toBeGreaterThan(before);
 
     await end();

@@ -36,15 +36,10 @@ export async function untilDecided(deployment, quotes, deadline = RECOVERY) {
 
 export const tradesOf = (deployment, quote) => deployment.count("trades where quote_id = $1", quote.id);
 
-/** Holds a counterparty's row, so that a worker stops in the middle of its transaction. It gives the release. */
+/** Holds a counterparty's row, so that its accepts cannot be decided. It gives the release. */
 export async function holdCreditLine(deployment, { id }) {
   const client = await deployment.pool.connect();
   await client.query("begin");
   await client.query("select from counterparties where id = $1 for no key update", [id]);
   return () => client.query("rollback").finally(() => client.release());
-}
-
-export function untilBlocked(deployment) {
-  const blocked = "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-  return vi.waitFor(async () => expect(await deployment.count(blocked)).toBeGreaterThan(0), RECOVERY);
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startProxy } from "../../support/proxy.ts";
 import { deploy } from "../../support/shared.ts";
-import { holdCreditLine, untilBlocked, untilDecided } from "./proxied.ts";
+import { holdCreditLine, untilDecided } from "./proxied.ts";
 
 let deployment;
 
@@ -29,9 +29,9 @@ test.concurrent.for(["working", "down", "frozen"])(
     const waiters = quotes.map((quote) => partner.accept(quote, { edge }));
     const { next } = (await partner.get("/v1/events?limit=1000")).body;
     const reader = partner.get(`/v1/events?after=${next}`, { edge, headers: { prefer: "wait=30" } });
-    const pending = `${await own.prefix()}:pending`;
-    await expect.poll(() => own.redis.hlen(pending)).toBe(50);
-    await untilBlocked(own);
+    // A worker has met the lock, and has put off every one.
+    const reasons = `${await own.prefix()}:reasons`;
+    await expect.poll(() => own.redis.hlen(reasons)).toBe(50);
     if (state === "down") proxy.cut();
     if (state === "frozen") proxy.freeze();
 

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { startProxy } from "../../support/proxy.ts";
 import { deploy } from "../../support/shared.ts";
-import { failedJobs, holdCreditLine, RECOVERY, tradesOf, untilBlocked, untilDecided } from "./proxied.ts";
+import { failedJobs, RECOVERY, tradesOf, untilDecided } from "./proxied.ts";
 
 let deployment;
 let partner;
@@ -38,13 +38,20 @@ test.for([
 });
 
 test("a worker frozen in its transaction loses its locks, and books nothing twice when it goes on", async () => {
-  const frozen = await deployment.startWorker();
+  const proxy = await startProxy(deployment.databaseUrl);
+  const frozen = await deployment.startWorker({ DATABASE_URL: proxy.url });
   const [kept, contested] = await deployment.quotes(partner, 2);
-  const release = await holdCreditLine(deployment, partner);
-  await partner.acceptBatch([kept, contested], { wait: 0 });
-  await untilBlocked(deployment);
-  frozen.signal("SIGSTOP");
-  await release();
+  // The worker freezes as it asks for the locks of these quotes, and Postgres then grants them.
+  proxy.inspect = (bytes, direction) => {
+    if (direction !== "request" || !bytes.includes(contested.id)) return;
+    frozen.signal("SIGSTOP");
+    proxy.inspect = undefined;
+  };
+  const accepting = partner.acceptBatch([kept, contested], { wait: 0 });
+  const holding = `pg_locks join pg_stat_activity using (pid)
+    where datname = current_database() and relation = 'counterparties'::regclass and mode = 'RowShareLock'`;
+  await expect.poll(() => deployment.count(holding)).toBe(1);
+  await accepting;
 
   const cancelling = deployment.desk.post(
     `/v1/quotes/${contested.id}/cancel`,
@@ -64,6 +71,7 @@ test("a worker frozen in its transaction loses its locks, and books nothing twic
   expect((await partner.acceptBatch([kept, contested])).text).toBe(before.text);
   expect(await tradesOf(deployment, kept)).toBe(1);
   expect((await deployment.cli("verify")).code).toBe(0);
+  await proxy.close();
 });
 
 test("a worker that is cut off in the middle of a statement loses its locks", async () => {
@@ -93,7 +101,7 @@ test("an intent that cannot be applied hurts only itself, fails once in the queu
 
   await partner.acceptBatch([...quotes.slice(0, 7), culprit, ...quotes.slice(7)], { wait: 0 });
   await untilDecided(deployment, quotes);
-  // The sweep has tried it again by the third complaint.
+  // It has been tried again by the third complaint.
   const complaints = () =>
     deployment.workers
       .at(-1)
