@@ -11,6 +11,12 @@ export async function deployForFile(options) {
   return app;
 }
 
+/**
+ * Options for a deployment that gets bursts. On a busy machine the end of a burst would pass an edge's time-outs and get
+ * a 503, whatever the test is about.
+ */
+export const PATIENT = { timings: { waits: { turnMs: 30_000, withdrawalLockMs: 20_000, withdrawalMs: 30_000 } } };
+
 /** An answer in short, such as `200` or `409 wrong_state`. */
 export async function verdict(call) {
   const { status, body } = await call;
@@ -97,5 +103,22 @@ export async function whileLocked(app, select, values, work) {
 /** Keeps events out of the feed while `work` runs. */
 export const whileUnsequenced = (app, work) => whileLocked(app, "lock table feed in share mode", [], work);
 
+/**
+ * Keeps a transaction open while `work` runs, from the moment when it fires this trigger, such as `update on orders`.
+ * It sleeps, since a command that waited for a lock would soon roll back. `work` can await its argument for that moment.
+ */
+export async function whileHeldBack(app, event, condition, work) {
+  await app.sql(`
+    create or replace function hold_back() returns trigger language plpgsql as
+      'begin while not pg_try_advisory_xact_lock_shared(1) loop perform pg_sleep(0.01); end loop; return new; end';
+    create or replace trigger hold_back before ${event} for each row when (${condition}) execute function hold_back()`);
+  const sleepers = () => app.count("pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'");
+  return whileLocked(app, "select pg_advisory_xact_lock(1)", [], () => work(() => expect.poll(sleepers).toBe(1)));
+}
+
+/**
+ * The sessions that wait for a lock in Postgres. Reads and the CLI do. A command or a batch of accepts that needs a
+ * locked row goes on waiting in its process, and does not show here: see `watched` and `untilArrived`.
+ */
 export const lockWaiters = (app) =>
   app.count("pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'");

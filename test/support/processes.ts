@@ -26,7 +26,7 @@ const KEPT_OUTPUT = 8 * 2 ** 20;
 
 /**
  * Starts an `edge` or a `worker`, and resolves once it says that it runs. `output` is the end of what it printed.
- * `timings` take the place of those in src/platform/bounds.ts.
+ * `timings` take the place of those in src/platform/bounds.ts, and `timings.waits` of its `WAITS`.
  */
 export async function startProcess(role, env, { programs = BUILT, timings } = {}) {
   const args = timings ? [programs.timed, role, JSON.stringify(timings)] : [programs.cli, role];

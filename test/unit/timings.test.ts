@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TIMINGS } from "../../src/platform/bounds.ts";
+import { BOUNDS, TIMINGS, WAITS } from "../../src/platform/bounds.ts";
 
 // Other tests start their processes with short timings. These hold the ones that users get.
 
@@ -7,7 +7,6 @@ test("the timings that the docs promise", () => {
   expect(TIMINGS).toMatchObject({
     shutdownMs: 8000,
     abandonedMs: 4000,
-    overdueMs: 5000,
     relayWaitMs: 4000,
     webhookTimeoutMs: 15_000,
     feedRestMs: 1000,
@@ -17,9 +16,9 @@ test("the timings that the docs promise", () => {
   });
 });
 
-test("a statement outwaits a frozen holder of its lock, and the sweep comes before the alarm", () => {
-  expect(TIMINGS.statementMs).toBeGreaterThan(TIMINGS.abandonedMs);
-  expect(TIMINGS.stalledMs).toBeGreaterThan(TIMINGS.overdueMs);
+test("a call past its bound is refused within a second, and the bounds leave room for what the docs promise", () => {
+  expect(WAITS.refusalMs).toBeLessThan(1000);
+  expect(BOUNDS.unstamped).toBeGreaterThanOrEqual(Math.max(1000 * BOUNDS.singleAccept, 4 * BOUNDS.batch));
 });
 
 test("a store that hangs raises its alarm within half a minute", () => {

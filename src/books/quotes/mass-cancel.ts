@@ -99,12 +99,14 @@ async function endSome(tx: Transaction, serial: number, firstAccepts: FirstAccep
   if (locked) quotes = await end(lockQuotes([locked.id]));
 
   // A late accept or a replace may have ended some of its quotes before it came to them, so they are counted last.
+  // So are those that another withdrawal has closed meanwhile, behind an earlier accept.
   const [after] = await tx.commit(
     firstRow<Row>(sql`
       with step as (select not exists (select from quotes where ${left}) as is_last)
       update mass_cancels set finished = is_last, moved_at = clock_timestamp(),
         cancelled = cancelled + case when is_last then (select count(*) from quotes where mass_cancel = ${serial}) else 0 end,
-        accepted_first = accepted_first + ${quotes.filter(isLive).length}
+        accepted_first = greatest(accepted_first + ${quotes.filter(isLive).length}, case when is_last then (
+          select count(*) from quotes where ${liveIn(massCancel)} and closed_stamp is not null and generation < ${serial}) end)
       from step where serial = ${serial} returning ${COLUMNS}`),
   );
   return assertDefined(after);

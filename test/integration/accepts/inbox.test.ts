@@ -9,8 +9,13 @@ const inbox = new Inbox({ redis, prefix });
 const clock = { args: [0, 0] };
 afterAll(() => redis.disconnect());
 
-const admit = (quoteId, credentialId) =>
-  inbox.admit([{ quoteId, sender: { counterpartyId: "acme", credentialId, via: "api" }, details: {} }], 10, clock);
+const incoming = (quoteId, counterpartyId, credentialId) => ({
+  quoteId,
+  sender: { counterpartyId, credentialId, via: "api" },
+  details: {},
+  arrivedAt: performance.now(),
+});
+const admit = (quoteId, credentialId) => inbox.admit([incoming(quoteId, "acme", credentialId)], 10, clock);
 const credentials = async (quoteId) =>
   (await inbox.read([quoteId]))[0]?.attempts.map(({ credentialId }) => credentialId);
 
@@ -36,25 +41,22 @@ test("a late copy of a drop spares the record of a later accept", async () => {
   expect(await credentials(quoteId)).toEqual(["good"]);
 });
 
-test.each([
-  [32, "and leaves copies of its outcomes", true],
-  [33, "and leaves nothing", false],
-])("a batch of %i has its records cleared, %s", async (length, _, copied) => {
-  const counterpartyId = `partner-${length}`;
-  const sender = { counterpartyId, credentialId: "key", via: "api" };
-  const results = Array.from({ length }, (_, n) => ({ quoteId: randomUUID(), counterpartyId, body: `{"n":${n}}` }));
+test("a batch that is cleared leaves nothing, also of an accept that was put off", async () => {
+  const counterpartyId = "birch";
+  const results = Array.from({ length: 3 }, (_, n) => ({ quoteId: randomUUID(), counterpartyId, body: `{"n":${n}}` }));
   await inbox.admit(
-    results.map(({ quoteId }) => ({ quoteId, sender, details: {} })),
+    results.map(({ quoteId }) => incoming(quoteId, counterpartyId, "key")),
     100,
     clock,
   );
-  const backlog = async () => (await inbox.backlog()).find((row) => row.counterpartyId === counterpartyId)?.count;
-  expect(await backlog()).toBe(length);
+  await inbox.postpone([{ ...results[1], delayMs: 1000, reason: "a lock" }]);
+  const backlog = async () => (await inbox.backlog()).find((row) => row.counterpartyId === counterpartyId);
+  expect(await backlog()).toMatchObject({ count: 3, postponed: 1, reason: "a lock" });
 
   await inbox.publishAndClear(results, []);
   const statuses = await inbox.peek(results.map(({ quoteId }) => ({ quoteId, owner: null })));
-  expect(statuses).toEqual(copied ? results : results.map(() => "absent"));
-  expect(await backlog()).toBeUndefined();
-  await inbox.overdue(60_000);
+  expect(statuses).toEqual(results.map(() => "absent"));
+  expect([await backlog(), await inbox.whyPostponed(results[1].quoteId)]).toEqual([undefined, null]);
+  expect(await redis.keys(`${prefix}:*${counterpartyId}`)).toEqual([]);
   expect(await redis.smembers(`${prefix}:waiting`)).not.toContain(counterpartyId);
 });

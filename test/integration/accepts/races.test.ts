@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { ok } from "../../support/caller.ts";
 import {
   deployForFile,
@@ -6,21 +6,48 @@ import {
   expectCleanBooks,
   exposureOf,
   newInstrument,
+  PATIENT,
   positionOf,
   times,
 } from "../../support/helpers.ts";
-import { onBothWorkers } from "./queue.ts";
+import { startProxy } from "../../support/proxy.ts";
 
-const app = await deployForFile({ edges: 2, workers: 2 });
+const app = await deployForFile({ edges: 2, workers: 0, ...PATIENT });
+const toPostgres = await startProxy(app.databaseUrl);
+afterAll(() => toPostgres.close());
+await times(2, () => app.startWorker({ DATABASE_URL: toPostgres.url }));
 const edgeFor = (i) => ({ edge: app.edges[i % 2] });
 const tradesOf = (owner) => app.count("trades where counterparty_id = $1", owner.id);
 const reasonsOf = (answers) => answers.map(({ body }) => body.reason ?? body.status).sort();
+
+/**
+ * Makes a race certain. The workers' link to Postgres is frozen while `send` starts, so the lease of the first to take
+ * the accepts runs out, and the other takes them too. Then both are let go.
+ */
+async function onBothWorkers(owner, send) {
+  const [leases, holders] = [`${await app.prefix()}:leases`, new Set()];
+  toPostgres.freeze();
+  const answers = send();
+  try {
+    await vi.waitFor(
+      async () => {
+        const lease = await app.redis.hget(leases, owner.id);
+        if (lease) holders.add(lease.split(" ")[0]);
+        expect(holders.size).toBe(2);
+      },
+      { timeout: 30_000, interval: 10 },
+    );
+  } finally {
+    toPostgres.heal();
+  }
+  return answers;
+}
 
 test("one token sent 200 times at once, over two edges and two workers, alone and in batches, makes one trade and one answer", async () => {
   const owner = await app.counterparty();
   const quote = await app.quote(owner);
 
-  const [alone, batches] = await onBothWorkers(app, owner, [quote], () =>
+  const [alone, batches] = await onBothWorkers(owner, () =>
     Promise.all([
       times(120, (i) => owner.accept(quote, edgeFor(i))),
       times(40, (i) => owner.acceptBatch([quote, quote], edgeFor(i))),
@@ -36,12 +63,12 @@ test("one token sent 200 times at once, over two edges and two workers, alone an
   expect(await eventsOf(app, body.trade)).toEqual(["trade.booked"]);
 });
 
-test("two workers that hold the same tokens in opposite orders do not deadlock, and the loser reads the winner's outcomes", async () => {
+test("the same tokens in opposite orders, held by two workers, get one outcome each and no deadlock", async () => {
   const owner = await app.counterparty();
   const quotes = await app.quotes(owner, 50);
   const reversed = quotes.toReversed();
 
-  const [forwards, backwards] = await onBothWorkers(app, owner, reversed, () =>
+  const [forwards, backwards] = await onBothWorkers(owner, () =>
     Promise.all([ok(owner.acceptBatch(quotes, edgeFor(0))), ok(owner.acceptBatch(reversed, edgeFor(1)))]),
   );
 
@@ -55,9 +82,7 @@ test("100 accepts of 10 that race on two workers for a credit limit of 250 make 
   const owner = await app.counterparty({ creditLimits: { USD: "250" } });
   const quotes = await app.quotes(owner, 100);
 
-  const answers = await onBothWorkers(app, owner, quotes.slice(50), () =>
-    times(100, (i) => owner.accept(quotes[i], edgeFor(i))),
-  );
+  const answers = await onBothWorkers(owner, () => times(100, (i) => owner.accept(quotes[i], edgeFor(i))));
 
   expect(reasonsOf(answers)).toEqual([...Array(25).fill("accepted"), ...Array(75).fill("credit_limit")]);
   expect(await tradesOf(owner)).toBe(25);
@@ -76,4 +101,7 @@ test("counterparties that race for one position limit fill it exactly", async ()
   expect(await positionOf(app, instrument)).toBe("-250");
 });
 
-test("the books are clean after these races", () => expectCleanBooks(app));
+test("the books are clean after these races, and no worker failed at an accept", async () => {
+  await expectCleanBooks(app);
+  expect(app.workers.map((worker) => worker.output).join()).not.toMatch(/cannot be applied/);
+});

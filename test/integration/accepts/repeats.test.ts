@@ -20,10 +20,9 @@ async function accepted(fields) {
   return { owner, quote, first: await owner.accept(quote, { reference: "first", metadata: { b: 1, a: 2 } }) };
 }
 
-/** Once while Redis may have a copy, once without, and once as a poll. */
+/** As a repeat, as a poll, and as a repeat of that repeat. */
 async function expectFirstOutcome({ owner, quote, first }, options) {
   const answers = [await owner.accept(quote, options)];
-  await app.settled();
   answers.push(await owner.poll(quote, options), await owner.accept(quote, options));
   expect(answers.map(({ status, text }) => [status, text])).toEqual(Array(3).fill([200, first.text]));
   expect(await app.count("trades where quote_id = $1", quote.id)).toBe(first.body.trade ? 1 : 0);

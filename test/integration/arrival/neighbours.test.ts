@@ -1,6 +1,7 @@
 // Halts, the list of undecided accepts, and what keeps one caller from holding up another. Delays are in the benchmark.
 import { describe, expect, test } from "vitest";
 import { changedKeys } from "../../../src/access/keys.ts";
+import { CONNECTIONS } from "../../../src/platform/bounds.ts";
 import { withPostgres } from "../../../src/platform/postgres/pool.ts";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
@@ -24,7 +25,7 @@ const { desk } = app;
 describe("a halt", () => {
   test("stops issues, replaces, orders and matches in its scope until it is lifted, and nothing else", async () => {
     const [owner, other, instrument] = [await app.counterparty(), await app.counterparty(), newInstrument()];
-    const [quote, elsewhere] = [await app.quote(owner, { instrument }), await app.quote(owner)];
+    const [quote, elsewhere] = [await app.quote(owner, { instrument }), await app.quotes(owner, 2)];
     const [order, trade] = [await placeOrder(owner, { instrument }), await app.trade(owner, { instrument })];
     const halt = await ok(desk.post("/v1/halts", { counterpartyId: owner.id, instrument, reason: "Limit down" }));
     expect(halt).toMatchObject({
@@ -38,7 +39,7 @@ describe("a halt", () => {
     const calls = () => [
       desk.post("/v1/quotes", termsFor(owner, { instrument })),
       desk.post("/v1/quotes/batch", { quotes: [termsFor(other), termsFor(owner, { instrument })] }),
-      desk.post(`/v1/quotes/${elsewhere.id}/replace`, { instrument, ttlSeconds: 60 }),
+      desk.post(`/v1/quotes/${elsewhere.pop().id}/replace`, { instrument, ttlSeconds: 60 }),
       owner.post("/v1/orders", { ...TERMS, instrument }),
       desk.post(`/v1/orders/${order.id}/match`),
     ];
@@ -123,29 +124,6 @@ test("while one counterparty's row is locked, only that counterparty waits", asy
   for (const quote of theirs.slice(0, 2)) expect(await outcomeOf(locked.poll(quote, { wait: 30 }))).toBe("accepted");
 });
 
-test("in a batch of replaces, a locked counterparty's reserving quote is cancelled, and the rest are replaced", async () => {
-  const [locked, other, alsoLocked] = await times(3, () => app.counterparty());
-  const quotes = [
-    await app.quote(locked, { reserve: true }),
-    await app.quote(locked),
-    await app.quote(other, { reserve: true }),
-    await app.quote(alsoLocked, { reserve: true }),
-  ];
-  const replacements = quotes.map(({ id }) => ({ id, price: "2", ttlSeconds: 60 }));
-  const { results } = await whileLocked(
-    app,
-    "select from counterparties where id in ($1, $2) for update",
-    [locked.id, alsoLocked.id],
-    () => ok(desk.post("/v1/quotes/replace", { replacements })),
-  );
-  expect(results).toMatchObject([
-    { code: "wrong_state", detail: expect.stringContaining("credit is locked"), quote: { status: "cancelled" } },
-    { status: "open", price: "2" },
-    { status: "open", price: "2", reserve: true },
-    { code: "wrong_state", quote: { status: "cancelled" } },
-  ]);
-});
-
 test("an accept behind another counterparty's backlog is decided ahead of most of it", async () => {
   const [busy, other] = [await app.counterparty(), await app.counterparty()];
   const [backlog, quote] = [await app.quotes(busy, 4000), await app.quote(other)];
@@ -160,41 +138,12 @@ test("an accept behind another counterparty's backlog is decided ahead of most o
   );
 });
 
-test("a counterparty's reads take two connections and get 429 past their bound, and others' go on", async () => {
-  const [greedy, other] = [await app.counterparty(), await app.counterparty()];
-  const answers = [];
-  const { reads } = await whileLocked(app, "lock table trade_versions, trades", [], async () => {
-    const reads = times(70, async () => answers.push(await greedy.get("/v1/trades")));
-    await expect.poll(() => answers.length).toBe(6);
-    expect(await lockWaiters(app)).toBe(2);
-    await ok(other.get("/v1/me"));
-    return { reads };
-  });
-  await reads;
-  expect(answers[0]).toMatchObject({
-    status: 429,
-    headers: { "retry-after": "1" },
-    body: { code: "too_many_requests" },
-  });
-  expect(answers.filter(({ status }) => status === 200)).toHaveLength(64);
-});
-
-test("long polls that only wait do not count against that bound", async () => {
-  const owner = await app.counterparty();
-  await expect.poll(() => app.count("unsequenced_events")).toBe(0);
-  const { next } = await ok(owner.get("/v1/events"));
-  const polls = times(100, () => owner.get(`/v1/events?after=${next}`, { headers: { prefer: "wait=30" } }));
-  await expect.poll(() => verdict(owner.get("/v1/me"))).toBe("200");
-  await ok(owner.get(`/v1/events?after=${next}`, { headers: { prefer: "wait=1" } }));
-  await app.quote(owner);
-  expect((await polls).map(({ body }) => body.data?.length)).toEqual(Array(100).fill(1));
-});
-
 test("a cancel has a connection when reads have taken all others", async () => {
-  const quote = await app.quote(await app.counterparty());
+  const owner = await app.counterparty();
+  const quote = await app.quote(owner);
   const { reads } = await whileLocked(app, "lock table trades", [], async () => {
-    const reads = times(12, () => desk.get("/v1/trades"));
-    await expect.poll(() => lockWaiters(app)).toBeGreaterThanOrEqual(10);
+    const reads = times(18, (i) => [desk, app.ops, owner][i % 3].get("/v1/trades"));
+    await expect.poll(() => lockWaiters(app)).toBeGreaterThanOrEqual(CONNECTIONS.lanes.all);
     await ok(desk.post(`/v1/quotes/${quote.id}/cancel`));
     return { reads };
   });

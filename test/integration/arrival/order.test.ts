@@ -6,7 +6,6 @@ import {
   eventsOf,
   expectCleanBooks,
   expectInvalid,
-  lockWaiters,
   newInstrument,
   newKey,
   outcomeOf,
@@ -196,11 +195,11 @@ describe("with the edge cut off from Postgres", () => {
 
   test("a replace that is not valid stops no accept, and its mended copy gets no earlier place", async () => {
     const [[owner, quote], key] = [await offer(), newKey()];
-    const past = { ttlSeconds: null, expiresAt: "2020-01-01T00:00:00Z" };
+    const aboveQuantity = { minQuantity: "11" };
     toPostgres.cut();
     await whilePaused(app, async () => {
-      await expectInvalid(replace(quote, key, past), "expiresAt");
-      expect(await verdict(replace(quote, { ...key, ...frail }, past))).toBe("503 unavailable");
+      await expectInvalid(replace(quote, key, aboveQuantity), "minQuantity");
+      expect(await verdict(replace(quote, { ...key, ...frail }, aboveQuantity))).toBe("503 unavailable");
       await queue(owner, quote);
       expect((await replace(quote, key)).body).toMatchObject({ quote: { status: "closing" } });
     });
@@ -236,7 +235,7 @@ test("a mass cancel stops its newest quotes before it has reached them, and a wo
   const [doomed, key] = [await app.startEdge(), newKey()];
   await whileLocked(app, "select from quotes where counterparty_id = $1 for update", [owner.id], async (release) => {
     massCancel(quotes[0], { ...key, edge: doomed }).catch(() => {});
-    await expect.poll(() => lockWaiters(app)).toBe(1);
+    await expect.poll(() => app.count("mass_cancels where counterparty_id = $1", owner.id)).toBe(1);
     await doomed.kill();
     // While its row is locked, nobody can take it further.
     await whileLocked(app, "select from mass_cancels where not finished for update", [], async () => {
@@ -248,7 +247,7 @@ test("a mass cancel stops its newest quotes before it has reached them, and a wo
     });
   });
   await expect.poll(() => app.count("quotes where counterparty_id = $1 and status = 'open'", owner.id)).toBe(0);
-  expect(await ok(massCancel(quotes[0], key))).toEqual({ cancelled: 1199, acceptedFirst: 0 });
+  expect(await ok(massCancel(quotes[0], key))).toEqual({ cancelled: 1200, acceptedFirst: 0 });
 });
 
 test("once a halt has answered nothing in its scope is live, while a pricing program runs", async () => {

@@ -22,22 +22,11 @@ const HARMLESS = [
   ...["color-scheme: light", "color-scheme: dark"],
   // Without it, a very long word is not broken.
   "overflow-wrap: anywhere",
+  // Without these, a layout does not adapt to the width of its container.
+  ...["@container", "container-type", "container-type: inline-size"],
 ];
 
-/** What the console and /ops still need newer browsers for. Nothing is to be added here. */
-const NOT_YET_MENDED = {
-  "desk/bundle/main.js": [
-    ...[".at()", ".toSpliced()", ".with()", "AbortSignal.timeout", "Intl's dateStyle", "Intl's timeStyle"],
-    ...["<input type=datetime-local>", "<search>"],
-  ],
-  "desk/bundle/style.css": [
-    ...[":has", ":is", "align-content: start", "align-self: end", "width: fit-content"],
-    ...["@container", "container-type", "container-type: inline-size", "the unit cqw"],
-  ],
-  "ops/bundle/refresh.js": ["AbortSignal.timeout"],
-};
-
-const without = (features, allowed = []) => features.filter((name) => ![...HARMLESS, ...allowed].includes(name));
+const without = (features) => features.filter((name) => !HARMLESS.includes(name));
 
 const bundles = ["accept", "desk", "ops"].flatMap((page) => {
   const folder = `${page}/bundle`;
@@ -48,7 +37,7 @@ const bundles = ["accept", "desk", "ops"].flatMap((page) => {
 
 test.for(bundles)("%s needs nothing that the oldest browsers lack", (name) => {
   const [code, loader] = [read(`dist/src/web/${name}`), name.split(".").at(-1)];
-  expect.soft(without(loader === "css" ? inStyles(code) : inScript(code), NOT_YET_MENDED[name])).toEqual([]);
+  expect.soft(without(loader === "css" ? inStyles(code) : inScript(code))).toEqual([]);
   const printedFor = (target) => transformSync(code, { loader, target }).code;
   expect(printedFor(target) === printedFor("esnext"), "its syntax is lowered for them").toBe(true);
 });

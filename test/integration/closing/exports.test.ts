@@ -18,26 +18,27 @@ const asCsv = { headers: { accept: "text/csv" } };
 const rowsOf = (text) => parse(text, { columns: true, bom: true });
 const exported = async (caller, path) => rowsOf((await caller.get(path, asCsv)).text);
 
-// About 25 MB, which is more than sockets can buffer.
-const BIG = 3000;
+// About 25 MB, which is more than an edge keeps in memory and sockets can buffer.
+const BIG = 10_000;
 const big = await app.counterparty();
 await app.sql(
   `insert into trades (id, booked_at, updated_at, side, via, quote_id, counterparty_id, instrument, quantity, price,
      currency, notional, change_reason)
-   select gen_random_uuid(), now(), now(), 'buy', 'api', gen_random_uuid(), $1, 'BIG', 1, 1, 'USD', 1, repeat('x', 8000)
+   select gen_random_uuid(), now(), now(), 'buy', 'api', gen_random_uuid(), $1, 'BIG', 1, 1, 'USD', 1, repeat('x', 2400)
    from generate_series(1, $2)`,
   big.id,
   BIG,
 );
 
-const HOLDING =
-  "pg_stat_activity where datname = current_database() and state = 'idle in transaction' and state_change < now() - interval '200 ms'";
+const snapshotsHeld = () =>
+  app.count("pg_stat_activity where datname = current_database() and xact_start < now() - interval '200 ms'");
+const spooled = () => app.count("(select distinct export_id from export_pages) exports");
 
 /** A connection that has carried a whole export has grown its buffers enough to swallow the next. This has none yet. */
-async function newOrigin() {
+async function newEdge() {
   const edge = await app.startEdge();
-  onTestFinished(edge.kill);
-  return edge.url;
+  onTestFinished(() => edge.kill().then(() => app.sql("delete from export_pages")));
+  return edge;
 }
 
 /** Begins an export, and reads none of it. */
@@ -122,21 +123,23 @@ test("an export takes its list's filters, and holds only what its reader may see
   expect((await desk.call("HEAD", "/v1/trades", undefined, asCsv)).headers["content-type"]).toContain("text/csv");
 });
 
-test("an export waits for its reader, and is of the moment when it began", async () => {
+test("an export is of the moment when it began, and holds no snapshot while it waits for its reader", async () => {
   const response = await begin(desk);
-  await expect.poll(() => app.count(HOLDING)).toBe(1);
   await app.sql(
     "update trades set version = version + 1 where id = (select id from trades where instrument = 'BIG' order by id desc limit 1)",
   );
+  await expect.poll(spooled).toBe(1);
+  await expect.poll(snapshotsHeld).toBe(0);
 
   const rows = rowsOf(await response.text());
 
   expect(new Set(rows.map(({ id }) => id)).size).toBe(BIG);
   expect(rows.filter(({ version }) => version !== "1")).toEqual([]);
+  await expect.poll(spooled).toBe(0);
 });
 
 test("exports are bounded, hold up nothing else, and free their places when their readers leave", async () => {
-  const url = await newOrigin();
+  const { url } = await newEdge();
   const there = { ...asCsv, edge: { url } };
   const open = [await begin(big, url)];
   expect(await verdict(big.get("/v1/balances", there))).toBe("429 too_many_requests");
@@ -148,17 +151,16 @@ test("exports are bounded, hold up nothing else, and free their places when thei
   for (const response of open) response.leave();
 
   await expect.poll(() => verdict(big.get("/v1/balances", there))).toBe("200");
-  await expect.poll(() => app.count(HOLDING)).toBe(0);
+  await expect.poll(async () => [await snapshotsHeld(), await spooled()]).toEqual([0, 0]);
 });
 
-test("an export that loses its database fails in HTTP, in a CSV parser and in the client library", async () => {
-  const url = await newOrigin();
+test("an export that loses its pages in a crash of Postgres fails in HTTP, in a CSV parser and in the client library", async () => {
+  const { url } = await newEdge();
   const response = await begin(desk, url);
   const pieces = new Firmquote({ url, key: big.secret }).exportCsv("trades");
   await pieces.next();
-  const terminateBoth = `with held as (select pid from ${HOLDING})
-    select pg_terminate_backend(pid) from held where (select count(*) from held) = 2`;
-  await expect.poll(() => app.sql(terminateBoth)).toHaveLength(2);
+  await expect.poll(spooled).toBe(2);
+  await app.sql("delete from export_pages");
 
   const { text, error } = await received(response.body);
 
@@ -168,9 +170,9 @@ test("an export that loses its database fails in HTTP, in a CSV parser and in th
 });
 
 test("an export breaks off when its key is revoked, whether its reader has stalled or reads on", async () => {
-  const [url, key] = await Promise.all([newOrigin(), ok(desk.post("/v1/keys", { role: "ops" }))]);
+  const [{ url, logs }, key] = await Promise.all([newEdge(), ok(desk.post("/v1/keys", { role: "ops" }))]);
   const [stalled, slow] = await times(2, () => begin(key, url));
-  await expect.poll(() => app.count(HOLDING)).toBe(2);
+  expect([stalled.status, slow.status]).toEqual([200, 200]);
 
   await ok(desk.delete(`/v1/keys/${key.id}`));
 
@@ -179,7 +181,7 @@ test("an export breaks off when its key is revoked, whether its reader has stall
   expect(error).toBeDefined();
   expect(text).not.toMatch(/\n$/);
   // A reader that has only stalled keeps its export for twice as long as this waits.
-  await expect.poll(() => app.count(HOLDING)).toBe(0);
+  await expect.poll(() => logs().filter(({ msg }) => msg === "an export broke off")).toHaveLength(2);
   expect((await received(stalled.body)).error).toBeDefined();
 });
 
@@ -194,13 +196,17 @@ test("HTTP/1.0, in which a break looks like the end, gets no export", async () =
 
 /** Serves a list of its own as /v1/trades, with short limits. */
 async function serve(read, limits) {
-  const [postgres, log] = [new Postgres(app.databaseUrl, { connections: 1 }), createLog("silent")];
+  const [postgres, log] = [new Postgres(app.databaseUrl, { connections: 2 }), createLog("silent")];
   const [api, exports] = [new Api(), new Exports(postgres, { authorize() {} }, log, limits)];
   const list = { name: "list", columns: ["text"], read };
-  api.app.get("/v1/trades", (c) => exports.send({ c, caller: { counterpartyId: null } }, list));
+  const sending = Promise.withResolvers();
+  api.app.get("/v1/trades", (c) =>
+    exports.send({ c, caller: { counterpartyId: null } }, list).finally(sending.resolve),
+  );
   const server = await listen(api.app.fetch, "127.0.0.1", 0, "PORT");
   onTestFinished(() => Promise.all([server.close(), postgres.close()]));
-  return { url: server.url, isFree: () => postgres.transaction(async () => true) };
+  const areBothFree = () => postgres.transaction(() => postgres.transaction(async () => true));
+  return { url: server.url, ended: sending.promise, areBothFree };
 }
 
 test.each([
@@ -210,10 +216,11 @@ test.each([
     { stallMs: 60_000, totalMs: 100 },
     async (db) => db.query({ text: "select 'x' as text, pg_sleep(0.01)" }),
   ],
-])("an export that %s is cut off, and gives back its connection", async (_, limits, read) => {
-  const { url, isFree } = await serve(read, limits);
+])("an export that %s is cut off, and gives back its connections", async (_, limits, read) => {
+  const { url, ended, areBothFree } = await serve(read, limits);
   const response = await begin(desk, url);
-  expect(await isFree()).toBe(true);
+  await ended;
+  expect(await areBothFree()).toBe(true);
   expect((await received(response.body)).error).toBeDefined();
 });
 

@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { postgresProgram } from "../../../src/dev/programs.ts";
 import { ok } from "../../support/caller.ts";
-import { expectInvalid, whileUnsequenced } from "../../support/helpers.ts";
+import { expectInvalid, whileHeldBack, whileUnsequenced } from "../../support/helpers.ts";
 import { deploy, newDatabase } from "../../support/shared.ts";
 import { follow } from "./reader.ts";
 
@@ -33,22 +33,21 @@ async function openTransaction({ onTestFinished }, statement) {
 
 const subjects = (events) => events.map(({ data }) => data.id);
 
-test("a transaction that commits after a later one is not skipped, and does not stall it", async (t) => {
+test("a transaction that commits after a later one is not skipped, and does not stall it", async () => {
   const { owner, reader } = await newReader();
   // Holds one request back after it has appended its event, and before it commits.
-  await deployment.sql(`
-    create function hold_back() returns trigger language plpgsql as
-      'begin perform pg_advisory_xact_lock(1); return new; end';
-    create trigger hold_back before update on idempotency_keys
-      for each row when (new.key = 'slow') execute function hold_back()`);
-  const gate = await openTransaction(t, "select pg_advisory_xact_lock(1)");
-  const slow = desk.put(`/v1/counterparties/${owner.id}`, { name: "Slow" }, { key: "slow" });
-  const waiting = "pg_stat_activity where datname = current_database() and query like '%update idempotency_keys%'";
-  await expect.poll(() => deployment.count(`${waiting} and wait_event = 'advisory'`)).toBe(1);
-
-  const later = await deployment.quote(owner);
-  expect(subjects(await reader.until(1))).toEqual([later.id]);
-  await gate.query("commit");
+  const { slow } = await whileHeldBack(
+    deployment,
+    "update on idempotency_keys",
+    "new.key = 'slow'",
+    async (untilHeld) => {
+      const slow = desk.put(`/v1/counterparties/${owner.id}`, { name: "Slow" }, { key: "slow" });
+      await untilHeld();
+      const later = await deployment.quote(owner);
+      expect(subjects(await reader.until(1))).toEqual([later.id]);
+      return { slow };
+    },
+  );
   await ok(slow);
   const [second, first] = await reader.until(2);
   expect(first.data.name).toBe("Slow");

@@ -107,6 +107,7 @@ export async function casesFor(app) {
       on(async () => ok(desk.post("/v1/halts", await newHalt()))),
     ),
     "GET /v1/halts": read(all),
+    "GET /v1/withdrawals": read("desk ops"),
 
     "POST /v1/trades/{id}/amend": change(
       "desk:trades",

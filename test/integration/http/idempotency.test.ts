@@ -9,7 +9,7 @@ import {
   placeOrder,
   times,
   verdict,
-  whileLocked,
+  whileHeldBack,
 } from "../../support/helpers.ts";
 
 const app = await deployForFile({ edges: 2, workers: 0 });
@@ -30,14 +30,18 @@ test("a repeat gets the first status and says that it is a replay, on any edge",
 
 test("a duplicate that arrives while the first is at work waits for it and gets the same answer", async () => {
   const [order, key] = [await placeOrder(owner), newKey()];
-  const { answers } = await whileLocked(app, "select from orders where id = $1 for update", [order.id], async () => {
-    const answers = times(2, (i) => desk.post(`/v1/orders/${order.id}/match`, {}, { ...key, edge: app.edges[i] }));
-    await expect.poll(() => lockWaiters(app)).toBe(2);
+  const match = (edge) => desk.post(`/v1/orders/${order.id}/match`, {}, { ...key, edge });
+  const { answers } = await whileHeldBack(app, "update on orders", "true", async (untilHeld) => {
+    const first = match(app.edges[0]);
+    await untilHeld();
+    const answers = Promise.all([first, match(app.edges[1])]);
+    // The duplicate tries for its key again and again.
+    await expect.poll(() => lockWaiters(app)).toBe(1);
     return { answers };
   });
   const [one, other] = await answers;
   expect([one.status, other.status, other.text]).toEqual([200, 200, one.text]);
-  expect([one, other].filter(replayed)).toHaveLength(1);
+  expect([one, other].map(replayed)).toEqual([false, true]);
 });
 
 test("a repeated creation shows the resource as it is now, and a repeated transition its first answer", async () => {

@@ -3,12 +3,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { termsFor } from "../../support/deployment.ts";
-import { deployForFile, newInstrument, outcomeOf, reachExpiry, times, verdict } from "../../support/helpers.ts";
+import {
+  deployForFile,
+  newInstrument,
+  outcomeOf,
+  PATIENT,
+  reachExpiry,
+  times,
+  verdict,
+} from "../../support/helpers.ts";
 import { watched } from "../../support/watched-caller.ts";
 import { whilePaused } from "../accepts/queue.ts";
 import { BOUNDS, edgeBehindProxy, expectTooMany, knownTo, LIFE, statusesOf, untilArrived } from "./support.ts";
 
-const app = await deployForFile();
+const app = await deployForFile(PATIENT);
 const { desk } = app;
 const { edge, proxy: toRedis } = await edgeBehindProxy(app, "REDIS_URL");
 const SLOW_MS = 30;
@@ -146,12 +154,10 @@ test("on one edge, order is exact in both directions for every kind of withdrawa
   const outcomes = await Promise.all(
     races.map(async ({ kind, early, late }) => [kind, [await outcome(b, early), await outcome(b, late)]]),
   );
-  // A replace that a busy machine delays for seconds only cancels.
-  const replacedOrCancelled = expect.stringMatching(/^(replaced|cancelled)$/);
   expect(Object.fromEntries(outcomes)).toEqual({
     cancel: ["accepted", "cancelled"],
-    replace: ["accepted", replacedOrCancelled],
-    batch: ["accepted", replacedOrCancelled],
+    replace: ["accepted", "replaced"],
+    batch: ["accepted", "replaced"],
     decline: ["accepted", "declined"],
     massCancel: ["accepted", "cancelled"],
     halt: ["accepted", "cancelled"],

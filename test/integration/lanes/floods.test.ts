@@ -2,11 +2,20 @@
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
-import { deployForFile, idsOf, linkHolder, newInstrument, newKey, outcomeOf, verdict } from "../../support/helpers.ts";
+import {
+  deployForFile,
+  idsOf,
+  linkHolder,
+  newInstrument,
+  newKey,
+  outcomeOf,
+  PATIENT,
+  verdict,
+} from "../../support/helpers.ts";
 import { watched } from "../../support/watched-caller.ts";
 import { BOUNDS, edgeBehindProxy, expectTooMany, knownTo, statusesOf, untilArrived } from "./support.ts";
 
-const app = await deployForFile({ edges: 0 });
+const app = await deployForFile({ edges: 0, ...PATIENT });
 const { desk } = app;
 const { edge, proxy: toPostgres } = await edgeBehindProxy(app, "DATABASE_URL");
 const SLOW_MS = 25;
@@ -53,8 +62,7 @@ async function floodBy(owner, bound, send) {
   expect(refused.length).toBeGreaterThan(0);
   expect(refused.length).toBeLessThanOrEqual(FLOOD - bound);
   for (const answer of refused) expectTooMany(answer);
-  // On a busy machine, the last in the lane may run out of time.
-  expect([200, 201, 429, 503]).toEqual(expect.arrayContaining(statusesOf(answers)));
+  expect([200, 201, 429]).toEqual(expect.arrayContaining(statusesOf(answers)));
   return (_, i) => answers[i].status === 429;
 }
 

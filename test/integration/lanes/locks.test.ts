@@ -8,6 +8,7 @@ import {
   lockWaiters,
   newInstrument,
   outcomeOf,
+  PATIENT,
   quoteNow,
   verdict,
 } from "../../support/helpers.ts";
@@ -23,7 +24,7 @@ import {
   whileInstrumentLocked,
 } from "./support.ts";
 
-const app = await deployForFile();
+const app = await deployForFile(PATIENT);
 const [edge] = app.edges;
 const desk = watched(app.desk);
 /** More than all of an edge's connections to Postgres. */

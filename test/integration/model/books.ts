@@ -181,14 +181,14 @@ export class Books {
     return quote.status === status ? "200" : "409 wrong_state";
   }
 
+  /** If the new quote is refused, the old one is cancelled. */
   replace(quote, price) {
+    if (quote.waiting) return "409 wrong_state";
     if (this.#isHalted(quote)) return "409 halted";
     if (!isLive(quote)) return "409 wrong_state";
     const answer = this.issue([{ ...quote, price }], quote.group, quote);
-    if (answer !== "201") return answer;
-    if (quote.waiting) this.quotes.pop();
-    else quote.status = "replaced";
-    return quote.waiting ? "409 wrong_state" : answer;
+    quote.status = answer === "201" ? "replaced" : "cancelled";
+    return answer;
   }
 
   ask(terms) {

@@ -155,13 +155,11 @@ describe("cancel and replace", () => {
     expect((await ok(owner.accept(next))).trade).toMatchObject({ quoteId: next.id, price: "2" });
   });
 
-  test("a replacement with no expiry, for another counterparty or for a suspended one leaves the old quote open", async () => {
+  test("a replacement with no expiry, or for another counterparty, leaves the old quote open", async () => {
     const other = await app.counterparty();
     const quote = await app.quote(other);
     await expectInvalid(replace(quote, { price: "2" }), "expiresAt", /required/);
     await expectInvalid(replace(quote, { counterpartyId: owner.id, ttlSeconds: 60 }), "counterpartyId");
-    await ok(desk.put(`/v1/counterparties/${other.id}`, { suspended: true }));
-    expect(await verdict(replace(quote))).toBe("409 wrong_state");
     expect((await ok(other.get("/v1/quotes"))).data).toEqual([quote]);
   });
 

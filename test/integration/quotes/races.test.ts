@@ -4,7 +4,7 @@ import { ok } from "../../support/caller.ts";
 import {
   deployForFile,
   expectCleanBooks,
-  lockWaiters,
+  PATIENT,
   placeOrder,
   quoteNow,
   times,
@@ -12,7 +12,7 @@ import {
 } from "../../support/helpers.ts";
 import { THOROUGH } from "../../support/thorough.ts";
 
-const app = await deployForFile({ edges: 2, workers: 2 });
+const app = await deployForFile({ edges: 2, workers: 2, ...PATIENT });
 const [here, there] = app.edges.map((edge) => ({ edge }));
 const RACES = THOROUGH ? 500 : 120;
 const AT_ONCE = 8;
@@ -97,17 +97,22 @@ test.each(["replace", "mass cancel"])(
       replace: () => app.desk.post(`/v1/quotes/${quote.id}/replace`, { ttlSeconds: 3600 }, here),
       "mass cancel": () => app.desk.post("/v1/quotes/cancel", { counterpartyId: owner.id }, there),
     };
+    const isUnderWay = {
+      replace: async () =>
+        (await ok(app.desk.get("/v1/withdrawals"))).data.some(({ quoteIds }) => quoteIds?.[0] === quote.id),
+      "mass cancel": async () => (await app.count("mass_cancels where counterparty_id = $1", owner.id)) === 1,
+    };
     const answers = {};
     // Both are under way before either can commit.
     await whileLocked(app, "select from quotes where id = $1 for update", [quote.id], async () => {
       for (const name of new Set([first, ...Object.keys(calls)])) {
         answers[name] = calls[name]();
-        await expect.poll(() => lockWaiters(app)).toBe(Object.keys(answers).length);
+        await expect.poll(isUnderWay[name]).toBe(true);
       }
     });
 
     // The mass cancel has made its first commit, so it covers the quote, whichever of the two then ends it.
-    expect((await ok(answers["mass cancel"])).acceptedFirst).toBe(0);
+    expect(await ok(answers["mass cancel"])).toEqual({ cancelled: 1, acceptedFirst: 0 });
     expect((await answers.replace).status).toBe(409);
     expect((await quoteNow(app, quote)).status).toBe("cancelled");
     expect((await ok(owner.get("/v1/quotes?status=open"))).data).toEqual([]);

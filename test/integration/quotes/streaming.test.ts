@@ -1,4 +1,4 @@
-// Many replaces at once: in one batch, or as single calls that share a transaction.
+// Many replaces at once: in one batch, or as single calls.
 import { randomUUID } from "node:crypto";
 import { afterAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
@@ -7,6 +7,7 @@ import {
   expectCleanBooks,
   newKey,
   outcomeOf,
+  PATIENT,
   quoteNow,
   times,
   verdict,
@@ -14,7 +15,7 @@ import {
 } from "../../support/helpers.ts";
 import { whilePaused } from "../accepts/queue.ts";
 
-const app = await deployForFile();
+const app = await deployForFile(PATIENT);
 const { desk } = app;
 const CHANGES = { price: "2", ttlSeconds: 600 };
 const replace = ({ id }, changes, options) =>
@@ -44,12 +45,12 @@ test("in a batch, one that fails spoils no other, and a repeat makes nothing", a
     { code: "wrong_state", quote: { status: "replaced", replacedBy: first.body.results[0].id } },
     { code: "not_found" },
     { code: "invalid_request", errors: [{ path: "price" }] },
-    { code: "invalid_request", errors: [{ path: "expiresAt" }] },
+    { code: "expired" },
     { code: "invalid_request" },
   ]);
   expect(await outcomeOf(owner.poll(taken, { wait: 30 }))).toBe("accepted");
   expect((await desk.post("/v1/quotes/replace", { replacements }, key)).text).toBe(first.text);
-  expect([await statusOf(unreadable), await statusOf(late)]).toEqual(["open", "open"]);
+  expect([await statusOf(unreadable), await statusOf(late)]).toEqual(["cancelled", "cancelled"]);
   expect(await app.count("quotes where counterparty_id = $1", owner.id)).toBe(5);
   expect(await outcomeOf(owner.accept(first.body.results[0]))).toBe("accepted");
 

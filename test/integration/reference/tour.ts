@@ -78,6 +78,7 @@ export async function tour(url, deskKey, receiver) {
   const halt = await desk.startHalt({ instrument: "TIN", reason: "Limit down" });
   await refused(desk.issueQuote({ ...terms, instrument: "TIN" }));
   await Promise.all([desk.listHalts(), partner.listHalts(), desk.listAccepts({ status: "pending" })].map(all));
+  await all(desk.listWithdrawals());
   await desk.liftHalt(halt.id);
 
   const relay = await desk.createRelay({ counterpartyId });

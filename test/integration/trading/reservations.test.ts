@@ -8,6 +8,7 @@ import {
   newInstrument,
   newKey,
   outcomeOf,
+  PATIENT,
   placeOrder,
   reachFinalAt,
   times,
@@ -16,7 +17,7 @@ import {
 } from "../../support/helpers.ts";
 import { acceptStating, creditOf, issueGroup, replace, twoWay } from "./support.ts";
 
-const app = await deployForFile({ edges: 2 });
+const app = await deployForFile({ edges: 2, ...PATIENT });
 const { desk } = app;
 const RESERVE = { reserve: true };
 const withLimit = (USD) => app.counterparty({ creditLimits: { USD } });
@@ -77,10 +78,13 @@ test.concurrent.for(Object.keys(ENDINGS))("what a quote held is free again when 
 
 test("a replace that does not raise its reservation fits, even over a lowered limit, and one that does must fit", async () => {
   const [owner, instrument] = [await withLimit("10"), await instrumentWith("10")];
-  const same = await ok(replace(app, await ok(issue(owner, { instrument }))));
-  expect(await verdict(replace(app, same, { price: "1.01" }))).toBe("409 credit_limit");
-  expect(await verdict(replace(app, same, { price: "0.5", quantity: "11" }))).toBe("409 position_limit");
+  const atBothLimits = async () => ok(replace(app, await ok(issue(owner, { instrument }))));
+  expect(await verdict(replace(app, await atBothLimits(), { price: "1.01" }))).toBe("409 credit_limit");
+  expect(await verdict(replace(app, await atBothLimits(), { price: "0.5", quantity: "11" }))).toBe(
+    "409 position_limit",
+  );
 
+  const same = await atBothLimits();
   await ok(desk.put(`/v1/counterparties/${owner.id}`, { creditLimits: { USD: "1" } }));
   const smaller = await ok(replace(app, same, { quantity: "9" }));
   expect((await creditOf(owner)).reserved).toEqual({ USD: "9" });

@@ -140,7 +140,7 @@ describe("bounds", () => {
         detail: expect.stringContaining(cause),
       });
     }
-    expect((await quoteNow(app, quote)).status).toBe("open");
+    expect((await quoteNow(app, quote)).status).toBe("cancelled");
   });
 
   test("leave an issued quote firm, and judge only what an amendment changes", async () => {
