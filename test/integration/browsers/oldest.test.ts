@@ -22,7 +22,7 @@ const HARMLESS = [
   ...["color-scheme: light", "color-scheme: dark"],
   // Without it, a very long word is not broken.
   "overflow-wrap: anywhere",
-  // Without these, a layout does not adapt to the width of its container.
+  // Without these, a table keeps every column, and scrolls.
   ...["@container", "container-type", "container-type: inline-size"],
 ];
 

@@ -44,6 +44,9 @@ test("with no timer to fall back on, a commit wakes streams, long polls, request
   const { owner, receiver } = await subscribe(pushed, { onTestFinished() {} });
   t.onTestFinished(() => Promise.all([pushed.close(), receiver.close()]));
   await pushed.startWorker();
+  // A process starts before it has subscribed, and only its timer would find what it missed meanwhile.
+  const channel = `${await pushed.prefix()}:feed`;
+  await expect.poll(() => pushed.redis.pubsub("NUMSUB", channel)).toEqual([channel, 3]);
   const request = await ok(owner.post("/v1/requests", { instrument: "EUR/USD", quantity: "10", currency: "USD" }));
   const reader = follow(owner);
   while (reader.events.at(-1)?.type !== "request.placed") await reader.read({ wait: 5 });

@@ -7,7 +7,6 @@ import {
   lockWaiters,
   newKey,
   placeOrder,
-  times,
   verdict,
   whileHeldBack,
 } from "../../support/helpers.ts";

@@ -61,6 +61,7 @@ export function testCarriedOut({ old, app, as }) {
   const verdictsOf = (quotes) => Promise.all(quotes.map(verdictOf));
   const statusOf = async ({ id }) => (await ok(as(old.keys.late).get(`/v1/quotes/${id}`))).status;
   const statusesOf = (quotes) => () => Promise.all(quotes.map(statusOf));
+  const pendingWithdrawals = async () => (await ok(as(old.credentials.desk).get("/v1/withdrawals"))).data;
   async function repeat(call) {
     const { status, replayed, text } = await send(app.url, call);
     expect(replayed, text).toBe(true);
@@ -76,6 +77,8 @@ export function testCarriedOut({ old, app, as }) {
       expect(await verdictsOf(before)).toEqual(Array(3).fill("accepted"));
       expect(await verdictsOf(after)).toEqual(Array(3).fill(ending));
       await expect.poll(statusesOf(unaccepted)).toEqual([ending, ending]);
+      // A withdrawal that met the lock of an accept's transaction is tried again a moment later.
+      await expect.poll(pendingWithdrawals).toEqual([]);
       expect(await Promise.all(calls.map(repeat))).toMatchObject(ANSWERS[name]);
     },
   );
