@@ -8,8 +8,9 @@ const ALL = { counterpartyId: null, instrument: null };
 function newOrder() {
   const [order, sent] = [new ArrivalOrder(), []];
   function arrive(kind, name, subject) {
-    const answer = Promise.withResolvers();
-    const stamped = order[kind](subject, () => sent.push(name) && answer.promise);
+    const answer = {};
+    const answered = new Promise((resolve, reject) => Object.assign(answer, { resolve, reject }));
+    const stamped = order[kind](subject, () => sent.push(name) && answered);
     return { ...answer, stamped };
   }
   return {

@@ -199,14 +199,15 @@ async function serve(read, limits) {
   const [postgres, log] = [new Postgres(app.databaseUrl, { connections: 2 }), createLog("silent")];
   const [api, exports] = [new Api(), new Exports(postgres, { authorize() {} }, log, limits)];
   const list = { name: "list", columns: ["text"], read };
-  const sending = Promise.withResolvers();
-  api.app.get("/v1/trades", (c) =>
-    exports.send({ c, caller: { counterpartyId: null } }, list).finally(sending.resolve),
-  );
+  let end;
+  const ended = new Promise((resolve) => {
+    end = resolve;
+  });
+  api.app.get("/v1/trades", (c) => exports.send({ c, caller: { counterpartyId: null } }, list).finally(end));
   const server = await listen(api.app.fetch, "127.0.0.1", 0, "PORT");
   onTestFinished(() => Promise.all([server.close(), postgres.close()]));
   const areBothFree = () => postgres.transaction(() => postgres.transaction(async () => true));
-  return { url: server.url, ended: sending.promise, areBothFree };
+  return { url: server.url, ended, areBothFree };
 }
 
 test.each([
