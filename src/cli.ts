@@ -21,7 +21,7 @@ async function withLocalBooks(work: (postgres: Postgres) => Promise<void>): Prom
 const program = new Command("firmquote")
   .version(createRequire(import.meta.url)("firmquote/package.json").version)
   .description("Executable quotes: one decision makes one trade, and every repeat gets the first answer.")
-  .addHelpText("after", "\nSettings come from the environment or a .env file. See docs/settings.md.");
+  .addHelpText("after", "\nSettings come from the environment or a .env file. See docs/deploy.md.");
 
 program
   .command("dev")
@@ -111,7 +111,7 @@ program
 
 program
   .command("prune")
-  .description("delete old quotes that nobody tried to accept, and their events; safe under load. See docs/storage.md")
+  .description("delete old quotes that nobody tried to accept, and their events; safe under load. See docs/deploy.md")
   .requiredOption("--before <time>", "only quotes that ended before this, such as 2030-01-31T00:00:00Z")
   .action(async (options) => (await import("./app/prune-command.ts")).pruneCommand(loadEnv(), options));
 

@@ -1,5 +1,5 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { build, transform } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { deploy } from "../../support/shared.ts";
@@ -12,13 +12,20 @@ const blocksOf = (markdown, languages) =>
     .map(({ 1: language, 2: code, index }) => ({ language, code, line: markdown.slice(0, index).split("\n").length }))
     .filter(({ language }) => languages.includes(language));
 
+/** A page's first program holds the lines that all its others start with. */
+function withOpening(blocks) {
+  const opening = blocks.find(({ language }) => language !== "sh");
+  return blocks
+    .filter((block) => block !== opening)
+    .map((block) => (block.language === "sh" ? block : { ...block, code: opening.code + block.code }));
+}
+
 const EXAMPLES = Object.entries({
-  "README.md": ["js", "ts"],
   "docs/desk.md": ["js", "ts", "sh"],
   "docs/partners.md": ["js", "ts", "sh"],
-  "docs/closing.md": ["js", "ts", "sh"],
+  "docs/api.md": ["js", "ts", "sh"],
   "docs/client.md": ["js", "ts", "sh"],
-}).flatMap(([file, languages]) => blocksOf(read(file), languages).map((block) => ({ file, ...block })));
+}).flatMap(([file, languages]) => withOpening(blocksOf(read(file), languages)).map((block) => ({ file, ...block })));
 
 let deployment, project, sample;
 
@@ -82,6 +89,26 @@ describe("examples", () => {
     expect(output).not.toContain("urn:firmquote:problem");
     await expect.poll(() => deployment.count("trades")).toBe(before + 1);
   });
+});
+
+test("every link in the docs leads to a file, and to a heading in it", () => {
+  const anchorsOf = (file) =>
+    [...read(file).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const pages = [".", "docs"].flatMap((folder) =>
+    readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith(".md") ? join(folder, name) : [])),
+  );
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
+      const file = path ? join(dirname(page), path) : page;
+      return existsSync(join(ROOT, file)) && (!anchor || anchorsOf(file).includes(anchor)) ? [] : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
 });
 
 describe("the packed package", () => {
