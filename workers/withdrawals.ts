@@ -30,6 +30,7 @@ export function workWithdrawals({ postgres, inbox, records, withdrawals, log }: 
     every(REST_MS, "finishing withdrawals", log, async () =>
       eachInTurn(await records.due(), (id) => withdrawals.finish(id)),
     ),
+    every(REST_MS, "pulling prices", log, async () => void (await withdrawals.latePrices.catchUp())),
     every(REST_MS, "finishing mass cancels", log, async () =>
       eachInTurn(await abandonedMassCancels(postgres), (serial) =>
         finishMassCancel(inTransaction, serial, firstAcceptsIn(inbox)),

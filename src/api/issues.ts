@@ -22,6 +22,7 @@ export function issueRoutes(api: Api): void {
     ...common,
     summary: "Issue up to 1,000 quotes, all or none",
     path: "/v1/quotes/batch",
+    problems: [...common.problems, "crossed"],
     answers: { 201: z.object({ quotes: z.array(QuoteSchema) }) },
   });
 }

@@ -72,19 +72,17 @@ async function tryAccept(keyspace: Keyspace): Promise<void> {
 async function tryWithdrawal(keyspace: Keyspace): Promise<void> {
   const records = new WithdrawalRecords(keyspace);
   const id = randomUUID();
+  const all = { counterpartyId: null, instrument: null };
+  const cover = { ...all, tick: { asOf: 1, prices: ["trial TRIAL"] } };
   await Promise.all([
-    records.record(
-      id,
-      { counterpartyId: null, instrument: null },
-      { caller: DESK },
-      { clock: CLOCK, arrivedAt: performance.now() },
-    ),
-    records.abandon(id),
+    records.record(id, cover, { caller: DESK }, { clock: CLOCK, arrivedAt: performance.now() }),
+    records.abandon({ id, cover: all, receivedAt: 1 }),
     records.due(),
     records.noteFailure(id, "trial"),
-    records.outstanding(),
+    records.abandon({ id, cover, receivedAt: 1 }),
     records.forget(id),
   ]);
+  await Promise.all((await records.all()).map((price) => records.forgetLatePrice(price)));
 }
 
 async function deleteKeys(redis: Redis, match: string): Promise<void> {

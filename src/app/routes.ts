@@ -13,6 +13,7 @@ import { keyRoutes } from "../api/keys.ts";
 import { linkRoutes } from "../api/links.ts";
 import { metricsRoute } from "../api/metrics.ts";
 import { orderRoutes } from "../api/orders.ts";
+import { priceRoutes } from "../api/prices.ts";
 import { quoteReadRoutes } from "../api/quotes.ts";
 import { relayAcceptRoute } from "../api/relay-accepts.ts";
 import { relayRoutes } from "../api/relays.ts";
@@ -78,6 +79,7 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   acceptRoutes(api, { postgres, inbox, intake, exports });
   issueRoutes(api);
   withdrawalRoutes(api, { records });
+  priceRoutes(api, { postgres, signer });
   haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer, exports });
   requestRoutes(api, { postgres, signer, awaited: parts.awaited });

@@ -1,3 +1,4 @@
+import { priceNamed } from "../books/prices/price.ts";
 import type { Cover } from "./withdrawals/cover.ts";
 
 /** The accepts of one call. */
@@ -9,7 +10,11 @@ export interface Accepts {
 type Covers = (accepts: Accepts) => boolean;
 
 /** An edge does not know a quote's instrument or group, so a withdrawal by those may cover any of a counterparty's. */
-function covering({ counterpartyId, quoteIds }: Cover): Covers {
+function covering({ counterpartyId, quoteIds, tick }: Cover): Covers {
+  if (tick) {
+    const quoted = new Set(tick.prices.map((name) => priceNamed(name).counterpartyId));
+    return (accepts) => quoted.has(accepts.counterpartyId);
+  }
   const named = quoteIds && new Set(quoteIds);
   return (accepts) =>
     (counterpartyId ?? accepts.counterpartyId) === accepts.counterpartyId &&

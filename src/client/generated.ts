@@ -131,6 +131,15 @@ export interface Counterparty {
   creditLimits: {
     [k: string]: string;
   } | null;
+  /**
+   * At most so many of its accepts trade, in so many seconds from the first.
+   */
+  fillLimit:
+    | {
+        trades: number;
+        seconds: number;
+      }
+    | "unlimited";
   suspended: boolean;
   /**
    * The notional of its booked trades, by currency.
@@ -333,6 +342,14 @@ export interface Instrument {
    * The largest quantity of one deal. Null for no bound.
    */
   maxQuantity: string | null;
+  /**
+   * Every quantity is a multiple of this. Null for no bound.
+   */
+  quantityStep: string | null;
+  /**
+   * Every price is a multiple of this. Null for no bound.
+   */
+  priceStep: string | null;
 }
 
 export interface InstrumentEvent {
@@ -460,6 +477,60 @@ export interface NewOrder {
   metadata?: {
     [k: string]: string | number | boolean | null;
   } | null;
+}
+
+/**
+ * With no side, it pulls the price.
+ */
+export interface NewPrice {
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * Required with a bid or an offer.
+   */
+  currency?: string;
+  bid?: {
+    /**
+     * An exact decimal, best sent as a string.
+     */
+    price: string | number;
+    /**
+     * An exact decimal, best sent as a string.
+     */
+    quantity: string | number;
+    /**
+     * With it, an accept may take from this much up to `quantity`. The rest lapses.
+     */
+    minQuantity?: string | number | null;
+  } | null;
+  offer?: {
+    /**
+     * An exact decimal, best sent as a string.
+     */
+    price: string | number;
+    /**
+     * An exact decimal, best sent as a string.
+     */
+    quantity: string | number;
+    /**
+     * With it, an accept may take from this much up to `quantity`. The rest lapses.
+     */
+    minQuantity?: string | number | null;
+  } | null;
+  /**
+   * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+   */
+  reserve?: boolean | null;
+  /**
+   * What the quantity counts, for the accept page.
+   */
+  unit?: string | null;
+  reference?: string | null;
+  description?: string | null;
+  /**
+   * How long after its expiry an accept that came in time may still be decided. Default 60.
+   */
+  graceSeconds?: number;
 }
 
 export interface NewQuote {
@@ -661,6 +732,7 @@ export interface Operations {
         | "group_taken"
         | "terms_mismatch"
         | "counterparty_suspended"
+        | "fill_limit"
         | "credit_limit"
         | "position_limit";
       counterpartyId?: string;
@@ -926,6 +998,46 @@ export interface Operations {
     };
     answer: {
       data: PendingWithdrawal[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Set up to 1,000 prices
+   */
+  setPrices: {
+    body: {
+      /**
+       * When the desk made these prices. It orders ticks, and is their key.
+       */
+      asOf: string | Date;
+      /**
+       * The prices expire this long after `asOf`.
+       */
+      ttlSeconds: number;
+      prices: NewPrice[];
+    };
+    answer: {
+      results: PriceResult[];
+    };
+  };
+  /**
+   * List the prices that have an open side
+   */
+  listPrices: {
+    query: {
+      counterpartyId?: string;
+      instrument?: string;
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Price[];
       /**
        * Pass it as `after` for the next page. Null at the end.
        */
@@ -1292,6 +1404,22 @@ export interface Operations {
             [k: string]: string | number;
           }
         | "unlimited";
+      /**
+       * Accepts past it are rejected as `fill_limit`. `unlimited` for none, which is the default.
+       */
+      fillLimit?:
+        | {
+            /**
+             * The most accepts that trade in one window.
+             */
+            trades: number;
+            /**
+             * A window lasts this long from the arrival of the accept that opened it.
+             */
+            seconds: number;
+          }
+        | "unlimited"
+        | null;
       suspended?: boolean;
     };
     answer: Counterparty;
@@ -1361,6 +1489,14 @@ export interface Operations {
        * `unlimited` for no bound.
        */
       maxQuantity?: (string | number) | "unlimited" | null;
+      /**
+       * `unlimited` for no bound.
+       */
+      quantityStep?: (string | number) | "unlimited" | null;
+      /**
+       * `unlimited` for no bound.
+       */
+      priceStep?: (string | number) | "unlimited" | null;
     };
     answer: Instrument;
   };
@@ -1466,6 +1602,10 @@ export interface Operations {
        * Only events of these types, with commas between them.
        */
       types?: string;
+      /**
+       * Only events about these instruments (up to 100, with commas between them), halts of all instruments, and restores.
+       */
+      instrument?: string;
       limit?: number;
       /**
        * The id of what the event is about, or an instrument's symbol.
@@ -1726,12 +1866,140 @@ export interface PendingWithdrawal {
    * If it covers only the answers to this.
    */
   requestId: string | null;
+  /**
+   * If it is a tick, and covers only these.
+   */
+  prices:
+    | {
+        counterpartyId: string;
+        instrument: string;
+      }[]
+    | null;
   receivedAt: string;
   ageSeconds: number;
   /**
    * Why a worker last failed to carry it out.
    */
   lastError: string | null;
+}
+
+export interface Price {
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * Of its latest tick.
+   */
+  asOf: string;
+  /**
+   * The desk buys: the quote with the side `sell`.
+   */
+  bid: Quote | null;
+  /**
+   * The desk sells: the quote with the side `buy`.
+   */
+  offer: Quote | null;
+}
+
+/**
+ * The price is pulled, if its counterparty and instrument can be read.
+ */
+export interface PriceError {
+  status: "error";
+  code:
+    | "invalid_request"
+    | "idempotency_key_required"
+    | "unauthorized"
+    | "forbidden"
+    | "not_found"
+    | "unknown_token"
+    | "not_received"
+    | "not_acceptable"
+    | "wrong_state"
+    | "version_conflict"
+    | "halted"
+    | "expired"
+    | "credit_limit"
+    | "position_limit"
+    | "out_of_bounds"
+    | "crossed"
+    | "quota_exceeded"
+    | "pruned"
+    | "too_large"
+    | "unsupported_encoding"
+    | "idempotency_key_reused"
+    | "backlog_full"
+    | "too_many_requests"
+    | "internal"
+    | "unavailable";
+  detail: string;
+  errors?: {
+    path: string;
+    message: string;
+  }[];
+  counterpartyId: string | null;
+  instrument: string | null;
+  /**
+   * Of its latest tick.
+   */
+  asOf: string | null;
+  bid: null;
+  offer: null;
+  /**
+   * Whether an accept of the last tick has traded, or arrived first and is being decided.
+   */
+  acceptedFirst: boolean;
+}
+
+export type PriceResult = PriceSet | PriceSuperseded | PriceError;
+
+/**
+ * With this tick's quotes, as they are now.
+ */
+export interface PriceSet {
+  status: "set";
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * Of its latest tick.
+   */
+  asOf: string;
+  /**
+   * The desk buys: the quote with the side `sell`.
+   */
+  bid: Quote | null;
+  /**
+   * The desk sells: the quote with the side `buy`.
+   */
+  offer: Quote | null;
+  /**
+   * Whether an accept of the last tick has traded, or arrived first and is being decided.
+   */
+  acceptedFirst: boolean;
+}
+
+/**
+ * A later tick, mass cancel or halt came first. With the price's open sides, which are unchanged.
+ */
+export interface PriceSuperseded {
+  status: "superseded";
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * Of its latest tick.
+   */
+  asOf: string | null;
+  /**
+   * The desk buys: the quote with the side `sell`.
+   */
+  bid: Quote | null;
+  /**
+   * The desk sells: the quote with the side `buy`.
+   */
+  offer: Quote | null;
+  /**
+   * Whether an accept of the last tick has traded, or arrived first and is being decided.
+   */
+  acceptedFirst: boolean;
 }
 
 /**
@@ -1757,6 +2025,7 @@ export interface Problem {
     | "credit_limit"
     | "position_limit"
     | "out_of_bounds"
+    | "crossed"
     | "quota_exceeded"
     | "pruned"
     | "too_large"
@@ -1866,6 +2135,14 @@ export interface Quote {
   reserve: boolean;
   declineReason: string | null;
   /**
+   * A part must be a multiple of this.
+   */
+  quantityStep: string | null;
+  /**
+   * Of the tick that issued it, if it is a side of a price.
+   */
+  asOf: string | null;
+  /**
    * What an accept sends. Not shown to ops, or in a 409.
    */
   token?: string;
@@ -1945,6 +2222,7 @@ export interface Rejected {
     | "group_taken"
     | "terms_mismatch"
     | "counterparty_suspended"
+    | "fill_limit"
     | "credit_limit"
     | "position_limit";
 }
@@ -2095,6 +2373,7 @@ export interface ReplaceError {
     | "credit_limit"
     | "position_limit"
     | "out_of_bounds"
+    | "crossed"
     | "quota_exceeded"
     | "pruned"
     | "too_large"
@@ -2247,6 +2526,15 @@ export interface StoredCounterparty {
   creditLimits: {
     [k: string]: string;
   } | null;
+  /**
+   * At most so many of its accepts trade, in so many seconds from the first.
+   */
+  fillLimit:
+    | {
+        trades: number;
+        seconds: number;
+      }
+    | "unlimited";
   suspended: boolean;
   /**
    * The notional of its booked trades, by currency.

@@ -14,7 +14,8 @@ import type { Signer } from "../platform/signer.ts";
 export interface Signature extends Access {
   /** Part of the fingerprint of every key that it was sent under, so it can never change. */
   name: string;
-  idempotencyKey: "required" | "honoured";
+  /** Left out where the input holds its own key. */
+  idempotencyKey?: "required" | "honoured";
   params?: z.ZodObject;
   body?: z.ZodType;
 }

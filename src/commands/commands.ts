@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { authorize } from "../access/caller.ts";
 import type { ArrivalClock } from "../arrival/clock.ts";
 import type { ArrivalOrder } from "../arrival/order.ts";
@@ -80,12 +80,11 @@ export class Commands {
     const { withdrawals, records, order, clock, log } = this.needs;
     const { caller, params, body, arrivedAt } = submission;
     const request: WithdrawalRequest = { command: command.name, caller, params, body, claim };
-    // Only the same request under the same key and credential is a copy. A mended one gets a stamp of its own.
-    const id = hash(
-      "sha256",
-      JSON.stringify([command.name, params, caller.credentialId, claim?.key, claim?.fingerprint]),
-    );
     const cover = command.covers(request);
+    // Only the same request under the same key and credential is a copy. A mended one gets a stamp of its own.
+    const id = command.idempotencyKey
+      ? hash("sha256", JSON.stringify([command.name, params, caller.credentialId, claim?.key, claim?.fingerprint]))
+      : randomUUID();
     const stamped = await order
       .withdrawal(cover, () => records.record(id, cover, request, { clock, arrivedAt }))
       .catch((error) => void reportUnlessOutage(log, "a withdrawal cannot be recorded", error));
@@ -98,12 +97,13 @@ export class Commands {
     let result: CommandResult;
     try {
       if (command.makesDeals && stamped) await withdrawals.finishHaltsAndMassCancels();
+      if (cover.tick && stamped) await withdrawals.latePrices.catchUp();
       result = await inTransaction((tx) =>
         withdrawals.run(tx, request, stamped && { ...stamped, late: stamped.late || isLate() }),
       );
     } catch (error) {
       if (!stamped?.recorded) throw error;
-      await tidy(error instanceof Refusal ? records.forget(id) : records.abandon(id));
+      await tidy(error instanceof Refusal ? records.forget(id) : records.abandon({ ...stamped, id, cover }));
       throw stillToCome(error);
     }
     if (stamped?.recorded) void tidy(records.forget(id));

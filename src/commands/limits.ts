@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { ADMINISTERING } from "../access/caller.ts";
 import * as counterparties from "../books/limits/counterparties.ts";
+import { FillLimitSchema } from "../books/limits/fill-limit.ts";
 import * as instruments from "../books/limits/instruments.ts";
 import { versionSeen } from "../books/limits/version.ts";
 import {
@@ -33,6 +34,10 @@ export const putCounterparty = command(
         description: "Required for a new one. By currency, or `unlimited` for no check.",
         example: { USD: "250000" },
       }),
+      fillLimit: limitOr(FillLimitSchema).openapi({
+        description: "Accepts past it are rejected as `fill_limit`. `unlimited` for none, which is the default.",
+        example: { trades: 3, seconds: 1 },
+      }),
       suspended: changeable(z.boolean()),
     }).openapi({ example: { version: 0, name: "Acme Metals", creditLimits: { USD: "250000" } } }),
   },
@@ -62,6 +67,8 @@ export const putInstrument = command(
       minPrice: bound(decimal, "0.9"),
       maxPrice: bound(decimal, "1.3"),
       maxQuantity: bound(quantity, "1000000"),
+      quantityStep: bound(quantity, "1"),
+      priceStep: bound(quantity, "0.0001"),
     }).openapi({ example: { version: 0, positionLimit: "5000000", currency: "USD" } }),
   },
   { run: (tx, { params, body, caller }) => instruments.putInstrument(tx, params.symbol, body, caller.credentialId) },

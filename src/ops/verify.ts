@@ -53,6 +53,23 @@ const CHECKS: Sql[] = [
       and coalesce(m.counterparty_id, q.counterparty_id) = q.counterparty_id and coalesce(m.instrument, q.instrument) = q.instrument
     where lifted_at is null`,
 
+  // A price has the quotes of one tick open, and a tick's life is all that its quotes have.
+  sql`select format('quote %s is open, although its price %s', q.id,
+      case when p.as_of is distinct from q.as_of then 'is as of ' || coalesce(p.as_of::text, 'no tick') else 'does not name it' end)
+    from quotes q left join prices p on name = counterparty_id || ' ' || q.instrument
+    where q.as_of is not null and status = 'open'
+      and not coalesce(q.id = any(array[bid_id, offer_id]) and p.as_of = q.as_of or q.id = any(closing_ids) and closed_stamp is not null, false)`,
+
+  sql`select format('price %s has a bid of %s, above its offer of %s', name, bid.price, offer.price)
+    from prices join quotes bid on bid.id = bid_id join quotes offer on offer.id = offer_id where bid.price > offer.price`,
+
+  sql`select format('quote %s traded on an accept that arrived after its expiry', id)
+    from quotes join outcomes on quote_id = id where reason is null and received_at >= expires_at`,
+
+  sql`select format('quote %s traded a part that is no multiple of %s', id, quantity_step)
+    from quotes join outcomes on quote_id = id
+    where reason is null and quantity_step is not null and (body::json #>> '{trade,quantity}')::numeric % quantity_step <> 0`,
+
   // A group makes one trade, which ends its other quotes and its request.
   sql`select format('group %s has %s trades', group_id, count(*)) from quotes
     where group_id is not null and status = 'accepted' group by group_id having count(*) > 1`,

@@ -32,8 +32,8 @@ export const BOUNDS = {
 
   /** A counterparty's pending orders and open requests together. */
   ordersAndRequests: 10_000,
-  /** How many quotes and scopes the recorded withdrawals may name. Past that, one gets a stamp but no record. */
-  recorded: { deskQuotes: 20_000, deskScopes: 1000, counterparty: 256 },
+  /** How many quotes, prices and scopes the recorded withdrawals may name. Past that, one gets a stamp but no record. */
+  recorded: { deskQuotes: 20_000, deskPrices: 100_000, deskScopes: 1000, counterparty: 256 },
 } as const;
 
 /** Postgres connections of one process. */

@@ -7,6 +7,7 @@ const CONFLICTS = [
   "credit_limit",
   "position_limit",
   "out_of_bounds",
+  "crossed",
   "quota_exceeded",
 ] as const;
 

@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import type { Caller } from "../../access/caller.ts";
 import { EVENT_TYPES, EventSchema, type EventType } from "../../books/events/event.ts";
 import type { FeedWatcher } from "../../books/events/watcher.ts";
+import { refuseLookalikeFilter } from "../../books/limits/symbols.ts";
 import { decodeCursor, encodeCursor } from "../../delivery/feed/cursor.ts";
 import { type FeedPage, type PageRequest, readPages } from "../../delivery/feed/pages.ts";
 import { lastPlace } from "../../delivery/feed/places.ts";
@@ -12,7 +13,7 @@ import { assertDefined } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { invalid } from "../../platform/refusal.ts";
-import { object } from "../../platform/schema/fields.ts";
+import { instrument, object } from "../../platform/schema/fields.ts";
 import { limit } from "../../platform/schema/paging.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Api } from "../http/api.ts";
@@ -23,7 +24,7 @@ import type { HttpEnv } from "../http/route.ts";
 import { answerAudit, auditFilters, isAudit } from "./search.ts";
 import { EventStreams, STREAM_PAGE } from "./stream.ts";
 
-/** How long a read that does not wait may go on skipping events of other types. */
+/** How long a read that does not wait may go on skipping events that its filter leaves out. */
 const SKIP_MS = 1000;
 
 interface Needs {
@@ -46,6 +47,18 @@ const types = z
     return z.NEVER;
   })
   .openapi({ description: "Only events of these types, with commas between them." });
+
+const MAX_INSTRUMENTS = 100;
+
+const instruments = z
+  .string()
+  .transform((text) => text.split(","))
+  .pipe(z.array(instrument).max(MAX_INSTRUMENTS))
+  .transform((symbols) => [...new Set(symbols)].sort())
+  .openapi({
+    description: `Only events about these instruments (up to ${MAX_INSTRUMENTS}, with commas between them), halts of all instruments, and restores.`,
+    example: "EUR/USD,GBP/USD",
+  });
 
 export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, news, stopping, log }: Needs): void {
   const read = (requests: PageRequest[]) => readPages(postgres, signer, requests);
@@ -70,6 +83,7 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
           description: "The last `next`, or `now` to start at the present. Leave it out to start at the start.",
         }),
         types: types.optional(),
+        instrument: instruments.optional(),
         limit,
         ...auditFilters,
       }),
@@ -86,6 +100,7 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
     },
     async (request) => {
       const { c, caller, query, format, turn } = request;
+      if (query.instrument) await turn(() => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
       if (isAudit(request)) return answerAudit(request, { postgres, signer, exports });
       // The answer to a HEAD has no body to stream.
       const streaming = format === "stream" && c.req.method === "GET";
@@ -95,7 +110,8 @@ export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, new
       const after = fromNow
         ? await turn(() => postgres.run(lastPlace(caller.counterpartyId)))
         : positionOf(resumeAt || query.after, resumeAt ? "Last-Event-ID" : "after");
-      const start = { counterpartyId: caller.counterpartyId, after, limit: query.limit, types: query.types };
+      const { limit, types, instrument: instruments } = query;
+      const start = { counterpartyId: caller.counterpartyId, after, limit, types, instruments };
       if (streaming)
         return streams.serve(c, caller, readers.follow({ ...start, limit: STREAM_PAGE }, turn), fromNow ? after : null);
 

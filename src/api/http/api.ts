@@ -93,7 +93,7 @@ export class Api {
     const status = Number(Object.keys(route.answers)[0]);
     const signature = { name, roles, scopes, params, body, idempotencyKey, brakes: command.isBrake !== undefined };
     this.route<Route>({ ...route, ...signature }, async (request) => {
-      const key = readIdempotencyKey(request.c, idempotencyKey === "required");
+      const key = idempotencyKey ? readIdempotencyKey(request.c, idempotencyKey === "required") : null;
       const brakeTurn = request.ticket.brakeTurn(name);
       const { refused, json, replayed } = await this.commands.submit(command, { ...request, key, brakeTurn });
       const headers: Record<string, string> = replayed ? { "idempotent-replayed": "true" } : {};

@@ -19,6 +19,7 @@ export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
   credit_limit: [409, "Over the credit limit"],
   position_limit: [409, "Over the position limit"],
   out_of_bounds: [409, "Outside the instrument's bounds"],
+  crossed: [409, "The bid is above the offer"],
   quota_exceeded: [409, "You have as many of these as you may"],
   pruned: [410, "It was done, and its quote has been pruned"],
   too_large: [413, "The body is too large"],

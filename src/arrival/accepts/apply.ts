@@ -1,4 +1,5 @@
 import { goodUntil } from "../../access/revocations.ts";
+import { Fills } from "../../books/limits/fill-limit.ts";
 import { footprintOf, Ledger, lockCounterparties, lockInstruments } from "../../books/limits/ledger.ts";
 import { Reservations } from "../../books/limits/reservations.ts";
 import { groupsOf, lockGroups } from "../../books/quotes/groups.ts";
@@ -67,7 +68,8 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
       toCheck.map((quote) => footprintOf(quote)),
     );
   }
-  const batch = new DecidedBatch(locked, new Booking(ledger, now, recorded.length), massCancels, now);
+  const fills = new Fills(counterparties);
+  const batch = new DecidedBatch(locked, new Booking(ledger, now, recorded.length), fills, massCancels, now);
   const { applied } = batch;
   const rivals = await Rivals.find(
     tx,
@@ -101,6 +103,7 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
       done.push(...(attempt ? (saved.get(quoteId) ?? []) : attempts).map((attempt) => ({ quoteId, attempt })));
   }
   tx.write(...batch.writes(), ...deleteSaved(done));
+  tx.write(...fills.writes());
   return applied;
 }
 

@@ -1,4 +1,5 @@
 import type { NewEvent } from "../../books/events/append.ts";
+import type { Fills } from "../../books/limits/fill-limit.ts";
 import { type Ending, endQuotes } from "../../books/quotes/end.ts";
 import { isLive } from "../../books/quotes/quote.ts";
 import type { QuoteToDecide } from "../../books/quotes/store.ts";
@@ -41,6 +42,7 @@ export class DecidedBatch {
   constructor(
     locked: QuoteToDecide[],
     private readonly booking: Booking,
+    private readonly fills: Fills,
     private readonly massCancels: MassCancels,
     private readonly now: Instant,
   ) {
@@ -64,7 +66,8 @@ export class DecidedBatch {
     const proposal = this.booking.propose(terms, origin, quote);
     const now = this.#nowMs;
     const withdrawal = this.massCancels.closureOf(quote);
-    const decision = decide({ stored, quote, attempt, withdrawal, now, obstacle: proposal.obstacle });
+    const isPastFillLimit = this.fills.isPastLimit(counterpartyId, receivedAt);
+    const decision = decide({ stored, quote, attempt, withdrawal, now, obstacle: proposal.obstacle, isPastFillLimit });
     const common = { reference, receivedAt: instant(receivedAt), decidedAt: this.now };
 
     switch (decision.kind) {
@@ -76,6 +79,7 @@ export class DecidedBatch {
         this.#store(quote, attempt, { quoteId, status: "accepted", ...common, trade });
         // The outcome holds the data of both this event and the one below.
         this.#events.push(this.booking.book(proposal, actor));
+        this.fills.count(counterpartyId, receivedAt);
         this.#end(quote, { status: "accepted", tradeId: trade.id });
         this.#takeGroup(quote, trade.id, actor);
         return;

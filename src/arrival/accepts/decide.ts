@@ -1,4 +1,5 @@
 import Big from "big.js";
+import { isOnStep } from "../../books/limits/bounds.ts";
 import type { Obstacle } from "../../books/limits/check.ts";
 import type { QuoteToDecide } from "../../books/quotes/store.ts";
 import type { Closure } from "../../books/quotes/withdrawn.ts";
@@ -10,7 +11,10 @@ import type { Reason } from "./outcome.ts";
 export interface Situation {
   /** The outcome that is already stored for this quote, if any. */
   stored: string | undefined;
-  quote: Pick<QuoteToDecide, "status" | "groupTaken" | "expiresAt" | "finalAt" | "minQuantity" | keyof Stated>;
+  quote: Pick<
+    QuoteToDecide,
+    "status" | "groupTaken" | "expiresAt" | "finalAt" | "minQuantity" | "quantityStep" | keyof Stated
+  >;
   /** The first attempt that counts. */
   attempt: Pick<Attempt, "stamp" | "receivedAt" | keyof Stated>;
   /** The first withdrawal of the quote, if one has arrived and has not ended it yet. */
@@ -19,6 +23,7 @@ export interface Situation {
   now: number;
   /** What the pre-trade check found, after all the accepts that were decided before this one. */
   obstacle: Exclude<Obstacle, "halted"> | null;
+  isPastFillLimit: boolean;
 }
 
 export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; reason: Reason } | { kind: "accept" };
@@ -26,7 +31,7 @@ export type Decision = { kind: "repeat"; outcome: string } | { kind: "reject"; r
 const reject = (reason: Reason): Decision => ({ kind: "reject", reason });
 
 /** The rule of the whole product. */
-export function decide({ stored, quote, attempt, withdrawal, now, obstacle }: Situation): Decision {
+export function decide({ stored, quote, attempt, withdrawal, now, obstacle, isPastFillLimit }: Situation): Decision {
   const { stamp, receivedAt } = attempt;
   // Before any look at the present, so that nothing that has happened since can change the answer.
   if (stored !== undefined) return { kind: "repeat", outcome: stored };
@@ -56,6 +61,7 @@ export function decide({ stored, quote, attempt, withdrawal, now, obstacle }: Si
   if (now >= quote.finalAt) return reject("timed_out");
 
   if (!allows(quote, attempt)) return reject("terms_mismatch");
+  if (isPastFillLimit && obstacle !== "counterparty_suspended") return reject("fill_limit");
   return obstacle ? reject(obstacle) : { kind: "accept" };
 }
 
@@ -65,5 +71,6 @@ function allows(quote: Situation["quote"], { quantity, price, side }: Stated): b
   const least = quote.minQuantity ?? quote.quantity;
   // A quantity that went missing may have been a part, so it must not take all.
   if (quantity === null) return Big(least).eq(quote.quantity);
-  return !quantity || (Big(quantity).gte(least) && Big(quantity).lte(quote.quantity));
+  if (!quantity) return true;
+  return Big(quantity).gte(least) && Big(quantity).lte(quote.quantity) && isOnStep(quantity, quote.quantityStep);
 }

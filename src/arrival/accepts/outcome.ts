@@ -11,6 +11,7 @@ export const REASONS = [
   "group_taken",
   "terms_mismatch",
   "counterparty_suspended",
+  "fill_limit",
   "credit_limit",
   "position_limit",
 ] as const;

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Caller } from "../../access/caller.ts";
+import { priceNamed } from "../../books/prices/price.ts";
 import type { Page, PageQuery } from "../../platform/schema/paging.ts";
 import { page } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
@@ -16,6 +17,10 @@ export const PendingWithdrawalSchema = z
     instrument: shape.terms.instrument.nullable().openapi({ description: "Null for all." }),
     quoteIds: z.array(shape.id).nullable().openapi({ description: "If it covers only these." }),
     requestId: shape.id.nullable().openapi({ description: "If it covers only the answers to this." }),
+    prices: z
+      .array(z.object({ counterpartyId: shape.counterpartyId, instrument: shape.terms.instrument }))
+      .nullable()
+      .openapi({ description: "If it is a tick, and covers only these." }),
     receivedAt: shape.time,
     ageSeconds: z.number().openapi({ example: 12.5 }),
     lastError: z.string().nullable().openapi({ description: "Why a worker last failed to carry it out." }),
@@ -43,6 +48,7 @@ export async function listPendingWithdrawals(
       instrument: cover.instrument ?? null,
       quoteIds: cover.quoteIds ?? null,
       requestId: cover.groupId ?? null,
+      prices: cover.tick?.prices.map(priceNamed) ?? null,
       receivedAt: instant(receivedAt),
       ageSeconds: Math.max(0, Date.now() - receivedAt) / 1000,
       lastError: details[i]?.lastError ?? null,

@@ -1,105 +1,26 @@
-import type { Result as Reply } from "ioredis";
 import type { Caller } from "../../access/caller.ts";
-import { BOUNDS, WAITS } from "../../platform/bounds.ts";
+import { MAX_AHEAD_MS, priceNamed } from "../../books/prices/price.ts";
+import { BOUNDS } from "../../platform/bounds.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import type { Keyspace } from "../../platform/redis.ts";
 import { redisOutage } from "../../platform/redis.ts";
 import type { ArrivalClock } from "../clock.ts";
-import { CLOCK_LUA } from "../clock.ts";
-import { RECORD_FORMAT } from "../format.ts";
 import type { Cover, Recorded } from "./cover.ts";
 import { Outstanding } from "./cover.ts";
+import { SCRIPTS, SENDERS } from "./scripts.ts";
 
-// A withdrawal is recorded in Redis before it touches Postgres, and until Postgres has answered it. Under the prefix:
-//
-//   withdrawals           hash  id -> its stamp, its times, and what it covers: all that deciding accepts needs
-//   withdrawals:requests  hash  id -> the request, for a worker that has to finish it
-//   withdrawals:errors    hash  id -> why a worker last failed to finish it
-//   withdrawals:sizes     hash  sender -> how many quotes and scopes its records name
-
-/** The desk's halts and mass cancels count apart, so that its streamed prices cannot crowd them out. */
-function shareOf({ counterpartyId }: Caller, cover: Cover): [sender: string, bound: number] {
-  if (counterpartyId) return [`counterparty:${counterpartyId}`, BOUNDS.recorded.counterparty];
-  return isOfScope(cover) ? [SCOPES, BOUNDS.recorded.deskScopes] : ["quotes:", BOUNDS.recorded.deskQuotes];
+function shareOf({ counterpartyId }: Caller, { quoteIds, groupId, tick }: Cover): [sender: string, bound: number] {
+  const { counterparty, deskPrices, deskQuotes, deskScopes } = BOUNDS.recorded;
+  if (counterpartyId) return [`counterparty:${counterpartyId}`, counterparty];
+  if (tick) return [SENDERS.ticks, deskPrices];
+  return quoteIds || groupId ? [SENDERS.quotes, deskQuotes] : [SENDERS.scopes, deskScopes];
 }
-
-const SCOPES = "scopes:";
-
-const isOfScope = ({ quoteIds, groupId }: Cover) => !quoteIds && !groupId;
 
 /** A withdrawal's place in the order of arrival. */
 export interface Stamped extends Pick<Recorded, "stamp" | "receivedAt"> {
   /** Whether its edge's time is up. */
   late: boolean;
 }
-
-declare module "ioredis" {
-  interface RedisCommander<Context> {
-    recordWithdrawal(prefix: string, args: (string | number)[]): Reply<[string, number, number], Context>;
-    forgetWithdrawal(prefix: string, id: string): Reply<null, Context>;
-    abandonWithdrawal(prefix: string, id: string): Reply<null, Context>;
-    failWithdrawal(prefix: string, id: string, error: string): Reply<null, Context>;
-    dueWithdrawals(prefix: string, sender: string): Reply<string[], Context>;
-  }
-}
-
-const PRELUDE = `${CLOCK_LUA}
-  local entries = KEYS[1] .. ':withdrawals'
-  local requests, errors, sizes = entries .. ':requests', entries .. ':errors', entries .. ':sizes'
-`;
-
-const SCRIPTS = {
-  // ARGV: the clock's floor and offset, then the id, sender, size, bound, cover and request, and how many milliseconds
-  // ago it arrived. A copy joins the record that is there. It gives the entry, whether it is recorded, and whether its
-  // edge's time is up.
-  recordWithdrawal: `${PRELUDE}
-    local id, sender, size, time = ARGV[3], ARGV[4], tonumber(ARGV[5]), now(ARGV[2])
-    local entry = redis.call('HGET', entries, id)
-    if entry then return {entry, 1, tonumber(string.match(entry, '"dueAt":(%d+)')) <= tonumber(time) and 1 or 0} end
-
-    local stamp = lastStamp(ARGV[1]) + 1
-    saveClock(stamp, ARGV[2])
-    entry = string.format('{"dueAt":%s,"stamp":%s,"v":${RECORD_FORMAT},"receivedAt":%s,"sender":"%s","size":%d,"cover":%s}',
-      digits(time + ${WAITS.withdrawalMs}), digits(stamp), digits(time - ARGV[9]), sender, size, ARGV[7])
-    if (redis.call('HGET', sizes, sender) or 0) + size > tonumber(ARGV[6]) then return {entry, 0, 0} end
-    redis.call('HSET', entries, id, entry)
-    redis.call('HSET', requests, id, ARGV[8])
-    redis.call('HINCRBY', sizes, sender, size)
-    return {entry, 1, 0}`,
-
-  // Once no entry is left, it also clears what belonged to an entry that was deleted by hand.
-  forgetWithdrawal: `${PRELUDE}
-    local entry = redis.call('HGET', entries, ARGV[1])
-    if not entry then return end
-    redis.call('HDEL', entries, ARGV[1])
-    if redis.call('EXISTS', entries) == 0 then redis.call('DEL', requests, errors, sizes) return end
-    redis.call('HDEL', requests, ARGV[1])
-    redis.call('HDEL', errors, ARGV[1])
-    local sender, size = string.match(entry, '"sender":"(.-)","size":(%d+)')
-    if sender and redis.call('HINCRBY', sizes, sender, -size) <= 0 then redis.call('HDEL', sizes, sender) end`,
-
-  abandonWithdrawal: `${PRELUDE}
-    local entry = redis.call('HGET', entries, ARGV[1])
-    if entry then redis.call('HSET', entries, ARGV[1], (string.gsub(entry, '"dueAt":%d+', '"dueAt":0', 1))) end`,
-
-  failWithdrawal: `${PRELUDE}
-    if redis.call('HEXISTS', entries, ARGV[1]) == 1 and redis.call('HGET', errors, ARGV[1]) ~= ARGV[2] then
-      redis.call('HSET', errors, ARGV[1], ARGV[2])
-    end`,
-
-  // ARGV: a sender, or nothing for all. It gives the ids of those whose edge's time is up, in the order of their stamps.
-  dueWithdrawals: `${PRELUDE}
-    if ARGV[1] ~= '' and redis.call('HEXISTS', sizes, ARGV[1]) == 0 then return {} end
-    local all, time, due, stamps = redis.call('HGETALL', entries), tonumber(now()), {}, {}
-    for i = 1, #all, 2 do
-      local function field(name) return string.match(all[i + 1], '"' .. name .. '":"?([^,"]*)') end
-      if (tonumber(field('dueAt')) or 0) <= time and (ARGV[1] == '' or field('sender') == ARGV[1]) then
-        due[#due + 1], stamps[all[i]] = all[i], tonumber(field('stamp')) or 0
-      end
-    end
-    table.sort(due, function(a, b) return stamps[a] < stamps[b] end)
-    return due`,
-};
 
 export class WithdrawalRecords {
   readonly #key: string;
@@ -118,8 +39,13 @@ export class WithdrawalRecords {
   ): Promise<Stamped & { recorded: boolean }> {
     const { redis, prefix } = this.keyspace;
     const [sender, bound] = shareOf(request.caller, cover);
-    const [size, agoMs] = [cover.quoteIds?.length || 1, Math.floor(performance.now() - arrivedAt)];
-    const args = [...clock.args, id, sender, size, bound, JSON.stringify(cover), JSON.stringify(request), agoMs];
+    const [size, agoMs] = [
+      (cover.quoteIds ?? cover.tick?.prices)?.length || 1,
+      Math.floor(performance.now() - arrivedAt),
+    ];
+    // A tick that is carried out late only pulls, and for that its cover is enough.
+    const kept = cover.tick ? { ...request, body: undefined } : request;
+    const args = [...clock.args, id, sender, size, bound, JSON.stringify(cover), JSON.stringify(kept), agoMs];
     const [entry, recorded, late] = await redis.recordWithdrawal(prefix, args).catch(redisOutage);
     const { stamp, receivedAt }: Recorded = JSON.parse(entry);
     return { stamp, receivedAt, recorded: recorded === 1, late: late === 1 };
@@ -130,9 +56,24 @@ export class WithdrawalRecords {
     await this.keyspace.redis.forgetWithdrawal(this.keyspace.prefix, id).catch(redisOutage);
   }
 
-  /** Hands it to the workers at once. */
-  async abandon(id: string): Promise<void> {
-    await this.keyspace.redis.abandonWithdrawal(this.keyspace.prefix, id).catch(redisOutage);
+  /** For a price that has been pulled. Its record stays if another tick has joined it since it was read. */
+  async forgetLatePrice({ id, stamp, cover }: Recorded): Promise<void> {
+    const { redis, prefix } = this.keyspace;
+    await redis.forgetLatePrice(prefix, id, stamp, cover.tick?.asOf ?? 0).catch(redisOutage);
+  }
+
+  /**
+   * Hands a withdrawal to the workers at once. A tick's record becomes one for each of its prices, which later ticks
+   * join: so an outage of any length takes no more room than the desk has prices.
+   */
+  async abandon({ id, cover: { tick }, receivedAt }: Pick<Recorded, "id" | "cover" | "receivedAt">): Promise<void> {
+    const { redis, prefix } = this.keyspace;
+    if (!tick) return void (await redis.abandonWithdrawal(prefix, id).catch(redisOutage));
+    // A time that is far ahead must not become the price's.
+    const asOf = tick.asOf > receivedAt + MAX_AHEAD_MS ? receivedAt : tick.asOf;
+    const covers = tick.prices.map((name): Cover => ({ tick: { asOf, prices: [name] }, ...priceNamed(name) }));
+    const prices = tick.prices.flatMap((name, i) => [`price:${name}`, JSON.stringify(covers[i])]);
+    await redis.abandonTick(prefix, id, asOf, prices).catch(redisOutage);
   }
 
   /** Keeps why it could not be finished, for ops. */
@@ -140,14 +81,10 @@ export class WithdrawalRecords {
     await this.keyspace.redis.failWithdrawal(this.keyspace.prefix, id, error).catch(redisOutage);
   }
 
-  /** The ids of those that their edges have not finished in time, oldest first. */
-  due(): Promise<string[]> {
-    return this.keyspace.redis.dueWithdrawals(this.keyspace.prefix, "").catch(redisOutage);
-  }
-
-  /** Of those, the mass cancels and halts. */
-  dueOfScopes(): Promise<string[]> {
-    return this.keyspace.redis.dueWithdrawals(this.keyspace.prefix, SCOPES).catch(redisOutage);
+  /** The ids of those that their edges have not finished in time, oldest first. With no sender, all but the prices. */
+  due(sender?: "scopes" | "latePrices"): Promise<string[]> {
+    const { redis, prefix } = this.keyspace;
+    return redis.dueWithdrawals(prefix, sender ? SENDERS[sender] : "").catch(redisOutage);
   }
 
   /** Undefined if it has been finished meanwhile. It throws if the record cannot be read. */

@@ -1,11 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import Big from "big.js";
 import { type Decimal, format } from "../../platform/decimal.ts";
-import { array, equals, sql, where } from "../../platform/postgres/sql.ts";
+import { array, equals, raw, sql, where } from "../../platform/postgres/sql.ts";
 import { allRows, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
-import { UNLIMITED } from "../../platform/schema/fields.ts";
+import { ambiguousNull, UNLIMITED } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
@@ -21,6 +21,10 @@ export const CounterpartySchema = z
     version: versionShape,
     name: z.string().openapi({ example: "Acme Metals" }),
     creditLimits: amounts.nullable().openapi({ description: "By currency; one not listed has none. Null: no check." }),
+    fillLimit: z.union([z.object({ trades: z.int(), seconds: z.int() }), z.literal(UNLIMITED)]).openapi({
+      description: "At most so many of its accepts trade, in so many seconds from the first.",
+      example: UNLIMITED,
+    }),
     suspended: z.boolean(),
     exposure: amounts.openapi({ description: "The notional of its booked trades, by currency." }),
     reserved: amounts.openapi({ description: "What its live quotes with `reserve` hold, by currency." }),
@@ -45,11 +49,13 @@ export type Counterparty = z.output<typeof CounterpartySchema>;
 
 export interface CounterpartyChanges extends Partial<Pick<Counterparty, "version" | "name" | "suspended">> {
   creditLimits?: Counterparty["creditLimits"] | typeof UNLIMITED;
+  fillLimit?: Counterparty["fillLimit"] | null;
 }
 
 export type StoredCounterparty = z.output<typeof StoredCounterpartySchema>;
 
-const STORED = sql`id, revision as version, name, credit_limits as "creditLimits", suspended, exposure`;
+const STORED = sql`id, revision as version, name, credit_limits as "creditLimits",
+  coalesce(fill_limit, ${raw(`'"${UNLIMITED}"'`)}) as "fillLimit", suspended, exposure`;
 
 const COLUMNS = sql`${STORED},
   (select coalesce(jsonb_object_agg(part, amount::text), '{}')
@@ -84,14 +90,15 @@ export async function listCounterparties(db: Queryable, { after, limit }: PageQu
 
 /** Creates or changes a counterparty. What is left out keeps its value. */
 export async function putCounterparty(tx: Transaction, id: string, changes: CounterpartyChanges, actor: string | null) {
-  const { version, name = null, suspended = null, creditLimits } = changes;
+  const { version, name = null, suspended = null, creditLimits, fillLimit } = changes;
   const create = sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing returning id`;
   const isNew = name !== null && !version && (await tx.query(create)).length > 0;
   await tx.run(lockCounterparties([id]));
-  const limits = creditLimits === UNLIMITED ? null : creditLimits ? JSON.stringify(creditLimits) : sql`credit_limits`;
+  const set = (column: string, limit: object | typeof UNLIMITED | null | undefined) =>
+    sql`${raw(column)} = ${limit === UNLIMITED ? null : limit ? JSON.stringify(limit) : raw(column)}`;
   const updated = await tx.query(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
-      credit_limits = ${limits}, revision = revision + 1
+      ${set("credit_limits", creditLimits)}, ${set("fill_limit", fillLimit)}, revision = revision + 1
     where id = ${id} and revision = ${version ?? sql`revision`} returning id`);
   const counterparty = await findCounterparty(tx, id);
   if (version !== undefined && updated.length === 0 && (counterparty || version > 0)) {
@@ -102,10 +109,8 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
     const message = `is required for a new counterparty: send its limits, such as {"USD": "250000"}, or "${UNLIMITED}"`;
     throw invalid({ path: "creditLimits", message });
   }
-  if (creditLimits === null && counterparty.creditLimits !== null) {
-    const message = `is null, which could mean two things: leave it out to keep the limits, or send "${UNLIMITED}" to remove them`;
-    throw invalid({ path: "creditLimits", message });
-  }
+  if (creditLimits === null && counterparty.creditLimits !== null) throw ambiguousNull("creditLimits");
+  if (fillLimit === null && counterparty.fillLimit !== UNLIMITED) throw ambiguousNull("fillLimit");
   const data = JSON.stringify(counterparty);
   tx.write(
     ...appendEvents(await tx.run(NOW), [

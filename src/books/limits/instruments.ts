@@ -8,7 +8,7 @@ import { join, raw, type Sql, sql, where } from "../../platform/postgres/sql.ts"
 import { firstRow, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
-import { UNLIMITED } from "../../platform/schema/fields.ts";
+import { ambiguousNull, UNLIMITED } from "../../platform/schema/fields.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import { appendEvents } from "../events/append.ts";
@@ -52,6 +52,8 @@ export const unusedInstrument = (symbol: string): Instrument => ({
   minPrice: null,
   maxPrice: null,
   maxQuantity: null,
+  quantityStep: null,
+  priceStep: null,
 });
 
 export async function findInstrument(db: Queryable, symbol: string): Promise<Instrument | undefined> {
@@ -87,13 +89,12 @@ export async function putInstrument(tx: Transaction, symbol: string, changes: In
     set("min_price", changes.minPrice),
     set("max_price", changes.maxPrice),
     set("max_quantity", changes.maxQuantity),
+    set("quantity_step", changes.quantityStep),
+    set("price_step", changes.priceStep),
   ]);
   const instrument = await change(tx, symbol, assignments, actor);
   const { positionLimit, minPrice, maxPrice } = instrument;
-  if (changes.positionLimit === null && positionLimit !== null) {
-    const message = `is null, which could mean two things: leave it out to keep the limit, or send "${UNLIMITED}" to remove it`;
-    throw invalid({ path: "positionLimit", message });
-  }
+  if (changes.positionLimit === null && positionLimit !== null) throw ambiguousNull("positionLimit");
   if (minPrice && maxPrice && Big(minPrice).gt(maxPrice)) {
     throw invalid({ path: "minPrice", message: `would be ${minPrice}, which is above maxPrice, ${maxPrice}` });
   }

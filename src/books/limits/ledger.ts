@@ -8,6 +8,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Deal } from "../quotes/scope.ts";
 import type { PreTradeFacts, Usage } from "./check.ts";
+import type { FillRow } from "./fill-limit.ts";
 import { type Limit, type Line, type Move, Reservations, type Reserving, sumReservations } from "./reservations.ts";
 
 /** What a deal adds to a counterparty's exposure and to the desk's position. */
@@ -24,8 +25,7 @@ export function footprintOf(terms: Terms, notional = notionalOf(terms)): Delta {
 
 type Amounts = Record<string, Decimal>;
 
-interface CreditRow {
-  id: string;
+interface CreditRow extends FillRow {
   suspended: boolean;
   creditLimits: Amounts | null;
   exposure: Amounts;
@@ -46,7 +46,8 @@ export const lockCounterparties = (ids: string[]) =>
   lockRows<CreditRow>(
     COUNTERPARTIES,
     ids,
-    sql`id, suspended, credit_limits as "creditLimits", exposure, reserved_at_most as "reservedAtMost"`,
+    sql`id, suspended, credit_limits as "creditLimits", exposure, reserved_at_most as "reservedAtMost",
+      fill_limit as "fillLimit", fill_window as "fillWindow"`,
   );
 
 /** Lock these after the counterparties. */

@@ -68,10 +68,10 @@ export async function createInstrument(tx: Transaction, symbol: string, path?: s
 export async function refuseLookalikeFilter(
   db: Queryable,
   readerId: string | null,
-  symbol?: string,
+  symbols: string | string[] | undefined,
   path = "instrument",
 ) {
-  const other = symbol && (await db.run(findLookalikes([symbol], readerId))).get(symbol);
+  const [other] = symbols ? (await db.run(findLookalikes([symbols].flat(), readerId))).values() : [];
   if (other) throw invalid({ path, message: `names no instrument, and looks like ${other}` });
 }
 

@@ -15,9 +15,10 @@ export const GROUPS: Lockable = { name: "quote_groups", key: "id", keyType: "uui
 
 export const lockGroups = (ids: Rows["keys"]) => lockRows(GROUPS, ids);
 
-/** SQL for the groups of these quotes, with a null for each that has none. */
+/** SQL for the groups of these quotes, with a null for each that has none. A desk that makes no groups reads no quote. */
 export const groupsOf = (quoteIds: string[]) =>
-  sql`array(select group_id from quotes where id = any(${array("uuid", quoteIds)}) and exists (select from quote_groups))`;
+  sql`array(select group_id from quotes where id = any(${array("uuid", quoteIds)})
+    and (exists (select from quote_groups) or exists (select from prices)))`;
 
 /**
  * SQL for a live quote's group, and otherwise null, just as its index has it. Given a plainer condition, a plan that was

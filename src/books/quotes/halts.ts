@@ -11,7 +11,7 @@ import type { EventType } from "../events/event.ts";
 import { beginMassCancel } from "./mass-cancel.ts";
 import type { Deal, Scope } from "./scope.ts";
 import { nameOfScope, scopesOver, scopeTable } from "./scope.ts";
-import type { Closure } from "./withdrawn.ts";
+import type { Arrival } from "./withdraw.ts";
 
 // A halt is a mass cancel that stays: until it is lifted, nothing in its scope is issued, ordered or matched.
 
@@ -67,7 +67,7 @@ export function listHalts(db: Queryable, counterpartyId: string | null, { after,
 }
 
 /** Gives the halt, and its mass cancel, which may yet have to be finished. */
-export async function startHalt(tx: Transaction, scope: Scope, reason: string | null, arrival: Closure) {
+export async function startHalt(tx: Transaction, scope: Scope, reason: string | null, arrival: Arrival) {
   const { serial: massCancel, finished, acceptedFirst, now } = await beginMassCancel(tx, scope, arrival);
   const id = idAt(now);
   const halt: Halt = { id, ...scope, reason, createdAt: now, liftedAt: null, cancelled: 0, acceptedFirst };

@@ -3,6 +3,7 @@ import { groupBy } from "../../platform/collections.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents } from "../events/append.ts";
+import { refuseCrossed } from "./crossed.ts";
 import { insertGroup, lockGroups, MAX_GROUP } from "./groups.ts";
 import { Issuer } from "./issuer.ts";
 import { asQuote, isLive, type NewQuote, type Quote } from "./quote.ts";
@@ -25,7 +26,7 @@ export async function issueQuotes(
   { exclusive = false, unlessQuoted, pathOf = () => "" }: Options = {},
 ): Promise<Quote[]> {
   const newGroup = exclusive ? groupFor(tx, quotes) : null;
-  const wanted = quotes.map((quote) => ({ ...quote, groupId: quote.requestId ?? newGroup }));
+  const wanted = quotes.map((quote) => ({ ...quote, groupId: quote.requestId ?? newGroup, asOf: null }));
   const earlier = await lockEarlierAnswers(tx, quotes);
   if (unlessQuoted) refuseIfQuoted(earlier);
   const issuer = await Issuer.open(
@@ -34,8 +35,9 @@ export async function issueQuotes(
     earlier,
   );
   const drafts = wanted.map((quote, i) => issuer.draft(quote, issuer.now, pathOf(i)));
+  refuseCrossed(drafts);
   for (const [i, quote] of drafts.entries()) {
-    issuer.check([quote], [], pathOf(i));
+    issuer.check([quote], [], () => pathOf(i));
     issuer.add(quote, actor);
   }
   refuseLargeGroups([...earlier.filter(isLive), ...drafts]);

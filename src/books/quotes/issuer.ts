@@ -28,8 +28,8 @@ import { insertQuotes } from "./store.ts";
 import type { MassCancels } from "./withdrawn.ts";
 import { MASS_CANCELS } from "./withdrawn.ts";
 
-/** A quote that is asked for, and the group that it is to be in. */
-export type Wanted = NewQuote & Pick<Quote, "groupId">;
+/** A quote that is asked for, with the group that it is to be in, and the tick that asks for it. */
+export type Wanted = NewQuote & Pick<Quote, "groupId" | "asOf">;
 
 /** Quotes that are issued together, and the locked ones that end in the same step and hand on what they reserve. */
 export interface Step {
@@ -49,7 +49,7 @@ interface Known {
   stuck: Line[];
 }
 
-/** Drafts, checks and stores new quotes, for an issue and for a replace. */
+/** Drafts, checks and stores new quotes, for an issue, a replace and a tick. */
 export class Issuer {
   readonly #nextId: () => string;
   readonly #issued: Quote[] = [];
@@ -69,7 +69,7 @@ export class Issuer {
     const rises = steps
       .flatMap((step, i) =>
         reservations.movesFor(
-          step.wanted.map((quote) => ({ ...quote, id: `${i}` })),
+          step.wanted.flatMap((quote) => (quote.reserve ? { ...quote, id: `${i}` } : [])),
           step.ending,
         ),
       )
@@ -130,7 +130,7 @@ export class Issuer {
 
   /** The quote that this would make. It refuses one that is not valid as of the given time. */
   draft(wanted: Wanted, asOf: Instant, path = ""): Quote {
-    const { owners, lookalikes, requests } = this.known;
+    const { owners, lookalikes, requests, bounds } = this.known;
     const { counterpartyId, instrument, quantity, minQuantity, requestId } = wanted;
     if (!owners.has(counterpartyId)) throw invalid({ path: `${path}counterpartyId`, message: "names no counterparty" });
     refuseLookalike(lookalikes, instrument, `${path}instrument`);
@@ -153,18 +153,19 @@ export class Issuer {
       tradeId: null,
       replacedBy: null,
       declineReason: null,
+      quantityStep: bounds.get(instrument)?.quantityStep ?? null,
     });
   }
 
   /** Refuses quotes that may not be issued now, after those that were added before, in place of those `ending`. */
-  check(quotes: Quote[], ending: Quote[], path = ""): void {
+  check(quotes: Quote[], ending: Quote[], pathOf: (quote: Quote) => string = () => ""): void {
     const { isHalted, owners, bounds, requests, ledger, stuck } = this.known;
     const first = assertDefined(quotes[0]);
     const counterparty = owners.get(first.counterpartyId);
     const refuseFor = (facts: PreTradeFacts) => refuseIf(preTradeCheck(facts), first, { counterparty });
     for (const quote of quotes) {
       if (quote.requestId) refuseIfEnded(asOf(assertDefined(requests.get(quote.requestId)), this.now));
-      refuseOutOfBounds(bounds, quote, path);
+      refuseOutOfBounds(bounds, quote, pathOf(quote));
     }
     refuseFor({ halted: isHalted(first), suspended: counterparty?.suspended });
     for (const move of ledger.reservations.movesFor(quotes, ending)) {

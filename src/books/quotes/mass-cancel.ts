@@ -11,7 +11,7 @@ import { isLive } from "./quote.ts";
 import type { Scope } from "./scope.ts";
 import type { LockedQuote } from "./store.ts";
 import { liveIn, lockFreeQuotes, lockQuotes } from "./store.ts";
-import { type FirstAccepts, withdrawLocked } from "./withdraw.ts";
+import { type Arrival, type FirstAccepts, withdrawLocked } from "./withdraw.ts";
 import type { Closure } from "./withdrawn.ts";
 
 // A mass cancel first commits its stamp and scope, and from then on no later accept of a covered quote trades. Then it
@@ -46,7 +46,7 @@ const unreached = (scope: Scope, stamp: number, serial?: number) =>
   sql`${liveIn(scope)} and coalesce(closed_stamp > ${stamp}, true) ${serial ? sql`and generation < ${serial}` : empty}`;
 
 /** Stops trading in a scope, in one round trip. It also gives the time. */
-export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, actor }: Closure) {
+export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, actor, receivedAt }: Arrival) {
   const { counterpartyId, instrument } = scope;
   const [counterparties, , , row, now] = await Promise.all([
     tx.run(findCounterparties(counterpartyId ? [counterpartyId] : [])),
@@ -54,8 +54,9 @@ export async function beginMassCancel(tx: Transaction, scope: Scope, { stamp, ac
     tx.query(SHUT_GATE),
     tx.run(
       firstRow<Row>(sql`
-      insert into mass_cancels (stamp, counterparty_id, instrument, actor, finished, accepted_first)
-      select ${stamp}, ${counterpartyId}, ${instrument}, ${actor}, not exists (select from quotes where ${unreached(scope, stamp)}),
+      insert into mass_cancels (stamp, counterparty_id, instrument, actor, received_at, finished, accepted_first)
+      select ${stamp}, ${counterpartyId}, ${instrument}, ${actor}, coalesce(${receivedAt}::timestamptz, clock_timestamp()),
+        not exists (select from quotes where ${unreached(scope, stamp)}),
         count(*) filter (where ${liveIn(scope)}) from quotes where ended_at is null and closed_stamp <= ${stamp}
       returning ${COLUMNS}`),
     ),

@@ -41,6 +41,8 @@ export const QuoteSchema = z
       .openapi({ description: "The least that an accept may take. Null: all." }),
     reserve: z.boolean().openapi({ description: "Whether it holds its credit and position while it is live." }),
     declineReason: z.string().nullable(),
+    quantityStep: shape.decimal("1").nullable().openapi({ description: "A part must be a multiple of this." }),
+    asOf: shape.time.nullable().openapi({ description: "Of the tick that issued it, if it is a side of a price." }),
     token: z.string().optional().openapi({ description: "What an accept sends. Not shown to ops, or in a 409." }),
   })
   .openapi("Quote");

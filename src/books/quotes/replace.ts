@@ -5,6 +5,7 @@ import { found, invalid, orRefusal, Refusal } from "../../platform/refusal.ts";
 import { withChanges } from "../../platform/schema/fields.ts";
 import type { Instant } from "../../platform/time.ts";
 import { refuseIf } from "../limits/check.ts";
+import { findCrossed } from "./crossed.ts";
 import { groupsOf, lockGroups } from "./groups.ts";
 import type { Step } from "./issuer.ts";
 import { Issuer, type Wanted } from "./issuer.ts";
@@ -40,11 +41,11 @@ export async function replaceQuotes(
   const items = replaces.map(({ id, changes }) => {
     const old = quotes.get(id);
     if (!old) return undefined;
-    return {
-      old,
-      wanted: changes instanceof Refusal ? changes : withChanges<Wanted>({ ...old, ttlSeconds: null }, changes),
-    };
+    return { old, wanted: wantedAfter(old, changes) };
   });
+  const crossed = findCrossed(
+    items.flatMap((item) => (item && isLive(item.old) && !(item.wanted instanceof Refusal) ? item.wanted : [])),
+  );
   // A replace that will issue nothing reserves nothing, and so waits for no counterparty's row.
   const steps = items.flatMap((item): Step[] => {
     if (!item || item.wanted instanceof Refusal) return [];
@@ -66,6 +67,7 @@ export async function replaceQuotes(
     const successor = issuer.draft(wanted, asOf);
     // By the time that a worker carries a replace out for its edge, the new price may be stale.
     if (arrival.lateSince) throw new Refusal("wrong_state", "It was carried out late, so it only cancelled the quote.");
+    if (crossed.has(wanted)) throw crossed.get(wanted);
     issuer.check([successor], [old]);
     return successor;
   }
@@ -85,6 +87,12 @@ export async function replaceQuotes(
   const results = items.map((item) => orRefusal(() => replace(found(item, "quote"))));
   tx.write(...issuer.writes(), ...withdrawing.writes(issuer.events));
   return results;
+}
+
+function wantedAfter(old: Quote, changes: Replace["changes"]): Wanted | Refusal {
+  if (changes instanceof Refusal) return changes;
+  if (!old.asOf) return withChanges<Wanted>({ ...old, ttlSeconds: null }, changes);
+  return new Refusal("wrong_state", "This quote is a side of a price, which only POST /v1/prices can move.");
 }
 
 function refuseIfExpired({ expiresAt, ttlSeconds }: Wanted, now: Instant): void {

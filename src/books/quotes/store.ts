@@ -1,5 +1,5 @@
 import { firstIdAt } from "../../platform/ids.ts";
-import type { Lockable } from "../../platform/postgres/lock.ts";
+import type { Lockable, Rows } from "../../platform/postgres/lock.ts";
 import { lockRows } from "../../platform/postgres/lock.ts";
 import { array, columnsFor, empty, indexed, insert, join, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
@@ -12,7 +12,7 @@ import type { Scope } from "./scope.ts";
 import type { Closable } from "./withdrawn.ts";
 
 /** `closing` is not stored: it is what an open quote is once it is past its expiry, or has been withdrawn too late. */
-const IS_CLOSING = sql`(expires_at <= clock_timestamp() or closed_stamp is not null)`;
+export const IS_CLOSING = sql`(expires_at <= clock_timestamp() or closed_stamp is not null)`;
 
 const CLOSABLE = { generation: "generation", closedStamp: "closed_stamp::float8", closedBy: "closed_by" };
 
@@ -40,6 +40,8 @@ const FIELDS: Record<keyof Quote, string> = {
   minQuantity: "min_quantity",
   reserve: "reserve",
   declineReason: "decline_reason",
+  quantityStep: "quantity_step",
+  asOf: "as_of",
 };
 
 const COLUMNS = columnsFor<Quote>(FIELDS);
@@ -62,6 +64,8 @@ export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes
   request_id: ["uuid", (quote) => quote.requestId],
   min_quantity: ["numeric", (quote) => quote.minQuantity],
   reserve: ["boolean", (quote) => String(quote.reserve)],
+  quantity_step: ["numeric", (quote) => quote.quantityStep],
+  as_of: ["timestamptz", (quote) => quote.asOf],
 });
 
 /** In the order of their ids, which is the order in which they were issued. */
@@ -75,7 +79,7 @@ export const QUOTES: Lockable = { name: "quotes", key: "id", keyType: "uuid", no
 const LOCKED = columnsFor<LockedQuote>({ ...FIELDS, ...CLOSABLE });
 
 /** With an owner, only those that are its own: it must not be able to hold up another's. */
-export const lockQuotes = (ids: string[], owner: string | null = null) =>
+export const lockQuotes = (ids: Rows["keys"], owner: string | null = null) =>
   lockRows<LockedQuote>(QUOTES, ids, LOCKED, sql`counterparty_id = coalesce(${owner}, counterparty_id)`);
 
 /** These quotes, and the live quotes of their groups. Lock the groups first. */
@@ -103,11 +107,12 @@ export const findOwnSiblings = ({ id, groupId, counterpartyId }: Quote) =>
 export interface QuoteToDecide
   extends Terms,
     Closable,
-    Pick<Quote, "id" | "reference" | "groupId" | "requestId" | "minQuantity" | "reserve"> {
+    Pick<Quote, "id" | "reference" | "groupId" | "requestId" | "minQuantity" | "quantityStep" | "reserve"> {
   status: Exclude<Quote["status"], "closing">;
   groupTaken: boolean;
   expiresAt: number;
   finalAt: number;
+  asOf: number | null;
 }
 
 const millisecondsOf = (column: string) => `round(date_part('epoch', ${column}) * 1000)`;
@@ -125,11 +130,13 @@ const TO_DECIDE = columnsFor<QuoteToDecide>({
   groupId: "group_id",
   requestId: "request_id",
   minQuantity: "min_quantity",
+  quantityStep: "quantity_step",
   reserve: "reserve",
   groupTaken: "group_taken",
   ...CLOSABLE,
   expiresAt: millisecondsOf("expires_at"),
   finalAt: millisecondsOf("final_at"),
+  asOf: millisecondsOf("as_of"),
 });
 
 /** These quotes, and the live quotes of their groups. Lock the groups first. */

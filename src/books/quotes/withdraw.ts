@@ -18,6 +18,8 @@ export type FirstAccepts = (tx: Transaction, quoteIds: string[]) => Promise<Map<
 /** When a withdrawal arrived, and from whom. */
 export interface Arrival extends Closure {
   actor: string;
+  /** Null if it has no stamp from Redis. */
+  receivedAt: Instant | null;
   /** Set where the edge that took it could not finish it, to the time as of which it is judged. */
   lateSince: Instant | null;
   firstAccepts: FirstAccepts;

@@ -20,14 +20,24 @@ import type { AnyInput } from "../command.ts";
 import type { Claim } from "../idempotency.ts";
 import type { CommandResult } from "../run.ts";
 import { runOnce } from "../run.ts";
+import { LatePrices } from "./late-prices.ts";
 import { cancelQuote, cancelRequest, declineQuote, declineRequest } from "./named.ts";
 import { replaceQuote, replaceQuotes } from "./replaces.ts";
 import { cancelQuotes, startHalt } from "./scopes.ts";
+import { setPrices } from "./ticks.ts";
 
 const BY_NAME = new Map(
-  [cancelQuote, declineQuote, replaceQuote, replaceQuotes, declineRequest, cancelRequest, cancelQuotes, startHalt].map(
-    (command) => [command.name, command],
-  ),
+  [
+    cancelQuote,
+    declineQuote,
+    replaceQuote,
+    replaceQuotes,
+    declineRequest,
+    cancelRequest,
+    cancelQuotes,
+    startHalt,
+    setPrices,
+  ].map((command) => [command.name, command]),
 );
 
 /** As it is recorded, so that any process can run it under the same key. */
@@ -51,7 +61,11 @@ export class Withdrawals {
   readonly finishHaltsAndMassCancels = () => this.#catchUp([null]);
   readonly #catchUp = batched<null, never>(() => this.#finishDueScopes());
 
-  constructor(private readonly needs: Needs) {}
+  readonly latePrices: LatePrices;
+
+  constructor(private readonly needs: Needs) {
+    this.latePrices = new LatePrices(needs);
+  }
 
   /** With no stamp, Redis is out of reach: the withdrawal yields to saved accepts, and precedes all others. */
   async run(tx: Transaction, request: WithdrawalRequest, stamped: Stamped | undefined): Promise<CommandResult> {
@@ -67,6 +81,7 @@ export class Withdrawals {
     const arrival: Arrival = {
       stamp: stamped?.stamp ?? (await tx.run(STAMP_AFTER_SAVED)),
       actor,
+      receivedAt: stamped ? instant(stamped.receivedAt) : null,
       lateSince: stamped?.late ? instant(stamped.receivedAt) : null,
       firstAccepts: this.firstAccepts(stamped),
     };
@@ -84,6 +99,7 @@ export class Withdrawals {
       const record = await records.read<WithdrawalRequest>(id);
       if (!record) return;
       if (isNewer(record)) return await records.noteFailure(id, LEFT_TO_NEWER);
+      if (record.cover.tick) return await records.abandon(record);
       const { request } = record;
       const run = (tx: Transaction) => this.run(tx, request, { ...record, late: true });
       const result = await lockedRows
@@ -102,7 +118,7 @@ export class Withdrawals {
 
   async #finishDueScopes(): Promise<never[]> {
     // Without Redis nothing is known of them. A record that cannot be applied is the workers' to report.
-    for (const id of await this.needs.records.dueOfScopes().catch(() => [])) {
+    for (const id of await this.needs.records.due("scopes").catch(() => [])) {
       await this.finish(id).catch((error) => error instanceof Outage && Promise.reject(error));
     }
     return [];

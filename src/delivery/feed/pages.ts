@@ -4,9 +4,10 @@ import { sql, table } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { EVENT_COLUMNS, presentEvent, type StoredEvent, withData } from "./feed.ts";
+import { concerns } from "./instruments.ts";
 import { placesAfter } from "./places.ts";
 
-/** A read with `types` looks at no fewer events than this, so that a small limit does not make it crawl. */
+/** A read with a filter looks at no fewer events than this, so that a small limit does not make it crawl. */
 const MIN_SCAN = 200;
 
 export interface PageRequest {
@@ -16,6 +17,7 @@ export interface PageRequest {
   after: number;
   limit: number;
   types?: EventType[] | undefined;
+  instruments?: string[] | undefined;
 }
 
 export interface FeedPage {
@@ -26,15 +28,18 @@ export interface FeedPage {
   more: boolean;
 }
 
-type Row = StoredEvent & { n: number; position: number };
+type Row = StoredEvent & { n: number; position: number; inInstruments: boolean };
 
-const scanOf = ({ limit, types }: PageRequest) => (types ? Math.max(limit, MIN_SCAN) : limit);
+const scanOf = ({ limit, types, instruments }: PageRequest) =>
+  types || instruments ? Math.max(limit, MIN_SCAN) : limit;
 
 const requestTable = table<[n: number, request: PageRequest]>("request", {
   n: ["int", ([n]) => String(n)],
   counterparty_id: ["text", ([, request]) => request.counterpartyId],
   after: ["bigint", ([, request]) => String(request.after)],
   scan: ["int", ([, request]) => String(scanOf(request))],
+  // No symbol has a line break.
+  instruments: ["text", ([, request]) => request.instruments?.join("\n") ?? null],
 });
 
 /** Reads a page for each request, with the same few queries however many there are. */
@@ -45,7 +50,9 @@ export async function readPages(postgres: Postgres, signer: Signer, requests: Pa
   };
   const places = placesAfter(sql`request.counterparty_id`, sql`request.after`, sql`request.scan`);
   const rows = await db.query<Row>(sql`
-    select request.n, position::float8, ${EVENT_COLUMNS}
+    select request.n, position::float8, ${EVENT_COLUMNS},
+      case when request.instruments is null then true
+        else ${concerns(sql`string_to_array(request.instruments, chr(10))`)} end as "inInstruments"
     from ${requestTable([...requests.entries()])}, lateral ${places} page join events on events.id = event_id
     order by page.position`);
 
@@ -63,7 +70,7 @@ export async function readPages(postgres: Postgres, signer: Signer, requests: Pa
 
 function cut(request: PageRequest, scanned: Row[]) {
   const { types, limit, after } = request;
-  const matches = types ? scanned.filter(({ type }) => types.includes(type)) : scanned;
+  const matches = scanned.filter(({ type, inInstruments }) => inInstruments && (types?.includes(type) ?? true));
   const kept = matches.slice(0, limit);
   const overflows = matches.length > limit;
   return {

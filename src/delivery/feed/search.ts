@@ -1,11 +1,12 @@
 import { EVERYONE } from "../../books/events/append.ts";
 import { eventsAbout } from "../../books/events/subject.ts";
 import { firstIdAt } from "../../platform/ids.ts";
-import { equals, indexed, type Sql, sql, where } from "../../platform/postgres/sql.ts";
+import { array, equals, indexed, type Sql, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Instant } from "../../platform/time.ts";
 import { EVENT_COLUMNS, type StoredEvent, withData } from "./feed.ts";
+import { concerns } from "./instruments.ts";
 import { placesAfter } from "./places.ts";
 
 // The audit trail: the same events as in the feed, filtered, and in the order of their times.
@@ -15,6 +16,7 @@ const FEW = 2000;
 
 export interface EventFilter extends PageQuery {
   types?: string[] | undefined;
+  instrument?: string[] | undefined;
   subjectId?: string | undefined;
   actor?: string | undefined;
   from?: Instant | undefined;
@@ -23,7 +25,7 @@ export interface EventFilter extends PageQuery {
 
 /** `readerId` is a counterparty, or null for the desk and ops. It gives up to one more than the limit. */
 export async function searchEvents(db: Queryable, readerId: string | null, filter: EventFilter) {
-  const { types, subjectId, actor, from, to, after, limit } = filter;
+  const { types, instrument, subjectId, actor, from, to, after, limit } = filter;
   const { direction, beyond } = indexed({}, filter.order);
   const events = await db.query<StoredEvent>(sql`
     select ${EVENT_COLUMNS} from ${subjectId ? await eventsAbout(db, subjectId) : sql`events`}
@@ -31,6 +33,7 @@ export async function searchEvents(db: Queryable, readerId: string | null, filte
       ...(readerId === null ? [] : await visibleTo(db, readerId, filter)),
       equals("actor", actor),
       types && sql`type = any(${types})`,
+      instrument && concerns(array("text", instrument)),
       from && sql`id >= ${firstIdAt(from)}`,
       to && sql`id < ${firstIdAt(to)}`,
       after && sql`id ${beyond} ${after}`,

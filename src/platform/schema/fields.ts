@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { parseDecimal } from "../decimal.ts";
 import { UUID } from "../ids.ts";
+import { invalid, type Refusal } from "../refusal.ts";
 import { instant } from "../time.ts";
 
 // What requests are made of. Each field gives one clean value for all the ways of writing it.
@@ -115,6 +116,12 @@ export const UNLIMITED = "unlimited";
 export function limitOr<Schema extends z.ZodType>(schema: Schema) {
   const hint = `must be a limit, or "${UNLIMITED}"`;
   return z.union([schema, word([UNLIMITED])], { error: hint }).nullish();
+}
+
+/** For a null in place of a limit that is there. */
+export function ambiguousNull(path: string): Refusal {
+  const message = `is null, which could mean two things: leave it out to keep the limit, or send "${UNLIMITED}" to remove it`;
+  return invalid({ path, message });
 }
 
 const TIME_MESSAGE = "must be an RFC 3339 time with an offset, such as 2030-01-31T09:30:00Z";

@@ -5,9 +5,11 @@ import { optional, time, wholeNumber } from "./fields.ts";
 const MAX_DAYS = 90;
 const MAX_SECONDS = MAX_DAYS * 86_400;
 
+export const ttlSeconds = wholeNumber(1, MAX_SECONDS);
+
 /** The two ways to say when a quote or an order expires. */
 export const lifetime = {
-  ttlSeconds: optional(wholeNumber(1, MAX_SECONDS)).openapi({ description: "Or give `expiresAt`.", example: 30 }),
+  ttlSeconds: optional(ttlSeconds).openapi({ description: "Or give `expiresAt`.", example: 30 }),
   expiresAt: optional(time).openapi({ description: `At most ${MAX_DAYS} days ahead.` }),
 };
 

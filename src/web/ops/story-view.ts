@@ -17,6 +17,7 @@ const REASONS: Record<Reason, string> = {
   group_taken: "another quote of its group had traded",
   terms_mismatch: "it stated a quantity, price or side that the quote does not allow",
   counterparty_suspended: "the counterparty was suspended",
+  fill_limit: "the counterparty had reached its fill limit",
   credit_limit: "it would have exceeded the credit limit",
   position_limit: "it would have exceeded the position limit",
 };

@@ -36,6 +36,7 @@ const TAGS = {
   Accepts: "A counterparty takes a quote, and learns the outcome.",
   Quotes: "Prices that the desk stands behind until they expire.",
   Requests: "A counterparty asks for a price, and the desk answers with quotes.",
+  Prices: "What the desk offers one counterparty in one instrument: set by name, and moved in one step.",
   Halts: "A stop to all quoting and matching, for everyone or for a counterparty or an instrument.",
   Trades: "What accepts and matched orders book. Only the desk changes one.",
   Settlements: "Who owes what, and settling many trades at once.",

@@ -149,6 +149,8 @@ function wordsFor(reason: Reason, desk: string): { title: string; why?: string }
       return refused("Your account is suspended.");
     case "credit_limit":
       return refused("This trade would take you over your credit limit.");
+    case "fill_limit":
+      return refused("You have made too many trades in a short time. Wait a moment for a new price.");
     case "position_limit":
       return refused(`This trade is more than ${desk} can take on just now.`);
   }

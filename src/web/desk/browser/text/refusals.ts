@@ -112,6 +112,7 @@ export const REJECTIONS: Record<Reason, string> = {
   group_taken: "another quote of its group traded first",
   terms_mismatch: "it named other terms than the quote's",
   counterparty_suspended: "the counterparty is suspended",
+  fill_limit: "the counterparty had reached its fill limit",
   credit_limit: "the counterparty did not have enough free credit",
   position_limit: "it would have taken the desk's position past its limit",
 };

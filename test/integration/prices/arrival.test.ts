@@ -1,0 +1,98 @@
+// A tick is a withdrawal: between it and an accept, the one that arrived first wins.
+import { afterAll, afterEach, expect, test } from "vitest";
+import { ok } from "../../support/caller.ts";
+import { deployForFile, expectCleanBooks, outcomeOf, quoteNow, times, verdict } from "../../support/helpers.ts";
+import { startProxy } from "../../support/proxy.ts";
+import { nextAsOf, pricesOf, secondsAgo, short, statusesOf, tickerOf, twoWay } from "./support.ts";
+
+const app = await deployForFile({ workers: 0 });
+const toPostgres = await startProxy(app.databaseUrl);
+const frail = await app.startEdge({ DATABASE_URL: toPostgres.url });
+afterEach(() => Promise.all([app.killWorkers(), toPostgres.heal()]));
+afterAll(() => expectCleanBooks(app).finally(() => toPostgres.close()));
+const { desk } = app;
+const { post, tick, tickAll } = tickerOf(app);
+
+const send = async (owner, quote) => expect(await verdict(owner.accept(quote, { wait: 0 }))).toBe("202");
+const pending = async () => (await ok(desk.get("/v1/withdrawals?limit=1000"))).data;
+
+test("an accept that came before a tick trades and keeps its reservation, and the new sides are issued", async () => {
+  const [rich, poor] = [await app.counterparty(), await app.counterparty({ creditLimits: { USD: "200" } })];
+  const both = () => tickAll([rich, poor].map((owner) => twoWay(owner, 10, { reserve: true })));
+  const old = await both();
+  await Promise.all([send(rich, old[0].offer), send(poor, old[1].offer)]);
+  expect(await both()).toMatchObject([
+    { status: "set", acceptedFirst: true, offer: { status: "open" } },
+    { code: "credit_limit", acceptedFirst: true },
+  ]);
+  expect(await statusesOf(app, old[0])).toEqual(["cancelled", "closing"]);
+  expect(await tick(twoWay(rich))).toMatchObject({ status: "set", acceptedFirst: false });
+  await app.startWorker();
+  expect(await outcomeOf(rich.accept(old[0].offer))).toBe("accepted");
+  expect(await outcomeOf(poor.accept(old[1].offer))).toBe("accepted");
+  expect(await pricesOf(rich)).toHaveLength(1);
+});
+
+test("with the pricer and every worker dead, an accept after one life is expired", async () => {
+  const owner = await app.counterparty();
+  const { offer } = await tick(twoWay(owner), { asOf: secondsAgo(58), ttlSeconds: 60 });
+  await expect.poll(async () => (await quoteNow(app, offer)).status).toBe("closing");
+  expect(await pricesOf(owner)).toEqual([]);
+  await send(owner, offer);
+  await app.startWorker();
+  expect(await outcomeOf(owner.accept(offer))).toBe("expired");
+});
+
+test("10,000 ticks in an outage leave a record for each price and room for a halt, and later accepts lose", async () => {
+  const [early, late, halted] = [await app.counterparty(), await app.counterparty(), await app.counterparty()];
+  const symbols = Array.from({ length: 25 }, (_, i) => `OUT${i}`);
+  const all = [early, late].flatMap((owner) => symbols.map((instrument) => twoWay(owner, 10, { instrument })));
+  const old = await tickAll(all, { asOf: secondsAgo(1) });
+  await send(early, old[0].offer);
+  toPostgres.cut();
+  const lose = async (asOf) => (await post(all, { asOf, edge: frail })).body;
+  expect(await lose(nextAsOf())).toMatchObject({ status: 503, recorded: true });
+  await send(late, old[25].offer);
+  const asOfs = Array.from({ length: 200 }, nextAsOf);
+  for (let round = 0; round < 10; round++) {
+    const answers = await times(20, (i) => lose(asOfs[20 * round + i]));
+    expect(answers.filter(({ recorded }) => !recorded)).toEqual([]);
+  }
+  expect((await desk.post("/v1/halts", { counterpartyId: halted.id }, { edge: frail })).body.recorded).toBe(true);
+  const records = await pending();
+  expect(records.map(({ operation }) => operation)).toEqual([...Array(50).fill("setPrices"), "startHalt"]);
+  expect(records[0].prices).toHaveLength(1);
+
+  await app.startWorker();
+  expect(await outcomeOf(early.accept(old[0].offer))).toBe("accepted");
+  expect(await outcomeOf(late.accept(old[25].offer))).toBe("cancelled");
+  await expect.poll(pending).toEqual([]);
+  expect([await pricesOf(early), await pricesOf(late)]).toEqual([[], []]);
+  expect(short(await tick(all[1], { asOf: asOfs.at(-2) }))).toBe("superseded");
+  expect((await tick(all[1], { asOf: asOfs.at(-1) })).detail).toMatch(/only pulled/);
+  expect(short(await tick(all[1]))).toBe("set");
+});
+
+test("the first tick after an outage finds its price pulled, with no worker to do it", async () => {
+  const owner = await app.counterparty();
+  const old = await tick(twoWay(owner));
+  toPostgres.cut();
+  expect((await post([twoWay(owner, 20)], { edge: frail })).body.recorded).toBe(true);
+  await send(owner, old.offer);
+  expect(await tick(twoWay(owner, 30))).toMatchObject({ status: "set", acceptedFirst: false });
+  expect(await statusesOf(app, old)).toEqual(["cancelled", "cancelled"]);
+  expect(await pending()).toEqual([]);
+});
+
+test("a tick whose edge dies with it is finished by a worker, as of its arrival", async () => {
+  const owner = await app.counterparty();
+  const old = await tick(twoWay(owner));
+  toPostgres.freeze();
+  const lost = post([twoWay(owner, 20)], { edge: frail }).catch(() => {});
+  await expect.poll(pending).toHaveLength(1);
+  await Promise.all([frail.kill(), lost]);
+  await send(owner, old.offer);
+  await app.startWorker();
+  expect(await outcomeOf(owner.accept(old.offer))).toBe("cancelled");
+  await expect.poll(pending).toEqual([]);
+});
