@@ -67,9 +67,9 @@ test("ticks that come twice and out of order, over two edges, leave the latest a
     }),
   );
   const open = "(select distinct as_of from quotes where status = 'open' and counterparty_id = $1) ticks";
-  for (let done = false; !done; done = await Promise.race([answers.then(() => true), false])) {
-    expect(await app.count(open, owners[0].id)).toBeLessThanOrEqual(1);
-  }
+  let done = false;
+  answers.finally(() => (done = true)).catch(() => {});
+  while (!done) expect(await app.count(open, owners[0].id)).toBeLessThanOrEqual(1);
   expect(new Set((await answers).flat().map(short))).toEqual(new Set(["set", "superseded"]));
   for (const owner of owners) {
     expect(await pricesOf(owner)).toMatchObject([{ asOf: ticks.at(-1).asOf, offer: { price: "30" } }]);
