@@ -16,7 +16,7 @@ export function workAccepts({
   const { inbox, log } = parts;
   const decider = new Decider(parts);
   const notices = new Subscription(redisUrl, `${prefix}:arrivals`, () => decider.wake());
-  // It logs a failure itself, and tries again.
+  // The subscription logs a failure itself, and retries.
   const subscribed = notices.start("arrivals", log).catch(() => {});
 
   async function run(job: Job) {
@@ -24,7 +24,7 @@ export function workAccepts({
     const parsed = AcceptJob.safeParse(job.data);
     if (!parsed.success) throw new UnrecoverableError(`This job is malformed. ${z.prettifyError(parsed.error)}`);
     const [{ quoteId = "", counterpartyId = "" } = {}] = parsed.data.accepts;
-    // The job of a stuck accept has it tried at once, and fails for as long as it stays undecided.
+    // Running a stuck accept's job retries that accept at once. The job fails while the accept stays undecided.
     if (job.name === STUCK) await inbox.postpone([{ quoteId, counterpartyId, delayMs: 0, reason: "" }]);
     await decider.nextPass();
     const reason = job.name === STUCK && (await inbox.whyPostponed(quoteId));

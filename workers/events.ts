@@ -22,7 +22,7 @@ interface Needs {
 /** Moves committed events into the feed, and listens for those that other processes move there. */
 export function workEvents({ postgres, redisUrl, keyspace, restMs, log, onAdvances }: Needs): Running {
   const subscription = feedSubscription(redisUrl, keyspace.prefix, onAdvances);
-  // It logs a failure itself, and tries again.
+  // The subscription logs a failure itself, and retries.
   const started = subscription.start("events", log).catch(() => {});
   const sequencer = startSequencer({ postgres, keyspace, restMs, gapMs: GAP_MS, log, onAdvances });
   return { close: () => started.then(() => closeAll([sequencer, subscription])) };

@@ -17,7 +17,7 @@ interface Needs {
 
 /** Puts accepts that were saved in Postgres back into the inbox, if Redis has lost them. */
 export function workRecovery({ postgres, inbox, restMs, log }: Needs): Running {
-  // It goes round all of them, so that some that stay undecided hide no others.
+  // The cursor cycles through all saved accepts, so that those which stay undecided hide no later ones.
   let after: ArrivalCursor | undefined;
   return every(restMs, "recovering saved accepts", log, async () => {
     const saved = await postgres.run(listSaved({ after, ageMs: restMs, limit: BOUNDS.batch }));

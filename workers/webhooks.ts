@@ -15,9 +15,9 @@ import { type Keyspace, workerOptions } from "../src/platform/redis.ts";
 import type { Signer } from "../src/platform/signer.ts";
 import { within } from "../src/platform/time.ts";
 
-/** The bound that matters is each webhook's. This one is high so that hanging receivers cannot take every place. */
+/** Each webhook has its own bound. The total is high, so that hanging receivers cannot take every slot. */
 const CONCURRENCY = 10_000;
-/** One each to dispatch, to take and to record. They are its own, so that accepts never wait for one. */
+/** One connection each to dispatch, take and record, in a separate pool so that no other loop waits for webhooks. */
 const CONNECTIONS = 3;
 const PRUNE_REST_MS = 60_000;
 /** How long attempts that are under way get to finish when the worker stops. */
@@ -68,7 +68,7 @@ export function workWebhooks({
       noteUnlessOutage("a webhook job failed", error);
       throw error;
     });
-    // A failed attempt is no failed job: Postgres has its next one. Only giving up calls for a person.
+    // A failed attempt does not fail the job, since Postgres schedules the retry. Only giving up needs a person.
     if (!report?.givenUp) return report ?? "Postgres was unavailable. Another job will take these deliveries up.";
     throw new UnrecoverableError(
       `Gave up ${report.givenUp} after three days (${report.errors.join("; ")}). ` +

@@ -33,7 +33,7 @@ class Findings {
   }
 }
 
-/** Runs the checks that an edge runs as it starts, and says whether one would start. It changes nothing. */
+/** Runs the checks that an edge runs as it starts, and says whether an edge would start. Nothing is changed. */
 export async function doctor(env: Env): Promise<boolean> {
   const findings = new Findings();
   const settings = await examineSettings(env, findings);
@@ -45,7 +45,7 @@ export async function doctor(env: Env): Promise<boolean> {
   return !findings.hasErrors;
 }
 
-/** Gives those that are valid. Each is read alone, so that one bad setting hides no other. */
+/** Gives the valid settings. Each is read alone, so that one bad setting hides no other. */
 async function examineSettings(env: Env, findings: Findings): Promise<Partial<EdgeSettings>> {
   const settings: Partial<EdgeSettings> = {};
   for (const [name, schema] of Object.entries({ ...WorkerSettings.shape, ...EdgeSettings.shape })) {

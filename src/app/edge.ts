@@ -87,15 +87,15 @@ export async function startEdge(
   const { FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
   const monitor = new Monitor({ alarmUrl, postgres, keyspace, inbox, acceptQueue, timings, log });
 
-  const news = new FeedWatcher(postgres, shutdown.signal, timings.feedRestMs, log);
-  const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, news.hear);
+  const feedWatcher = new FeedWatcher(postgres, shutdown.signal, timings.feedRestMs, log);
+  const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, feedWatcher.hear);
   const sequencer = startSequencer({
     postgres,
     keyspace,
     restMs: timings.feedRestMs,
     gapMs: PRICE_GAP_MS,
     log,
-    onAdvances: news.hear,
+    onAdvances: feedWatcher.hear,
   });
 
   const publicUrl = (): string => settings.PUBLIC_URL ?? server.url;
@@ -129,8 +129,8 @@ export async function startEdge(
     inbox,
     records,
     exports: new Exports(pools.exports, api, log),
-    news,
-    awaited: new AwaitedRequests(postgres, news, shutdown.signal),
+    feedWatcher,
+    awaited: new AwaitedRequests(postgres, feedWatcher, shutdown.signal),
     acceptQueue,
     webhookQueue,
     relays,
@@ -147,7 +147,7 @@ export async function startEdge(
   siteRoutes(api, parts);
 
   async function release() {
-    await closeAll([monitor, webhookQueue, relays, results, keyring, measuring, sequencer, advances, news]);
+    await closeAll([monitor, webhookQueue, relays, results, keyring, measuring, sequencer, advances, feedWatcher]);
     await closeAll([...Object.values(pools), stores]);
   }
   const server = await results

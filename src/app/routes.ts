@@ -58,7 +58,7 @@ export interface RouteParts {
   inbox: Inbox;
   records: WithdrawalRecords;
   exports: Exports;
-  news: FeedWatcher;
+  feedWatcher: FeedWatcher;
   awaited: AwaitedRequests;
   acceptQueue: AcceptQueue;
   webhookQueue: WebhookQueue;
@@ -75,7 +75,7 @@ export interface RouteParts {
 /** The routes that the OpenAPI document describes. Declaring them uses none of the parts. */
 export function apiRoutes(api: Api, parts: RouteParts): void {
   const { postgres, signer, cursorKey, intake, inbox, records, relays, monitor, publicUrl, stopping } = parts;
-  const { cipher, exports, news, log } = parts;
+  const { cipher, exports, feedWatcher, log } = parts;
   acceptRoutes(api, { postgres, inbox, intake, exports });
   issueRoutes(api);
   withdrawalRoutes(api, { records });
@@ -91,7 +91,7 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   counterpartyRoutes(api, { postgres });
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
-  feedRoutes(api, { postgres, signer, cursorKey, exports, news, stopping, log });
+  feedRoutes(api, { postgres, signer, cursorKey, exports, news: feedWatcher, stopping, log });
   relayRoutes(api, { postgres, publicUrl });
   relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
   webhookRoutes(api, { postgres, cursorKey });

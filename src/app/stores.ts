@@ -94,7 +94,7 @@ async function inspectDatabase(url: string) {
   }
 }
 
-/** It writes nothing, so a supervisor that keeps restarting a process adds no session to those that wait. */
+/** Writes nothing, so a process that keeps being restarted adds no session to those waiting for a standby. */
 export async function checkCanCommit(db: Queryable): Promise<void> {
   const readOnly = await db.query(sql`select where current_setting('transaction_read_only')::boolean`);
   if (readOnly.length > 0) throw new SetupError("Postgres is read-only. Point DATABASE_URL at the primary.");
@@ -115,7 +115,7 @@ export async function readDeployment(db: Queryable) {
   return { ...deployment, prefix: `{firmquote-${encodeURIComponent(database)}-${deployment.id.slice(0, 8)}}` };
 }
 
-/** Gives its answer to INFO, and to CLUSTER INFO if it is in cluster mode. */
+/** Gives Redis's answer to INFO, and in cluster mode to CLUSTER INFO. */
 export async function connectRedis(redis: Redis): Promise<string> {
   try {
     await connectToPrimary(redis);
@@ -175,7 +175,7 @@ function cannotCheckBooks(error: unknown): never {
   );
 }
 
-/** A process with a wrong secret would refuse every token, so each must share one with the process before it. */
+/** A process with a wrong secret would refuse every token, so each process must share a secret with the last. */
 export async function joinDeployment(postgres: Queryable, signer: Signer): Promise<void> {
   const ours = signer.fingerprints();
   const joined = await postgres.query(sql`

@@ -9,7 +9,7 @@ const REWRITE = `
 
 /**
  * KEYS: a counterparty's stuck accepts by time of arrival, and its queue, in which those had been moved to the back.
- * Both were in plain milliseconds. It gives how many it has scored anew.
+ * Both were in plain milliseconds. Returns 0 once no score is left to convert.
  */
 const RESCORE = `
   local members = redis.call('ZRANGE', KEYS[2], '-inf', '1e14', 'BYSCORE', 'LIMIT', 0, 1000, 'WITHSCORES')

@@ -26,7 +26,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   const { REDIS_URL: redisUrl, HOST: host, WORKER_PORT: port } = settings;
   const metrics = new DecisionMetrics();
 
-  // First, since it is the one that can fail: its port may be taken.
+  // The probe server starts first, since only it can fail: its port may be taken.
   const probes =
     port === undefined
       ? []

@@ -1,10 +1,10 @@
 import { v4 } from "uuid";
 import { Connection } from "./connection.ts";
-import { Decisions, ORDERS } from "./decisions.ts";
 import { download } from "./download.ts";
 import { asJson, itemsAsJson, withQuery } from "./encode.ts";
 import { streamEvents } from "./event-stream.ts";
 import { Journal } from "./journal.ts";
+import { ORDERS, Outbox } from "./outbox.ts";
 import type { AcceptResult, Resumed } from "./results.ts";
 import type { Retry, RetryOptions } from "./retry.ts";
 import type { Adopt } from "./skip.ts";
@@ -35,7 +35,7 @@ const MAX_TTL_SECONDS = 90 * 86_400;
 export interface FirmquoteOptions {
   url: string;
   key: string;
-  /** With one, `resume` can finish what a crash or a closed tab cut short. */
+  /** With a store, `resume` can finish what a crash or a closed tab cut short. */
   store?: Store | undefined;
   /** Hears of each attempt that brought no final answer. */
   onRetry?: ((retry: Retry) => void) | undefined;
@@ -55,15 +55,15 @@ export interface OrderDraft {
   submit(options?: CallOptions): Promise<Order>;
 }
 
-/** The calls that are more than one route, and what the rest are made of. */
+/** The methods that span several routes, and the helpers that the single-route methods are built on. */
 export class BaseClient {
   readonly #connection: Connection;
-  readonly #decisions: Decisions;
+  readonly #outbox: Outbox;
   readonly #onRetry: FirmquoteOptions["onRetry"];
 
   constructor({ url, key, store, onRetry }: FirmquoteOptions) {
     this.#connection = new Connection(url, key);
-    this.#decisions = new Decisions(this.#connection, new Journal(key, store));
+    this.#outbox = new Outbox(this.#connection, new Journal(key, store));
     this.#onRetry = onRetry;
   }
 
@@ -78,7 +78,7 @@ export class BaseClient {
   /** Any number of accepts, sent as batches. The results are in the same order. */
   async acceptBatch(accepts: (string | Accept)[], options: CallOptions = {}): Promise<AcceptResult[]> {
     const requests = accepts.map((accept) => (typeof accept === "string" ? { token: accept } : { ...accept }));
-    return this.#decisions.accept(requests, this.#retryOptions(options));
+    return this.#outbox.accept(requests, this.#retryOptions(options));
   }
 
   /** Makes an order, and sends nothing. Call it once, when the decision is made. */
@@ -89,7 +89,7 @@ export class BaseClient {
     return {
       idempotencyKey: change.idempotencyKey,
       terms,
-      submit: (options = {}) => this.#decisions.change(change, this.#retryOptions(options), true),
+      submit: (options = {}) => this.#outbox.change(change, this.#retryOptions(options), true),
     };
   }
 
@@ -100,7 +100,7 @@ export class BaseClient {
 
   /** Finishes what the store holds for this API key, except changes that are superseded or old. */
   resume(options: ResumeOptions = {}): Promise<Resumed> {
-    return this.#decisions.resume(this.#retryOptions(options), options.adopt);
+    return this.#outbox.resume(this.#retryOptions(options), options.adopt);
   }
 
   /** Every event, oldest first. Starting again from an event's `cursor` skips none, and may repeat some. */
@@ -157,12 +157,12 @@ export class BaseClient {
     waitSeconds = 0,
   ) {
     const change = { ...changeOf(method, path, body, options), ...(waitSeconds > 0 && { waitSeconds }) };
-    return this.#decisions.change<Answer>(change, this.#retryOptions(options), true);
+    return this.#outbox.change<Answer>(change, this.#retryOptions(options), true);
   }
 
   /** For a change whose request or answer holds a secret. It is retried like any other, and never saved. */
   protected async secretChange<Answer>(method: Change["method"], path: string, body: object, options?: ChangeOptions) {
-    return this.#decisions.change<Answer>(changeOf(method, path, body, options), this.#retryOptions(options), false);
+    return this.#outbox.change<Answer>(changeOf(method, path, body, options), this.#retryOptions(options), false);
   }
 
   /**

@@ -103,7 +103,7 @@ export class Connection {
           ...(waitSeconds > 0 && { prefer: `wait=${waitSeconds}` }),
         },
         body: json,
-        // Following one can turn a POST into a GET, whose answer would pass for a success.
+        // Following a redirect can turn a POST into a GET, whose answer would pass for a success.
         redirect: "manual",
         // A browser's cache holds a GET back while another for the same URL is unanswered.
         cache: "no-store",

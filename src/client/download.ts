@@ -8,7 +8,7 @@ const SILENCE_MS = 30_000;
 const LINE_FEED = 10;
 
 /**
- * Gives an export in pieces. It retries until one begins, for `startMs` if there is no signal. After that it cannot:
+ * Gives an export in pieces. Retries until data comes, for `startMs` if there is no signal. After that it cannot:
  * a second export would be of another moment.
  */
 export async function* download(

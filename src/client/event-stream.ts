@@ -27,7 +27,7 @@ export async function* streamEvents(
       for (let message = await stream.next(); !(message instanceof Again); message = await stream.next()) {
         if (!message.id) continue;
         after = message.id;
-        // Events have no name. A message that has one only moves the cursor on.
+        // Events have no name. A named message only moves the cursor on.
         if (!message.event) yield { ...JSON.parse(message.data), cursor: after };
       }
     } finally {

@@ -103,7 +103,7 @@ export class Firmquote extends BaseClient {
   async liftHalt(id: string, options?: ChangeOptions) {
     return this.change<Api.Halt>("POST", path`/v1/halts/${id}/lift`, {}, options);
   }
-  /** Those in force. */
+  /** The halts in force. */
   listHalts(paging?: Paging, options?: CallOptions) {
     return this.list<Api.Halt>("/v1/halts", paging, options);
   }
@@ -255,7 +255,7 @@ export class Firmquote extends BaseClient {
   listWithdrawals(options?: CallOptions) {
     return this.list<Api.PendingWithdrawal>("/v1/withdrawals", { status: "pending" }, options);
   }
-  /** Those that are raised now. */
+  /** The alarms that are raised now. */
   async listAlarms(options?: CallOptions) {
     return (await this.read<AnswerOf<"listAlarms">>("/v1/alarms", options)).data;
   }

@@ -10,7 +10,7 @@ const OWNERS = "0c9a1d52-6f0b-4a57-9b57-3f1f6f2b8e41";
 /** Keeps each decision from before it is first sent until it is settled. */
 export class Journal {
   readonly owner: string;
-  /** Ids are made from this and the decision: a repeat here is the same intent, and one in another tab is not. */
+  /** Part of every intent's id: a repeat in this client is the same intent, and a repeat in another tab is not. */
   readonly #run = v4();
   /** The attempts that this client has made for each unsettled intent. */
   readonly #attempts = new Map<string, number>();

@@ -2,7 +2,7 @@ import type { OutcomeUnknownError, RefusedError } from "./errors.ts";
 import type { Change, Intent } from "./store.ts";
 import type { Accept, Order, Outcome } from "./types.ts";
 
-// Where one call settles many things, each has a result of its own, so that one that goes wrong spoils no other.
+// Each item of a batch has its own result, so that a failed item spoils no other.
 
 export type Unanswered<Request> =
   | { status: "refused"; request: Request; error: RefusedError }

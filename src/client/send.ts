@@ -36,7 +36,7 @@ function isBlind({ code, problem }: RefusedError): boolean {
   return problem.missing === "route" || code === "unauthorized" || code === "forbidden";
 }
 
-/** At most one batch. Each round sends only those that have no final answer yet. */
+/** At most one batch. Each round sends only the accepts that have no final answer yet. */
 export async function sendAccepts(
   connection: Connection,
   accepts: Accept[],

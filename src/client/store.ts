@@ -17,7 +17,7 @@ export type Intent<D = Decision> = D & {
   owner: string;
   /** In milliseconds since 1970. */
   savedAt: number;
-  /** Set on a PUT once a later one was made to the same path. */
+  /** Set on a PUT once a later PUT was made to the same path. */
   superseded?: true;
 };
 

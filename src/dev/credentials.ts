@@ -21,7 +21,7 @@ export async function readCredentials(dir: string): Promise<Credentials> {
   }
 }
 
-/** The secret is on disk before any database has seen it, since one that has will take no other. */
+/** The secret is saved before the database sees it, since the database then refuses every other secret. */
 export async function openCredentials(dir: string): Promise<Credentials> {
   if (!existsSync(join(dir, FILE))) {
     await writeCredentials(dir, { secret: randomBytes(32).toString("hex"), desk: "", ops: "", counterparty: "" });

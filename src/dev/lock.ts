@@ -58,7 +58,7 @@ export async function lockOrFind(dir: string): Promise<Lock | RunningDev> {
   throw new SetupError(`Another firmquote command is using ${dir}. Wait for it to end, then try again.`);
 }
 
-/** The command line tells a process from a later one that was given its pid. */
+/** Pids are reused, so the command line identifies the process too. */
 function claimName(pid: number): string {
   return `${pid}-${createHash("sha256").update(commandLineOf(pid)).digest("hex").slice(0, 16)}`;
 }

@@ -9,7 +9,7 @@ import { ProcessTree } from "./processes.ts";
 
 /** Long enough to replay a large log after a crash, on a busy machine. */
 const START_DEADLINE_MS = 120_000;
-/** Both stores recover from a kill, so one that will not stop by then gets one. */
+/** Both stores recover from a kill, so a server that has not stopped by then is killed. */
 const STOP_DEADLINE_MS = 20_000;
 
 /** A private Postgres or Redis, on a loopback port and behind a password. */

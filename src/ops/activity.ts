@@ -17,7 +17,7 @@ const MINUTES_KEPT = "38 days";
 
 const tickOf = (time: Instant) => instant(Math.floor(Date.parse(time) / 1000 / TICK_SECONDS) * TICK_SECONDS * 1000);
 
-/** Takes one step for the pass that is due, and says whether there was one. Any number of workers may call it. */
+/** Takes one step of the pass that is due, and says whether any was due. Safe in several workers at once. */
 export function rollUpActivity(postgres: Postgres): Promise<boolean> {
   return postgres.transaction(async (tx) => {
     const [pass] = await tx.query<{ name: string; doneUntil: Instant; dueUntil: Instant }>(sql`

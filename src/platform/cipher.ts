@@ -36,7 +36,7 @@ export class Cipher {
     return MARK + copies.join(",");
   }
 
-  /** Gives null if none of our secrets opens it. A value that was stored in the clear is given as it is. */
+  /** Gives null if none of our secrets decrypts the value. A plaintext value is returned unchanged. */
   decrypt(stored: string, owner: string): string | null {
     if (!stored.startsWith(MARK)) return stored;
     for (const [keyId, bytes] of copiesIn(stored)) {

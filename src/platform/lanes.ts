@@ -4,7 +4,7 @@ export type Turn = <T>(work: () => T | Promise<T>) => Promise<T>;
 export interface LaneLimits {
   /** How many seats all running work may fill. */
   seats: number;
-  /** How many of those one lane may fill. By default, all. */
+  /** How many seats one lane may fill. By default, all. */
   seatsOf?(lane: string): number;
   /** For how long a lane may not fill its seats again after work that took this long. Other lanes may. */
   restAfter?(lane: string, workMs: number): number;

@@ -5,7 +5,7 @@ import { infoField, redisOutage } from "./redis.ts";
 
 const MEASURE_MS = 100;
 
-/** The share of `maxmemory` that is in use. It is 0 where Redis has no limit, or does not tell it. */
+/** The share of `maxmemory` that is in use. 0 if Redis has no limit, or hides it. */
 export async function readMemoryShare(redis: Redis): Promise<number> {
   const info = await redis.info("memory").catch(redisOutage);
   const limit = Number(infoField(info, "maxmemory"));

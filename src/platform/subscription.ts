@@ -20,7 +20,7 @@ export class Subscription implements Running {
     this.#subscriber.on("message", (_, message: string) => onMessage(message));
   }
 
-  /** Throws an `Outage` if Redis cannot be reached now. Either way it goes on trying until it is closed. */
+  /** Throws an `Outage` if Redis cannot be reached now. Either way, the subscription retries until it is closed. */
   async start(name: string, log: Log): Promise<void> {
     const subscribe = () => this.#subscriber.subscribe(this.channel).catch(redisOutage);
     try {

@@ -57,13 +57,13 @@ export class WitnessStore {
     if (at) await this.redis.zadd(this.#restoresKey, "GT", Date.parse(at), "last").catch(redisOutage);
   }
 
-  /** Sends them at once and does not wait. If it fails, the next `save` makes up for it. */
+  /** Sends the witnesses without waiting for Redis. After a failure, the next `save` sends them again. */
   note(ours: Witness[]): void {
     gatherWrites(this.redis);
     this.redis.hset(this.#key, this.#processId, ours.join()).catch(() => {});
   }
 
-  /** Stores them in place of the entries that they stand for. That clears away those of dead processes. */
+  /** Stores the witnesses, and deletes the entries that they supersede, which include those of dead processes. */
   async save(ours: Witness[], superseded: Entries): Promise<void> {
     const entries = Object.entries(superseded).flat();
     await this.redis.saveWitnesses(this.#key, this.#processId, ours.join(), entries).catch(redisOutage);

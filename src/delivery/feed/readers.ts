@@ -6,32 +6,32 @@ import { assertDefined } from "../../platform/errors.ts";
 import type { Turn } from "../../platform/lanes.ts";
 import type { FeedPage, PageRequest } from "./pages.ts";
 
-/** How many different pages one party may have in the read that all share. Its others take turns in its lane. */
+/** How many distinct pages one party may have in the shared read. Its further pages queue in its lane. */
 const SHARED_PAGES = 8;
 
 /** One long poll's or stream's way through the feed. */
 export interface Follower {
-  /** The page after the last. At the end of the feed it waits for news, and gives an empty page if none comes in time. */
+  /** The next page. At the end of the feed it waits for an event, and gives an empty page if none comes in time. */
   next(ms: number, signal: AbortSignal): Promise<FeedPage>;
 }
 
 /**
- * Reads the feed for all of an edge's long polls and streams. Those that news has woken share one read. Those that are
- * behind take turns in their own lanes, so a reader with a long way to go delays nobody else's prices. Readers that ask
- * for the same page get the same object.
+ * Reads the feed for all of an edge's long polls and streams. Readers woken by a new event share one read. Readers
+ * that are behind take turns in their own lanes, and so delay nobody else's prices. Readers that ask for the same page
+ * get the same object.
  */
 export class FeedReaders {
-  /** Only reads that have not begun: one that has may be too early for an event that its joiner has heard of. */
+  /** A reader may join only a read that has not begun. A running read may miss the event that woke that reader. */
   readonly #queued = new Map<string, Promise<FeedPage>>();
-  readonly #readNews = batched((requests: PageRequest[]) => this.#readDistinct(requests));
+  readonly #readShared = batched((requests: PageRequest[]) => this.#readDistinct(requests));
 
   constructor(
     private readonly readPages: (requests: PageRequest[]) => Promise<FeedPage[]>,
-    private readonly news: FeedWatcher,
+    private readonly feedWatcher: FeedWatcher,
   ) {}
 
   follow(start: PageRequest, turn: Turn): Follower {
-    const watch = this.news.watch(start.counterpartyId);
+    const watch = this.feedWatcher.watch(start.counterpartyId);
     let { after } = start;
     let behind = true;
     return {
@@ -40,8 +40,8 @@ export class FeedReaders {
         const request = { ...start, after };
         const reading = behind
           ? this.#catchUp(request, turn)
-          : this.#readNews([request]).then(([page]) => page ?? this.#catchUp(request, turn));
-        // Should the read fail, the next call must not wait for news that has come already.
+          : this.#readShared([request]).then(([page]) => page ?? this.#catchUp(request, turn));
+        // Should the read fail, the next call must not wait for a wake-up that has come already.
         behind = true;
         const page = assertDefined(await reading);
         [after, behind] = [page.next, page.more];

@@ -85,7 +85,7 @@ function record(replies: (DeliveryAttempt & Reply)[]) {
       where (delivery.webhook_id, delivery.position, attempts) = (reply.webhook_id, reply.position, number)
         and stage = 'sending'
       returning delivery.webhook_id, delivery.position, status, reply.response_status, asked
-    ), news as (
+    ), by_webhook as (
       select webhook_id, bool_or(status = 'delivered') as works, count(*) as count, max(asked) as asked,
         bool_or(response_status = 410) as gone
       from recorded group by webhook_id
@@ -100,7 +100,7 @@ function record(replies: (DeliveryAttempt & Reply)[]) {
             then now() + make_interval(secs => ${DOWN_REST_SECONDS}) end
         ),
         disabled_at = coalesce(disabled_at, case when gone or (not works and failing_since <= ${longAgo}) then now() end)
-      from news where id = webhook_id
+      from by_webhook where id = webhook_id
     )
     select webhook_id as "webhookId", position from recorded where status = 'failed'`;
 }

@@ -7,7 +7,7 @@ import { ACTIVE, unread } from "./unread.ts";
 
 // The first half of a delivery: events in the feed become rows, and rows that are due are claimed for jobs.
 
-/** These two keep one transaction small. */
+/** These two limits keep a transaction small. */
 export const WEBHOOKS_PER_RUN = 50;
 const EVENTS_PER_RUN = 500;
 /** A job that has not started by then counts as lost, and its deliveries go to another. */
@@ -61,7 +61,7 @@ export function claimJobs(postgres: Postgres, webhookIds: string[]): Promise<(We
   });
 }
 
-/** Rows are made only as those that are due run out, so a slow receiver's backlog stays in the feed. */
+/** Delivery rows are made only as the due rows run out, so a slow receiver's backlog stays in the feed. */
 function fanOut(webhookIds: string[]) {
   return sql`
     with seen as (

@@ -13,7 +13,7 @@ export const DeliveriesQuery = object({
   ...paging(z.string().regex(/^(\d{1,18}|[0-9a-f]{32})$/)),
 });
 
-/** A cursor is a place in the feed. A counterparty's is encrypted, as in the feed, and it cannot send a plain one. */
+/** A cursor is a feed position. A counterparty gets it encrypted, as in the feed, and may not send a plain position. */
 export async function deliveriesPage(
   db: Queryable,
   webhookId: string,

@@ -25,14 +25,14 @@ export class Dispatcher implements Running {
   #accepts = 0;
   readonly #counterpartyIds = new Set<string>();
   readonly #webhookIds = new Set<string>();
-  /** When the next look is to be at every webhook, and not only at those that wake-ups have named. */
+  /** When to scan all webhooks next, and not only the webhooks that wake-ups have named. */
   #fullLookAt = 0;
 
   constructor(
     private readonly postgres: Postgres,
     private readonly queue: WebhookQueue,
     log: Log,
-    /** Between two looks at every webhook. Those find retries that have come due, and events whose wake-up was lost. */
+    /** Between two scans of all webhooks. A scan finds due retries, and events whose wake-up was lost. */
     private readonly restMs = TIMINGS.feedRestMs,
   ) {
     this.#loop = every(restMs, "dispatching webhooks", log, () => this.#look());

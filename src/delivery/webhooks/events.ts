@@ -9,7 +9,7 @@ export const WebhookSummarySchema = z
   .omit({ url: true })
   .openapi("WebhookSummary", { description: "A webhook with only the origin of its URL: a path can be a secret." });
 
-/** One that may reach private addresses is the desk's own, whoever's events it is sent. */
+/** A webhook that may reach private addresses belongs to the desk, whoever's events it gets. */
 export function recordWebhookEvent(
   tx: Transaction,
   type: Extract<EventType, `webhook.${string}`>,

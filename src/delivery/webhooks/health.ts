@@ -10,7 +10,7 @@ const MAX_COUNTED = 10_000;
 export interface WebhookHealth {
   /** The age of the oldest event that an active webhook is still to get. An unsequenced one counts for every webhook. */
   lagSeconds: number;
-  /** How many of those are sequenced, up to 10,000 a webhook. Events still in the feed count whatever their type. */
+  /** Undelivered sequenced events, up to 10,000 a webhook. Events still in the feed count whatever their type. */
   outstanding: number;
   /** Webhooks that are disabled or whose last attempt failed. `url` has no credentials and no query. */
   failing: { id: string; url: string; since: Instant; disabled: boolean }[];

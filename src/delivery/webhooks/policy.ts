@@ -1,7 +1,7 @@
 const MINUTE = 60;
 const HOUR = 60 * MINUTE;
 
-/** For one webhook, over all workers. It is all that a slow receiver can tie up. */
+/** For one webhook, over all workers. A slow receiver can tie up no more attempts than this. */
 export const MAX_IN_FLIGHT = 32;
 /** A delivery is given up after failing for this long, and a webhook with no success for this long is disabled. */
 export const GIVE_UP_SECONDS = 72 * HOUR;

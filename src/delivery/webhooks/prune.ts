@@ -31,7 +31,7 @@ export async function pruneDeliveries(db: Queryable): Promise<boolean> {
 const ownedBy = (webhooks: Sql) => sql`webhook_id = any(array(select id from ${webhooks}))`;
 
 /**
- * Those of these places of quotes' events that a webhook is still to get, or that a retry would send it. A disabled
+ * Of these feed positions of quotes' events, those that a webhook is still to get, or would get on a retry. A disabled
  * webhook counts, since a retry enables it. It is one statement, so it misses no event on its way from feed to delivery.
  */
 export const owedAmong = (positions: number[]) =>

@@ -9,7 +9,7 @@ import { isPublicAddress, privateReason } from "./address.ts";
 import { retryAfterSeconds } from "./policy.ts";
 import { signatureHeaders } from "./signature.ts";
 
-/** The answer's body is only read to its end, so a longer one is a receiver gone wrong. */
+/** The answer's body is only read to its end, so a longer body means a faulty receiver. */
 const MAX_ANSWER_BYTES = 1024 * 1024;
 const MAX_ERROR_LENGTH = 300;
 /** We close an idle connection before common servers do, so that no attempt meets one that is closing. */
@@ -31,7 +31,7 @@ export interface Reply {
   retryAfterSeconds: number;
 }
 
-/** Makes attempts over HTTP. It follows no redirect. Closing it cuts off those that are under way. */
+/** Makes attempts over HTTP. It follows no redirect, and `close` aborts the attempts under way. */
 export class WebhookSender implements Running {
   readonly #lookups = new Map<string, Promise<LookupAddress[]>>();
   // Pools of their own, so that a connection that skipped the check is never reused by a webhook that needs it.

@@ -48,7 +48,7 @@ export async function replayWebhook(db: Queryable, cipher: Cipher, id: string): 
   return webhook && { ...webhook, secret: webhook.secret && cipher.decrypt(webhook.secret, webhook.id) };
 }
 
-/** A counterparty knows of those that are sent its events, unless they may reach the desk's private addresses. */
+/** A counterparty sees the webhooks that get its events, unless they may reach the desk's private addresses. */
 const knownTo = (readerId: string | null) =>
   readerId === null ? sql`true` : sql`counterparty_id = ${readerId} and not allow_private`;
 
@@ -59,7 +59,7 @@ export async function findWebhook(db: Queryable, id: string, readerId: string | 
   return webhook;
 }
 
-/** It finds one that is deleted too. */
+/** Finds a deleted webhook too. */
 export async function lockWebhook(tx: Transaction, id: string, readerId: string | null): Promise<Webhook | undefined> {
   const [webhook] = await tx.query<Webhook>(sql`
     select ${COLUMNS} from webhooks where id = ${id} and ${knownTo(readerId)} for no key update`);

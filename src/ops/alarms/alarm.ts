@@ -28,7 +28,7 @@ export const AlarmSchema = z
 
 export type Alarm = z.output<typeof AlarmSchema>;
 
-/** For each alarm: what is wrong, or null if nothing is. One that cannot be judged just now is left out. */
+/** For each alarm: what is wrong, or null if nothing is. An alarm that cannot be judged now is left out. */
 export type Verdicts = Partial<Record<AlarmName, string | null>>;
 
 export const ACTIONS: Record<AlarmName, string> = {

@@ -48,7 +48,7 @@ export class Lease {
   /** Takes or renews the lease, stores the state where it is held, and gives the latest state there is. */
   async exchange(ours: AlarmState, leaseMs = LEASE_MS): Promise<{ role: LeaseRole; journal: AlarmState }> {
     const first = await this.#inPostgres(ours, leaseMs).catch(goWithout);
-    // Of two edges that have one lease each, the one without that of Postgres gives way.
+    // If two edges hold a lease in one store each, the holder of the Postgres lease wins.
     const second = await this.#inRedis(ours, first?.held === false ? 0 : leaseMs).catch(goWithout);
     const copies = [first, second].filter((copy) => copy !== undefined);
     const journal = latest([ours, ...copies.flatMap((copy) => (copy.journal ? JSON.parse(copy.journal) : []))]);

@@ -52,7 +52,7 @@ export class Monitor implements Running {
     ];
   }
 
-  /** Those now raised, as this edge sees them. */
+  /** The alarms now raised, as this edge sees them. */
   get alarms(): Alarm[] {
     return this.#alarms;
   }

@@ -11,7 +11,7 @@ const WEBHOOK_FAILING_MS = 60_000;
 /** Deliveries give way to accepts, so a burst must have time to pass. */
 const WEBHOOK_LAG_SECONDS = 300;
 
-/** How long a fault must last before its alarm rises. The others have their patience built in. */
+/** How long a fault must last before its alarm rises. The other alarms' conditions already include a duration. */
 const holds = ({ alarmHoldMs, noWorkersHoldMs }: Timings): Partial<Record<AlarmName, number>> => ({
   // A process that is the last to leave an old primary finds that it lacks the others' commits.
   books_rewound: Math.min(alarmHoldMs, 2000),

@@ -15,7 +15,7 @@ import { countWorkers } from "../heartbeat.ts";
 export type Offset = [least: number, most: number];
 
 export interface StoreReading {
-  /** Why it cannot take writes, if it cannot. */
+  /** Why the store takes no writes, if it takes none. */
   fault: string | null;
   /** The fault is that it has lost commits. */
   rewound?: boolean;

@@ -24,7 +24,7 @@ export function revise(journal: AlarmState, changes: Partial<AlarmState>, now: I
   return { ...journal, ...changes, revision: Math.max(journal.revision + 1, Date.parse(now)) };
 }
 
-/** The alarms that stand after these verdicts. One with no verdict stays as it was. */
+/** The alarms that stand after these verdicts. An alarm with no verdict stays as it was. */
 export function raisedAfter(before: Alarm[], verdicts: Verdicts, now: Instant): Alarm[] {
   return ALARM_NAMES.flatMap((name) => {
     const [detail, known] = [verdicts[name], before.find((alarm) => alarm.name === name)];

@@ -30,7 +30,7 @@ const DEPLOYMENT = "firmquote_";
 const fieldOf = (prefix: string, name: string, { metricName = name, labels }: MetricValueWithName<string>) =>
   metricName.slice(prefix.length) + JSON.stringify(labels);
 
-/** What one worker decided. It adds that to totals in Redis too, so that scraping an edge is enough. */
+/** What one worker decided. The counts are also added to totals in Redis, so that scraping an edge is enough. */
 export class DecisionMetrics {
   readonly #metrics = declare(WORKER);
   readonly #shared = new Map<string, number>();
@@ -49,15 +49,15 @@ export class DecisionMetrics {
 
   /** Adds what is new since the last time. */
   async share({ redis, prefix }: Keyspace): Promise<void> {
-    const news = (await this.registry.getMetricsAsJSON())
+    const grown = (await this.registry.getMetricsAsJSON())
       .flatMap(({ name, values }) => values.map((series) => [fieldOf(WORKER, name, series), series.value] as const))
       .filter(([field, value]) => value > (this.#shared.get(field) ?? 0));
-    if (news.length === 0) return;
+    if (grown.length === 0) return;
     const adding = redis.multi();
-    for (const [field, value] of news)
+    for (const [field, value] of grown)
       adding.hincrbyfloat(`${prefix}:totals`, field, value - (this.#shared.get(field) ?? 0));
     await adding.exec().catch(redisOutage);
-    for (const [field, value] of news) this.#shared.set(field, value);
+    for (const [field, value] of grown) this.#shared.set(field, value);
   }
 }
 

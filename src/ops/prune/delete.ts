@@ -7,7 +7,7 @@ import { allRows } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Candidate } from "./walk.ts";
 
-export interface Sorted {
+export interface DeleteResult {
   deleted: Candidate[];
   /** A webhook is still to get one of their events. */
   undelivered: Candidate[];
@@ -15,8 +15,8 @@ export interface Sorted {
   busy: Candidate[];
 }
 
-const placesOf = (quotes: Candidate[]) => quotes.flatMap(({ issue, end }) => [issue, end]);
-const positionsOf = (quotes: Candidate[]) => placesOf(quotes).map(({ position }) => position);
+const entriesOf = (quotes: Candidate[]) => quotes.flatMap(({ issue, end }) => [issue, end]);
+const positionsOf = (quotes: Candidate[]) => entriesOf(quotes).map(({ position }) => position);
 const idsOf = (quotes: Candidate[]) => quotes.map(({ id }) => id);
 
 /**
@@ -38,16 +38,16 @@ export async function deleteQuotes(tx: Transaction, candidates: Candidate[], fir
   const decided = new Set(outcomes.map(({ quoteId }) => quoteId));
   const waiting = await firstAccepts(tx, ids);
 
-  const sorted: Sorted = { deleted: [], undelivered: [], busy: [] };
+  const result: DeleteResult = { deleted: [], undelivered: [], busy: [] };
   for (const candidate of candidates) {
     const { id, issue, end } = candidate;
-    if (!locked.has(id) || decided.has(id) || waiting.has(id)) sorted.busy.push(candidate);
-    else if (owed.has(issue.position) || owed.has(end.position)) sorted.undelivered.push(candidate);
-    else sorted.deleted.push(candidate);
+    if (!locked.has(id) || decided.has(id) || waiting.has(id)) result.busy.push(candidate);
+    else if (owed.has(issue.position) || owed.has(end.position)) result.undelivered.push(candidate);
+    else result.deleted.push(candidate);
   }
 
-  const { deleted } = sorted;
-  const eventIds = placesOf(deleted).map(({ eventId }) => eventId);
+  const { deleted } = result;
+  const eventIds = entriesOf(deleted).map(({ eventId }) => eventId);
   const groupIds = deleted.flatMap(({ id }) => locked.get(id)?.groupId ?? []);
   tx.write(
     sql`delete from quotes where id = any(${array("uuid", idsOf(deleted))})`,
@@ -62,5 +62,5 @@ export async function deleteQuotes(tx: Transaction, candidates: Candidate[], fir
         and not exists (select from quotes where group_id = quote_groups.id)
         and not exists (select from requests where requests.id = quote_groups.id)
       for update skip locked))`);
-  return sorted;
+  return result;
 }

@@ -9,13 +9,13 @@ import { sql } from "../../platform/postgres/sql.ts";
 import { firstRow, NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Instant } from "../../platform/time.ts";
-import { deleteQuotes, type Sorted } from "./delete.ts";
+import { type DeleteResult, deleteQuotes } from "./delete.ts";
 import { Walk } from "./walk.ts";
 
-/** It rests this many times as long as it has worked, so it slows down by itself when Postgres is busy. */
+/** Rest this many times as long as the last step took, so that pruning backs off when Postgres is busy. */
 const REST = 1;
 
-export type Tally = Record<keyof Sorted, number>;
+export type Tally = Record<keyof DeleteResult, number>;
 
 /** Deletes the quotes that ended before this time with no accept. It gives the tally so far after each transaction. */
 export async function* prune(postgres: Postgres, firstAccepts: FirstAccepts, before: Instant): AsyncGenerator<Tally> {
@@ -26,12 +26,12 @@ export async function* prune(postgres: Postgres, firstAccepts: FirstAccepts, bef
     const began = performance.now();
     const candidates = await walk.next();
     const { deleted, undelivered, busy } = await postgres.transaction(async (tx) => {
-      const sorted = await deleteQuotes(tx, candidates, firstAccepts);
-      for (const { issue } of [...sorted.undelivered, ...sorted.busy]) walk.leave(issue.position);
+      const result = await deleteQuotes(tx, candidates, firstAccepts);
+      for (const { issue } of [...result.undelivered, ...result.busy]) walk.leave(issue.position);
       tx.write(
-        sql`update prunes set quotes = quotes + ${sorted.deleted.length}, clear_to = ${walk.clearTo} where id = ${id}`,
+        sql`update prunes set quotes = quotes + ${result.deleted.length}, clear_to = ${walk.clearTo} where id = ${id}`,
       );
-      return sorted;
+      return result;
     }, "prepared");
     tally.deleted += deleted.length;
     tally.undelivered += undelivered.length;

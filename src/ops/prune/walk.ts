@@ -5,10 +5,10 @@ import type { Instant } from "../../platform/time.ts";
 // Nothing leads from a quote to its places in the feed, and an index for that would tax every quote. So a prune walks
 // the feed, and pairs each quote's two events: its issue and its end.
 
-/** A page ends half as many quotes as a rule, and those are one transaction. */
+/** Events in a page. A quote has two, so a page's transaction usually deletes half as many quotes. */
 const PAGE = 2000;
 
-export interface Place {
+export interface FeedEntry {
   position: number;
   eventId: string;
 }
@@ -16,11 +16,11 @@ export interface Place {
 /** A quote that ended in time and had no outcome when it was seen. */
 export interface Candidate {
   id: string;
-  issue: Place;
-  end: Place;
+  issue: FeedEntry;
+  end: FeedEntry;
 }
 
-interface Row extends Place {
+interface Row extends FeedEntry {
   occurredAt: Instant;
   /** Null unless the event is a quote's. */
   quoteId: string | null;
@@ -28,13 +28,13 @@ interface Row extends Place {
   due: boolean | null;
 }
 
-/** It holds only the quotes that were live together at the place that it has reached. */
+/** Holds in memory only the quotes that were live at the feed position reached so far. */
 export class Walk {
   done = false;
   #reached: number;
   #firstLeft = Number.POSITIVE_INFINITY;
   /** The issues whose ends are still to come, oldest first. */
-  readonly #issues = new Map<string, Place>();
+  readonly #issues = new Map<string, FeedEntry>();
 
   /** It covers the places after `start`, up to and including `last`. */
   constructor(

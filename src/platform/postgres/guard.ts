@@ -37,7 +37,7 @@ const SERVER_RUN = reading(sql`select server_run() as run`, ([row]: { run: strin
  *
  * Each transaction starts with `check_books`, which demands the witnesses that this process knows and the run of the
  * server that was admitted. Only a probe admits a run: it demands the witnesses of all processes, and commits a write.
- * Once a synchronous standby has confirmed that write, it also has all that the server shows from before a restart.
+ * A synchronous standby that has confirmed that write also has every commit from before the server's restart.
  */
 export class Guard implements ServerGuard, Running {
   readonly #witnesses = new Witnesses(() => this.store.note(this.#witnesses.all));
@@ -154,8 +154,8 @@ export class Guard implements ServerGuard, Running {
 
   /** On a connection of its own, since the process's pools are still refused. */
   async #joinOn(run: string): Promise<void> {
-    const gate = { enter: () => this.#checksFor(run), watch() {}, rewound: undefined };
-    const postgres = new Postgres(this.url, { connections: 1 }, gate);
+    const admitted = { enter: () => this.#checksFor(run), watch() {}, rewound: undefined };
+    const postgres = new Postgres(this.url, { connections: 1 }, admitted);
     await this.join(postgres).finally(() => postgres.close());
     this.#hasJoined = true;
   }

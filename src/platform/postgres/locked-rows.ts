@@ -14,17 +14,17 @@ interface Held {
   /** The transaction that holds it. */
   holder: string;
   since: number;
-  /** Whether it has been held for so long that those who can do without it should. */
+  /** Whether the row has been locked for `WAITS.stuckRowMs`, after which a replace stops waiting for it. */
   stuck: boolean;
-  /** Called when it is let go, and when it becomes stuck. */
+  /** Called when the row is unlocked, and when it becomes stuck. */
   waiters: (() => void)[];
 }
 
 const nameOf = (table: Lockable, key: string) => `${table.name} ${key}`;
 
 /**
- * The rows that this process has found locked for longer than it will wait in Postgres. Whoever needs one waits here
- * instead, and holds no connection and no other row. One loop watches them all.
+ * The rows that this process has found locked for longer than it will wait in Postgres. A transaction that needs such
+ * a row rolls back and waits here, holding no connection and no other row. One loop watches all these rows.
  */
 export class LockedRows {
   readonly #held = new Map<string, Held>();
@@ -44,7 +44,7 @@ export class LockedRows {
     return this.#held.get(nameOf(table, key))?.stuck ?? false;
   }
 
-  /** Finds out which rows a statement timed out on, and watches them. It gives the key of the first. */
+  /** Finds out which rows a statement timed out on, and watches them. Gives the first row's key. */
   async note({ rows, key }: LockTimeout): Promise<string | undefined> {
     if (key !== undefined || !rows) return key;
     const holders = await this.#findHolders(rows);
@@ -94,7 +94,7 @@ export class LockedRows {
     while (!this.isEmpty) {
       await sleep(WAITS.lockWatchMs);
       for (const [table, rows] of groupBy([...this.#held.values()], (row) => row.table)) {
-        // In an outage nothing is known of them, and those who waited meet the outage themselves.
+        // In an outage, treat the rows as free: each waiter retries, and meets the outage itself.
         const holders = await this.#findHolders({ table, keys: rows.map(({ key }) => key) }).catch(() => undefined);
         for (const row of rows) this.#update(row, holders?.get(row.key));
       }

@@ -20,7 +20,7 @@ export interface PostgresOptions {
 }
 
 export interface TransactionOptions {
-  /** The longest wait for one lock. By default it is that for a statement. */
+  /** The longest wait for one lock. By default, the statement timeout. */
   lockWaitMs?: number;
   lockedRows?: LockedRows;
   /** For the guard's own transactions. */
@@ -31,7 +31,7 @@ export interface TransactionOptions {
 export interface ServerGuard {
   /** Gives the checks for a transaction that is about to start, or throws an `Outage` if none may. */
   enter(): GuardSteps;
-  /** From now on, it disconnects this pool from a server that must be left. */
+  /** Registers a pool, which the guard disconnects when its server becomes unfit. */
   watch(pool: Postgres): void;
   readonly rewound: Outage | undefined;
 }

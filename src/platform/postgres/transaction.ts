@@ -62,7 +62,7 @@ export class Transaction implements Queryable {
 
   /** Runs statements in the order given, in one round trip, and gives the result of each. */
   async pipeline<const Steps extends Step[]>(...steps: Steps): Promise<Results<Steps>> {
-    // Before any is sent, so that none runs without the locks of the steps before it.
+    // Checked before any statement is sent, so that none runs without the locks of the steps before it.
     for (const step of steps) if ("read" in step && step.locks) this.lockedRows?.assertFree(step.locks);
     return Promise.all(steps.map((step) => ("read" in step ? this.run(step) : this.query(step)))) as Results<Steps>;
   }

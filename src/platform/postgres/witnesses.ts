@@ -20,7 +20,7 @@ export const PRUNE_WITNESSES = sql`delete from witnesses where written_at < now(
 export class Witnesses {
   /** The latest under each id. */
   readonly #known = new Map<string, Witness>();
-  /** Our own ids that no transaction is using. One whose commit failed never comes back, as its row may be locked. */
+  /** Our ids that no transaction is using. An id whose commit failed is dropped, since its row may still be locked. */
   readonly #free: { id: string; commits: number }[] = [];
 
   /** `onCommit` hears of each commit that changed the books, before its caller does. */

@@ -20,8 +20,8 @@ export const ORDERS = "/v1/orders";
 
 type Result = AcceptResult | ChangeResult;
 
-/** The life of a decision: it is saved, sent until it is settled, and only then forgotten. */
-export class Decisions {
+/** Saves each accept or change as an intent, sends it until its answer is final, and only then deletes it. */
+export class Outbox {
   constructor(
     private readonly connection: Connection,
     private readonly journal: Journal,
