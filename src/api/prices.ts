@@ -7,7 +7,7 @@ import { setPrices, withTokens } from "../commands/withdrawals/ticks.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { counterpartyId, instrument, object, text } from "../platform/schema/fields.ts";
 import { page, paging } from "../platform/schema/paging.ts";
-import { pageOf } from "../platform/schema/shapes.ts";
+import { pageOf, time } from "../platform/schema/shapes.ts";
 import type { Signer } from "../platform/signer.ts";
 import type { Api } from "./http/api.ts";
 import { ProblemSchema } from "./http/problem.ts";
@@ -58,7 +58,12 @@ export function priceRoutes(api: Api, { postgres, signer }: { postgres: Postgres
       "An accept that arrived first wins. After a 503 with `recorded: true`, the prices are pulled as of this call's arrival.",
     method: "post",
     path: "/v1/prices",
-    answers: { 200: z.object({ results: z.array(TickResultSchema) }) },
+    answers: {
+      200: z.object({
+        results: z.array(TickResultSchema),
+        serverTime: time.openapi({ description: "By the clock that judges `asOf`, when the tick was carried out." }),
+      }),
+    },
   });
 
   api.read(

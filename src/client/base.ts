@@ -9,6 +9,7 @@ import type { AcceptResult, Resumed } from "./results.ts";
 import type { Retry, RetryOptions } from "./retry.ts";
 import type { Adopt } from "./skip.ts";
 import type { Change, Store } from "./store.ts";
+import { Ticks } from "./ticks.ts";
 import type {
   Accept,
   AnswerOf,
@@ -18,9 +19,12 @@ import type {
   FirmquoteEvent,
   Lifetime,
   NewOrder,
+  NewPrice,
   Order,
   Outcome,
+  PriceResult,
   StreamOptions,
+  TickOptions,
 } from "./types.ts";
 
 /** A read changes nothing, so unless it has a signal it may give up. */
@@ -59,11 +63,13 @@ export interface OrderDraft {
 export class BaseClient {
   readonly #connection: Connection;
   readonly #outbox: Outbox;
+  readonly #ticks: Ticks;
   readonly #onRetry: FirmquoteOptions["onRetry"];
 
   constructor({ url, key, store, onRetry }: FirmquoteOptions) {
     this.#connection = new Connection(url, key);
     this.#outbox = new Outbox(this.#connection, new Journal(key, store));
+    this.#ticks = new Ticks(this.#connection);
     this.#onRetry = onRetry;
   }
 
@@ -93,6 +99,14 @@ export class BaseClient {
     };
   }
 
+  /**
+   * One tick, of any number of prices. The results are in the same order, and an item that is refused pulls its price.
+   * Nothing renews a price: it ends `ttlSeconds` after this call, unless another call has set it again.
+   */
+  async setPrices(prices: NewPrice[], options: TickOptions): Promise<PriceResult[]> {
+    return this.#ticks.set(prices, options, this.#retryOptions(options));
+  }
+
   /** The time by the server's clock, to within a second once it has answered. In milliseconds since 1970. */
   serverTime(): number {
     return this.#connection.serverTime();
@@ -105,9 +119,9 @@ export class BaseClient {
 
   /** Every event, oldest first. Starting again from an event's `cursor` skips none, and may repeat some. */
   async *listEvents(options: FeedOptions = {}): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
-    const { limit, types, follow = true } = options;
+    const { limit, types, instrument, follow = true } = options;
     for (let after = options.after ?? ""; ; ) {
-      const path = withQuery("/v1/events", { after, types, limit });
+      const path = withQuery("/v1/events", { after, types, instrument, limit });
       type Page = AnswerOf<"listEvents"> & { next: string };
       // `now` is turned into a cursor without a wait, since a retry of it would skip what came meanwhile.
       const { data, next } = await (follow && after !== "now"

@@ -53,7 +53,12 @@ export class Connection {
 
   /** Resolves once the server has answered something without a wait, or the signal has ended the waiting. */
   async learnClock(retrying: RetryOptions): Promise<void> {
-    if (!this.#knowsClock) await this.read("/v1/me", retrying).catch(() => {});
+    const ask = async (allowance: Allowance) => {
+      const answer = this.#knowsClock || (await this.attempt({ method: "GET", path: "/v1/me" }, allowance));
+      // A 503 of the API's own tells the time too.
+      return this.#knowsClock || answer;
+    };
+    if (!this.#knowsClock) await persist(ask, retrying).catch(() => {});
   }
 
   /** Retries until it has an answer, and throws a refusal. */
@@ -113,7 +118,9 @@ export class Connection {
       const answer = parseObject(await readText(response, onProgress));
       const isSuccess = response.ok && headers.has(MARK) && answer !== undefined;
       if (isProblem(status, answer) || isSuccess) {
-        this.#setClock(headers.get("date"), sentAt);
+        // The answer to a tick has the time to the millisecond. The header is cut to whole seconds.
+        if (answer.serverTime) this.#setClock(answer.serverTime, 1, sentAt);
+        else this.#setClock(headers.get("date"), 1000, sentAt);
         this.#knowsClock ||= waitSeconds === 0;
       }
 
@@ -166,10 +173,11 @@ export class Connection {
     return new Again(reason, "failed", Math.min(askedMs, MAX_FOREIGN_RETRY_AFTER_MS));
   }
 
-  /** The header is cut to whole seconds, and was written at some time between sending and now. */
-  #setClock(header: string | null, sentAt: number): void {
-    const date = Date.parse(header ?? "");
-    if (date) this.#clockOffsetMs = Math.min(Math.max(this.#clockOffsetMs, date - Date.now()), date + 1000 - sentAt);
+  /** The server read its clock at some time between sending and now. */
+  #setClock(reading: string | null, precisionMs: number, sentAt: number): void {
+    const time = Date.parse(reading ?? "");
+    if (!time) return;
+    this.#clockOffsetMs = Math.min(Math.max(this.#clockOffsetMs, time - Date.now()), time + precisionMs - sentAt);
   }
 
   #retryAfterMs(header: string): number {

@@ -14,12 +14,12 @@ const MAX_RECONNECT_PAUSE_MS = 200;
 /** Follows the feed over one connection after another, each going on from the last cursor of the one before. */
 export async function* streamEvents(
   connection: Connection,
-  { after, types, onState }: StreamOptions,
+  { after, types, instrument, onState }: StreamOptions,
   retrying: RetryOptions,
 ): AsyncGenerator<FirmquoteEvent & { cursor: string }, void> {
   const { signal } = retrying;
   while (true) {
-    const path = withQuery("/v1/events", { after, types });
+    const path = withQuery("/v1/events", { after, types, instrument });
     const stream = await persist(() => new MessageStream(signal).open(connection, path), retrying);
     if (stream instanceof RefusedError) throw stream;
     try {

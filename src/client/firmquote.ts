@@ -74,6 +74,13 @@ export class Firmquote extends BaseClient {
     return (await this.read<AnswerOf<"listSiblings">>(path`/v1/quotes/${id}/siblings`, options)).data;
   }
 
+  // Prices. They are set with `setPrices`.
+
+  /** Those that have an open side. */
+  listPrices(filter?: Api.PriceFilter, options?: CallOptions) {
+    return this.list<Api.Price>("/v1/prices", filter, options);
+  }
+
   // Requests for a quote
 
   /** With `waitSeconds` it waits that long (at most 30) for the desk's answer. */

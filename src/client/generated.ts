@@ -1021,6 +1021,10 @@ export interface Operations {
     };
     answer: {
       results: PriceResult[];
+      /**
+       * By the clock that judges `asOf`, when the tick was carried out.
+       */
+      serverTime: string;
     };
   };
   /**

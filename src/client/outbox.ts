@@ -1,3 +1,4 @@
+import { batchesOf } from "./batches.ts";
 import type { Connection } from "./connection.ts";
 import { itemsAsJson } from "./encode.ts";
 import { OutcomeUnknownError } from "./errors.ts";
@@ -9,10 +10,6 @@ import { type Adopt, reasonsToSkip } from "./skip.ts";
 import type { Change, Intent } from "./store.ts";
 import type { Accept, Order } from "./types.ts";
 
-/** The server's limit. */
-const MAX_BATCH_ITEMS = 1000;
-/** Under the server's 2 MiB, and under the 1 MiB that proxies often have. */
-const MAX_BATCH_BYTES = 900_000;
 /** How many stored intents are under way at once. */
 const RESUMED_AT_ONCE = 32;
 
@@ -28,7 +25,8 @@ export class Outbox {
   ) {}
 
   async accept(accepts: Accept[], retrying: RetryOptions): Promise<AcceptResult[]> {
-    const intents = batchesOf(itemsAsJson(accepts)).map((batch) => this.journal.intentOf({ accepts: batch }));
+    const batches = batchesOf(itemsAsJson(accepts).map((accept) => [accept]));
+    const intents = batches.map((batch) => this.journal.intentOf({ accepts: batch }));
     await this.#save(intents, retrying);
     // All at once: an accept is in time once it is recorded, so none should wait for another's outcome.
     const results = await orUnknown(
@@ -106,20 +104,3 @@ const orUnknown = <T>(sending: Promise<T>) =>
   sending.catch((error) => {
     throw new OutcomeUnknownError(error);
   });
-
-function batchesOf(accepts: Accept[]): Accept[][] {
-  const utf8 = new TextEncoder();
-  const batches: Accept[][] = [];
-  let bytes = 0;
-  for (const accept of accepts) {
-    const size = utf8.encode(JSON.stringify(accept)).length + 1;
-    const last = batches[batches.length - 1];
-    bytes += size;
-    if (last && last.length < MAX_BATCH_ITEMS && bytes <= MAX_BATCH_BYTES) last.push(accept);
-    else {
-      batches.push([accept]);
-      bytes = size;
-    }
-  }
-  return batches;
-}

@@ -52,7 +52,8 @@ export type UndecidedFilter = Pick<FilterOf<"listAccepts">, "counterpartyId" | "
 export type QuoteFilter = FilterOf<"listQuotes">;
 export type TradeFilter = FilterOf<"listTrades">;
 export type OrderFilter = FilterOf<"listOrders">;
-export type EventFilter = FilterOf<"listEvents">;
+export type PriceFilter = FilterOf<"listPrices">;
+export type EventFilter = Omit<FilterOf<"listEvents">, "instrument"> & Pick<StreamOptions, "instrument">;
 /** The lists that can be exported, and the filters of each. */
 export interface ExportFilters {
   quotes: Omit<QuoteFilter, "limit">;
@@ -77,6 +78,13 @@ export interface ChangeOptions extends CallOptions {
   idempotencyKey?: string | undefined;
 }
 
+export interface TickOptions extends CallOptions {
+  /** The prices expire this long after `asOf`. */
+  ttlSeconds: number;
+  /** By default, now by the server's clock. Give your own to repeat a tick later. A number is as from `serverTime()`. */
+  asOf?: TimeInput | number | undefined;
+}
+
 export interface Waiting {
   waitSeconds?: number | undefined;
 }
@@ -91,6 +99,8 @@ export interface StreamOptions extends CallOptions {
   after?: string | undefined;
   /** Only events of these types. */
   types?: readonly Api.FirmquoteEvent["type"][] | undefined;
+  /** Only events about these instruments, halts of all instruments, and restores. */
+  instrument?: string | readonly string[] | undefined;
   /** Hears when a connection is made or lost. From the first `connected` on, `after: "now"` misses nothing. */
   onState?: ((state: "connected" | "reconnecting") => void) | undefined;
 }

@@ -29,8 +29,8 @@ export interface TickItem extends Deal {
   fingerprint: string;
 }
 
-/** Gives a result for each item. One that is refused pulls its price, and spoils no other. */
-export async function applyTick(tx: Transaction, tick: Tick, arrival: Arrival): Promise<TickResult[]> {
+/** Gives a result for each item, and the time. An item that is refused pulls its price, and spoils no other. */
+export async function applyTick(tx: Transaction, tick: Tick, arrival: Arrival) {
   const { asOf, items } = tick;
   const prices = await LockedPrices.lock(tx, items, arrival.firstAccepts);
   const steps = items.map((item): Step => {
@@ -49,7 +49,7 @@ export async function applyTick(tx: Transaction, tick: Tick, arrival: Arrival): 
   const ticking = new Ticking(tick, arrival, prices, issuer, lookalikes);
   const results = items.map((item, i) => ticking.apply(item, assertDefined(steps[i]).wanted, isCancelledSince(item)));
   tx.write(...prices.writes(), ...issuer.writes(), ...ticking.withdrawing.writes(issuer.events));
-  return results;
+  return { results, now: issuer.now };
 }
 
 const SIDE_NAMES = { sell: "bid", buy: "offer" } as const;

@@ -80,11 +80,11 @@ export const setPrices = withdrawal(
     mode: "prepared",
     async run(tx, { body, arrival, signer }) {
       const applied = await applyTick(tx, { ...body, items: [...distinct(body).values()] }, arrival);
-      const byName = new Map(applied.map((result) => [nameOfPrice(result), withTokens(signer, result)]));
+      const byName = new Map(applied.results.map((result) => [nameOfPrice(result), withTokens(signer, result)]));
       const results = body.prices.map(({ deal, terms }) =>
         deal ? assertDefined(byName.get(nameOfPrice(deal))) : { ...itemErrorOf(terms as Refusal), ...NO_PRICE },
       );
-      return { results };
+      return { results, serverTime: applied.now };
     },
   },
 );
