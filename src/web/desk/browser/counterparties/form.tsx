@@ -6,12 +6,11 @@ import { asTyped, requireNumber, typedWords } from "../text/numbers.ts";
 import { EditForm } from "../ui/edit-form.tsx";
 import { Checkbox, TextField } from "../ui/fields.tsx";
 import { EMPTY_LINE, type Line, LineFields, Lines } from "../ui/lines.tsx";
+import { FillLimitFields, fillLimitAsTyped, fillLimitOf, fillLimitWords, type TypedFillLimit } from "./fill-limit.tsx";
 
 /** Each stored limit is a field of its own, so that one which is not edited follows a colleague. Null removes it. */
-type Values = { id: string; name: string; unlimited: boolean; added: Line[] } & Record<
-  `limit ${string}`,
-  string | null
->;
+type Values = { id: string; name: string; unlimited: boolean; added: Line[] } & TypedFillLimit &
+  Record<`limit ${string}`, string | null>;
 
 const LABELS = { nameLabel: "Currency", amountLabel: "Limit" };
 
@@ -26,6 +25,7 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
     version: counterparty?.version ?? 0,
     name: values.name.trim(),
     creditLimits: values.unlimited ? "unlimited" : limitsOf([...stored, ...values.added]),
+    fillLimit: fillLimitOf(values),
   });
 
   return (
@@ -61,15 +61,23 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
           <p class="faint">It has no credit in a currency that is not listed. It can read its limits.</p>
         </>
       )}
+      <FillLimitFields values={values} bind={bind} />
     </EditForm>
   );
 }
 
 function valuesOf(counterparty: Counterparty | undefined): Values {
-  const { id = "", name = "", creditLimits } = counterparty ?? {};
+  const { id = "", name = "", creditLimits, fillLimit } = counterparty ?? {};
   const limits = Object.entries(creditLimits ?? {}).map(([currency, limit]) => [`limit ${currency}`, asTyped(limit)]);
   const added = creditLimits ? [] : [EMPTY_LINE];
-  return { id, name, unlimited: creditLimits === null, added, ...Object.fromEntries(limits) };
+  return {
+    id,
+    name,
+    unlimited: creditLimits === null,
+    added,
+    ...fillLimitAsTyped(fillLimit),
+    ...Object.fromEntries(limits),
+  };
 }
 
 const storedLines = (values: Values): Line[] =>
@@ -85,6 +93,7 @@ function describe(values: Values): Description {
     Name: isolated(values.name.trim()),
     Credit: values.unlimited ? "unlimited" : "limited",
     ...Object.fromEntries(lines.map((line) => [`${currencyOf(line)} limit`, typedWords(line.amount)])),
+    "Fill limit": fillLimitWords(values),
   };
 }
 

@@ -7,6 +7,7 @@ import { isolated } from "../text/format.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Facts, Status } from "../ui/parts.tsx";
+import { fillLimitAsTyped, fillLimitWords } from "./fill-limit.tsx";
 import { CounterpartyForm } from "./form.tsx";
 
 export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty }) {
@@ -26,7 +27,13 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
 
   return (
     <Card title={name} live={keys} tools={suspension} onClose={() => go("counterparties")}>
-      <Facts facts={{ Id: <code>{id}</code>, Status: <Status status={suspended ? "suspended" : "active"} /> }} />
+      <Facts
+        facts={{
+          Id: <code>{id}</code>,
+          Status: <Status status={suspended ? "suspended" : "active"} />,
+          "Fill limit": fillLimitWords(fillLimitAsTyped(counterparty.fillLimit)),
+        }}
+      />
       {canEdit && <CounterpartyForm counterparty={counterparty} />}
       <h3>Keys</h3>
       <KeyList keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />

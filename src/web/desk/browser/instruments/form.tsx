@@ -15,6 +15,8 @@ const BOUNDS = [
   ["maxQuantity", "Largest quantity"],
   ["minPrice", "Lowest price"],
   ["maxPrice", "Highest price"],
+  ["quantityStep", "Quantity step"],
+  ["priceStep", "Price step"],
 ] as const;
 
 type Bound = (typeof BOUNDS)[number][0];
@@ -67,7 +69,9 @@ export function InstrumentForm({ instrument }: { instrument?: Instrument }) {
           <NumberField key={field} label={label} placeholder="None" {...bind(field)} />
         ))}
       </div>
-      <p class="faint">A quote, an order or an amendment outside these bounds is refused.</p>
+      <p class="faint">
+        A quote, an order or an amendment outside these bounds, or not a multiple of a step, is refused.
+      </p>
     </EditForm>
   );
 }

@@ -4,6 +4,8 @@ import { useLive } from "../state/live.ts";
 import { dealWords, paymentWords } from "../text/deal.ts";
 import { isolated, money } from "../text/format.ts";
 import { exceeds, paymentOf, size, sum } from "../text/numbers.ts";
+import { CROSSED } from "../text/refusals.ts";
+import { isCrossed } from "./pricing.ts";
 
 interface Props {
   counterpartyId: string;
@@ -28,7 +30,6 @@ export function Preview({ counterpartyId, instrument, currency, legs, offer, rel
   });
   const free = data && currency ? freeCredit(data, currency) : undefined;
   const isShort = free && legs.some((leg) => exceeds(size(paymentOf(leg)), sum([free, released])));
-  const [bid, ask] = legs;
 
   return (
     <div class="preview">
@@ -41,9 +42,7 @@ export function Preview({ counterpartyId, instrument, currency, legs, offer, rel
       ))}
       {legs.length > 0 && offer && <p>{offer}</p>}
       {isNew && <p class="warning">{isolated(instrument)} is a new symbol, with no position limit and no bounds.</p>}
-      {bid && ask && exceeds(bid.price, ask.price) && (
-        <p class="warning">The prices are crossed: the desk buys for more than it sells.</p>
-      )}
+      {isCrossed(legs) && <p class="warning">{CROSSED}</p>}
       {free !== undefined && (
         <p class={isShort ? "warning" : "faint"}>
           Free credit: {free === null ? "no limit" : money(free, currency)}

@@ -1,7 +1,7 @@
 import type { ChangeOptions, Firmquote, NewQuote, Quote, Side, Terms } from "../../../../client/index.ts";
 import { dealWords } from "../text/deal.ts";
 import { amount, duration, isolated } from "../text/format.ts";
-import { numberOf } from "../text/numbers.ts";
+import { exceeds, numberOf } from "../text/numbers.ts";
 
 /** What is typed to price a quote. `buy` and `sell` are the prices for those sides of the counterparty's. */
 export const PRICING = { buy: "", sell: "", seconds: "300", reserve: false };
@@ -22,6 +22,8 @@ export function legsOf({ counterpartyId, instrument, side, quantity, currency }:
   });
 }
 
+export const isCrossed = ([bid, offer]: Terms[]) => Boolean(bid && offer && exceeds(bid.price, offer.price));
+
 export const legsWords = (legs: Terms[], name: string) => legs.map((leg) => dealWords(leg, name)).join(", or ");
 
 export const LIFETIMES = [15, 30, 60, 300, 900, 3600, 14_400, 86_400, 604_800];
@@ -30,8 +32,12 @@ export const LIFETIMES = [15, 30, 60, 300, 900, 3600, 14_400, 86_400, 604_800];
 const SLACK_SECONDS = 2;
 
 /** The life that a quote was given, in seconds. */
-export function lifeOf({ createdAt, expiresAt }: Pick<Quote, "createdAt" | "expiresAt">): number {
-  const seconds = (Date.parse(expiresAt) - Date.parse(createdAt)) / 1000;
+export function lifeOf({
+  asOf,
+  createdAt,
+  expiresAt,
+}: Pick<Quote, "createdAt" | "expiresAt"> & Partial<Pick<Quote, "asOf">>): number {
+  const seconds = (Date.parse(expiresAt) - Date.parse(asOf ?? createdAt)) / 1000;
   if (Number.isInteger(seconds)) return seconds;
   return LIFETIMES.find((life) => Math.abs(life - seconds) < SLACK_SECONDS) ?? Math.max(1, Math.round(seconds));
 }

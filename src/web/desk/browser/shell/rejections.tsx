@@ -9,7 +9,7 @@ import { REJECTIONS } from "../text/refusals.ts";
 import { Notice } from "../ui/notice.tsx";
 
 /** The desk's own settings stopped these trades. The other reasons are the ordinary life of a price. */
-const REASONS = ["credit_limit", "position_limit", "counterparty_suspended"] as const;
+const REASONS = ["fill_limit", "credit_limit", "position_limit", "counterparty_suspended"] as const;
 /** How far back from the opening of the page it looks. */
 const LOOK_BACK_MS = 15 * 60_000;
 

@@ -3,17 +3,22 @@ import { amount, capitalised, isolated } from "./format.ts";
 
 /** What the screens call the API's fields. */
 const FIELDS: Record<string, string> = {
+  asOf: "its time",
   counterpartyId: "the counterparty",
   counterpartyReference: "their reference",
   creditLimits: "the credit limits",
   description: "the note",
   deskReference: "our reference",
   expiresAt: "its end",
+  "fillLimit.seconds": "the fill limit's seconds",
+  "fillLimit.trades": "the fill limit's trades",
   maxPrice: "the highest price",
   maxQuantity: "the largest quantity",
   minPrice: "the lowest price",
   minQuantity: "the smallest quantity",
   positionLimit: "the position limit",
+  priceStep: "the price step",
+  quantityStep: "the quantity step",
   requestId: "the request",
 };
 
@@ -24,6 +29,8 @@ const REWORDINGS: [RegExp, string][] = [
   [/for this order to (buy|sell)/, "to match this order"],
   [/^names no \w+/, "is not known"],
 ];
+
+export const CROSSED = "The prices are crossed: the desk buys for more than it sells.";
 
 /** A replace cancels its old quote, whatever stops the new one. "The quote is cancelled" means that it was already. */
 export function hasCancelled(error: unknown): boolean {
@@ -42,7 +49,10 @@ export function refusalWords(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-function problemWords(problem: Problem): string {
+/** A refusal of a call, or of one item in it. */
+export type Fault = Pick<Problem, "code" | "detail" | "errors" | "trades" | "quote" | "counterparty" | "trade">;
+
+export function problemWords(problem: Fault): string {
   const { code, detail, errors, trades, quote, counterparty } = problem;
   if (trades) return "Some of these trades have changed since they were read, so none was settled. Check the new sum.";
   switch (code) {
@@ -52,6 +62,8 @@ function problemWords(problem: Problem): string {
       return "The counterparty does not have enough free credit for this.";
     case "position_limit":
       return "This would take the desk's position past its limit.";
+    case "crossed":
+      return CROSSED;
     case "halted":
       return "Trading is halted for this counterparty or instrument.";
     case "expired":
@@ -61,6 +73,7 @@ function problemWords(problem: Problem): string {
     case "forbidden":
       return "Your key is not allowed to do this.";
     case "wrong_state":
+      if (detail.includes("carried out late")) return "It was held up for too long, so it only withdrew the old price.";
       if (quote?.status === "accepted") return "The counterparty accepted first, so the quote has traded.";
       if (quote?.status === "closing") return "The quote is closing: an accept that came first may still trade.";
       if (quote?.status === "replaced") return "The quote had been replaced, and its replacement may still trade.";
@@ -75,7 +88,7 @@ function problemWords(problem: Problem): string {
   }
 }
 
-function conflictWords({ detail, trade, counterparty, instrument }: Problem): string {
+function conflictWords({ detail, trade, counterparty, instrument }: Fault & Pick<Problem, "instrument">): string {
   if (trade) {
     return `Someone changed this trade meanwhile. It is now at version ${trade.version}: ${amount(trade.quantity)} at ${amount(trade.price)}. Check what you typed against that, and send it again.`;
   }
@@ -95,8 +108,10 @@ function errorWords({ path, message }: { path: string; message: string }): strin
 }
 
 function fieldWords(path: string): string {
-  const [field = "", item, part] = path.replace(/^quotes\.\d+\./, "").split(".");
-  if (item === undefined) return FIELDS[field] ?? `the ${field}`;
+  const name = path.replace(/^quotes\.\d+\./, "");
+  const [field = "", item, part] = name.split(".");
+  if (item === undefined || name in FIELDS) return FIELDS[name] ?? `the ${name}`;
+  if (field === "bid" || field === "offer") return `${fieldWords(item)} of the ${field}`;
   return field === "creditLimits"
     ? `the limit or currency “${item}”`
     : `the ${part ?? field} in line ${Number(item) + 1}`;
