@@ -81,6 +81,11 @@ export const WAITS = {
   /** Between two jobs of one edge. */
   jobGapMs: 100,
 
+  /** For Redis to connect or answer. Twice this is the longest that a caller waits to hear that Redis is unavailable. */
+  redisMs: 1500,
+  /** For a connection to Postgres, new or free. */
+  connectMs: 3000,
+
   /** A worker that nothing wakes looks for accepts this often. */
   pollMs: 250,
   /** A counterparty's queue is left to the worker that last served it for this long. */

@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import { type JobsOptions, Queue, type WorkerOptions } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
+import { WAITS } from "./bounds.ts";
 import { isNetworkError, Outage } from "./errors.ts";
 import type { Log } from "./log.ts";
 import { isMoved, redirects } from "./redis-cluster.ts";
 import { parseRedisUrl } from "./redis-url.ts";
 
-/** Twice this is the longest that a caller waits to hear that Redis is unavailable. */
-const TIMEOUT_MS = 1500;
 const RECONNECT_MS = 200;
 /** An idle worker blocks on Redis for this long at a time. A connection that is silent for twice as long is dead. */
 const BLOCK_MS = 2000;
@@ -28,11 +27,11 @@ const PROBE_KEY = "{firmquote-probe}";
 
 /** What every connection does to follow a failover. */
 const RECONNECTING = {
-  connectTimeout: TIMEOUT_MS,
+  connectTimeout: WAITS.redisMs,
   retryStrategy: () => RECONNECT_MS,
-  sentinelCommandTimeout: TIMEOUT_MS,
+  sentinelCommandTimeout: WAITS.redisMs,
   sentinelRetryStrategy: () => RECONNECT_MS,
-  sentinelReconnectStrategy: () => TIMEOUT_MS,
+  sentinelReconnectStrategy: () => WAITS.redisMs,
   // A primary that the Sentinels have replaced may be silent, and never answer our goodbye.
   disconnectTimeout: RECONNECT_MS,
 } satisfies RedisOptions;
@@ -64,8 +63,8 @@ export function createRedis(redisUrl: string, options: RedisOptions = {}): Redis
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,
     autoResendUnfulfilledCommands: false,
-    commandTimeout: TIMEOUT_MS,
-    socketTimeout: TIMEOUT_MS,
+    commandTimeout: WAITS.redisMs,
+    socketTimeout: WAITS.redisMs,
     maintNotifications: "disabled",
     ...options,
   } satisfies RedisOptions;

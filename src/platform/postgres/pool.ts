@@ -1,6 +1,6 @@
 import { Socket } from "node:net";
 import pg from "pg";
-import { TIMINGS } from "../bounds.ts";
+import { TIMINGS, WAITS } from "../bounds.ts";
 import { Outage } from "../errors.ts";
 import { isStatementMixUp } from "./errors.ts";
 import type { LockedRows } from "./locked-rows.ts";
@@ -35,9 +35,6 @@ export interface ServerGuard {
   watch(pool: Postgres): void;
   readonly rewound: Outage | undefined;
 }
-
-/** This also bounds the wait for a free connection. */
-const CONNECT_MS = 3000;
 
 /** A snapshot may stream what it reads, so it must never be run again for a statement that a pooler has lost. */
 const NAMING: Record<Mode, Naming> = { default: "frame", snapshot: "none", prepared: "all" };
@@ -77,7 +74,7 @@ export class Postgres implements Queryable {
       pipeline: true,
       stream: () => this.#newSocket(),
       idleTimeoutMillis: 60_000,
-      connectionTimeoutMillis: CONNECT_MS,
+      connectionTimeoutMillis: WAITS.connectMs,
       // A frozen server enforces no time-out of its own.
       query_timeout: timeoutMs * 1.1,
     });

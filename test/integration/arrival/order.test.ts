@@ -62,7 +62,7 @@ test(`in ${ROUNDS} rounds over two edges and two workers, a call that is sent af
   const seen = new Set();
   toPostgres.cut();
 
-  await times(10, async () => {
+  const racing = times(10, async () => {
     for (const [n, quote] of rounds) {
       const [here, there] = n % 2 ? edges : edges.toReversed();
       const withdraw = n % 4 < 2 ? cancel : replace;
@@ -70,8 +70,8 @@ test(`in ${ROUNDS} rounds over two edges and two workers, a call that is sent af
         const accepted = await owner.accept(quote, { wait: n % 5 === 0 ? 30 : 0, ...here });
         const { status, body } = await withdraw(quote, there);
         expect([status, body.quote?.status]).toEqual([409, expect.stringMatching(/^(closing|accepted)$/)]);
-        expect(await outcomeOf(owner.poll(quote, { wait: 30 }))).toBe("accepted");
         seen.add(`accept ${accepted.status}`).add(body.quote.status);
+        expect(await outcomeOf(owner.poll(quote, { wait: 30 }))).toBe("accepted");
       } else {
         const { status, body } = await withdraw(quote, n % 25 === 3 ? frail : there);
         expect(status < 300 || body.recorded).toBe(true);
@@ -80,6 +80,8 @@ test(`in ${ROUNDS} rounds over two edges and two workers, a call that is sent af
       }
     }
   });
+  // The workers may be quick enough to decide every accept before its withdrawal comes.
+  await Promise.all([racing, whilePaused(app, () => expect.poll(() => seen.has("closing")).toBe(true))]);
   expect([...seen].sort().join()).toBe(
     "accept 200,accept 202,accepted,closing,withdrawal 200,withdrawal 201,withdrawal 503",
   );

@@ -10,9 +10,9 @@ import { Firmquote } from "../../../src/client/index.ts";
 import { createLog } from "../../../src/platform/log.ts";
 import { Postgres } from "../../../src/platform/postgres/pool.ts";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, expectInvalid, times, verdict } from "../../support/helpers.ts";
+import { deployForFile, expectInvalid, PATIENT, times, verdict } from "../../support/helpers.ts";
 
-const app = await deployForFile();
+const app = await deployForFile(PATIENT);
 const { desk } = app;
 const asCsv = { headers: { accept: "text/csv" } };
 const rowsOf = (text) => parse(text, { columns: true, bom: true });
