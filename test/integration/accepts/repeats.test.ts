@@ -83,6 +83,25 @@ test("a repeat of a credit_limit rejection after the limit was raised gets the s
   expect(await eventsOf(app, deal.quote)).toEqual(["quote.issued", "accept.rejected"]);
 });
 
+test("an outcome whose commit fails is shown to nobody, and the one that commits is the first", async () => {
+  const owner = await app.counterparty();
+  const quote = await app.quote(owner);
+  await app.sql(`
+    create sequence failed_commits;
+    create function fail() returns trigger language plpgsql as
+      $$ begin perform nextval('failed_commits'); raise 'Planted'; end $$;
+    create constraint trigger fail after insert on outcomes initially deferred
+      for each row when (new.quote_id = '${quote.id}') execute function fail()`);
+  const waiting = owner.accept(quote);
+  await expect.poll(() => app.count("failed_commits where is_called")).toBe(1);
+  expect(await verdict(owner.poll(quote, { wait: 0.2 }))).toBe("202");
+  expect((await ok(owner.get("/v1/trades"))).data).toEqual([]);
+
+  await app.sql("create or replace function fail() returns trigger language plpgsql as 'begin return null; end'");
+  await expectFirstOutcome({ owner, quote, first: await waiting });
+  expect((await ok(owner.get("/v1/trades"))).data).toEqual([(await waiting).body.trade]);
+});
+
 test("a decided accept is answered while nothing is being decided", async () => {
   const deal = await accepted();
   await whilePaused(app, () => expectFirstOutcome(deal, { wait: 0 }));
