@@ -27,6 +27,7 @@ describe("counterparties", () => {
       version: 1,
       name: "Acme",
       creditLimits: null,
+      fillLimit: "unlimited",
       suspended: false,
       exposure: {},
       reserved: {},
