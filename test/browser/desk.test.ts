@@ -247,7 +247,7 @@ test("a refused replace says that it has cancelled the old quote", async () => {
   const { id } = await app.quote(owner, { quantity: "10", reserve: true });
   await dealer.goTo("quotes", id, "replace");
   await sees("the old quote is cancelled all the same");
-  await dealer.submit("Replace quote", { "Desk sells at": "11" });
+  await dealer.submit("Replace quote", { Quantity: "101" });
   await sees("No new quote. The counterparty does not have enough free credit for this. The old quote is cancelled.");
   expect(await page.innerText("body")).not.toContain("Not done");
   expect((await ok(owner.get("/v1/quotes"))).data).toMatchObject([{ id, status: "cancelled" }]);

@@ -129,12 +129,20 @@ test("draws the accepts, and shows an alarm and who is waiting without being rel
     page.request.fetch(`${url}/ops/queues/api/queues/accepts/${path}`, { method, data, failOnStatusCode: true });
   await board("POST", "add", { name: "bad", data: {}, options: {} });
   await expect.poll(async () => deployment.redis.zcard(`${await deployment.prefix()}:accepts:failed`)).toBe(1);
+  const birch = await deployment.counterparty({ id: "birch" });
+  const held = await deployment.quote(birch);
+  await deployment.sql(`alter table trades add constraint planted check (quote_id <> '${held.id}')`);
+  await ok(birch.accept(held, { wait: 0 }));
+  await expect.poll(async () => deployment.redis.zcard(`${await deployment.prefix()}:accepts:failed`)).toBe(2);
   await deployment.killWorkers();
   const waiting = await deployment.quotes(acme, 3);
   await ok(acme.acceptBatch(waiting, { wait: 0 }));
   await skipRest();
   await expect.poll(() => page.innerText("#live")).toMatch(/failed_jobs.*Read the cause.*Who is waiting.*acme\s+3\s/s);
   expect(await page.innerText("tbody")).toContain(markup("name"));
+  expect(await page.innerText("tbody")).toMatch(
+    /1 put off. The oldest is tried again not before .* UTC, because .*planted/,
+  );
   expect(await page.title()).toMatch(/^\d alarm/);
   expect(await search(waiting[0].id)).toContain("The accept is waiting to be decided.");
 });

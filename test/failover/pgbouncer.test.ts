@@ -40,10 +40,11 @@ test("a transaction works after a lock time-out has failed a statement that was 
   const databaseUrl = await newDatabase("template0");
   const pooler = await startPgBouncer(databaseUrl);
   const holder = new Postgres(databaseUrl);
-  const pooled = new Postgres(pooler.url, { connections: 1, lockWaitMs: 10 });
+  const pooled = new Postgres(pooler.url, { connections: 1 });
   t.onTestFinished(() => Promise.all([holder.close(), pooled.close()]).then(() => pooler.destroy()));
   const lock = sql`select pg_advisory_xact_lock(1)`;
-  const lockAndRead = () => pooled.transaction((tx) => tx.commit(lock, sql`select 1 as one`), "prepared");
+  const lockAndRead = () =>
+    pooled.transaction((tx) => tx.commit(lock, sql`select 1 as one`), "prepared", { lockWaitMs: 10 });
 
   await holder.transaction(async (tx) => {
     await tx.query(lock);

@@ -83,13 +83,14 @@ function outcomesView({ books }: Overview, span: Span): Html | undefined {
 function waitersView({ queue, waiters }: Overview): Html {
   const rows = waiters.map(
     ({ counterpartyId, name, count, oldestMs, postponed, oldestPostponed }) => html`<tr>
-      <td><bdi>${name}</bdi> <code>${counterpartyId}</code></td><td>${figure(count)}</td><td>${duration(oldestMs)}</td>
-      <td>${oldestPostponed && html`${figure(postponed)}. The oldest is tried again ${postponement(oldestPostponed)}`}</td>
+      <td><bdi>${name}</bdi> <code>${counterpartyId}</code>
+        ${oldestPostponed && html`<p class="note">${figure(postponed)} put off. The oldest is tried again ${postponement(oldestPostponed)}</p>`}
+      </td><td>${figure(count)}</td><td>${duration(oldestMs)}</td>
     </tr>`,
   );
   const unlisted = (queue?.backlog.length ?? 0) - rows.length;
   const table = html`<table>
-    <thead><tr><th>Counterparty</th><th>Accepts</th><th>Longest wait</th><th>Put off</th></tr></thead><tbody>${rows}</tbody>
+    <thead><tr><th>Counterparty</th><th>Accepts</th><th>Longest wait</th></tr></thead><tbody>${rows}</tbody>
   </table>${unlisted > 0 && note(`And ${unlisted} more, who have waited less.`)}`;
   const empty = note(queue ? "Nobody." : "Redis did not answer, so this is not known.");
   return html`<section class="card"><h2>Who is waiting</h2>${rows.length > 0 ? table : empty}</section>`;
