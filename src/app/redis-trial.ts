@@ -76,10 +76,10 @@ async function tryWithdrawal(keyspace: Keyspace): Promise<void> {
   const cover = { ...all, tick: { asOf: 1, prices: ["trial TRIAL"] } };
   await Promise.all([
     records.record(id, cover, { caller: DESK }, { clock: CLOCK, arrivedAt: performance.now() }),
-    records.abandon({ id, cover: all, receivedAt: 1 }),
+    records.abandon({ id, cover: all, receivedAt: 1 }, DESK),
     records.due(),
     records.noteFailure(id, "trial"),
-    records.abandon({ id, cover, receivedAt: 1 }),
+    records.abandon({ id, cover, receivedAt: 1 }, DESK),
     records.forget(id),
   ]);
   await Promise.all((await records.all()).map((price) => records.forgetLatePrice(price)));

@@ -518,7 +518,7 @@ export interface NewPrice {
     minQuantity?: string | number | null;
   } | null;
   /**
-   * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+   * Takes its credit and position now, or is refused. Neither limit can then reject its accept. Default false.
    */
   reserve?: boolean | null;
   /**
@@ -572,7 +572,7 @@ export interface NewQuote {
    */
   minQuantity?: string | number | null;
   /**
-   * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+   * Takes its credit and position now, or is refused. Neither limit can then reject its accept. Default false.
    */
   reserve?: boolean | null;
   /**
@@ -885,7 +885,7 @@ export interface Operations {
        */
       minQuantity?: string | number | null;
       /**
-       * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+       * Takes its credit and position now, or is refused. Neither limit can then reject its accept. Default false.
        */
       reserve?: boolean | null;
       /**
@@ -2430,7 +2430,7 @@ export interface Replacement {
    */
   minQuantity?: string | number | null;
   /**
-   * Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.
+   * Takes its credit and position now, or is refused. Neither limit can then reject its accept. Default false.
    */
   reserve?: boolean | null;
   /**

@@ -103,7 +103,7 @@ export class Commands {
       );
     } catch (error) {
       if (!stamped?.recorded) throw error;
-      await tidy(error instanceof Refusal ? records.forget(id) : records.abandon({ ...stamped, id, cover }));
+      await tidy(error instanceof Refusal ? records.forget(id) : records.abandon({ ...stamped, id, cover }, caller));
       throw stillToCome(error);
     }
     if (stamped?.recorded) void tidy(records.forget(id));

@@ -64,15 +64,18 @@ export class WithdrawalRecords {
 
   /**
    * Hands a withdrawal to the workers at once. A tick's record becomes one for each of its prices, which later ticks
-   * join: so an outage of any length takes no more room than the desk has prices.
+   * join: so an outage of any length takes no more room than the desk has prices. Only ticks of one key join, since
+   * those of a key that proves to have been revoked do not count.
    */
-  async abandon({ id, cover: { tick }, receivedAt }: Pick<Recorded, "id" | "cover" | "receivedAt">): Promise<void> {
+  async abandon(record: Pick<Recorded, "id" | "cover" | "receivedAt">, { credentialId }: Caller): Promise<void> {
+    const { id, receivedAt, cover } = record;
+    const { tick } = cover;
     const { redis, prefix } = this.keyspace;
     if (!tick) return void (await redis.abandonWithdrawal(prefix, id).catch(redisOutage));
     // A time that is far ahead must not become the price's.
     const asOf = tick.asOf > receivedAt + MAX_AHEAD_MS ? receivedAt : tick.asOf;
     const covers = tick.prices.map((name): Cover => ({ tick: { asOf, prices: [name] }, ...priceNamed(name) }));
-    const prices = tick.prices.flatMap((name, i) => [`price:${name}`, JSON.stringify(covers[i])]);
+    const prices = tick.prices.flatMap((name, i) => [`price:${credentialId}:${name}`, JSON.stringify(covers[i])]);
     await redis.abandonTick(prefix, id, asOf, prices).catch(redisOutage);
   }
 

@@ -11,7 +11,7 @@ import { lockPrices, lockQuotesOfPrices, registerPrices, type StoredPrice, updat
 
 /** Prices and their quotes, locked for one transaction. */
 export class LockedPrices {
-  readonly #ticked: StoredPrice[] = [];
+  readonly #ticked = new Set<StoredPrice>();
 
   static async lock(tx: Transaction, deals: Deal[], firstAccepts: FirstAccepts): Promise<LockedPrices> {
     const names = deals.map(nameOfPrice);
@@ -46,10 +46,10 @@ export class LockedPrices {
 
   /** Makes a tick the price's latest. Withdraw the price's quotes first. */
   record(price: StoredPrice, tick: Omit<StoredPrice, "name" | "closingIds">): void {
-    this.#ticked.push(Object.assign(price, { closingIds: liveIds(this.liveQuotesOf(price)) }, tick));
+    this.#ticked.add(Object.assign(price, { closingIds: liveIds(this.liveQuotesOf(price)) }, tick));
   }
 
   writes(): Sql[] {
-    return this.#ticked.length > 0 ? [updatePrices(this.#ticked)] : [];
+    return this.#ticked.size > 0 ? [updatePrices([...this.#ticked])] : [];
   }
 }

@@ -43,7 +43,8 @@ export async function applyTick(tx: Transaction, tick: Tick, arrival: Arrival) {
   const [isCancelledSince, lookalikes] = await tx.pipeline(
     // A pricer's clock may be a little ahead, and its tick must still yield to a mass cancel that arrived after it.
     findCancelledSince(arrival.receivedAt && arrival.receivedAt < asOf ? arrival.receivedAt : asOf),
-    findLookalikes(items.map(({ instrument }) => instrument)),
+    // Those that may be issued come first, so that an item which creates no symbol makes no other a lookalike.
+    findLookalikes([...steps.flatMap(({ wanted }) => wanted), ...items].map(({ instrument }) => instrument)),
   );
 
   const ticking = new Ticking(tick, arrival, prices, issuer, lookalikes);

@@ -80,7 +80,8 @@ const minQuantity = field.quantity.openapi({
   example: "100",
 });
 const reserve = z.boolean().openapi({
-  description: "Takes its credit and position now, or is refused. No limit can then reject its accept. Default false.",
+  description:
+    "Takes its credit and position now, or is refused. Neither limit can then reject its accept. Default false.",
 });
 
 export const NewQuoteRequest = field

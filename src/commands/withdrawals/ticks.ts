@@ -16,6 +16,8 @@ import { withdrawal } from "../command.ts";
 
 const Named = z.object({ counterpartyId, instrument });
 
+const NO_OBJECT = invalid({ path: "prices", message: "has an item that is not an object" });
+
 interface Item {
   /** Undefined if not even that can be read. */
   deal: Deal | undefined;
@@ -26,7 +28,7 @@ interface Item {
 const item = z
   .unknown()
   .transform((sent): Item => {
-    const terms = orRefusal(() => validate(NewPrice, sent));
+    const terms = sent instanceof Object ? orRefusal(() => validate(NewPrice, sent)) : NO_OBJECT;
     return { deal: terms instanceof Refusal ? Named.safeParse(sent).data : terms, terms };
   })
   .openapi({ allOf: [{ $ref: "#/components/schemas/NewPrice" }] });

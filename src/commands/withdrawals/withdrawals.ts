@@ -99,7 +99,7 @@ export class Withdrawals {
       const record = await records.read<WithdrawalRequest>(id);
       if (!record) return;
       if (isNewer(record)) return await records.noteFailure(id, LEFT_TO_NEWER);
-      if (record.cover.tick) return await records.abandon(record);
+      if (record.cover.tick) return await records.abandon(record, record.request.caller);
       const { request } = record;
       const run = (tx: Transaction) => this.run(tx, request, { ...record, late: true });
       const result = await lockedRows
