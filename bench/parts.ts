@@ -4,6 +4,7 @@ import { exportTrades } from "./export.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { NEIGHBOURS } from "./neighbours/cases.ts";
 import { neighbourPart } from "./neighbours/measure.ts";
+import { prices } from "./prices.ts";
 import { until } from "./processes.ts";
 import { pruning } from "./prune.ts";
 import { growth } from "./scale.ts";
@@ -80,6 +81,8 @@ export const PARTS = {
   trading,
 
   replacing,
+
+  prices,
 
   pairs: ({ seconds, record }) =>
     withContenders([["firmquote"], ["firmquote", { edges: 2, workers: 2 }]], async (contenders) => {

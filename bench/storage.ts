@@ -3,14 +3,15 @@ import { withContender } from "./contenders.ts";
 import { callsFor, checked, drive, SHAPES } from "./load.ts";
 import { until } from "./processes.ts";
 
-const [LIVE, ROUNDS, BATCH] = [1000, 50, 500];
+export const [LIVE, ROUNDS] = [1000, 50];
+const BATCH = 500;
 const TRADES = 50_000;
 
 /** What the database grows by, in tables, indexes and TOAST. The floors are for a run that no vacuum has helped. */
 export async function bytes({ record }) {
-  await streamPrices("a replaced quote", record, () => {});
+  await streamReplaces("a replaced quote", record);
   // By default, autovacuum comes when a fifth of a table's rows are dead. A run is too short to wait for it.
-  await streamPrices(
+  await streamReplaces(
     "a replaced quote, vacuumed",
     record,
     (deployment, round) => round % 5 === 0 && deployment.sql("vacuum"),
@@ -25,7 +26,7 @@ export async function bytes({ record }) {
   );
 }
 
-const streamPrices = (what, record, afterRound) =>
+export const streamReplaces = (what, record, afterRound = (_deployment, _round) => {}) =>
   withContender("firmquote", {}, async (contender) => {
     let quotes = await contender.issue(LIVE, 10);
     await recordGrowth(contender, what, LIVE * ROUNDS, record, async () => {
@@ -36,10 +37,10 @@ const streamPrices = (what, record, afterRound) =>
     });
   });
 
-async function replaceAll({ deployment }, quotes, price) {
+export async function replaceAll({ deployment }, quotes, price, batch = BATCH) {
   const successors = [];
-  for (let i = 0; i < quotes.length; i += BATCH) {
-    const replacements = quotes.slice(i, i + BATCH).map(({ id }) => ({ id, price, ttlSeconds: 3600 }));
+  for (let i = 0; i < quotes.length; i += batch) {
+    const replacements = quotes.slice(i, i + batch).map(({ id }) => ({ id, price, ttlSeconds: 3600 }));
     const { results } = await ok(deployment.desk.post("/v1/quotes/replace", { replacements }));
     if (results.some(({ status }) => status !== "open")) throw new Error("A replace was refused.");
     successors.push(...results);
@@ -47,7 +48,7 @@ async function replaceAll({ deployment }, quotes, price) {
   return successors;
 }
 
-async function recordGrowth({ deployment }, what, count, record, work) {
+export async function recordGrowth({ deployment }, what, count, record, work) {
   const before = await sizesOf(deployment);
   await work();
   const parts = [...(await sizesOf(deployment))].map(([name, size]) => [name, (size - before.get(name)) / count]);

@@ -62,6 +62,21 @@ export const TARGETS = [
     value: rates("replaces in batches", "accepts in batches"),
     least: 0.5,
   },
+  {
+    name: "quotes by ticks, against batch replaces",
+    value: rates("quotes by ticks", "quotes by batch replaces"),
+    least: 0.8,
+  },
+  ...["50 partners", "one partner"].map((who) => ({
+    name: `tick to token for ${who}, against the release's lone accept`,
+    value: latencies(`tick to token, ${who}`, "released lone, beside ticks"),
+    most: 5,
+  })),
+  {
+    name: "bytes for a ticked quote, against a replaced one",
+    value: ratio("bytes")("stored for a ticked quote", "stored for a replaced quote"),
+    most: 1.1,
+  },
   { name: "repeats, against new accepts", value: rates("firmquote repeats", "firmquote hot") },
   {
     name: "hot at 2,000,000 trades, against 200,000",
