@@ -3,6 +3,7 @@ import { verifyBooks } from "../../src/ops/verify.ts";
 import { Postgres } from "../../src/platform/postgres/pool.ts";
 import { ok } from "../support/caller.ts";
 import { deployForFile, placeOrder, times } from "../support/helpers.ts";
+import { tickerOf, twoWay } from "./prices/support.ts";
 
 const app = await deployForFile();
 const { desk } = app;
@@ -27,6 +28,8 @@ await ok(desk.delete(`/v1/keys/${(await app.newKey("acme")).keyId}`));
 await ok(desk.delete(`/v1/relays/${(await ok(desk.post("/v1/relays", { counterpartyId: "acme" }))).id}`));
 const hook = await ok(desk.post("/v1/webhooks", { url: "https://books.invalid", types: ["order.expired"] }));
 await ok(desk.delete(`/v1/webhooks/${hook.id}`));
+const { tick } = tickerOf(app);
+const [moved, price] = [await tick(twoWay(owner, 10)), await tick(twoWay(owner, 20))];
 
 /** Spoils a table while `check` runs. */
 async function withDamage(damage, check) {
@@ -88,6 +91,20 @@ test.each([
     `update quotes set status = 'open' where id = '${cancelled.id}'`,
     cancelled.id,
   ],
+  ["a lost price", "delete from prices", price.bid.id],
+  ["a price that has moved on without its quotes", "update prices set as_of = as_of + '1 s'", price.offer.id],
+  [
+    "two ticks' quotes that are open together",
+    `update quotes set status = 'open', replaced_by = null where id = '${moved.bid.id}'`,
+    `${moved.bid.id} is open, although its price`,
+  ],
+  ["a crossed price", `update quotes set price = 30 where id = '${price.bid.id}'`, "acme EUR/USD has a bid of 30"],
+  [
+    "a trade past its quote's life",
+    `update outcomes set received_at = now() + '1 day' where quote_id = '${trade.quoteId}'`,
+    `${trade.quoteId} traded on an accept that arrived after`,
+  ],
+  ["a trade off its step", `update quotes set quantity_step = 3 where id = '${trade.quoteId}'`, "no multiple of 3"],
   ["a lost settlement", "delete from settlements", settlement.id],
   ["a settlement's wrong net", "update settlements set net = -net", settlement.id],
   ["a settlement in another currency than its trades", "update settlements set currency = 'EUR'", settlement.id],

@@ -11,6 +11,8 @@ const quote = {
   expiresAt: 1000,
   finalAt: 2000,
 };
+const inParts = { ...quote, minQuantity: "1" };
+const stepped = { ...inParts, quantityStep: "0.5" };
 const inTime = { stored: undefined, quote, stamp: 10, receivedAt: 500, withdrawal: null, now: 600, obstacle: null };
 const judge = ({ stamp, receivedAt, stated, ...rest }) =>
   decide({ ...rest, attempt: { stamp, receivedAt, ...stated } });
@@ -45,6 +47,25 @@ test.each([
   ["an accept by a suspended counterparty", "counterparty_suspended", { obstacle: "counterparty_suspended" }],
   ["an accept past the credit limit", "credit_limit", { obstacle: "credit_limit" }],
   ["an accept past the position limit", "position_limit", { obstacle: "position_limit" }],
+  ["a part on its quote's step", "accept", { quote: stepped, stated: { quantity: "2.5" } }],
+  ["a part off its quote's step", "terms_mismatch", { quote: stepped, stated: { quantity: "2.500000000000000001" } }],
+  ["any part of a quote with no step", "accept", { quote: inParts, stated: { quantity: "2.500000000000000001" } }],
+  ["an accept past the fill limit", "fill_limit", { isPastFillLimit: true }],
+  [
+    "an accept past the fill limit and the credit limit",
+    "fill_limit",
+    { isPastFillLimit: true, obstacle: "credit_limit" },
+  ],
+  [
+    "a suspended counterparty's accept past the fill limit",
+    "counterparty_suspended",
+    { isPastFillLimit: true, obstacle: "counterparty_suspended" },
+  ],
+  [
+    "an accept past the fill limit with other terms",
+    "terms_mismatch",
+    { isPastFillLimit: true, stated: { side: "sell" } },
+  ],
 ])("%s is decided as %s", (_, expected, changes) => {
   const { kind, reason } = judge({ ...inTime, ...changes });
   expect(reason ?? kind).toBe(expected);

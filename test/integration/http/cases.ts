@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
 import { linkHolder, placeOrder } from "../../support/helpers.ts";
+import { nextAsOf, twoWay } from "../prices/support.ts";
 
 /** The app's own list of routes, by method and path, each with its OpenAPI operation. */
 export async function routesOf(app) {
@@ -93,6 +94,17 @@ export async function casesFor(app) {
     "POST /v1/quotes/{id}/link": change("desk:links", "honoured", on(quote)),
     "GET /v1/quotes": read(all),
     "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
+
+    "POST /v1/prices": change(
+      "desk:quote",
+      "ignored",
+      sending(async () => ({
+        asOf: nextAsOf(),
+        ttlSeconds: 3600,
+        prices: [twoWay(owner, 10, { instrument: (await name()).id })],
+      })),
+    ),
+    "GET /v1/prices": read(all),
 
     "POST /v1/requests": change("counterparty", "required", sending(asked)),
     "POST /v1/requests/{id}/decline": change("desk:quote", "honoured", on(request, { reason })),

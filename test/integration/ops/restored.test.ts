@@ -5,6 +5,7 @@ import { postgresProgram } from "../../../src/dev/programs.ts";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
 import { deploy } from "../../support/shared.ts";
+import { nextAsOf, pull, short, tickerOf, twoWay } from "../prices/support.ts";
 
 const deployment = await deploy();
 afterAll(() => deployment.close());
@@ -47,6 +48,7 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
   await ok(acme.acceptBatch([tradedAfter, forgotten]));
   await deployment.settled();
   const { next: oldCursor } = await eventsAfter();
+  const delayed = nextAsOf();
   await deployment.killWorkers();
   expect((await acme.accept(queued, { wait: 0 })).status).toBe(202);
 
@@ -75,6 +77,10 @@ test("after a restore, with Redis as it was, nothing trades twice, shows a stale
     ...["quote.cancelled", "quote.cancelled", "order.cancelled", "books.restored"],
     ...["accept.rejected", "accept.rejected", "quote.issued", "trade.booked"],
   ]);
+
+  const { tick } = tickerOf(deployment);
+  expect(short(await tick(twoWay(acme), { asOf: delayed }))).toBe("superseded");
+  expect(short(await tick(pull(acme)))).toBe("set");
   expect(await deployment.cli("verify")).toMatchObject({ code: 0 });
 });
 

@@ -9,6 +9,7 @@ import { reachFinalAt } from "../../support/helpers.ts";
 import { deployOn } from "../../support/shared.ts";
 import { startStores } from "../../support/stores.ts";
 import { whilePaused } from "../accepts/queue.ts";
+import { tickerOf, twoWay as twoWayPrice } from "../prices/support.ts";
 import { issueGroup, queue, replace, twoWay } from "../trading/support.ts";
 
 const CROWD = 1000;
@@ -19,6 +20,7 @@ const { desk } = app;
 const partner = await app.counterparty({ creditLimits: { USD: "1000000" } });
 const other = await app.counterparty();
 await ok(desk.put("/v1/instruments/EUR%2FUSD", { positionLimit: "1000000" }));
+const { tick, tickAll } = tickerOf(app);
 const ASKED = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
 
 /** One of each call that runs all day. */
@@ -28,6 +30,8 @@ async function trade() {
   const replacements = [{ id: (await ok(replace(app, bid))).id, ttlSeconds: 60 }];
   await ok(partner.accept((await ok(desk.post("/v1/quotes/replace", { replacements }))).results[0]));
   await app.trade(partner);
+  await tick(twoWayPrice(partner, 10, { reserve: true }));
+  await ok(partner.accept((await tick(twoWayPrice(partner, 11, { reserve: true }))).offer));
   await ok(desk.post(`/v1/quotes/${(await app.quote(partner, { reserve: true })).id}/cancel`));
   await ok(partner.post(`/v1/quotes/${(await app.quote(partner)).id}/decline`));
   const request = await ok(partner.post("/v1/requests", ASKED));
@@ -40,11 +44,12 @@ async function trade() {
   await ok(partner.get(`/v1/events?after=${cursor}`));
 }
 
-/** Open, reserving, grouped and traded quotes, which are no part of what `trade` does. */
+/** Open, reserving, grouped and traded quotes, and prices, which are no part of what `trade` does. */
 async function crowd() {
   const instrument = "TIN";
   await ok(other.acceptBatch(await app.quotes(other, CROWD, { instrument })));
   await app.quotes(partner, CROWD);
+  await tickAll(Array.from({ length: CROWD }, (_, i) => twoWayPrice(other, 10, { instrument: `P${i}` })));
   await app.quotes(other, CROWD, { instrument, reserve: true });
   for (let i = 0; i < CROWD / 100; i++) await issueGroup(app, ...Array(100).fill([other, { instrument }]));
   await expect.poll(() => app.count("unsequenced_events")).toBe(0);

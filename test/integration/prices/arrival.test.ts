@@ -7,13 +7,16 @@ import { nextAsOf, pricesOf, secondsAgo, short, statusesOf, tickerOf, twoWay } f
 
 const app = await deployForFile({ workers: 0 });
 const toPostgres = await startProxy(app.databaseUrl);
-const frail = await app.startEdge({ DATABASE_URL: toPostgres.url });
-afterEach(() => Promise.all([app.killWorkers(), toPostgres.heal()]));
-afterAll(() => expectCleanBooks(app).finally(() => toPostgres.close()));
+const toRedis = await startProxy(app.redisUrl);
+const frail = await app.startEdge({ DATABASE_URL: toPostgres.url, REDIS_URL: toRedis.url });
+afterEach(() => Promise.all([app.killWorkers(), toPostgres.heal(), toRedis.heal()]));
+afterAll(() => expectCleanBooks(app).finally(() => Promise.all([toPostgres.close(), toRedis.close()])));
 const { desk } = app;
 const { post, tick, tickAll } = tickerOf(app);
 
 const send = async (owner, quote) => expect(await verdict(owner.accept(quote, { wait: 0 }))).toBe("202");
+const untilReady = () =>
+  expect.poll(async () => (await desk.get("/readyz", { edge: frail })).body).toEqual({ postgres: true, redis: true });
 const pending = async () => (await ok(desk.get("/v1/withdrawals?limit=1000"))).data;
 
 test("an accept that came before a tick trades and keeps its reservation, and the new sides are issued", async () => {
@@ -82,6 +85,54 @@ test("the first tick after an outage finds its price pulled, with no worker to d
   expect(await tick(twoWay(owner, 30))).toMatchObject({ status: "set", acceptedFirst: false });
   expect(await statusesOf(app, old)).toEqual(["cancelled", "cancelled"]);
   expect(await pending()).toEqual([]);
+});
+
+test("a revoked key's recorded tick counts for nothing, and does not swallow a good key's that follows it", async () => {
+  const [spared, pulled] = [await app.counterparty(), await app.counterparty()];
+  const { id, secret } = await ok(desk.post("/v1/keys", { role: "desk", scopes: ["quote"] }));
+  const leaked = app.caller(secret);
+  await expect.poll(() => verdict(leaked.get("/v1/me", { edge: frail }))).toBe("200");
+  const old = await tickAll([twoWay(spared), twoWay(pulled)]);
+  toPostgres.cut();
+  await app.sql("insert into revocations values ($1, now() - interval '1 minute')", id);
+  const forged = await tickerOf({ desk: leaked }).post([twoWay(spared, 20), twoWay(pulled, 20)], { edge: frail });
+  const genuine = await post([twoWay(pulled, 30)], { edge: frail });
+  expect([forged.body.recorded, genuine.body.recorded]).toEqual([true, true]);
+
+  await app.startWorker();
+  await expect.poll(pending).toEqual([]);
+  expect(await statusesOf(app, old[0])).toEqual(["open", "open"]);
+  expect(await statusesOf(app, old[1])).toEqual(["cancelled", "cancelled"]);
+  // This revocation has no event, and `verify` would say so.
+  await app.sql("delete from revocations where credential_id = $1", id);
+});
+
+test("with Redis out of reach, a tick moves its price, and yields to an accept that got a 202", async () => {
+  const owner = await app.counterparty();
+  const old = await tick(twoWay(owner));
+  await send(owner, old.offer);
+  await untilReady();
+  toRedis.cut();
+  const asOf = nextAsOf();
+  const moved = await tick(twoWay(owner, 20), { asOf, edge: frail });
+  expect(moved).toMatchObject({ status: "set", acceptedFirst: true, offer: { status: "open" } });
+  expect(await tick(twoWay(owner, 20), { asOf })).toEqual(moved);
+  expect(await statusesOf(app, old)).toEqual(["cancelled", "closing"]);
+  await app.startWorker();
+  expect(await outcomeOf(owner.accept(old.offer))).toBe("accepted");
+  toRedis.heal();
+  await untilReady();
+});
+
+test("a halt that is recorded and not done stops the next tick, and supersedes one from before it", async () => {
+  const owner = await app.counterparty();
+  const old = await tick(twoWay(owner), { asOf: secondsAgo(2) });
+  const delayed = secondsAgo(1);
+  toPostgres.cut();
+  expect((await desk.post("/v1/halts", { counterpartyId: owner.id }, { edge: frail })).body.recorded).toBe(true);
+  expect(short(await tick(twoWay(owner, 20), { asOf: delayed }))).toBe("superseded");
+  expect(short(await tick(twoWay(owner, 20)))).toBe("halted");
+  expect(await statusesOf(app, old)).toEqual(["cancelled", "cancelled"]);
 });
 
 test("a tick whose edge dies with it is finished by a worker, as of its arrival", async () => {

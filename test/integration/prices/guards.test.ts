@@ -1,4 +1,5 @@
-// What guards a desk that streams: crossed prices, steps, and the fill limit. And the feed's filter, for its partners.
+// What guards a desk that streams: crossed prices, steps, and the fill limit. And how ticks show to partners and ops.
+import { parse } from "csv-parse/sync";
 import { afterAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
@@ -11,7 +12,8 @@ import {
   placeOrder,
   verdict,
 } from "../../support/helpers.ts";
-import { short, tickerOf, twoWay } from "./support.ts";
+import { subscribe } from "../webhooks/receiver.ts";
+import { hyphenated, nextAsOf, pricesOf, pull, secondsAgo, short, tickerOf, twoWay } from "./support.ts";
 
 const app = await deployForFile();
 afterAll(() => expectCleanBooks(app));
@@ -33,6 +35,23 @@ test("a group whose bid is above its offer is refused, when it is issued and whe
   const replacements = quotes.map(({ id }, i) => ({ id, price: String(3 - i), ttlSeconds: 60 }));
   const { results } = await ok(desk.post("/v1/quotes/replace", { replacements }));
   expect(results).toMatchObject(Array(2).fill({ code: "crossed", quote: { status: "cancelled" } }));
+});
+
+test("crossed answers to a request are refused, and a tick leaves its answers alone", async () => {
+  const owner = await app.counterparty();
+  const { id } = await ok(owner.post("/v1/requests", { instrument: "EUR/USD", quantity: "10", currency: "USD" }));
+  const answer = (bid, offer) =>
+    desk.post("/v1/quotes/batch", {
+      quotes: [
+        termsFor(owner, { requestId: id, side: "sell", price: bid }),
+        termsFor(owner, { requestId: id, price: offer }),
+      ],
+    });
+  expect(await verdict(answer("2", "1"))).toBe("409 crossed");
+  const { quotes } = await ok(answer("1", "2"));
+  await tick(twoWay(owner));
+  await tick(pull(owner));
+  expect(await outcomeOf(owner.accept(quotes[0]))).toBe("accepted");
 });
 
 test("a part must be on the step under which its quote was issued", async () => {
@@ -88,7 +107,7 @@ test("a fill limit's window goes by arrival, however late the accepts are decide
 });
 
 test("the feed's filter gives the events of some instruments, and the halts that stop them", async () => {
-  const [owner, a, b, c] = [await app.counterparty(), newInstrument(), newInstrument(), newInstrument()];
+  const [owner, a, b, c] = [await app.counterparty(), hyphenated(), newInstrument(), newInstrument()];
   const { next } = await ok(owner.get("/v1/events?after=now"));
   const prices = await tickAll([a, b, c].map((instrument) => twoWay(owner, 10, { instrument, bid: null })));
   await owner.acceptBatch([prices[0].offer, prices[2].offer]);
@@ -113,4 +132,31 @@ test("the feed's filter gives the events of some instruments, and the halts that
   expect((await read("order=asc")).sort()).toEqual(expected.toSorted());
   expect(await read(`after=${next}&types=trade.booked`)).toEqual([`trade.booked ${a}`]);
   await expectInvalid(owner.get(`/v1/events?instrument=${b},${a.replace("-", "")}`), "instrument", /looks like/);
+});
+
+test("a tick's quotes go to webhooks with their tokens, and into an export with their asOf", async (context) => {
+  const { owner, receiver } = await subscribe(app, context);
+  const { asOf, bid, offer } = await tick(twoWay(owner));
+  await expect.poll(() => receiver.eventIds().size).toBe(2);
+  expect(receiver.requests.map(({ event }) => event.data)).toEqual(expect.arrayContaining([bid, offer]));
+  const { text } = await owner.get("/v1/quotes", { headers: { accept: "text/csv" } });
+  expect(parse(text, { columns: true, bom: true })).toMatchObject(
+    [bid, offer].map(({ id }) => ({ id, asOf, quantityStep: "" })),
+  );
+});
+
+test("prune deletes a price's ended quotes and keeps its asOf, so that neither a repeat nor a late tick issues any", async () => {
+  const [owner, asOf] = [await app.counterparty(), nextAsOf()];
+  await tick(twoWay(owner, 10), { asOf: secondsAgo(2) });
+  const last = await tick(twoWay(owner, 20), { asOf });
+  for (const { id } of [last.bid, last.offer]) await ok(owner.post(`/v1/quotes/${id}/decline`));
+  await expect.poll(() => app.count("unsequenced_events")).toBe(0);
+  const [{ now }] = await app.sql("select clock_timestamp() + '1 ms' as now");
+  expect(await app.cli("prune", "--before", now.toISOString())).toMatchObject({ code: 0 });
+
+  expect(await tick(twoWay(owner, 20), { asOf })).toMatchObject({ status: "set", asOf, bid: null, offer: null });
+  expect(await tick(twoWay(owner, 15), { asOf: secondsAgo(3600) })).toMatchObject({ status: "superseded", asOf });
+  expect(await app.count("quotes where counterparty_id = $1", owner.id)).toBe(0);
+  await tick(twoWay(owner, 30));
+  expect(await pricesOf(owner)).toMatchObject([{ offer: { price: "31" } }]);
 });

@@ -1,4 +1,5 @@
 import { ok } from "../../support/caller.ts";
+import { newInstrument } from "../../support/helpers.ts";
 
 let latest = 0;
 
@@ -7,6 +8,9 @@ export function nextAsOf() {
   latest = Math.max(latest + 1, Date.now() + 20);
   return new Date(latest).toISOString();
 }
+
+/** A new symbol whose hyphen stands between letters, so that it has lookalikes. */
+export const hyphenated = () => `A-${newInstrument()}`;
 
 export const secondsAgo = (seconds) => new Date(Date.now() - 1000 * seconds).toISOString();
 

@@ -4,16 +4,16 @@ import {
   deployForFile,
   expectCleanBooks,
   expectInvalid,
-  newInstrument,
   outcomeOf,
+  PATIENT,
   quoteNow,
   reachExpiry,
   verdict,
   whileLocked,
 } from "../../support/helpers.ts";
-import { nextAsOf, pricesOf, pull, secondsAgo, short, statusesOf, tickerOf, twoWay } from "./support.ts";
+import { hyphenated, nextAsOf, pricesOf, pull, secondsAgo, short, statusesOf, tickerOf, twoWay } from "./support.ts";
 
-const app = await deployForFile({ edges: 2 });
+const app = await deployForFile({ edges: 2, ...PATIENT });
 afterAll(() => expectCleanBooks(app));
 const { desk } = app;
 const { post, tick, tickAll } = tickerOf(app);
@@ -104,13 +104,14 @@ test("a tick that was made before a mass cancel, a halt or a refused tick sets n
 
 test("a bad item names its cause, pulls its price, and spoils no other", async () => {
   const [owner, good, suspended] = [await app.counterparty(), await app.counterparty(), await app.counterparty()];
-  const instrument = newInstrument();
+  const instrument = hyphenated();
   await ok(desk.put(`/v1/instruments/${instrument}`, { maxPrice: "100", priceStep: "0.5", quantityStep: "1" }));
   const price = (more) => twoWay(owner, 10, { instrument, ...more });
   const offer = (more) => price({ offer: { price: "11", quantity: "10", ...more } });
   const cases = [
     [offer({ price: "NaN" }), "invalid_request", /offer\.price/],
     [price({ colour: "red" }), "invalid_request", /colour/],
+    [price({ "\0\ud800": 1 }), "invalid_request", /not a known field/],
     [offer({ minQuantity: "11" }), "invalid_request", /offer\.minQuantity/],
     [offer({ price: "8.5" }), "crossed", /bid, 9, is above the offer, 8.5/],
     [offer({ price: "101" }), "out_of_bounds", /offer\.price is 101/],
@@ -128,11 +129,17 @@ test("a bad item names its cause, pulls its price, and spoils no other", async (
   await ok(desk.put(`/v1/counterparties/${suspended.id}`, { suspended: true }));
   const others = [null, twoWay({ id: "nobody" }), pull(owner, instrument.replace("-", "/")), twoWay(suspended)];
   expect((await tickAll(others)).map(({ detail }) => detail)).toEqual(
-    [/must be an object/, /names no counterparty/, /looks like/, /suspended/].map((text) =>
+    [/item that is not an object/, /names no counterparty/, /looks like/, /suspended/].map((text) =>
       expect.stringMatching(text),
     ),
   );
   await expectInvalid(post(Array(1001).fill(pull(owner))), "prices", /at most 1000/);
+});
+
+test("an item that creates no symbol makes no other item's a lookalike", async () => {
+  const owner = await app.counterparty();
+  const items = [twoWay(owner, Number.NaN, { instrument: "NEWONE" }), twoWay(owner, 10, { instrument: "NEW/ONE" })];
+  expect((await tickAll(items)).map(short)).toEqual(["invalid_request", "set"]);
 });
 
 test("one asOf with two sets of terms pulls the price, in two calls or in one", async () => {

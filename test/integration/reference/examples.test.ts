@@ -1,4 +1,4 @@
-// Every example of a request in the OpenAPI document is sent as it stands. Only its ids and tokens are made real.
+// Every example of a request in the OpenAPI document is sent as it stands. Only its ids, tokens and `asOf` are made real.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
@@ -30,6 +30,7 @@ async function exampleOf(route) {
   const path = template.replace(/{\w+}/, () => subject.id ?? encodeURIComponent(examplesIn("path")[0][1]));
 
   let body = JSON.stringify(requestBody?.content["application/json"].examples.least.value);
+  body = body?.replace(/(?<="asOf":")[^"]+/, new Date().toISOString());
   if (EXAMPLE_TOKEN.test(body)) body = body.replace(EXAMPLE_TOKEN, (await subjectIn("quotes")).token);
   else if (EXAMPLE_ID.test(body)) {
     body = body.replace(EXAMPLE_ID, (await subjectIn(list === "settlements" ? "trades" : list)).id);

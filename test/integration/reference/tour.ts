@@ -75,6 +75,17 @@ export async function tour(url, deskKey, receiver) {
   await desk.putInstrument("EUR/USD", { currency: "USD" });
   await refused(desk.issueQuote({ ...terms, currency: "EUR" }));
 
+  const price = (instrument, bid) => ({
+    counterpartyId,
+    instrument,
+    currency: "USD",
+    bid: { price: bid, quantity: "10" },
+    offer: { price: "2", quantity: "10" },
+  });
+  await desk.setPrices([price("ZINC", "1"), price("LEAD", "3")], { ttlSeconds: 3600 });
+  await desk.setPrices([price("ZINC", "1")], { ttlSeconds: 3600, asOf: new Date(0) });
+  await Promise.all([desk.listPrices(), partner.listPrices({ instrument: "ZINC" })].map(all));
+
   const halt = await desk.startHalt({ instrument: "TIN", reason: "Limit down" });
   await refused(desk.issueQuote({ ...terms, instrument: "TIN" }));
   await Promise.all([desk.listHalts(), partner.listHalts(), desk.listAccepts({ status: "pending" })].map(all));
