@@ -95,7 +95,10 @@ keys
   .command("revoke")
   .description("revoke a key; it stops working within 5 seconds")
   .argument("<id>", "the key's id")
-  .action((id: string) => withLocalBooks(async (db) => (await keyCommands()).revokeKeyCommand(db, id)));
+  .option("--cascade", "also end the keys, links and webhooks that it made")
+  .action((id: string, options) =>
+    withLocalBooks(async (db) => (await keyCommands()).revokeKeyCommand(db, id, options)),
+  );
 
 program
   .command("verify")

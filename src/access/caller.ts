@@ -14,16 +14,25 @@ interface Credential {
   scopes: readonly KeyScope[];
 }
 
-/** Who sent a request. A link stands for a counterparty, for one quote. */
+/** Who sent a request. A link stands for a counterparty, within its reach: see reach.ts. */
 export type Caller = Credential &
   (
     | { role: "desk"; counterpartyId: null }
     | { role: "ops"; counterpartyId: null }
     | { role: "counterparty"; counterpartyId: string }
     | { role: "link"; counterpartyId: string; quoteId: string }
+    | { role: "standing_link"; counterpartyId: string; expiresAt: number | null }
   );
 
 export type Role = Caller["role"];
+
+export const LINK_ROLES = ["link", "standing_link"] as const;
+
+export type LinkHolder = Extract<Caller, { role: (typeof LINK_ROLES)[number] }>;
+export type QuoteLinkHolder = Extract<Caller, { role: "link" }>;
+
+export const isLink = (caller: Caller): caller is LinkHolder =>
+  caller.role === "link" || caller.role === "standing_link";
 
 /** The actor of a change that was made with the `firmquote` command. */
 export const COMMAND_LINE = "cli";
@@ -32,8 +41,8 @@ export const COMMAND_LINE = "cli";
 export interface Access {
   /** With none, it asks for no credential. */
   roles: readonly Role[];
-  /** The scope that a key of each role needs. Whatever lets the desk change something must name one. */
-  scopes?: { [R in keyof typeof SCOPES]?: (typeof SCOPES)[R][number] };
+  /** The scope that a key of each role needs, or several of which any will do. Whatever lets the desk change something must name one. */
+  scopes?: { [R in keyof typeof SCOPES]?: (typeof SCOPES)[R][number] | readonly (typeof SCOPES)[R][number][] };
 }
 
 export type CallerOf<A extends Access> = Extract<Caller, { role: A["roles"][number] }>;
@@ -42,9 +51,9 @@ export function authorize(caller: Caller, { roles, scopes = {} }: Access): void 
   if (!roles.includes(caller.role)) {
     throw new Refusal("forbidden", `This route is for ${roles.join(" or ")}, and your role is ${caller.role}.`);
   }
-  const scope = caller.role !== "link" && scopes[caller.role];
-  if (!scope || caller.scopes.includes(scope)) return;
-  throw new Refusal("forbidden", `This route needs the scope ${scope}, which your key does not have.`);
+  const needed = isLink(caller) ? [] : [scopes[caller.role] ?? []].flat();
+  if (needed.length === 0 || needed.some((scope) => caller.scopes.includes(scope))) return;
+  throw new Refusal("forbidden", `This route needs the scope ${needed.join(" or ")}, which your key does not have.`);
 }
 
 const deskWith = <const S extends (typeof SCOPES.desk)[number]>(scope: S) =>

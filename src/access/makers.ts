@@ -3,7 +3,7 @@ import type { Transaction } from "../platform/postgres/transaction.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Caller } from "./caller.ts";
 
-// What holds for a key that makes another key or a webhook.
+// What holds for a key that makes another key, a link or a webhook.
 
 /** Who may call the routes that change keys and webhooks, and those that read them. */
 export const MANAGING = { roles: ["desk", "counterparty"], scopes: { desk: "admin", counterparty: "manage" } } as const;
@@ -19,14 +19,15 @@ export const lockKeysOf = (counterpartyId: string | null) => advisoryLock(`keys 
  * Refuses a key that is revoked, although this edge may not have heard yet: what a revocation listed as made by that key
  * must be all that it ever made. `owned` selects what counts against a counterparty's quota.
  */
-export async function admitMaker(tx: Transaction, maker: Caller, what: string, owned: Sql): Promise<void> {
-  const [, revoked, overQuota] = await tx.pipeline(
+export async function admitMaker(tx: Transaction, maker: Caller, quota?: { of: string; owned: Sql }): Promise<void> {
+  const [, revoked, overQuota = []] = await tx.pipeline(
     lockKeysOf(maker.counterpartyId),
     sql`select from revocations where credential_id = ${maker.credentialId}`,
-    sql`${owned} offset ${QUOTA - 1} limit 1`,
+    ...(quota ? [sql`${quota.owned} offset ${QUOTA - 1} limit 1`] : []),
   );
   if (revoked.length > 0) throw new Refusal("unauthorized", "This key was revoked.");
-  if (overQuota.length > 0) throw new Refusal("quota_exceeded", `You may have ${QUOTA} ${what}. Remove one first.`);
+  if (overQuota.length > 0)
+    throw new Refusal("quota_exceeded", `You may have ${QUOTA} ${quota?.of}. Remove one first.`);
 }
 
 /** A counterparty makes things for itself alone, and need not name itself. */

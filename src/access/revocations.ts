@@ -3,7 +3,7 @@ import { reading } from "../platform/postgres/statement.ts";
 import type { Instant } from "../platform/time.ts";
 
 /** Edges hear of a revocation within this time, unless they are cut off from Postgres. */
-const NOTICE_SECONDS = 5;
+export const NOTICE = sql`interval '5 seconds'`;
 
 export const revoke = (credentialId: string) =>
   sql`insert into revocations (credential_id) values (${credentialId}) on conflict do nothing`;
@@ -11,7 +11,7 @@ export const revoke = (credentialId: string) =>
 /** For each credential of an SQL array that is revoked, the last time (in ms) at which what arrives under it counts. */
 export const goodUntil = (credentialIds: Sql) =>
   reading(
-    sql`select credential_id as id, revoked_at + make_interval(secs => ${NOTICE_SECONDS}) as until
+    sql`select credential_id as id, revoked_at + ${NOTICE} as until
       from revocations where credential_id = any(${credentialIds})`,
     (rows: { id: string; until: Instant }[]) => new Map(rows.map(({ id, until }) => [id, Date.parse(until)])),
   );

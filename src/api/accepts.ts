@@ -1,20 +1,26 @@
 import { z } from "@hono/zod-openapi";
+import { type Caller, isLink, LINK_ROLES } from "../access/caller.ts";
+import { findOutOfReach, type LinkUse, reachOf } from "../access/reach.ts";
 import { scoped } from "../access/visibility.ts";
-import type { Answer } from "../arrival/accepts/answer.ts";
+import { type Answer, NOT_FOUND } from "../arrival/accepts/answer.ts";
 import { outcomesCsv } from "../arrival/accepts/csv.ts";
 import type { Call, Intake } from "../arrival/accepts/intake.ts";
 import { OutcomeSchema, PendingSchema, REASONS } from "../arrival/accepts/outcome.ts";
 import { listOutcomes } from "../arrival/accepts/outcome-store.ts";
 import { AcceptRequest, BatchItemError } from "../arrival/accepts/requests.ts";
 import type { Inbox } from "../arrival/inbox/inbox.ts";
+import type { Sender } from "../arrival/inbox/record.ts";
 import { listUndecided, UndecidedSchema } from "../arrival/inbox/undecided.ts";
-import { BOUNDS } from "../platform/bounds.ts";
+import { quoteIdOf } from "../books/quotes/token.ts";
+import { batched } from "../platform/batch.ts";
+import { BOUNDS, WAITS } from "../platform/bounds.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { invalid, itemErrorOf, orRefusal, Refusal } from "../platform/refusal.ts";
 import { counterpartyId, list, object, time, uuid, word } from "../platform/schema/fields.ts";
 import { order, page, paging } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
 import { validate } from "../platform/schema/validate.ts";
+import { within } from "../platform/time.ts";
 import type { Api } from "./http/api.ts";
 import type { Exports } from "./http/exports.ts";
 import { preferredWaitMs } from "./http/prefer.ts";
@@ -31,12 +37,27 @@ const prefer =
 
 interface Needs {
   postgres: Postgres;
+  lookups: Postgres;
   inbox: Inbox;
   intake: Intake;
   exports: Exports;
 }
 
-export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Needs): void {
+export function acceptRoutes(api: Api, { postgres, lookups, inbox, intake, exports }: Needs): void {
+  // Checks that are in flight together share a trip, so a link's flood takes one connection.
+  const areOutOfReach = batched(
+    async (uses: LinkUse[]) => uses.map(await lookups.run(findOutOfReach(uses), "prepared")),
+    BOUNDS.batch,
+  );
+  const isInReach = async (use: LinkUse) => !(await areOutOfReach([use]))[0];
+
+  /** For a link's accept of a quote other than its own. With Postgres down it is recorded, but gets no outcome unchecked. */
+  async function acceptIfInReach(use: LinkUse, call: Call, accept: (call: Call) => Promise<Answer | undefined>) {
+    const reached = isInReach(use).catch(() => undefined);
+    const answer = await accept({ ...call, mayRecord: within(WAITS.reachMs, reached) });
+    return ((await reached) ?? (answer?.kind !== "decided" || (await isInReach(use)))) ? answer : NOT_FOUND;
+  }
+
   api.route(
     {
       name: "accept",
@@ -46,7 +67,7 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
         "Binding. Send it as often as you like: it makes one trade, and every repeat gets the first outcome.",
       method: "post",
       path: "/v1/accepts",
-      roles: ["counterparty", "link"],
+      roles: ["counterparty", ...LINK_ROLES],
       body: AcceptRequest,
       accepts: "one",
       prefer,
@@ -55,10 +76,11 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
     },
     async (request) => {
       const { caller, body } = request;
-      if (caller.role === "link" && !body.token.includes(caller.quoteId)) throw refusalFor("not_found");
-      const { counterpartyId, credentialId } = caller;
-      const sender = { counterpartyId, credentialId, via: caller.role === "link" ? "link" : "api" } as const;
-      const [answer] = await intake.accept(sender, [body], callOf(request, DEFAULT_WAIT_MS));
+      const reach = caller.role !== "link" || reachOf(caller, quoteIdOf(body.token));
+      if (!reach) throw refusalFor("not_found");
+      const accept = async (call: Call) => (await intake.accept(senderOf(caller), [body], call))[0];
+      const call = callOf(request, DEFAULT_WAIT_MS);
+      const answer = await (reach === true ? accept(call) : acceptIfInReach(reach, call, accept));
       await request.ticket.answerTurn();
       return respondWith(answer);
     },
@@ -72,7 +94,7 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       description: "Results come in order, and a bad item spoils no other. To poll a batch, send it again.",
       method: "post",
       path: "/v1/accepts/batch",
-      roles: ["counterparty"],
+      roles: ["counterparty", "standing_link"],
       body: object({
         accepts: list(z.unknown().openapi({ allOf: [{ $ref: "#/components/schemas/Accept" }] }), BOUNDS.batch),
       }),
@@ -81,11 +103,9 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       answers: { 200: z.object({ results: z.array(z.union([OutcomeSchema, PendingSchema, BatchItemError])) }) },
     },
     async (request) => {
-      const { counterpartyId, credentialId } = request.caller;
       const items = request.body.accepts.map((item) => orRefusal(() => validate(AcceptRequest, item)));
       const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
-      const sender = { counterpartyId, credentialId, via: "api" } as const;
-      const answers = (await intake.accept(sender, valid, callOf(request, DEFAULT_WAIT_MS))).values();
+      const answers = (await intake.accept(senderOf(request.caller), valid, callOf(request, DEFAULT_WAIT_MS))).values();
       await request.ticket.answerTurn();
       const results = items.map((item) => (item instanceof Refusal ? itemError(item) : itemOf(answers.next().value)));
       return respond(200, `{"results":[${results.join(",")}]}`);
@@ -100,7 +120,7 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       description: "`not_received` is no rejection: a copy may still be on its way, and sending it again is safe.",
       method: "get",
       path: "/v1/accepts/{quoteId}",
-      roles: ["desk", "ops", "counterparty", "link"],
+      roles: ["desk", "ops", "counterparty", ...LINK_ROLES],
       params: object({ quoteId: uuid }),
       prefer: "`wait=N` waits up to N seconds (at most 30) for the outcome of a pending accept.",
       answers: { 200: OutcomeSchema, 202: PendingSchema },
@@ -111,7 +131,8 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
         caller,
         params: { quoteId },
       } = request;
-      const foreign = caller.role === "link" && caller.quoteId !== quoteId;
+      const reach = reachOf(caller, quoteId);
+      const foreign = reach !== true && !(reach && (await isInReach(reach)));
       const answer = foreign ? undefined : await intake.poll(quoteId, caller.counterpartyId, callOf(request, 0));
       if (answer && answer.kind !== "not_found") return respondWith(answer);
       return refuse(new Refusal("not_received", "No accept of this quote has arrived. Sending it again is safe."));
@@ -125,7 +146,7 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
       summary: "List outcomes, or undecided accepts, oldest first",
       method: "get",
       path: "/v1/accepts",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       query: object({
         status: word(["accepted", "rejected", "pending"])
           .optional()
@@ -157,6 +178,12 @@ export function acceptRoutes(api: Api, { postgres, inbox, intake, exports }: Nee
     },
   );
 }
+
+const senderOf = (caller: Caller & { counterpartyId: string }): Sender => ({
+  counterpartyId: caller.counterpartyId,
+  credentialId: caller.credentialId,
+  via: isLink(caller) ? "link" : "api",
+});
 
 const callOf = (
   { c, arrivedAt, turn }: Pick<Checked<Route>, "c" | "arrivedAt" | "turn">,

@@ -1,11 +1,15 @@
 import { z } from "@hono/zod-openapi";
+import { type Caller, isLink, LINK_ROLES } from "../access/caller.ts";
 import { KeySchema } from "../access/keys.ts";
+import { sees } from "../access/visibility.ts";
 import {
+  type Counterparty,
   CounterpartySchema,
   CounterpartySummarySchema,
   findCounterparty,
   listCounterparties,
   StoredCounterpartySchema,
+  withoutNotes,
 } from "../books/limits/counterparties.ts";
 import { putCounterparty } from "../commands/limits.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
@@ -19,7 +23,9 @@ const tag = "Counterparties";
 const params = object({ id: counterpartyId });
 
 export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres }): void {
-  const find = (id: string) => findCounterparty(postgres, id);
+  const show = (caller: Caller, one: Counterparty) => (caller.counterpartyId === null ? one : withoutNotes(one));
+  const find = async (caller: Caller, id: string) =>
+    show(caller, found(sees(caller, id) && (await findCounterparty(postgres, id)), "counterparty"));
 
   api.app.openAPIRegistry.register("StoredCounterparty", StoredCounterpartySchema);
   api.command(putCounterparty, {
@@ -37,16 +43,16 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       name: "getCounterparty",
       tag,
       summary: "Read a counterparty",
-      description: "An accept link gets the id and the name.",
+      description: "A link gets the id and the name.",
       method: "get",
       path: "/v1/counterparties/{id}",
-      roles: ["desk", "ops", "counterparty", "link"],
+      roles: ["desk", "ops", "counterparty", ...LINK_ROLES],
       params,
       answers: { 200: z.union([CounterpartySchema, CounterpartySummarySchema]) },
     },
     async ({ params: { id }, caller }) => {
-      const counterparty = found((caller.counterpartyId ?? id) === id && (await find(id)), "counterparty");
-      return caller.role === "link" ? CounterpartySummarySchema.parse(counterparty) : counterparty;
+      const counterparty = await find(caller, id);
+      return isLink(caller) ? CounterpartySummarySchema.parse(counterparty) : counterparty;
     },
   );
 
@@ -61,8 +67,14 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
       query: object(paging(counterpartyId)),
       answers: { 200: shape.pageOf(CounterpartySchema) },
     },
-    async ({ query, caller }) =>
-      page(await listCounterparties(postgres, query, caller.counterpartyId), query.limit, ({ id }) => id),
+    async ({ query, caller }) => {
+      const counterparties = await listCounterparties(postgres, query, caller.counterpartyId);
+      return page(
+        counterparties.map((one) => show(caller, one)),
+        query.limit,
+        ({ id }) => id,
+      );
+    },
   );
 
   api.read(
@@ -83,11 +95,11 @@ export function counterpartyRoutes(api: Api, { postgres }: { postgres: Postgres 
         }),
       },
     },
-    async ({ caller: { role, credentialId, scopes, counterpartyId } }) => ({
-      role,
-      keyId: credentialId,
-      scopes,
-      counterparty: counterpartyId && (await find(counterpartyId)),
+    async ({ caller }) => ({
+      role: caller.role,
+      keyId: caller.credentialId,
+      scopes: caller.scopes,
+      counterparty: caller.counterpartyId && (await find(caller, caller.counterpartyId)),
     }),
   );
 }

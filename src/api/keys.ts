@@ -57,7 +57,7 @@ export function keyRoutes(api: Api, { postgres }: { postgres: Postgres }): void 
   api.command(revokeKey, {
     tag,
     summary: "Revoke an API key",
-    description: "It stops working within 5 seconds.",
+    description: "It stops working within 5 seconds. Revoking it again, with `cascade`, ends what it made.",
     method: "delete",
     path: "/v1/keys/{id}",
     answers: { 200: RevokedKeySchema },

@@ -74,7 +74,7 @@ export function priceRoutes(api: Api, { postgres, signer }: { postgres: Postgres
       description: "By counterparty, and then instrument. A side that is not open is null.",
       method: "get",
       path: "/v1/prices",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       query: object({
         counterpartyId: counterpartyId.optional(),
         instrument: instrument.optional(),

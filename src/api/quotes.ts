@@ -1,10 +1,11 @@
-import type { Caller } from "../access/caller.ts";
+import { type Caller, LINK_ROLES } from "../access/caller.ts";
+import { quotesInReachOf, reaches } from "../access/reach.ts";
 import { scoped, sees } from "../access/visibility.ts";
 import { refuseLookalikeFilter } from "../books/limits/symbols.ts";
 import { quotesCsv } from "../books/quotes/csv.ts";
 import { PruneSchema } from "../books/quotes/pruned.ts";
 import { QUOTE_STATUSES, type Quote, QuoteSchema } from "../books/quotes/quote.ts";
-import { findQuotes, listQuotes } from "../books/quotes/store.ts";
+import { findQuotes, listQuotes, type QuoteFilter } from "../books/quotes/store.ts";
 import { withToken } from "../books/quotes/token.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
@@ -26,6 +27,13 @@ interface Needs {
 export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs): void {
   const show = (caller: Caller, quote: Quote) => (caller.role === "ops" ? quote : withToken(signer, quote));
 
+  /** A link to a quote is told of no lookalike, which would name a quote outside its reach. */
+  async function filterFor(caller: Caller, query: QuoteFilter): Promise<QuoteFilter> {
+    if (caller.role === "link") return { ...scoped(caller, query), among: quotesInReachOf(caller) };
+    await refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument ?? undefined);
+    return scoped(caller, query);
+  }
+
   // Only an event holds one.
   api.app.openAPIRegistry.register("Prune", PruneSchema);
 
@@ -34,9 +42,10 @@ export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs):
       name: "listQuotes",
       tag,
       summary: "List quotes, oldest first",
+      description: "A link gets those that it reaches.",
       method: "get",
       path: "/v1/quotes",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", ...LINK_ROLES],
       query: object({
         status: word(QUOTE_STATUSES).optional(),
         counterpartyId: counterpartyId.optional(),
@@ -51,8 +60,7 @@ export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs):
       answers: { 200: pageOf(QuoteSchema) },
     },
     async ({ query, caller }) => {
-      await refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument);
-      const quotes = await listQuotes(postgres, scoped(caller, query));
+      const quotes = await listQuotes(postgres, await filterFor(caller, query));
       return page(
         quotes.map((quote) => show(caller, quote)),
         query.limit,
@@ -61,8 +69,7 @@ export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs):
     },
     async (request) => {
       const { caller, query } = request;
-      await request.turn(() => refuseLookalikeFilter(postgres, caller.counterpartyId, query.instrument));
-      return exports.send(request, quotesCsv(scoped(caller, query)));
+      return exports.send(request, quotesCsv(await request.turn(() => filterFor(caller, query))));
     },
   );
 
@@ -73,13 +80,14 @@ export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs):
       summary: "Read a quote",
       method: "get",
       path: "/v1/quotes/{id}",
-      roles: ["desk", "ops", "counterparty", "link"],
+      roles: ["desk", "ops", "counterparty", ...LINK_ROLES],
       params: object({ id: uuid }),
       answers: { 200: QuoteSchema },
     },
     async ({ params, caller }) => {
       const [quote] = await postgres.run(findQuotes([params.id]));
-      return show(caller, found(quote && sees(caller, quote.counterpartyId, quote.id) && quote, "quote"));
+      const isVisible = quote && sees(caller, quote.counterpartyId) && (await reaches(postgres, caller, quote.id));
+      return show(caller, found(isVisible && quote, "quote"));
     },
   );
 }

@@ -23,7 +23,7 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
       description: "The booked trades of each counterparty and currency, summed from the counterparty's side.",
       method: "get",
       path: "/v1/balances",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       query: object({
         counterpartyId: counterpartyId.optional(),
         to: time.optional().openapi({ description: "Only trades that were booked before this, as they are now." }),
@@ -52,7 +52,7 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
       summary: "List settlements, oldest first",
       method: "get",
       path: "/v1/settlements",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       query: object({
         counterpartyId: counterpartyId.optional(),
         currency: currency.optional(),
@@ -76,7 +76,7 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
       description: "For its trades, list trades by `settlementId`.",
       method: "get",
       path: "/v1/settlements/{id}",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       params: object({ id: uuid }),
       answers: { 200: SettlementSchema },
     },

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import type { Caller } from "../access/caller.ts";
+import { type Caller, LINK_ROLES } from "../access/caller.ts";
+import { reaches } from "../access/reach.ts";
 import { scoped, sees } from "../access/visibility.ts";
 import { actorsOfVersions } from "../books/events/subject.ts";
 import { refuseLookalikeFilter } from "../books/limits/symbols.ts";
@@ -30,7 +31,8 @@ const params = object({ id: uuid });
 export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
   async function visibleTrade(caller: Caller, id: string) {
     const [trade] = await findTrades(postgres, [id]);
-    return found(trade && sees(caller, trade.counterpartyId, trade.quoteId) && trade, "trade");
+    const isVisible = trade && sees(caller, trade.counterpartyId) && (await reaches(postgres, caller, trade.quoteId));
+    return found(isVisible && trade, "trade");
   }
 
   api.read(
@@ -40,7 +42,7 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
       summary: "List trades, oldest first",
       method: "get",
       path: "/v1/trades",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       query: object({
         counterpartyId: counterpartyId.optional(),
         quoteId: uuid.optional(),
@@ -74,10 +76,10 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
       name: "getTrade",
       tag,
       summary: "Read a trade as it is now",
-      description: "An accept link gets the summary.",
+      description: "A link to a quote gets the summary.",
       method: "get",
       path: "/v1/trades/{id}",
-      roles: ["desk", "ops", "counterparty", "link"],
+      roles: ["desk", "ops", "counterparty", ...LINK_ROLES],
       params,
       answers: { 200: z.union([TradeSchema, TradeSummarySchema]) },
     },
@@ -94,14 +96,14 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
       summary: "List every version of a trade, oldest first",
       method: "get",
       path: "/v1/trades/{id}/versions",
-      roles: ["desk", "ops", "counterparty"],
+      roles: ["desk", "ops", "counterparty", "standing_link"],
       params,
       query: object(paging(wholeNumber(1, 2 ** 31 - 1))),
       answers: { 200: pageOf(TradeVersionSchema) },
     },
     async ({ params, query, caller }) => {
       const versions = await listVersions(postgres, await visibleTrade(caller, params.id), query);
-      const actors = caller.role === "counterparty" ? null : await actorsOfVersions(postgres, params.id);
+      const actors = caller.counterpartyId ? null : await actorsOfVersions(postgres, params.id);
       const shown = versions.map((trade) => (actors ? { ...trade, actor: actors.get(trade.version) ?? null } : trade));
       return page(shown, query.limit, ({ version }) => String(version));
     },

@@ -1,6 +1,6 @@
 import { Keyring } from "../access/keyring.ts";
 import { changedKeys } from "../access/keys.ts";
-import { linkHolder } from "../access/link-secret.ts";
+import { changedLinks } from "../access/links.ts";
 import { Api, type Credentials } from "../api/http/api.ts";
 import { Exports } from "../api/http/exports.ts";
 import { listen } from "../api/http/server.ts";
@@ -18,6 +18,7 @@ import { startSequencer } from "../books/events/sequencer.ts";
 import { FeedWatcher } from "../books/events/watcher.ts";
 import { AwaitedRequests } from "../books/requests/awaited.ts";
 import { Commands } from "../commands/commands.ts";
+import { LinkUses } from "../commands/links/uses.ts";
 import { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
@@ -60,9 +61,11 @@ export async function startEdge(
   // Read past the guard, so that ops can sign in and see the alarm if the database is rewound.
   const first = await withPostgres(settings.DATABASE_URL, async (db) => ({
     keys: await changedKeys(db, 0),
+    links: await changedLinks(db, 0),
     relays: await changedRelays(db, 0),
   }));
-  const keyring = new Keyring(lookups, log, first.keys);
+  const keyring = new Keyring(lookups, signer, log, first);
+  const uses = new LinkUses(postgres, log);
   const relays = new RefreshingCache("the relays", log, (after) => changedRelays(lookups, after), first.relays);
   const clock = new ArrivalClock(keyspace, lookups);
   const measuring = await clock.start(log);
@@ -114,8 +117,8 @@ export async function startEdge(
     log,
   });
   const credentials: Credentials = {
-    known: (secret) => linkHolder(signer, secret) ?? keyring.known(secret),
-    find: (secret) => keyring.holderOf(secret),
+    known: (secret) => uses.note(keyring.known(secret)),
+    find: async (secret) => uses.note(await keyring.holderOf(secret)),
   };
   const api = new Api(credentials, commands, log);
   const parts: RouteParts = {
@@ -147,7 +150,18 @@ export async function startEdge(
   siteRoutes(api, parts);
 
   async function release() {
-    await closeAll([monitor, webhookQueue, relays, results, keyring, measuring, sequencer, advances, feedWatcher]);
+    await closeAll([
+      monitor,
+      webhookQueue,
+      relays,
+      results,
+      keyring,
+      uses,
+      measuring,
+      sequencer,
+      advances,
+      feedWatcher,
+    ]);
     await closeAll([...Object.values(pools), stores]);
   }
   const server = await results

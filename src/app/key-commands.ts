@@ -37,12 +37,15 @@ export async function listKeysCommand(db: Postgres, { json }: { json?: boolean }
   else console.log(keys.map(describeKey).join("\n") || "There are no keys.");
 }
 
-export async function revokeKeyCommand(db: Postgres, id: string) {
+export async function revokeKeyCommand(db: Postgres, id: string, { cascade }: { cascade?: boolean }) {
   const parsed = uuid.safeParse(id);
-  const key = parsed.success ? await db.transaction((tx) => revokeKey(tx, parsed.data, COMMAND_LINE)) : undefined;
+  const key = parsed.success
+    ? await db.transaction((tx) => revokeKey(tx, parsed.data, { actor: COMMAND_LINE, cascade }))
+    : undefined;
   if (!key) throw new SetupError("No key has that id. `firmquote keys list` shows the ids.");
   console.log(`Revoked ${describeKey(key)}. It stops working within 5 seconds.`);
   for (const [kind, ids] of Object.entries(key.created)) {
-    if (ids.length > 0) console.log([`It made these ${kind}, which still work:`, ...ids].join("\n  "));
+    if (ids.length > 0)
+      console.log([`It made these ${kind}, which ${cascade ? "are ended too" : "still work"}:`, ...ids].join("\n  "));
   }
 }

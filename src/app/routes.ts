@@ -13,6 +13,7 @@ import { keyRoutes } from "../api/keys.ts";
 import { linkRoutes } from "../api/links.ts";
 import { metricsRoute } from "../api/metrics.ts";
 import { orderRoutes } from "../api/orders.ts";
+import { pageRoutes } from "../api/page/routes.ts";
 import { priceRoutes } from "../api/prices.ts";
 import { quoteReadRoutes } from "../api/quotes.ts";
 import { relayAcceptRoute } from "../api/relay-accepts.ts";
@@ -76,14 +77,15 @@ export interface RouteParts {
 export function apiRoutes(api: Api, parts: RouteParts): void {
   const { postgres, signer, cursorKey, intake, inbox, records, relays, monitor, publicUrl, stopping } = parts;
   const { cipher, exports, feedWatcher, log } = parts;
-  acceptRoutes(api, { postgres, inbox, intake, exports });
+  acceptRoutes(api, { postgres, lookups: parts.lookups, inbox, intake, exports });
   issueRoutes(api);
   withdrawalRoutes(api, { records });
   priceRoutes(api, { postgres, signer });
   haltRoutes(api, { postgres });
   quoteReadRoutes(api, { postgres, signer, exports });
   requestRoutes(api, { postgres, signer, awaited: parts.awaited });
-  linkRoutes(api, { postgres, signer });
+  linkRoutes(api, { postgres });
+  pageRoutes(api, { postgres, inbox, signer });
   tradeReadRoutes(api, { postgres, exports });
   tradeChangeRoutes(api);
   settlementRoutes(api, { postgres, exports });

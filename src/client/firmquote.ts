@@ -60,16 +60,40 @@ export class Firmquote extends BaseClient {
   cancelQuotes(which: Api.MassCancel, options?: ChangeOptions) {
     return this.change<AnswerOf<"cancelQuotes">>("POST", "/v1/quotes/cancel", which, options);
   }
-  async linkQuote(id: string, options?: ChangeOptions) {
-    return this.secretChange<AnswerOf<"linkQuote">>("POST", path`/v1/quotes/${id}/link`, {}, options);
-  }
   async getQuote(id: string, options?: CallOptions) {
     return this.read<Api.Quote>(path`/v1/quotes/${id}`, options);
   }
   listQuotes(filter?: Api.QuoteFilter, options?: CallOptions) {
     return this.list<Api.Quote>("/v1/quotes", filter, options);
   }
-  /** For the holder of an accept link. */
+
+  // Links
+
+  /** A standing link. Its `url` is null only in the answer to a repeat, if it has been revoked since. */
+  createLink(link: Api.NewLink, options?: ChangeOptions) {
+    return this.secretChange<Api.StandingLink>("POST", "/v1/links", link, options);
+  }
+  async linkQuote(id: string, options?: ChangeOptions) {
+    return this.secretChange<Api.QuoteLink>("POST", path`/v1/quotes/${id}/link`, {}, options);
+  }
+  async revokeLink(id: string, options?: ChangeOptions) {
+    return this.change<Api.Link>("DELETE", path`/v1/links/${id}`, {}, options);
+  }
+  /** Revokes every link to the quote's group, and gives those that it can list. */
+  async unlinkQuote(id: string, options?: ChangeOptions) {
+    return (await this.change<AnswerOf<"unlinkQuote">>("DELETE", path`/v1/quotes/${id}/link`, {}, options)).revoked;
+  }
+  async getLink(id: string, options?: CallOptions) {
+    return this.read<Api.Link>(path`/v1/links/${id}`, options);
+  }
+  listLinks(filter?: FilterOf<"listLinks">, options?: CallOptions) {
+    return this.list<Api.Link>("/v1/links", filter, options);
+  }
+  /** For the holder of a link. */
+  getPage(query: QueryOf<"getPage"> = {}, options?: CallOptions) {
+    return this.read<Api.Page>(withQuery("/v1/page", query), options);
+  }
+  /** For the holder of a link to a quote. */
   async listSiblings(id: string, options?: CallOptions) {
     return (await this.read<AnswerOf<"listSiblings">>(path`/v1/quotes/${id}/siblings`, options)).data;
   }
@@ -213,8 +237,9 @@ export class Firmquote extends BaseClient {
   createKey(key: Api.NewKey, options?: ChangeOptions) {
     return this.secretChange<Api.KeyWithSecret>("POST", "/v1/keys", key, options);
   }
-  async revokeKey(id: string, options?: ChangeOptions) {
-    return this.change<Api.RevokedKey>("DELETE", path`/v1/keys/${id}`, {}, options);
+  /** With `cascade` it also ends the keys, links and webhooks that the key made. */
+  async revokeKey(id: string, { cascade, ...options }: QueryOf<"revokeKey"> & ChangeOptions = {}) {
+    return this.change<Api.RevokedKey>("DELETE", withQuery(path`/v1/keys/${id}`, { cascade }), {}, options);
   }
   async getKey(id: string, options?: CallOptions) {
     return this.read<Api.Key>(path`/v1/keys/${id}`, options);

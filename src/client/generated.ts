@@ -69,7 +69,7 @@ export interface AdjustmentEvent {
    */
   data: Adjustment;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -159,6 +159,16 @@ export interface Counterparty {
   available: {
     [k: string]: string;
   } | null;
+  /**
+   * Only the desk and ops see it.
+   */
+  contact?: string | null;
+  /**
+   * Only the desk and ops see it.
+   */
+  metadata?: {
+    [k: string]: string | number | boolean | null;
+  } | null;
 }
 
 export interface CounterpartyEvent {
@@ -170,7 +180,7 @@ export interface CounterpartyEvent {
    */
   data: Counterparty;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -216,6 +226,8 @@ export interface Delivery {
     | "key.created"
     | "key.revoked"
     | "link.created"
+    | "link.opened"
+    | "link.revoked"
     | "webhook.created"
     | "webhook.retried"
     | "webhook.deleted"
@@ -296,7 +308,7 @@ export interface HaltEvent {
    */
   data: Halt;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -361,7 +373,7 @@ export interface InstrumentEvent {
    */
   data: Instrument;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -389,31 +401,74 @@ export interface KeyEvent {
    */
   data: Key;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
+   */
+  actor?: string | null;
+}
+
+export interface Link {
+  id: string;
+  counterpartyId: string;
+  /**
+   * Null for a standing link.
+   */
+  quoteId: string | null;
+  /**
+   * Null for a counterparty.
+   */
+  label: string | null;
+  /**
+   * The id of the key that made it. A counterparty sees `desk`.
+   */
+  createdBy: string;
+  createdAt: string;
+  expiresAt: string | null;
+  revokedAt: string | null;
+  /**
+   * At most 15 seconds behind.
+   */
+  lastUsedAt: string | null;
+}
+
+export interface LinkEvent {
+  id: string;
+  type: "link.created" | "link.opened" | "link.revoked";
+  timestamp: string;
+  /**
+   * The subject, as it was then.
+   */
+  data: LinkSummary;
+  /**
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
 
 /**
- * An accept link, without its secret.
+ * A link. One from release 0.2.0 or earlier has only `counterpartyId` and `quoteId`.
  */
-export interface Link {
-  quoteId: string;
+export interface LinkSummary {
+  id?: string;
   counterpartyId: string;
-}
-
-export interface LinkEvent {
-  id: string;
-  type: "link.created";
-  timestamp: string;
   /**
-   * The subject, as it was then.
+   * Null for a standing link.
    */
-  data: Link;
+  quoteId: string | null;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * Null for a counterparty.
    */
-  actor?: string | null;
+  label?: string | null;
+  /**
+   * The id of the key that made it. A counterparty sees `desk`.
+   */
+  createdBy?: string;
+  createdAt?: string;
+  expiresAt?: string | null;
+  revokedAt?: string | null;
+  /**
+   * At most 15 seconds behind.
+   */
+  lastUsedAt?: string | null;
 }
 
 export interface MassCancel {
@@ -446,6 +501,18 @@ export interface NewHalt {
 export type KeyWithSecret = Key & {
   secret: string | null;
 };
+
+export interface NewLink {
+  counterpartyId: string;
+  /**
+   * For the desk and ops, such as whose phone it is on.
+   */
+  label?: string;
+  /**
+   * Left out, it lasts until it is revoked.
+   */
+  expiresAt?: string | Date;
+}
 
 export interface NewOrder {
   instrument: string;
@@ -689,6 +756,8 @@ export interface NewWebhook {
     | "key.created"
     | "key.revoked"
     | "link.created"
+    | "link.opened"
+    | "link.revoked"
     | "webhook.created"
     | "webhook.retried"
     | "webhook.deleted"
@@ -701,6 +770,56 @@ export interface NewWebhook {
    * Allows plain http, and addresses that are not public. Only the desk may set it.
    */
   allowPrivate?: boolean;
+}
+
+/**
+ * A quote, as a page shows it.
+ */
+export interface Offer {
+  id: string;
+  /**
+   * `closing`: expired or withdrawn, but an accept that came before that may still be in the queue.
+   */
+  status: "open" | "closing" | "accepted" | "rejected" | "cancelled" | "replaced" | "declined" | "expired";
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  unit: string | null;
+  description: string | null;
+  reference: string | null;
+  /**
+   * An accept must arrive before this.
+   */
+  expiresAt: string;
+  /**
+   * Of the quotes that share it, at most one trades.
+   */
+  groupId: string | null;
+  /**
+   * The least that an accept may take. Null: all.
+   */
+  minQuantity: string | null;
+  /**
+   * A part must be a multiple of this.
+   */
+  quantityStep: string | null;
+  /**
+   * Of the tick that issued it, if it is a side of a price.
+   */
+  asOf: string | null;
+  /**
+   * While it is live.
+   */
+  token?: string;
+  /**
+   * Only for a link from release 0.2.0 or earlier: the secret under which to accept this sibling.
+   */
+  secret?: string;
 }
 
 /**
@@ -1100,13 +1219,84 @@ export interface Operations {
     answer: QuoteRequest;
   };
   /**
-   * Make an accept link
+   * Make a standing link
+   */
+  createLink: {
+    body: NewLink;
+    answer: StandingLink;
+  };
+  /**
+   * List links, oldest first
+   */
+  listLinks: {
+    query: {
+      counterpartyId?: string;
+      /**
+       * The quote that it was made for.
+       */
+      quoteId?: string;
+      /**
+       * Only standing links, or with false only those to quotes.
+       */
+      standing?: boolean;
+      /**
+       * `desc` for newest first.
+       */
+      order?: "asc" | "desc";
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Link[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
+   * Make a link to a quote
    */
   linkQuote: {
     body: {};
+    answer: QuoteLink;
+  };
+  /**
+   * Revoke every link to a quote's group
+   */
+  unlinkQuote: {
+    body: {};
     answer: {
-      url: string;
+      revoked: Link[];
     };
+  };
+  /**
+   * Read a link, without its URL
+   */
+  getLink: {
+    answer: Link;
+  };
+  /**
+   * Revoke a link
+   */
+  revokeLink: {
+    body: {};
+    answer: Link;
+  };
+  /**
+   * Read all that a link's page shows
+   */
+  getPage: {
+    query: {
+      /**
+       * The ids of quotes to include even if they have ended, separated by commas.
+       */
+      tapped?: string;
+    };
+    answer: Page;
   };
   /**
    * List the other quotes of a link's group
@@ -1425,6 +1615,16 @@ export interface Operations {
         | "unlimited"
         | null;
       suspended?: boolean;
+      /**
+       * For the desk and ops. Null clears it.
+       */
+      contact?: string | null;
+      /**
+       * A flat object of up to 1 KiB, for the desk and ops. Null clears it.
+       */
+      metadata?: {
+        [k: string]: string | number | boolean | null;
+      } | null;
     };
     answer: Counterparty;
   };
@@ -1591,6 +1791,12 @@ export interface Operations {
    */
   revokeKey: {
     body: {};
+    query: {
+      /**
+       * Also ends all that `created` lists.
+       */
+      cascade?: boolean;
+    };
     answer: RevokedKey;
   };
   /**
@@ -1616,7 +1822,7 @@ export interface Operations {
        */
       subjectId?: string;
       /**
-       * A key's id, a relay's `credentialId`, `link` or `cli`. A counterparty may name only its own keys.
+       * A key's or a link's id, a relay's `credentialId`, `link` or `cli`. A counterparty may name only its own keys.
        */
       actor?: string;
       /**
@@ -1825,7 +2031,7 @@ export interface OrderEvent {
    */
   data: Order;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -1834,6 +2040,93 @@ export interface OrderEvent {
  * Final. Every repeat gets these same bytes, with the trade as it was booked.
  */
 export type Outcome = Accepted | Rejected;
+
+export interface Page {
+  /**
+   * The counterparty's name.
+   */
+  account: string;
+  standing: boolean;
+  /**
+   * The link's quote, or its latest successor.
+   */
+  quoteId: string | null;
+  /**
+   * The live quotes that the link reaches, and those that `quoteId` and `tapped` name. They are read first.
+   */
+  offers: Offer[];
+  /**
+   * Whether instruments are left out, because too many quotes are live.
+   */
+  incomplete: boolean;
+  /**
+   * The undecided accepts of those quotes, earliest first. They are read next. A null quantity is not known.
+   */
+  pending: {
+    quoteId: string;
+    quantity: string | null;
+  }[];
+  /**
+   * Of those quotes, and the latest of the past day. Newest first. These and the trades are read last.
+   */
+  rejections: {
+    offer: Offer;
+    reason:
+      | "expired"
+      | "timed_out"
+      | "cancelled"
+      | "replaced"
+      | "declined"
+      | "group_taken"
+      | "terms_mismatch"
+      | "counterparty_suspended"
+      | "fill_limit"
+      | "credit_limit"
+      | "position_limit";
+    decidedAt: string;
+  }[];
+  /**
+   * Of those quotes, and for a standing link the latest. Newest first.
+   */
+  trades: PageTrade[];
+  /**
+   * For a standing link.
+   */
+  balances: Balance[];
+}
+
+export interface PageTrade {
+  id: string;
+  status: "booked" | "cancelled" | "settled";
+  quoteId: string | null;
+  /**
+   * Of the quotes that share it, at most one trades.
+   */
+  groupId: string | null;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  unit: string | null;
+  reference: string | null;
+  bookedAt: string;
+  updatedAt: string;
+  /**
+   * Its quote's quantity.
+   */
+  offered: string | null;
+  /**
+   * Its first terms.
+   */
+  booked: {
+    quantity: string;
+    price: string;
+  };
+}
 
 export interface Pending {
   quoteId: string;
@@ -2085,7 +2378,7 @@ export interface PruneEvent {
    */
   data: Prune;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2161,9 +2454,34 @@ export interface QuoteEvent {
    */
   data: Quote;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
+}
+
+export interface QuoteLink {
+  id: string;
+  counterpartyId: string;
+  /**
+   * Null for a standing link.
+   */
+  quoteId: string | null;
+  /**
+   * Null for a counterparty.
+   */
+  label: string | null;
+  /**
+   * The id of the key that made it. A counterparty sees `desk`.
+   */
+  createdBy: string;
+  createdAt: string;
+  expiresAt: string | null;
+  revokedAt: string | null;
+  /**
+   * At most 15 seconds behind.
+   */
+  lastUsedAt: string | null;
+  url: string;
 }
 
 export interface QuoteRequest {
@@ -2206,7 +2524,7 @@ export interface QuoteRequestEvent {
    */
   data: QuoteRequest;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2240,7 +2558,7 @@ export interface RejectedEvent {
    */
   data: Rejected;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2327,7 +2645,7 @@ export interface RelayEvent {
    */
   data: RelaySummary;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2461,7 +2779,7 @@ export interface RestoreEvent {
   timestamp: string;
   data: Restore;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2479,10 +2797,11 @@ export interface RevokedKey {
   createdBy: string | null;
   revokedAt: string | null;
   /**
-   * The live keys and webhooks that it made, itself or through other keys. They go on working.
+   * The live keys, links and webhooks that it made, itself or through other keys. They go on working, unless `cascade` has now ended them.
    */
   created: {
     keys: string[];
+    links: string[];
     webhooks: string[];
   };
 }
@@ -2509,13 +2828,38 @@ export interface SettlementEvent {
    */
   data: Settlement;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
 
+export interface StandingLink {
+  id: string;
+  counterpartyId: string;
+  /**
+   * Null for a standing link.
+   */
+  quoteId: string | null;
+  /**
+   * Null for a counterparty.
+   */
+  label: string | null;
+  /**
+   * The id of the key that made it. A counterparty sees `desk`.
+   */
+  createdBy: string;
+  createdAt: string;
+  expiresAt: string | null;
+  revokedAt: string | null;
+  /**
+   * At most 15 seconds behind.
+   */
+  lastUsedAt: string | null;
+  url: string | null;
+}
+
 /**
- * A counterparty, without the sums of what is reserved.
+ * A counterparty, without the sums of what is reserved, or the desk's notes.
  */
 export interface StoredCounterparty {
   id: string;
@@ -2595,7 +2939,7 @@ export interface TradeEvent {
    */
   data: Trade;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2713,6 +3057,8 @@ export interface Webhook {
         | "key.created"
         | "key.revoked"
         | "link.created"
+        | "link.opened"
+        | "link.revoked"
         | "webhook.created"
         | "webhook.retried"
         | "webhook.deleted"
@@ -2741,7 +3087,7 @@ export interface WebhookEvent {
    */
   data: WebhookSummary;
   /**
-   * For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.
+   * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
 }
@@ -2787,6 +3133,8 @@ export interface WebhookSummary {
         | "key.created"
         | "key.revoked"
         | "link.created"
+        | "link.opened"
+        | "link.revoked"
         | "webhook.created"
         | "webhook.retried"
         | "webhook.deleted"

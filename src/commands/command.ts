@@ -17,6 +17,8 @@ export interface Signature extends Access {
   /** Left out where the input holds its own key. */
   idempotencyKey?: "required" | "honoured";
   params?: z.ZodObject;
+  /** Options, for a method that takes no body. */
+  query?: z.ZodObject;
   body?: z.ZodType;
 }
 
@@ -25,6 +27,7 @@ export type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undef
 export interface Input<S extends Signature = Signature> {
   caller: CallerOf<S>;
   params: Parsed<S["params"]>;
+  query: Parsed<S["query"]>;
   body: Parsed<S["body"]>;
 }
 
@@ -32,6 +35,7 @@ export interface Input<S extends Signature = Signature> {
 export interface AnyInput {
   caller: Caller;
   params: unknown;
+  query?: unknown;
   body: unknown;
 }
 

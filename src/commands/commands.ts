@@ -51,14 +51,14 @@ export class Commands {
   constructor(private readonly needs: Needs) {}
 
   async submit(command: Command, submission: Submission): Promise<CommandResult> {
-    const { caller, params, body, sent, key } = submission;
+    const { caller, params, query, body, sent, key } = submission;
     authorize(caller, command);
     const claim =
-      key && claimOf(caller, key, fingerprintOf({ command: command.name, params, sent, body: body as object }));
+      key && claimOf(caller, key, fingerprintOf({ command: command.name, params, query, sent, body: body as object }));
     if ("covers" in command) return this.#withdraw(command, submission, claim);
 
     if (command.makesDeals) await this.needs.withdrawals.finishHaltsAndMassCancels();
-    const request = { caller, params, body, ...this.needs.services };
+    const request = { caller, params, query, body, ...this.needs.services };
     const inTransaction = this.#transactions(command, submission, this.needs.lockTimeoutMs);
     return inTransaction((tx) => runOnce(tx, command, request, claim));
   }

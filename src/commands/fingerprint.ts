@@ -27,14 +27,15 @@ const ALWAYS_COUNTED: Record<string, string[]> = {
 export interface Fingerprinted {
   command: string;
   params: unknown;
+  query?: unknown;
   /** The body as it was sent. */
   sent: unknown;
   /** The body as its schema read it, so that all ways of writing a value are one. */
   body: object;
 }
 
-/** What must be the same in every request under one Idempotency-Key. `metadata` may differ from try to try. */
-export function fingerprintOf({ command, params, sent, body }: Fingerprinted): string {
+/** What must be the same in every request under one Idempotency-Key. A deal's `metadata` may differ from try to try. */
+export function fingerprintOf({ command, params, query, sent, body }: Fingerprinted): string {
   const always = ALWAYS_COUNTED[command] ?? [];
 
   function counted(read: unknown, given: unknown): unknown {
@@ -47,7 +48,8 @@ export function fingerprintOf({ command, params, sent, body }: Fingerprinted): s
     return Object.fromEntries(fields.map(([name, value]) => [name, counted(value, Reflect.get(given, name))]));
   }
 
-  const terms = { route: command, params, body: counted({ ...body, metadata: undefined }, sent) };
+  const stated = command === "putCounterparty" ? body : { ...body, metadata: undefined };
+  const terms = { ...(query as object), route: command, params, body: counted(stated, sent) };
   return createHash("sha256").update(stringify(terms)).digest("hex");
 }
 

@@ -1,4 +1,5 @@
-import type { Caller } from "../access/caller.ts";
+import { type Caller, isLink } from "../access/caller.ts";
+import { isLegacy } from "../access/link-secret.ts";
 import { assertDefined } from "../platform/errors.ts";
 import { sql } from "../platform/postgres/sql.ts";
 import type { Transaction } from "../platform/postgres/transaction.ts";
@@ -26,7 +27,8 @@ const [DONE, REFUSED] = [200, 409];
 
 /** A key belongs to the desk or to a counterparty, so it outlives the API key that first sent it. */
 function ownerOf(caller: Caller): string {
-  if (caller.role === "link") return `link:${caller.quoteId}`;
+  if (isLink(caller))
+    return `link:${caller.role === "link" && isLegacy(caller) ? caller.quoteId : caller.credentialId}`;
   return caller.counterpartyId === null ? caller.role : `counterparty:${caller.counterpartyId}`;
 }
 

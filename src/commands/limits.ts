@@ -12,10 +12,12 @@ import {
   filledText,
   instrument,
   limitOr,
+  metadata,
   object,
   quantity,
   record,
   size,
+  text,
 } from "../platform/schema/fields.ts";
 import { command } from "./command.ts";
 
@@ -39,6 +41,12 @@ export const putCounterparty = command(
         example: { trades: 3, seconds: 1 },
       }),
       suspended: changeable(z.boolean()),
+      contact: text()
+        .nullish()
+        .openapi({ description: "For the desk and ops. Null clears it.", example: "+44 7700 900123" }),
+      metadata: metadata
+        .nullish()
+        .openapi({ description: "A flat object of up to 1 KiB, for the desk and ops. Null clears it." }),
     }).openapi({ example: { version: 0, name: "Acme Metals", creditLimits: { USD: "250000" } } }),
   },
   {

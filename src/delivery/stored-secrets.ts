@@ -1,7 +1,7 @@
 import type { Cipher } from "../platform/cipher.ts";
 import type { Log } from "../platform/log.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import { raw, sql, table } from "../platform/postgres/sql.ts";
+import { array, raw, sql, table, where } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
 
 /** Every column that holds encrypted values. */
@@ -9,24 +9,45 @@ const COLUMNS = [
   { kind: "relay", from: raw("relays"), column: raw("secret") },
   { kind: "webhook", from: raw("webhooks"), column: raw("secret") },
   { kind: "webhook", from: raw("webhooks"), column: raw("basic_auth") },
+  // A link works by its hash, so one that cannot be decrypted only cannot be shown again.
+  { kind: "link", from: raw("links"), column: raw("secret"), isOptional: true },
 ];
 const MAX_NAMED = 20;
 
 type Column = (typeof COLUMNS)[number];
 type Row = { id: string; stored: string };
 
-const valuesIn = ({ from, column }: Column) =>
-  sql`select id, ${column} as stored from ${from} where ${column} is not null order by id`;
+const ROWS_PER_READ = 2000;
 
-const encrypted = table<Row>("encrypted", { id: ["uuid", (row) => row.id], stored: ["text", (row) => row.stored] });
+async function* pagesOf(db: Queryable, { from, column }: Column): AsyncGenerator<Row[]> {
+  let after: string | undefined;
+  do {
+    const rows = await db.query<Row>(sql`
+      select id, ${column} as stored from ${from} ${where(sql`${column} is not null`, after && sql`id > ${after}`)}
+      order by id limit ${ROWS_PER_READ}`);
+    yield rows;
+    after = rows[ROWS_PER_READ - 1]?.id;
+  } while (after);
+}
+
+const encrypted = table<Row & { before: string }>("encrypted", {
+  id: ["uuid", (row) => row.id],
+  before: ["text", (row) => row.before],
+  stored: ["text", (row) => row.stored],
+});
 
 /** Changes nothing. `outdated` columns have values that are in the clear, or under other secrets as well as ours. */
 export async function inspectStoredSecrets(db: Queryable, cipher: Cipher) {
   const [outdated, unreadable] = [new Set<Column>(), new Set<string>()];
   for (const column of COLUMNS) {
-    for (const { id, stored } of await db.query<Row>(valuesIn(column))) {
-      if (cipher.decrypt(stored, id) === null) unreadable.add(`${column.kind} ${id}`);
-      else if (!cipher.isCurrent(stored)) outdated.add(column);
+    for await (const rows of pagesOf(db, column)) {
+      for (const { id, stored } of rows) {
+        const isCurrent = cipher.isCurrent(stored);
+        if (isCurrent && column.isOptional) continue;
+        if (cipher.decrypt(stored, id) !== null) {
+          if (!isCurrent) outdated.add(column);
+        } else if (!column.isOptional) unreadable.add(`${column.kind} ${id}`);
+      }
     }
   }
   return { outdated: [...outdated], warning: unreadable.size > 0 ? describeUnreadable([...unreadable]) : undefined };
@@ -48,15 +69,22 @@ export async function encryptStoredSecrets(postgres: Postgres, cipher: Cipher, l
   const { outdated, warning } = await inspectStoredSecrets(postgres, cipher);
   if (warning) log.error(warning);
   for (const column of outdated) {
-    await postgres.transaction(async (tx) => {
-      const rows = await tx.query<Row>(sql`${valuesIn(column)} for no key update`);
+    for await (const rows of pagesOf(postgres, column)) {
       const changed = rows.flatMap(({ id, stored }) => {
         const text = cipher.isCurrent(stored) ? null : cipher.decrypt(stored, id);
-        return text === null ? [] : { id, stored: cipher.encrypt(text, id) };
+        return text === null ? [] : { id, before: stored, stored: cipher.encrypt(text, id) };
       });
-      await tx.commit(sql`
-        update ${column.from} set ${column.column} = encrypted.stored
-        from ${encrypted(changed)} where encrypted.id = ${column.from}.id`);
-    });
+      // Locked in order, since other processes may be starting too. A value that has changed meanwhile is left.
+      await postgres.transaction((tx) =>
+        tx.commit(
+          sql`select from ${column.from} where id = any(${array(
+            "uuid",
+            changed.map(({ id }) => id),
+          )}) order by id for no key update`,
+          sql`update ${column.from} set ${column.column} = encrypted.stored
+            from ${encrypted(changed)} where encrypted.id = ${column.from}.id and ${column.column} = encrypted.before`,
+        ),
+      );
+    }
   }
 }

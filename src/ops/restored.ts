@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { COMMAND_LINE } from "../access/caller.ts";
 import { describeKey, listKeys } from "../access/keys.ts";
+import { findLinksWhere, IS_LIVE_LINK } from "../access/links.ts";
 import { appendEvents, EVERYONE } from "../books/events/append.ts";
 import { cancelPendingOrders } from "../books/orders/resolve.ts";
 import { cancelEveryQuote } from "../books/quotes/end.ts";
@@ -25,7 +26,7 @@ const IN_FLIGHT = "1 minute";
 /** Makes a database that has forgotten some of its past safe to serve. It does all of it or none, and is safe to repeat. */
 export async function restored(postgres: Postgres, lostSince?: Instant): Promise<void> {
   const done = await postgres.transaction((tx) => startAfresh(tx, lostSince));
-  const { oldId, since, quotes, orders, keys, relays, webhooks } = done;
+  const { oldId, since, quotes, orders, keys, links, relays, webhooks } = done;
   const list = (heading: string, items: string[]) => (items.length > 0 ? [`\n${heading}`, ...items].join("\n  ") : []);
   const lines = [
     `Cancelled ${counted(quotes, "open quote")} and ${counted(orders, "pending order")}. Some may have traded after the backup.`,
@@ -34,6 +35,10 @@ export async function restored(postgres: Postgres, lostSince?: Instant): Promise
     "Restart any edge or worker that is still running. The next to start sets FIRMQUOTE_SECRET for this deployment.",
     "Relays and webhooks work only if it includes the secret of the backup: `firmquote doctor` names any that will not.",
     list("These keys work. Revoke again any that was revoked after the backup (`firmquote keys revoke ID`):", keys),
+    list(
+      "These standing links work. Revoke again any that was revoked after the backup, and replace any made since:",
+      links,
+    ),
     list("These relays have the secrets of the backup. Delete or change again any that was since:", relays),
     list("These webhooks will be sent events. Delete again any that was deleted after the backup:", webhooks),
   ];
@@ -89,11 +94,13 @@ async function announce(tx: Transaction, deploymentId: string, since: Instant): 
 /** Any of these may have been withdrawn after the backup. */
 async function whatWorks(tx: Transaction) {
   const keys = await listKeys(tx);
+  const links = await tx.run(findLinksWhere(sql`quote_id is null and ${IS_LIVE_LINK}`));
   const relays = (await changedRelays(tx, 0)).flatMap(({ entry }) => entry ?? []);
   const webhooks = await tx.query<{ id: string; owner: string; url: string }>(sql`
     select id, coalesce(counterparty_id, 'the desk') as owner, url from webhooks where deleted_at is null order by id`);
   return {
     keys: keys.filter(({ revokedAt }) => revokedAt === null).map(describeKey),
+    links: links.map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
     relays: relays.map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
     webhooks: webhooks.map(({ id, owner, url }) => `${id} (${owner}, to ${hostOf(url)})`),
   };

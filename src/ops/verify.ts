@@ -1,3 +1,5 @@
+import { isInReachOf } from "../access/reach.ts";
+import { NOTICE } from "../access/revocations.ts";
 import { creditHeld, positionHeld } from "../books/limits/reservations.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { type Sql, sql } from "../platform/postgres/sql.ts";
@@ -69,6 +71,15 @@ const CHECKS: Sql[] = [
   sql`select format('quote %s traded a part that is no multiple of %s', id, quantity_step)
     from quotes join outcomes on quote_id = id
     where reason is null and quantity_step is not null and (body::json #>> '{trade,quantity}')::numeric % quantity_step <> 0`,
+
+  // A link trades only what it reaches, and only on an accept that arrived before it had stopped.
+  sql`select format('trade %s was booked by link %s, %s', t.id, l.id,
+      case when received_at > revoked_at + ${NOTICE} then 'which was revoked' else 'which does not reach its quote' end)
+    from events e join links l on l.id::text = actor join trades t on t.id::text = subject_id
+    join quotes on quotes.id = t.quote_id join outcomes o on o.quote_id = t.quote_id
+    left join revocations on credential_id = actor
+    where e.type = 'trade.booked' and (received_at > revoked_at + ${NOTICE} or l.counterparty_id <> t.counterparty_id
+      or l.quote_id is not null and ${isInReachOf(sql`l.id`)} is null)`,
 
   // A group makes one trade, which ends its other quotes and its request.
   sql`select format('group %s has %s trades', group_id, count(*)) from quotes
@@ -171,6 +182,8 @@ const CHECKS: Sql[] = [
       union all select id::text, 'settlement.created', 1 from settlements
       union all select id::text, 'key.created', 1 from api_keys
       union all select id::text, 'key.revoked', 1 from api_keys join revocations on credential_id = id::text
+      union all select id::text, 'link.created', 1 from links
+      union all select id::text, 'link.revoked', 1 from links join revocations on credential_id = id::text
       union all select id::text, 'webhook.created', 1 from webhooks
       union all select id::text, 'webhook.deleted', 1 from webhooks where deleted_at is not null
       union all select id::text, 'relay.created', 1 from relays
@@ -179,11 +192,12 @@ const CHECKS: Sql[] = [
     ), expected as (
       select subject_id, type, sum(due) as due from changes group by 1, 2
     ), actual as (
-      select subject_id, count(*) as present,
+      select case when type = 'link.created' then data::json ->> 'id' else subject_id end as subject_id, count(*) as present,
         case when type in ('trade.amended', 'trade.allocated') then 'trade.amended or allocated' else type end as type
       from events
       -- These are the only record of their change.
-      where type not in ('link.created', 'relay.changed', 'webhook.retried')
+      where type not in ('link.opened', 'relay.changed', 'webhook.retried')
+        and case when type like 'link.%' then data::json ->> 'id' is not null else true end
       group by 1, 3
     )
     select format('%s has %s %s events, and should have %s', subject_id, coalesce(present, 0), type, coalesce(due, 0))

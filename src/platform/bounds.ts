@@ -78,6 +78,8 @@ export const WAITS = {
   lookupMs: 1000,
   /** For saving an accept in Postgres before a 202. After that it rests on Redis, if Redis is durable. */
   saveMs: 1500,
+  /** For Postgres to say whether a link reaches a quote. After that, the accept is recorded, and a worker checks it. */
+  reachMs: 100,
   /** Between two jobs of one edge. */
   jobGapMs: 100,
 

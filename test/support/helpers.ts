@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, expect } from "vitest";
+import { linkSecret } from "../../src/access/link-secret.ts";
+import { Signer } from "../../src/platform/signer.ts";
 import { ok } from "./caller.ts";
 import { TERMS } from "./deployment.ts";
 import { deploy } from "./shared.ts";
@@ -60,11 +62,19 @@ export const positionOf = async (app, symbol) =>
 
 export const quoteNow = (app, { id }) => ok(app.desk.get(`/v1/quotes/${id}`));
 
-/** A caller who holds a quote's accept link. */
-export async function linkHolder(app, { id }) {
-  const { url } = await ok(app.desk.post(`/v1/quotes/${id}/link`));
-  return app.caller(new URL(url).hash.slice(1));
-}
+const holderOf = (app, link) => app.caller(new URL(link.url).hash.slice(1), { link });
+
+/** A caller who holds a link to a quote, which is its `link`. */
+export const linkHolder = async (app, { id }, maker = app.desk) =>
+  holderOf(app, await ok(maker.post(`/v1/quotes/${id}/link`)));
+
+/** The same for a new standing link of a counterparty. */
+export const standingHolder = async (app, { id }, fields = {}, maker = app.desk) =>
+  holderOf(app, await ok(maker.post("/v1/links", { counterpartyId: id, ...fields })));
+
+/** A caller who holds a link as releases up to 0.2.0 made them. */
+export const legacyHolder = (app, { id, counterpartyId }) =>
+  app.caller(linkSecret(new Signer([app.env.FIRMQUOTE_SECRET]), id, counterpartyId));
 
 /** The types of a subject's events, in the order in which they happened. */
 export async function eventsOf(app, { id }) {

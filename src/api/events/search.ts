@@ -25,7 +25,8 @@ const name = filledText(255).trim();
 export const auditFilters = {
   subjectId: name.optional().openapi({ description: "The id of what the event is about, or an instrument's symbol." }),
   actor: name.optional().openapi({
-    description: "A key's id, a relay's `credentialId`, `link` or `cli`. A counterparty may name only its own keys.",
+    description:
+      "A key's or a link's id, a relay's `credentialId`, `link` or `cli`. A counterparty may name only its own keys.",
   }),
   from: time.optional().openapi({ description: "At or after this." }),
   to: time.optional().openapi({ description: "Before this." }),

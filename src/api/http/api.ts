@@ -89,9 +89,18 @@ export class Api {
     route: CommandRoute,
     present?: (request: Checked<Route>, json: string) => Promise<string>,
   ): void {
-    const { name, roles, scopes, params, body = NO_FIELDS, idempotencyKey } = command;
+    const { name, roles, scopes, params, query, body = NO_FIELDS, idempotencyKey } = command;
     const status = Number(Object.keys(route.answers)[0]);
-    const signature = { name, roles, scopes, params, body, idempotencyKey, brakes: command.isBrake !== undefined };
+    const signature = {
+      name,
+      roles,
+      scopes,
+      params,
+      query,
+      body,
+      idempotencyKey,
+      brakes: command.isBrake !== undefined,
+    };
     this.route<Route>({ ...route, ...signature }, async (request) => {
       const key = idempotencyKey ? readIdempotencyKey(request.c, idempotencyKey === "required") : null;
       const brakeTurn = request.ticket.brakeTurn(name);
@@ -170,7 +179,7 @@ export class Api {
       const secret = bearerOf(c);
       if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
       const caller = await this.credentials.find(secret);
-      if (!caller) throw new Refusal("unauthorized", "This key is not known, or was revoked.");
+      if (!caller) throw new Refusal("unauthorized", "This key or link is not known, was revoked or has expired.");
       return caller;
     });
   }
@@ -197,7 +206,8 @@ export class Api {
   }
 }
 
-const bearerOf = (c: Context) => /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
+export const bearerOf = (c: Context) =>
+  /^bearer\s+(\S+)$/i.exec(withoutCopies(c.req.header("authorization") ?? ""))?.[1];
 
 function trafficOf(c: Context, route: Route, caller: Caller | null): Traffic {
   if (route.accepts) return "accepts";

@@ -32,8 +32,10 @@ function answerHeadersOf({ idempotencyKey, retryAfter }: Route, status: number) 
 export function describeRoute(route: Route): RouteConfig {
   const { name, tag, summary, description, method, path, roles, params, query } = route;
   const body = route.body ?? route.documentedBody;
-  const scopes: Record<string, string | undefined> = route.scopes ?? {};
-  const callers = roles.map((role) => (scopes[role] ? `${role} (with the scope \`${scopes[role]}\`)` : role));
+  const scopes: Record<string, string | readonly string[] | undefined> = route.scopes ?? {};
+  const callers = roles.map((role) =>
+    scopes[role] ? `${role} (with the scope \`${[scopes[role]].flat().join("` or `")}\`)` : role,
+  );
   const who = roles.length > 0 ? `For: ${callers.join(", ")}.` : undefined;
   return {
     operationId: name,

@@ -9,7 +9,11 @@ export const API_HEADERS = {
 };
 
 /** An answer whose body is already JSON, so that a stored one goes out byte for byte. */
-export function respond(status: number, json: string, extra?: Record<string, string>): Response {
+export function respond(
+  status: number,
+  json: string | Uint8Array<ArrayBuffer>,
+  extra?: Record<string, string>,
+): Response {
   const headers: Record<string, string> = {
     "content-type": status < 400 ? "application/json" : "application/problem+json",
     ...API_HEADERS,

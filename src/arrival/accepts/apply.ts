@@ -1,3 +1,5 @@
+import { isLegacy, revocationIdOf } from "../../access/link-secret.ts";
+import { findOutOfReach } from "../../access/reach.ts";
 import { goodUntil } from "../../access/revocations.ts";
 import { Fills } from "../../books/limits/fill-limit.ts";
 import { footprintOf, Ledger, lockCounterparties, lockInstruments } from "../../books/limits/ledger.ts";
@@ -90,8 +92,9 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
     return true;
   }
 
+  const counts = await findCounting(tx, recorded, saved, revoked);
   const done: SavedAttempt[] = [];
-  for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, revoked)) {
+  for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, counts)) {
     const { quoteId, counterpartyId } = accept;
     const quote = quotes.get(quoteId);
     if (quote?.counterpartyId !== counterpartyId) applied.unknown.push({ quoteId, counterpartyId, body: null });
@@ -107,13 +110,48 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
   return applied;
 }
 
-/** Each accept with its attempts in both stores, and the first that counts, if its credentials have left it one. */
-function inOrderOfArrival(recorded: PendingAccept[], saved: Map<string, Attempt[]>, revoked: Map<string, number>) {
-  const counts = ({ credentialId, receivedAt }: Attempt) => receivedAt <= (revoked.get(credentialId) ?? Infinity);
+type Counts = (quoteId: string, attempt: Attempt) => boolean;
+
+/**
+ * Gives a test of whether an attempt counts: it arrived before its credential was revoked, and is within its link's
+ * reach. An edge that is cut off from Postgres can know neither.
+ */
+async function findCounting(
+  tx: Transaction,
+  recorded: PendingAccept[],
+  saved: Map<string, Attempt[]>,
+  revoked: Map<string, number>,
+): Promise<Counts> {
+  const byLinks = recorded.flatMap(({ quoteId, attempts }) =>
+    [...attempts, ...(saved.get(quoteId) ?? [])].flatMap(({ via, credentialId }) =>
+      via === "link" ? { quoteId, credentialId } : [],
+    ),
+  );
+  const [isOutOfReach, legacy] =
+    byLinks.length === 0
+      ? []
+      : await tx.pipeline(
+          findOutOfReach(
+            byLinks.flatMap((use) => (isLegacy(use) ? [] : { linkId: use.credentialId, quoteId: use.quoteId })),
+          ),
+          goodUntil(
+            array(
+              "text",
+              byLinks.filter(isLegacy).map((use) => revocationIdOf(use.credentialId, use.quoteId)),
+            ),
+          ),
+        );
+  return (quoteId, { credentialId, receivedAt }) =>
+    receivedAt <= (revoked.get(credentialId) ?? legacy?.get(revocationIdOf(credentialId, quoteId)) ?? Infinity) &&
+    !isOutOfReach?.({ linkId: credentialId, quoteId });
+}
+
+/** Each accept with its attempts in both stores, and the first that counts, if any does. */
+function inOrderOfArrival(recorded: PendingAccept[], saved: Map<string, Attempt[]>, counts: Counts) {
   return recorded
     .map((accept) => {
       const attempts = withLostAttempts(accept.attempts, saved.get(accept.quoteId));
-      return { accept, attempts, attempt: attempts.find(counts) };
+      return { accept, attempts, attempt: attempts.find((attempt) => counts(accept.quoteId, attempt)) };
     })
     .sort((a, b) => (a.attempt?.stamp ?? 0) - (b.attempt?.stamp ?? 0));
 }

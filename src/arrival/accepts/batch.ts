@@ -22,7 +22,7 @@ export interface Applied {
   repeated: Result[];
   /** Their quote does not exist, as after a restore. */
   unknown: Result[];
-  /** Sent only under credentials that had been revoked. They leave the token unused. */
+  /** Sent only under credentials that had been revoked, or do not reach their quote. They leave the token unused. */
   dropped: PendingAccept[];
   /** Not decided, because something arrived first. `rivals` are earlier accepts of the group, in no batch yet. */
   deferred: { accept: PendingAccept; reason: string; rivals: AcceptRef[] }[];

@@ -34,6 +34,8 @@ export interface Call {
   /** How long its caller will wait for an outcome. */
   waitMs: number;
   hungUp(): boolean;
+  /** A check that is under way. The call keeps its place in the order of arrival meanwhile, and with false records nothing. */
+  mayRecord?: Promise<boolean | undefined>;
 }
 
 export interface IntakeParts {
@@ -96,7 +98,10 @@ export class Intake {
     });
 
     const quoteIds = [...arrivals, ...doubtful].map(({ quoteId }) => quoteId);
-    const record = () => call.turn(() => this.#record(arrivals)).catch(this.#failed(arrivals));
+    const record = async () =>
+      call.mayRecord && (await call.mayRecord) === false
+        ? arrivals.map((): RecordStatus => "absent")
+        : call.turn(() => this.#record(arrivals)).catch(this.#failed(arrivals));
     const askRedis = async () => {
       const recorded = await this.parts.order.accept({ counterpartyId, quoteIds }, record);
       return doubtful.length > 0 ? [...recorded, ...(await this.#peek(doubtful))] : recorded;

@@ -15,7 +15,7 @@ const TYPES_BY_SUBJECT = {
   Settlement: ["settlement.created"],
   Adjustment: ["position.adjusted"],
   Key: ["key.created", "key.revoked"],
-  Link: ["link.created"],
+  LinkSummary: ["link.created", "link.opened", "link.revoked"],
   WebhookSummary: ["webhook.created", "webhook.retried", "webhook.deleted"],
   RelaySummary: ["relay.created", "relay.changed", "relay.deleted"],
   Restore: ["books.restored"],
@@ -41,7 +41,7 @@ const eventAbout = (subject: string, types: readonly EventType[]) =>
       }),
       actor: z.string().nullable().optional().openapi({
         description:
-          "For the desk and ops: the id of the credential that caused it, `link`, `cli`, or null for an expiry.",
+          "For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.",
       }),
     })
     .openapi(`${subject.replace("Summary", "")}Event`);

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import Big from "big.js";
 import { type Decimal, format } from "../../platform/decimal.ts";
-import { array, equals, raw, sql, where } from "../../platform/postgres/sql.ts";
+import { array, equals, jsonOrNull, raw, sql, where } from "../../platform/postgres/sql.ts";
 import { allRows, NOW, type Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid } from "../../platform/refusal.ts";
@@ -31,6 +31,8 @@ export const CounterpartySchema = z
     available: amounts.nullable().openapi({
       description: "Each limit less exposure and reserved, but not below zero. Null with no limits.",
     }),
+    contact: z.string().nullable().optional().openapi({ description: "Only the desk and ops see it." }),
+    metadata: shape.metadata.nullable().optional().openapi({ description: "Only the desk and ops see it." }),
   })
   .openapi("Counterparty");
 
@@ -42,12 +44,18 @@ export const CounterpartySummarySchema = z
 
 export const StoredCounterpartySchema = z
   .object(CounterpartySchema.shape)
-  .omit({ reserved: true, available: true })
-  .openapi("StoredCounterparty", { description: "A counterparty, without the sums of what is reserved." });
+  .omit({ reserved: true, available: true, contact: true, metadata: true })
+  .openapi("StoredCounterparty", {
+    description: "A counterparty, without the sums of what is reserved, or the desk's notes.",
+  });
 
 export type Counterparty = z.output<typeof CounterpartySchema>;
 
-export interface CounterpartyChanges extends Partial<Pick<Counterparty, "version" | "name" | "suspended">> {
+/** A counterparty as it may see itself. */
+export const withoutNotes = ({ contact, metadata, ...rest }: Counterparty): Counterparty => rest;
+
+export interface CounterpartyChanges
+  extends Partial<Pick<Counterparty, "version" | "name" | "suspended" | "contact" | "metadata">> {
   creditLimits?: Counterparty["creditLimits"] | typeof UNLIMITED;
   fillLimit?: Counterparty["fillLimit"] | null;
 }
@@ -57,7 +65,7 @@ export type StoredCounterparty = z.output<typeof StoredCounterpartySchema>;
 const STORED = sql`id, revision as version, name, credit_limits as "creditLimits",
   coalesce(fill_limit, ${raw(`'"${UNLIMITED}"'`)}) as "fillLimit", suspended, exposure`;
 
-const COLUMNS = sql`${STORED},
+const COLUMNS = sql`${STORED}, contact, metadata,
   (select coalesce(jsonb_object_agg(part, amount::text), '{}')
     from (${creditHeld(sql`= counterparties.id`)}) held) as reserved`;
 
@@ -90,7 +98,7 @@ export async function listCounterparties(db: Queryable, { after, limit }: PageQu
 
 /** Creates or changes a counterparty. What is left out keeps its value. */
 export async function putCounterparty(tx: Transaction, id: string, changes: CounterpartyChanges, actor: string | null) {
-  const { version, name = null, suspended = null, creditLimits, fillLimit } = changes;
+  const { version, name = null, suspended = null, creditLimits, fillLimit, contact, metadata } = changes;
   const create = sql`insert into counterparties (id, name) values (${id}, ${name}) on conflict do nothing returning id`;
   const isNew = name !== null && !version && (await tx.query(create)).length > 0;
   await tx.run(lockCounterparties([id]));
@@ -98,7 +106,9 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
     sql`${raw(column)} = ${limit === UNLIMITED ? null : limit ? JSON.stringify(limit) : raw(column)}`;
   const updated = await tx.query(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
-      ${set("credit_limits", creditLimits)}, ${set("fill_limit", fillLimit)}, revision = revision + 1
+      ${set("credit_limits", creditLimits)}, ${set("fill_limit", fillLimit)}, revision = revision + 1,
+      contact = ${contact === undefined ? sql`contact` : contact || null},
+      metadata = ${metadata === undefined ? sql`metadata` : jsonOrNull(metadata)}
     where id = ${id} and revision = ${version ?? sql`revision`} returning id`);
   const counterparty = await findCounterparty(tx, id);
   if (version !== undefined && updated.length === 0 && (counterparty || version > 0)) {

@@ -159,8 +159,8 @@ class Ticking {
 
   #withdraw(quotes: LockedQuote[], successors: Quote[] = []): void {
     for (const quote of quotes) {
-      const replacedBy = successors.find(({ side }) => side === quote.side)?.id;
-      this.withdrawing.withdraw(quote, this.arrival, replacedBy ? { status: "replaced", replacedBy } : CANCELLED);
+      const successor = successors.find(({ side }) => side === quote.side);
+      this.withdrawing.withdraw(quote, this.arrival, successor ? { status: "replaced", successor } : CANCELLED);
       if (!isLive(quote)) this.issuer.release(quote);
     }
   }

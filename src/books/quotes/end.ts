@@ -1,4 +1,5 @@
 import { COMMAND_LINE } from "../../access/caller.ts";
+import { followReplacements, type Succession } from "../../access/reach.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { type Sql, sql, table } from "../../platform/postgres/sql.ts";
 import { NOW } from "../../platform/postgres/statement.ts";
@@ -11,8 +12,10 @@ import { lockFreeQuotes, lockLapsedQuotes } from "./store.ts";
 /** How a locked, live quote ends. */
 export interface Ending
   extends Pick<Quote, "id" | "counterpartyId">,
-    Partial<Pick<Quote, "tradeId" | "replacedBy" | "declineReason">> {
+    Partial<Pick<Quote, "tradeId" | "declineReason">> {
   status: Exclude<Quote["status"], "open" | "closing">;
+  /** The quote that replaces it. */
+  successor?: Succession["successor"];
   /** The credential that caused it. Nobody causes an expiry. */
   actor?: string | null;
   /** Whether it is cancelled because another quote of its group traded. */
@@ -25,7 +28,7 @@ const endingTable = table<Ending>("ending", {
   id: ["uuid", (ending) => ending.id],
   status: ["quote_status", (ending) => ending.status],
   trade_id: ["uuid", (ending) => ending.tradeId ?? null],
-  replaced_by: ["uuid", (ending) => ending.replacedBy ?? null],
+  replaced_by: ["uuid", (ending) => ending.successor?.id ?? null],
   group_taken: ["boolean", (ending) => String(ending.groupTaken ?? false)],
   decline_reason: ["text", (ending) => ending.declineReason ?? null],
   mass_cancel: ["int", ({ status, massCancel }) => (massCancel && status === "cancelled" ? String(massCancel) : null)],
@@ -47,7 +50,12 @@ export function endQuotes(endings: Ending[], now: Instant, laterEvents: NewEvent
     set ended_at = ${now}, status = ending.status, trade_id = ending.trade_id, replaced_by = ending.replaced_by,
       group_taken = ending.group_taken, decline_reason = ending.decline_reason, mass_cancel = ending.mass_cancel
     from ${endingTable(endings)} where quotes.id = ending.id`;
-  return [...(endings.length > 0 ? [update] : []), ...appendEvents(now, [...events, ...laterEvents])];
+  const successions = endings.flatMap(({ id, successor }) => (successor ? { id, successor } : []));
+  return [
+    ...(endings.length > 0 ? [update] : []),
+    ...(successions.length > 0 ? [followReplacements(successions)] : []),
+    ...appendEvents(now, [...events, ...laterEvents]),
+  ];
 }
 
 /** Quotes are expired this many to a transaction. */

@@ -76,7 +76,7 @@ export async function replaceQuotes(
     withdrawing.expireIfLapsed(old);
     const successor = orRefusal(() => successorOf(old, wanted));
     const isRefused = successor instanceof Refusal;
-    withdrawing.withdraw(old, arrival, isRefused ? CANCELLED : { status: "replaced", replacedBy: successor.id });
+    withdrawing.withdraw(old, arrival, isRefused ? CANCELLED : { status: "replaced", successor });
     if (!isLive(old)) issuer.release(old);
     if (isRefused) throw isLive(old) && successor.isConflict ? tooLate(old) : successor.with({ quote: asQuote(old) });
     if (old.replacedBy !== successor.id) throw tooLate(old);

@@ -44,7 +44,7 @@ const FIELDS: Record<keyof Quote, string> = {
   asOf: "as_of",
 };
 
-const COLUMNS = columnsFor<Quote>(FIELDS);
+export const QUOTE_COLUMNS = columnsFor<Quote>(FIELDS);
 
 export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes", ["created_at"], {
   generation: ["int", (quote) => String(quote.generation)],
@@ -70,7 +70,7 @@ export const insertQuotes = insert<Quote & Pick<Closable, "generation">>("quotes
 
 /** In the order of their ids, which is the order in which they were issued. */
 export const findQuotes = (ids: string[]) =>
-  allRows<Quote>(sql`select ${COLUMNS} from quotes where id = any(${array("uuid", ids)}) order by id`);
+  allRows<Quote>(sql`select ${QUOTE_COLUMNS} from quotes where id = any(${array("uuid", ids)}) order by id`);
 
 export type LockedQuote = Quote & Closable;
 
@@ -91,13 +91,13 @@ export const lockLiveQuotesOf = (groupIds: string[]) =>
 
 export const findLiveQuotesOf = (groupIds: string[]) =>
   allRows<Quote>(
-    sql`select ${COLUMNS} from quotes where id = any(${liveQuotesIn(array("uuid", groupIds))}) order by id`,
+    sql`select ${QUOTE_COLUMNS} from quotes where id = any(${liveQuotesIn(array("uuid", groupIds))}) order by id`,
   );
 
 /** Its counterparty's other quotes of its group that are live or have traded. */
 export const findOwnSiblings = ({ id, groupId, counterpartyId }: Quote) =>
   allRows<Quote>(sql`
-    select ${COLUMNS} from quotes
+    select ${QUOTE_COLUMNS} from quotes
     where id = any(${liveQuotesIn(array("uuid", [groupId]))}
         || array(select id from quotes where group_id = ${groupId} and status = 'accepted'))
       and counterparty_id = ${counterpartyId} and id <> ${id}
@@ -152,6 +152,8 @@ export interface QuoteFilter extends PageQuery {
   instrument?: string | null;
   reference?: string;
   groupId?: string;
+  /** SQL for the only ids that may be listed. */
+  among?: Sql;
   from?: Instant;
   to?: Instant;
 }
@@ -159,7 +161,7 @@ export interface QuoteFilter extends PageQuery {
 /** In the order of their ids. `stored` is the status in the table, where `closing` is `open`. */
 function matching(
   stored: QuoteToDecide["status"] | undefined,
-  { counterpartyId, instrument, reference, groupId, from, to, after, order }: QuoteFilter,
+  { counterpartyId, instrument, reference, groupId, among, from, to, after, order }: QuoteFilter,
   ...more: (Sql | false)[]
 ) {
   const { matches, lead, direction, beyond } = indexed(
@@ -186,7 +188,7 @@ function matching(
   // A streamed price leaves its group a long history.
   const live = groupId !== undefined && stored === "open" && sql`${GROUP_WHILE_LIVE} = ${groupId}`;
   const byTime = filtered ? sql`${lead} millisecond_of(id) ${direction},` : empty;
-  return sql`from quotes ${where(...matches, live, ...range, ...more)} order by ${byTime} id ${direction}`;
+  return sql`from quotes ${where(...matches, live, among && sql`id = any(${among})`, ...range, ...more)} order by ${byTime} id ${direction}`;
 }
 
 const inclusive = (operator: Sql) => (operator.sql.startsWith(">") ? sql`>=` : sql`<=`);
@@ -195,7 +197,7 @@ export function listQuotes(db: Queryable, filter: QuoteFilter): Promise<Quote[]>
   const { status, limit } = filter;
   const closing = status === "open" ? sql`not ${IS_CLOSING}` : status === "closing" && IS_CLOSING;
   return db.query(
-    sql`select ${COLUMNS} ${matching(status === "closing" ? "open" : status, filter, closing)} limit ${limit + 1}`,
+    sql`select ${QUOTE_COLUMNS} ${matching(status === "closing" ? "open" : status, filter, closing)} limit ${limit + 1}`,
   );
 }
 
@@ -219,5 +221,5 @@ export const lockFreeQuotes = (condition: Sql, limit: number) =>
 /** It skips quotes that others have locked, so it waits for nothing and needs no place in the lock order. */
 export const lockLapsedQuotes = (limit: number) =>
   allRows<Quote>(sql`
-    select ${COLUMNS} from quotes where status = 'open' and final_at <= now()
+    select ${QUOTE_COLUMNS} from quotes where status = 'open' and final_at <= now()
     order by final_at limit ${limit} for no key update skip locked`);

@@ -16,6 +16,12 @@ export const tokenOf = (signer: Signer, { id, counterpartyId }: Owned) =>
 
 export const withToken = <Q extends Owned>(signer: Signer, quote: Q) => ({ ...quote, token: tokenOf(signer, quote) });
 
+/** The quote that a token names, whether or not it is genuine. */
+export function quoteIdOf(token: string): string | null {
+  const quoteId = TOKEN.exec(token)?.[1] ?? "";
+  return UUID.test(quoteId) ? quoteId : null;
+}
+
 /** The quote that a token names, and whether we made that token for this counterparty under a present secret. */
 export function readToken(signer: Signer, token: string, counterpartyId: string) {
   const [, quoteId = "", mac = ""] = TOKEN.exec(token) ?? [];

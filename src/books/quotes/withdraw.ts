@@ -26,7 +26,7 @@ export interface Arrival extends Closure {
 }
 
 /** How a withdrawal ends a quote that no accept has reached. */
-type HowToEnd = Pick<Ending, "status" | "replacedBy" | "declineReason">;
+type HowToEnd = Pick<Ending, "status" | "successor" | "declineReason">;
 
 const closureTable = table<Closure & { id: string }>("closure", {
   id: ["uuid", ({ id }) => id],
@@ -82,8 +82,8 @@ export class Withdrawing {
   }
 
   #end(quote: LockedQuote, ending: HowToEnd & Pick<Ending, "actor">): void {
-    const { status, replacedBy = null, declineReason = null } = ending;
-    Object.assign(quote, { status, replacedBy, declineReason });
+    const { status, successor, declineReason = null } = ending;
+    Object.assign(quote, { status, replacedBy: successor?.id ?? null, declineReason });
     const massCancel = this.massCancels.covering(quote)?.serial;
     this.#endings.push({ id: quote.id, counterpartyId: quote.counterpartyId, massCancel, ...ending });
   }

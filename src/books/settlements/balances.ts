@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { CsvList } from "../../platform/csv.ts";
 import { firstIdAt } from "../../platform/ids.ts";
 import { equals, sql, where } from "../../platform/postgres/sql.ts";
-import type { Queryable } from "../../platform/postgres/statement.ts";
+import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 import type { Instant } from "../../platform/time.ts";
 
@@ -24,16 +24,22 @@ export interface BalanceFilter {
   to?: Instant;
 }
 
-/** They are summed when they are asked for, so booking pays nothing for them and they cannot drift. */
 export function listBalances(db: Queryable, { counterpartyId, to }: BalanceFilter): Promise<Balance[]> {
-  return db.query(sql`
+  return db.run(
+    balancesWhere(sql`status = 'booked'`, equals("counterparty_id", counterpartyId), to && sql`id < ${firstIdAt(to)}`),
+  );
+}
+
+/** They are summed when they are asked for, so booking pays nothing for them and they cannot drift. */
+export function balancesWhere(...conditions: Parameters<typeof where>) {
+  return allRows<Balance>(sql`
     select counterparty_id as "counterpartyId", currency, trades, trim_scale(payable) as payable,
       trim_scale(gross - payable) as receivable, trim_scale(2 * payable - gross) as net
     from (
       select counterparty_id, currency, count(*)::float8 as trades, sum(notional) as gross,
         coalesce(sum(notional) filter (where (side = 'buy') = (price >= 0)), 0) as payable
       from trades
-      ${where(sql`status = 'booked'`, equals("counterparty_id", counterpartyId), to && sql`id < ${firstIdAt(to)}`)}
+      ${where(...conditions)}
       group by 1, 2
     ) sums
     order by counterparty_id, currency collate "C"`);

@@ -1,7 +1,7 @@
 import { findKey } from "../../access/keys.ts";
 import { MANAGING } from "../../access/makers.ts";
 import { found } from "../../platform/refusal.ts";
-import { object, uuid } from "../../platform/schema/fields.ts";
+import { flag, object, uuid } from "../../platform/schema/fields.ts";
 import { always, command } from "../command.ts";
 import * as create from "./create.ts";
 import * as revoke from "./revoke.ts";
@@ -16,10 +16,18 @@ export const createKey = command(
 );
 
 export const revokeKey = command(
-  { name: "revokeKey", ...MANAGING, idempotencyKey: "honoured", params: object({ id: uuid }) },
+  {
+    name: "revokeKey",
+    ...MANAGING,
+    idempotencyKey: "honoured",
+    params: object({ id: uuid }),
+    query: object({ cascade: flag.optional().openapi({ description: "Also ends all that `created` lists." }) }),
+  },
   {
     isBrake: always,
-    run: async (tx, { params, caller }) =>
-      found(await revoke.revokeKey(tx, params.id, caller.credentialId, caller.counterpartyId), "key"),
+    async run(tx, { params, query: { cascade }, caller }) {
+      const revocation = { actor: caller.credentialId, readerId: caller.counterpartyId, cascade };
+      return found(await revoke.revokeKey(tx, params.id, revocation), "key");
+    },
   },
 );

@@ -41,7 +41,7 @@ export async function createKey(tx: Transaction, request: Request, maker: Caller
   const live = sql`
     select from api_keys where counterparty_id = ${maker.counterpartyId}
       and not exists (select from revocations where credential_id = id::text)`;
-  await admitMaker(tx, maker, "live keys", live);
+  await admitMaker(tx, maker, { of: "live keys", owned: live });
   const { id, secret } = await insertKey(tx, { ...request, counterpartyId }, maker.credentialId);
   return { ...assertDefined(await findKey(tx, id, maker.counterpartyId)), secret };
 }

@@ -1,47 +1,81 @@
 import { z } from "@hono/zod-openapi";
 import { findKey, KeySchema } from "../../access/keys.ts";
+import { IS_LIVE_LINK } from "../../access/links.ts";
 import { lockKeysOf } from "../../access/makers.ts";
 import { revoke } from "../../access/revocations.ts";
 import { eventOf, recordEvent } from "../../books/events/append.ts";
+import { removeWebhook } from "../../delivery/webhooks/manage.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
-import { firstRow } from "../../platform/postgres/statement.ts";
+import { firstRow, reading } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import * as shape from "../../platform/schema/shapes.ts";
+import { revokeLinks } from "../links/revoke.ts";
 
 export const RevokedKeySchema = z
   .object({
     ...KeySchema.shape,
-    created: z.object({ keys: z.array(shape.id), webhooks: z.array(shape.id) }).openapi({
-      description: "The live keys and webhooks that it made, itself or through other keys. They go on working.",
+    created: z.object({ keys: z.array(shape.id), links: z.array(shape.id), webhooks: z.array(shape.id) }).openapi({
+      description:
+        "The live keys, links and webhooks that it made, itself or through other keys. They go on working, unless `cascade` has now ended them.",
     }),
   })
   .openapi("RevokedKey");
 
 type RevokedKey = z.output<typeof RevokedKeySchema>;
 
-/** `readerId` is the counterparty that asks, which can revoke only its own. Revoking a key again is no error. */
+interface Revocation {
+  actor: string;
+  /** The counterparty that asks, which can revoke only its own. */
+  readerId?: string | null;
+  /** Whether to end all that the key made, too. */
+  cascade?: boolean | undefined;
+}
+
+/** Revoking a key again is no error, and can add the cascade. */
 export async function revokeKey(
   tx: Transaction,
   id: string,
-  actor: string,
-  readerId: string | null = null,
+  { actor, readerId = null, cascade }: Revocation,
 ): Promise<RevokedKey | undefined> {
   const owner = (await findKey(tx, id, readerId))?.counterpartyId;
   if (owner === undefined) return undefined;
-  const [, revokedNow, created] = await tx.pipeline(lockKeysOf(owner), sql`${revoke(id)} returning true`, madeBy(id));
-  if (revokedNow.length > 0) {
-    await recordEvent(tx, eventOf("key.revoked", assertDefined(await findKey(tx, id, owner)), actor));
+  await tx.query(lockKeysOf(owner));
+  if (cascade) await tx.pipeline(...(await tx.run(managersAmong(id))).map(lockKeysOf));
+  await revokeOne(tx, id, actor);
+  const created = assertDefined(await tx.run(madeBy(id)));
+  if (cascade) {
+    for (const key of created.keys) await revokeOne(tx, key, actor);
+    await revokeLinks(tx, created.links, actor);
+    for (const webhook of created.webhooks)
+      await removeWebhook(tx, webhook, { counterpartyId: null, credentialId: actor });
   }
-  return { ...assertDefined(await findKey(tx, id, readerId)), created: assertDefined(created) };
+  return { ...assertDefined(await findKey(tx, id, readerId)), created };
+}
+
+async function revokeOne(tx: Transaction, id: string, actor: string): Promise<void> {
+  if ((await tx.query(sql`${revoke(id)} returning true`)).length === 0) return;
+  const { counterpartyId } = assertDefined(await findKey(tx, id, null));
+  // Its event holds it as its owner may see it.
+  await recordEvent(tx, eventOf("key.revoked", assertDefined(await findKey(tx, id, counterpartyId)), actor));
 }
 
 /** It follows revoked keys too, or whoever stole a key could hide behind one made and revoked for the purpose. */
+const withLineOf = (id: string) => sql`
+  with recursive line (id) as (
+    select ${id}::text union select api_keys.id::text from api_keys join line on created_by = line.id
+  )`;
+
+/** The counterparties that a key gave a key with which they could be making more just now. */
+const managersAmong = (id: string) =>
+  reading(
+    sql`${withLineOf(id)} select distinct counterparty_id as id from api_keys
+      where id::text in (table line) and 'manage' = any(scopes) order by 1`,
+    (rows: { id: string }[]) => rows.map((row) => row.id),
+  );
+
 const madeBy = (id: string) =>
-  firstRow<RevokedKey["created"]>(sql`
-    with recursive line (id) as (
-      select ${id}::text union select api_keys.id::text from api_keys join line on created_by = line.id
-    )
-    select
-      array(select id from line where not exists (select from revocations where credential_id = id) order by id) as keys,
-      array(select id::text from webhooks where created_by in (table line) and deleted_at is null order by id) as webhooks`);
+  firstRow<RevokedKey["created"]>(sql`${withLineOf(id)} select
+    array(select id from line where not exists (select from revocations where credential_id = id) order by id) as keys,
+    array(select id::text from links where created_by = any(array(table line)) and ${IS_LIVE_LINK} order by id) as links,
+    array(select id::text from webhooks where created_by in (table line) and deleted_at is null order by id) as webhooks`);

@@ -1,6 +1,6 @@
 import type { Access, Caller } from "../../access/caller.ts";
-import { QUOTING } from "../../access/caller.ts";
-import { sees } from "../../access/visibility.ts";
+import { LINK_ROLES, QUOTING } from "../../access/caller.ts";
+import { reaches, reachOf } from "../../access/reach.ts";
 import type { Cover } from "../../arrival/withdrawals/cover.ts";
 import * as quotes from "../../books/quotes/withdraw.ts";
 import { withdrawRequest } from "../../books/requests/end.ts";
@@ -32,15 +32,17 @@ export const cancelQuote = withdrawal(
 );
 
 export const declineQuote = withdrawal(
-  { name: "declineQuote", roles: ["counterparty", "link"], idempotencyKey: "honoured", params, body: Reasoned },
+  { name: "declineQuote", roles: ["counterparty", ...LINK_ROLES], idempotencyKey: "honoured", params, body: Reasoned },
   {
     covers(input) {
-      found(sees(input.caller, input.caller.counterpartyId, input.params.id), "quote");
+      found(reachOf(input.caller, input.params.id), "quote");
       return coverOfQuote(input);
     },
     mode: "prepared",
-    run: async (tx, { caller, params, body, arrival, signer }) =>
-      shown(signer, await quotes.declineQuote(tx, params.id, caller.counterpartyId, body.reason, arrival)),
+    async run(tx, { caller, params, body, arrival, signer }) {
+      found(await reaches(tx, caller, params.id), "quote");
+      return shown(signer, await quotes.declineQuote(tx, params.id, caller.counterpartyId, body.reason, arrival));
+    },
     ...ANSWERS_WITH_QUOTE,
   },
 );

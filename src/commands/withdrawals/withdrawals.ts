@@ -1,3 +1,4 @@
+import { revocationIdOf } from "../../access/link-secret.ts";
 import { goodUntil } from "../../access/revocations.ts";
 import { isNewer, LEFT_TO_NEWER } from "../../arrival/format.ts";
 import { firstAcceptsIn } from "../../arrival/inbox/first-accepts.ts";
@@ -70,11 +71,13 @@ export class Withdrawals {
   /** With no stamp, Redis is out of reach: the withdrawal yields to saved accepts, and precedes all others. */
   async run(tx: Transaction, request: WithdrawalRequest, stamped: Stamped | undefined): Promise<CommandResult> {
     const command = assertDefined(BY_NAME.get(request.command), `withdrawal named ${request.command}`);
-    const actor = request.caller.credentialId;
+    const { caller } = request;
+    const actor = caller.credentialId;
+    const revoked = caller.role === "link" ? revocationIdOf(actor, caller.quoteId) : actor;
     // An edge that was cut off from Postgres may not have heard that the key was revoked.
     if (
       stamped?.late &&
-      stamped.receivedAt > ((await tx.run(goodUntil(array("text", [actor])))).get(actor) ?? Infinity)
+      stamped.receivedAt > ((await tx.run(goodUntil(array("text", [revoked])))).get(revoked) ?? Infinity)
     ) {
       throw new Refusal("unauthorized", "This key was revoked.");
     }

@@ -1,5 +1,6 @@
 import { findBookings, findRejections } from "../../arrival/accepts/outcome-store.ts";
 import type { Event, EventType } from "../../books/events/event.ts";
+import { withoutNotes } from "../../books/limits/counterparties.ts";
 import { asCounterpartySees } from "../../books/quotes/halts.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
@@ -62,5 +63,8 @@ export function presentEvent(event: StoredEvent, readerId: string | null, signer
   const data = JSON.parse(assertDefined(event.data));
   if (readerId === null) return { id, type, timestamp, data, actor };
   if (type === "quote.issued") return { id, type, timestamp, data: withToken(signer, data) };
+  if (type === "counterparty.changed") return { id, type, timestamp, data: withoutNotes(data) };
+  if (type.startsWith("link.") && data.id)
+    return { id, type, timestamp, data: { ...data, label: null, createdBy: "desk" } };
   return { id, type, timestamp, data: type.startsWith("halt.") ? asCounterpartySees(data) : data };
 }

@@ -18,14 +18,18 @@ export async function addWebhook(tx: Transaction, cipher: Cipher, request: NewWe
   const counterpartyId = ownerFor(caller, request.counterpartyId);
   const owned = sql`
     select from webhooks where counterparty_id = ${caller.counterpartyId} and not allow_private and deleted_at is null`;
-  await admitMaker(tx, caller, "webhooks", owned);
+  await admitMaker(tx, caller, { of: "webhooks", owned });
   const webhook = await createWebhook(tx, cipher, { ...request, counterpartyId }, caller);
   await recordWebhookEvent(tx, "webhook.created", webhook, caller.credentialId);
   return webhook;
 }
 
 /** Deleting it again changes nothing, and is no error. */
-export async function removeWebhook(tx: Transaction, id: string, caller: Caller): Promise<Webhook> {
+export async function removeWebhook(
+  tx: Transaction,
+  id: string,
+  caller: Pick<Caller, "counterpartyId" | "credentialId">,
+): Promise<Webhook> {
   const webhook = found(await lockWebhook(tx, id, caller.counterpartyId), "webhook");
   if (webhook.deletedAt) return webhook;
   const deleted = assertDefined(await deleteWebhook(tx, id));

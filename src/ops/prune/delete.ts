@@ -1,3 +1,4 @@
+import { forgetPruned } from "../../access/reach.ts";
 import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
 import type { FirstAccepts } from "../../books/quotes/withdraw.ts";
 import { forgetDeliveries, owedAmong } from "../../delivery/webhooks/prune.ts";
@@ -56,11 +57,14 @@ export async function deleteQuotes(tx: Transaction, candidates: Candidate[], fir
     forgetDeliveries(positionsOf(deleted)),
   );
   // A statement of its own, so that it sees those quotes gone.
-  tx.write(sql`
+  tx.write(
+    sql`
     delete from quote_groups where id = any(array(
       select id from quote_groups where id = any(${array("uuid", groupIds)})
         and not exists (select from quotes where group_id = quote_groups.id)
         and not exists (select from requests where requests.id = quote_groups.id)
-      for update skip locked))`);
+      for update skip locked))`,
+    forgetPruned(deleted.map(({ id }) => locked.get(id)?.groupId ?? id)),
+  );
   return result;
 }

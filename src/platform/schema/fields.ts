@@ -41,6 +41,12 @@ export function withChanges<Thing extends object>(thing: Thing, changes: Partial
 export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   z.preprocess((input) => (typeof input === "string" ? input.trim().toLowerCase() : input), z.enum(words));
 
+/** A yes or no in a query string. */
+export const flag = z.preprocess((input) => {
+  const text = String(input).trim().toLowerCase();
+  return text === "true" || text === "false" ? text === "true" : input;
+}, z.boolean("must be true or false"));
+
 const UNSTORABLE = /[\0\p{Surrogate}]/u;
 const UNSTORABLE_MESSAGE = "must not hold a NUL or half of a surrogate pair";
 

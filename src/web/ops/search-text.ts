@@ -1,7 +1,7 @@
-/** A token, or the secret in an accept link. Both start with their quote's id. */
-const QUOTE_SECRET = /fq[tl]_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/i;
-/** An API key, or a token or link whose id is damaged. */
-const OTHER_SECRET = /fq[ktl]_.{20}/is;
+/** A token, a link to a quote, or a legacy link's secret. Each has its quote's id. */
+const QUOTE_SECRET = /(?:fq[tl]_|\/accept\/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/i;
+/** An API key, any other link, or a token whose id is damaged. */
+const OTHER_SECRET = /fq[ktl]_.{20}|fql[a-z0-9]{20}/is;
 /** Longer than any reference, and short enough for a URL. */
 const MAX_LENGTH = 600;
 

@@ -1,9 +1,9 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import { LinkSchema } from "../../access/links.ts";
 import { PROBLEM_CONTENT } from "../../api/http/openapi.ts";
 import type { HttpEnv } from "../../api/http/route.ts";
 import { EventSchema } from "../../books/events/event.ts";
 import { AdjustmentSchema } from "../../books/limits/adjustment.ts";
-import { LinkSchema } from "../../commands/links.ts";
 import { RelaySummarySchema } from "../../delivery/relays/events.ts";
 import { WebhookSummarySchema } from "../../delivery/webhooks/events.ts";
 
@@ -21,8 +21,8 @@ again.
 
 # Conventions
 
-- Send your key as \`Authorization: Bearer KEY\`. Its role is \`desk\`, \`counterparty\` or \`ops\`. The secret of an
-  accept link is a key with the role \`link\`, for that one quote.
+- Send your key as \`Authorization: Bearer KEY\`. Its role is \`desk\`, \`counterparty\` or \`ops\`. A link's secret
+  is a key with the role \`standing_link\`, or \`link\` if it is to a quote.
 - Bodies are JSON of at most 2 MiB. A field that is not known is refused.
 - Decimals are exact, with up to 18 digits on each side of the point. Send them as strings.
 - Times are RFC 3339 with an offset, and are answered in UTC.
@@ -37,6 +37,7 @@ const TAGS = {
   Quotes: "Prices that the desk stands behind until they expire.",
   Requests: "A counterparty asks for a price, and the desk answers with quotes.",
   Prices: "What the desk offers one counterparty in one instrument: set by name, and moved in one step.",
+  Links: "Pages on which a person accepts: to one quote, or standing for all of a counterparty's.",
   Halts: "A stop to all quoting and matching, for everyone or for a counterparty or an instrument.",
   Trades: "What accepts and matched orders book. Only the desk changes one.",
   Settlements: "Who owes what, and settling many trades at once.",
@@ -58,12 +59,17 @@ export function buildDocument(app: OpenAPIHono<HttpEnv>) {
   registry.registerComponent("securitySchemes", "bearer", {
     type: "http",
     scheme: "bearer",
-    description: "An API key, or the secret of an accept link.",
+    description: "An API key, or the secret of a link.",
   });
 
   // No route answers with these, and events refer to them by name.
   registry.register("Adjustment", AdjustmentSchema);
-  registry.register("Link", LinkSchema);
+  registry.register(
+    "LinkSummary",
+    z.object(LinkSchema.shape).partial().required({ counterpartyId: true, quoteId: true }).openapi({
+      description: "A link. One from release 0.2.0 or earlier has only `counterpartyId` and `quoteId`.",
+    }),
+  );
   registry.register("RelaySummary", RelaySummarySchema);
   registry.register("WebhookSummary", WebhookSummarySchema);
 

@@ -3,15 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { request } from "undici";
 import { describe, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import {
-  deployForFile,
-  expectInvalid,
-  linkHolder,
-  newKey,
-  outcomeOf,
-  reachExpiry,
-  verdict,
-} from "../../support/helpers.ts";
+import { deployForFile, expectInvalid, newKey, outcomeOf, reachExpiry, verdict } from "../../support/helpers.ts";
 import { whilePaused } from "../accepts/queue.ts";
 
 const app = await deployForFile();
@@ -116,56 +108,5 @@ describe("API keys", () => {
       await ok(desk.delete(`/v1/keys/${retired.keyId}`));
     });
     expect(await outcomeOf(owner.poll(quote, { wait: 30 }))).toBe("accepted");
-  });
-});
-
-describe("an accept link", () => {
-  test("reads its quote, accepts it, and reads its outcome and its trade's present terms", async () => {
-    const quote = await app.quote(owner);
-    expect((await ok(desk.post(`/v1/quotes/${quote.id}/link`))).url).toMatch(`${app.url}/accept/${quote.id}#`);
-    const link = await linkHolder(app, quote);
-    const outcome = await ok(link.accept(await ok(link.get(`/v1/quotes/${quote.id}`))));
-    expect(outcome.trade).toMatchObject({ via: "link", counterpartyId: owner.id });
-    expect(await ok(link.poll(quote))).toEqual(outcome);
-
-    const path = `/v1/trades/${outcome.trade.id}`;
-    await ok(
-      desk.post(`${path}/amend`, {
-        version: 1,
-        quantity: "4",
-        allocations: [{ account: "private", quantity: "4" }],
-        reason: "private",
-      }),
-    );
-    const { body, text } = await link.get(path);
-    expect(body).toMatchObject({ status: "booked", quantity: "4" });
-    expect(text).not.toContain("private");
-  });
-
-  test("reaches no other quote, outcome or trade of the same counterparty", async () => {
-    const [own, open, traded] = await app.quotes(owner, 3);
-    const { trade } = await ok(owner.accept(traded));
-    const link = await linkHolder(app, own);
-    expect(await verdict(link.get(`/v1/quotes/${open.id}`))).toBe("404 not_found");
-    expect(await verdict(link.get(`/v1/trades/${trade.id}`))).toBe("404 not_found");
-    expect(await verdict(link.poll(traded))).toBe("404 not_received");
-    for (const token of [open.token, traded.token, `${open.token} ${own.id}`]) {
-      expect(await verdict(link.accept({ token }))).toBe("404 unknown_token");
-    }
-    expect(await verdict(owner.poll(open))).toBe("404 not_received");
-  });
-
-  test("is void once its quote or its counterparty is edited, and is no token", async () => {
-    const [own, other] = await app.quotes(owner, 2);
-    const { secret } = await linkHolder(app, own);
-    const stranger = await app.counterparty();
-    for (const edited of [
-      secret.replace(own.id, other.id),
-      secret.replace(owner.id, stranger.id),
-      `${own.token.replace("fqt", "fql")}_${owner.id}`,
-    ]) {
-      expect(await verdict(app.caller(edited).get(`/v1/quotes/${own.id}`))).toBe("401 unauthorized");
-    }
-    expect(await verdict(owner.accept({ token: secret }))).toBe("404 unknown_token");
   });
 });

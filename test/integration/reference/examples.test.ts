@@ -36,7 +36,7 @@ async function exampleOf(route) {
     body = body.replace(EXAMPLE_ID, (await subjectIn(list === "settlements" ? "trades" : list)).id);
   }
   const role = /For: (\w+)/.exec(description)?.[1] ?? "counterparty";
-  const caller = role === "link" ? await linkHolder(app, subject) : callers[role];
+  const caller = role === "link" ? await linkHolder(app, subject || (await subjectIn("quotes"))) : callers[role];
   return (query = examplesIn("query"), headers = path.includes("accepts") ? { prefer: "wait=30" } : {}) =>
     caller.call(method, `${path}?${new URLSearchParams(query)}`, body, { headers });
 }

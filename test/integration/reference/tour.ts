@@ -32,6 +32,15 @@ export async function tour(url, deskKey, receiver) {
   await refused(desk.cancelQuote(quote.id));
   const link = new Firmquote({ url, key: new URL((await desk.linkQuote(quote.id)).url).hash.slice(1) });
   await Promise.all([link.getQuote(quote.id), link.getTrade(trade.id), refused(link.getMe())]);
+  const standing = await desk.createLink({ counterpartyId, label: "Yard" });
+  const page = new Firmquote({ url, key: new URL(standing.url).hash.slice(1) });
+  await Promise.all([
+    page.getPage({ tapped: quote.id }),
+    link.getPage(),
+    desk.getLink(standing.id),
+    all(desk.listLinks()),
+  ]);
+  await Promise.all([desk.revokeLink(standing.id), desk.unlinkQuote(quote.id)]);
 
   await desk.amendTrade(trade.id, { version: 1, price: "1.5", reason: "Agreed" });
   await refused(desk.amendTrade(trade.id, { version: 1, price: "2", reason: "Stale" }));
@@ -133,7 +142,11 @@ export async function tour(url, deskKey, receiver) {
       partner.listEvents({ follow: false }),
     ].map(all),
   ]);
-  await Promise.all([desk.deleteRelay(relay.id), desk.deleteWebhook(webhook.id), desk.revokeKey(key.id)]);
+  await Promise.all([
+    desk.deleteRelay(relay.id),
+    desk.deleteWebhook(webhook.id),
+    desk.revokeKey(key.id, { cascade: true }),
+  ]);
   for (const list of ["quotes", "orders", "trades", "settlements"]) await all(desk.exportCsv(list));
   await all(desk.searchEvents({ limit: 10 }));
 }

@@ -128,13 +128,6 @@ test("a counterparty and its link learn nothing of another's quote through a gro
   }
 });
 
-test("a link whose quote is cancelled leads to no other live quote", async () => {
-  const [bid] = await twoWay(app, await app.counterparty());
-  const link = await linkHolder(app, bid);
-  await ok(desk.post(`/v1/quotes/${bid.id}/cancel`));
-  expect((await ok(link.get(`/v1/quotes/${bid.id}/siblings`))).data).toEqual([]);
-});
-
 test("a link shows which other quote of its group has traded", async () => {
   const owner = await app.counterparty();
   const [bid, offer] = await twoWay(app, owner);

@@ -5,15 +5,13 @@ import { Copyable } from "../ui/copyable.tsx";
 import { QrCode } from "../ui/qr-code.tsx";
 
 export function AcceptLink({ quoteId }: { quoteId: string }) {
-  const { client, me } = useSession();
+  const { client } = useSession();
   const [{ url, error }, setLink] = useState<{ url?: string; error?: unknown }>({});
   useEffect(() => {
     const stop = new AbortController();
-    // However often it is shown, the audit trail says once that this key was given this link.
-    const idempotencyKey = `console link ${me.keyId} ${quoteId}`;
-    client.linkQuote(quoteId, { idempotencyKey, signal: stop.signal }).then(setLink, (error) => setLink({ error }));
+    client.linkQuote(quoteId, { signal: stop.signal }).then(setLink, (error) => setLink({ error }));
     return () => stop.abort();
-  }, [client, me, quoteId]);
+  }, [client, quoteId]);
 
   if (!url) return <p class="faint">{error ? refusalWords(error) : "Making its link…"}</p>;
   return (

@@ -47,8 +47,8 @@ export function ReplaceForm({ quote }: { quote: Quote }) {
       </div>
       <Preview {...quote} legs={legs} offer={offer} released={quote.reserve ? quote.notional : "0"} />
       <p class="faint">
-        The new quote has a link of its own, which you will need to send. If it is refused, as for a limit, the old
-        quote is cancelled all the same.
+        A link that you have sent shows the new quote. If it is refused, as for a limit, the old quote is cancelled all
+        the same.
       </p>
     </DecisionForm>
   );

@@ -9,13 +9,19 @@ type Version = TradeVersion & { author: string };
 export async function readVersions(client: Firmquote, id: string, options: CallOptions): Promise<Version[]> {
   const versions = await take(Infinity, client.listTradeVersions(id, { limit: 1000 }, options));
   const actors = [...new Set(versions.map(({ actor }) => actor))];
-  const authors = await Promise.all(actors.map((actor) => authorOf(client, actor, options)));
+  const link = versions[0]?.via === "link" ? versions[0].actor : undefined;
+  const authors = await Promise.all(actors.map((actor) => authorOf(client, actor, actor === link, options)));
   return versions.map((version) => ({ ...version, author: authors[actors.indexOf(version.actor)] ?? "" }));
 }
 
-async function authorOf(client: Firmquote, actor: string | null | undefined, options: CallOptions): Promise<string> {
+async function authorOf(
+  client: Firmquote,
+  actor: string | null | undefined,
+  byLink: boolean,
+  options: CallOptions,
+): Promise<string> {
   if (!actor) return "someone who was not recorded";
-  if (actor === "link") return "the holder of the link";
+  if (byLink) return "the holder of the link";
   try {
     const { role, label } = await client.getKey(actor, options);
     return label ? `${label} (${role} key)` : `the ${role} key ending in ${actor.slice(-8)}`;
