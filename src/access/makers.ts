@@ -12,8 +12,9 @@ export const INSPECTING = { roles: ["desk", "ops", "counterparty"], scopes: { co
 /** Of live keys, and of webhooks. The desk can give a counterparty more. */
 export const QUOTA = 20;
 
-/** Held while a party's key makes something, and while one is revoked. */
-export const lockKeysOf = (counterpartyId: string | null) => advisoryLock(`keys of ${counterpartyId ?? "the desk"}`);
+/** Held while a party's key makes something, and while one is revoked. Makers with no quota to count share it. */
+export const lockKeysOf = (counterpartyId: string | null, mode?: "shared") =>
+  advisoryLock(`keys of ${counterpartyId ?? "the desk"}`, mode);
 
 /**
  * Refuses a key that is revoked, although this edge may not have heard yet: what a revocation listed as made by that key
@@ -21,7 +22,7 @@ export const lockKeysOf = (counterpartyId: string | null) => advisoryLock(`keys 
  */
 export async function admitMaker(tx: Transaction, maker: Caller, quota?: { of: string; owned: Sql }): Promise<void> {
   const [, revoked, overQuota = []] = await tx.pipeline(
-    lockKeysOf(maker.counterpartyId),
+    lockKeysOf(maker.counterpartyId, quota ? undefined : "shared"),
     sql`select from revocations where credential_id = ${maker.credentialId}`,
     ...(quota ? [sql`${quota.owned} offset ${QUOTA - 1} limit 1`] : []),
   );

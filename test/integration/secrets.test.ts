@@ -23,7 +23,7 @@ const owner = callers.counterparty;
 // Receivers often quote a request in their error.
 const echo = await startReceiver((body) => [500, body]);
 const asOps = { headers: { authorization: `Basic ${btoa(`anyone:${ops.secret}`)}` } };
-const SECRET = /fq[tkl]_[\w-]{40,}/g;
+const SECRET = /fq[tkl]_[\w-]{40,}|fql[a-z0-9]{28}/g;
 const asCsv = { headers: { accept: "text/csv" } };
 
 /** Every token, key and link secret that was sent or shown. */
@@ -158,7 +158,7 @@ test.each(Object.keys(PLACES))("no token, API key or link secret is in %s", asyn
   expect(new Set([...secrets].map((secret) => secret.slice(0, 3)))).toEqual(new Set(["fqt", "fqk", "fql"]));
 
   // The part that cannot be guessed is looked for alone, and in hex, as Postgres dumps bytes.
-  const cores = [...secrets].map((secret) => (secret.startsWith("fqk") ? secret.slice(4) : secret.slice(41, 63)));
+  const cores = [...secrets].map((secret) => (/^fq[tl]_/.test(secret) ? secret.slice(41, 63) : secret.slice(4)));
   const needles = [...cores, app.env.FIRMQUOTE_SECRET].flatMap((core) => [core, Buffer.from(core).toString("hex")]);
   expect([...needles, asOps.headers.authorization].filter((needle) => text.includes(needle))).toEqual([]);
   expect(text.match(SECRET)).toBeNull();

@@ -41,7 +41,7 @@ export async function revokeKey(
   const owner = (await findKey(tx, id, readerId))?.counterpartyId;
   if (owner === undefined) return undefined;
   await tx.query(lockKeysOf(owner));
-  if (cascade) await tx.pipeline(...(await tx.run(managersAmong(id))).map(lockKeysOf));
+  if (cascade) await tx.pipeline(...(await tx.run(managersAmong(id))).map((manager) => lockKeysOf(manager)));
   await revokeOne(tx, id, actor);
   const created = assertDefined(await tx.run(madeBy(id)));
   if (cascade) {

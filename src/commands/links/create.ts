@@ -10,7 +10,7 @@ import type { Quote } from "../../books/quotes/quote.ts";
 import { findQuotes, lockQuotes } from "../../books/quotes/store.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { idAt } from "../../platform/ids.ts";
-import { sql } from "../../platform/postgres/sql.ts";
+import { advisoryLock, sql } from "../../platform/postgres/sql.ts";
 import { firstRow, NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, invalid } from "../../platform/refusal.ts";
@@ -45,13 +45,13 @@ export async function createStandingLink(tx: Transaction, wanted: NewLink, reque
     throw invalid({ path: "expiresAt", message: `is in the past (it is now ${now})` });
   }
   await admitMaker(tx, request.caller);
-  return insertLink(tx, { ...wanted, quoteId: null }, request);
+  return insertLink(tx, { ...wanted, id: idAt(now), createdAt: now, quoteId: null }, request);
 }
 
 /** A key has one live link to a quote, however often it asks. */
 export async function linkToQuote(tx: Transaction, quoteId: string, request: Request) {
-  const { counterpartyId } = found((await tx.run(findQuotes([quoteId])))[0], "quote");
-  // Its lock also keeps two calls at once from each making a link.
+  const [, [quote], createdAt] = await tx.pipeline(advisoryLock(`link ${quoteId}`), findQuotes([quoteId]), NOW);
+  const { counterpartyId } = found(quote, "quote");
   await admitMaker(tx, request.caller);
   const [earlier] = await tx.query<{ id: string }>(sql`
     select id from links where quote_id = ${quoteId} and created_by = ${request.caller.credentialId} and ${IS_LIVE_LINK}
@@ -59,20 +59,20 @@ export async function linkToQuote(tx: Transaction, quoteId: string, request: Req
   const shown = earlier && (await showLink(tx, earlier.id, request));
   if (shown?.url) return shown;
 
-  const link = await insertLink(tx, { counterpartyId, quoteId, label: null, expiresAt: null }, request);
+  const id = idAt(createdAt);
   // A replace takes along the links that it sees, so the latest quote must stay locked until this link is committed.
   for (let isLatest = false; !isLatest; ) {
-    const last = found(await tx.run(startReach(link.id, quoteId)), "quote");
+    const last = found(await tx.run(startReach(id, quoteId)), "quote");
     const [locked] = await tx.run(lockQuotes([last.id]));
     isLatest = locked?.replacedBy === last.replacedBy;
   }
-  return link;
+  return insertLink(tx, { id, counterpartyId, quoteId, label: null, createdAt, expiresAt: null }, request);
 }
 
-async function insertLink(tx: Transaction, wanted: NewLink & Pick<Link, "quoteId">, request: Request) {
-  const { counterpartyId, quoteId, label, expiresAt } = wanted;
-  const createdAt = await tx.run(NOW);
-  const [id, secret, createdBy] = [idAt(createdAt), newLinkSecret(), request.caller.credentialId];
+/** Call it last: from here to its commit, no other credential can be made or revoked. */
+function insertLink(tx: Transaction, wanted: NewLink & Pick<Link, "id" | "quoteId" | "createdAt">, request: Request) {
+  const { id, counterpartyId, quoteId, label, createdAt, expiresAt } = wanted;
+  const [secret, createdBy] = [newLinkSecret(), request.caller.credentialId];
   const unused = { revokedAt: null, lastUsedAt: null };
   const link: Link = { id, counterpartyId, quoteId, label, createdBy, createdAt, expiresAt, ...unused };
   tx.write(

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
-import { linkHolder, placeOrder } from "../../support/helpers.ts";
+import { linkHolder, placeOrder, standingHolder } from "../../support/helpers.ts";
 import { nextAsOf, twoWay } from "../prices/support.ts";
 
 /** The app's own list of routes, by method and path, each with its OpenAPI operation. */
@@ -15,7 +15,7 @@ export async function routesOf(app) {
 
 /**
  * For each route: who may call it, what it makes of an Idempotency-Key, and `prepare`, which gives a valid request on a
- * new subject as `{id, body}`. `desk:admin` is a desk key with that scope. They are written by hand, so that they are a second opinion on the declarations.
+ * new subject as `{id, body}`. `desk:admin` is a desk key with that scope, and `|` parts scopes of which any will do. They are written by hand, so that they are a second opinion on the declarations.
  */
 export async function casesFor(app) {
   const { desk } = app;
@@ -37,6 +37,7 @@ export async function casesFor(app) {
     trades: [await trade(), await trade()].map(({ id, version }) => ({ id, version })),
     reference: "WIRE-1",
   });
+  const link = async () => (await standingHolder(app, owner)).link;
   const relay = () => ok(desk.post("/v1/relays", { counterpartyId: owner.id }));
   // Nothing is ever sent to it: no order expires here.
   const hook = { url: "https://books.invalid/hook", counterpartyId: owner.id, types: ["order.expired"] };
@@ -59,14 +60,14 @@ export async function casesFor(app) {
   const [managers, inspectors] = ["desk:admin counterparty:manage", "desk ops counterparty:manage"];
 
   const cases = {
-    "POST /v1/accepts": change("counterparty link", "ignored", sending(accept)),
+    "POST /v1/accepts": change("counterparty link standing", "ignored", sending(accept)),
     "POST /v1/accepts/batch": change(
-      "counterparty",
+      "counterparty standing",
       "ignored",
       sending(async () => ({ accepts: [await accept(), await accept()] })),
     ),
-    "GET /v1/accepts": read(all),
-    "GET /v1/accepts/{quoteId}": read(`${all} link`, async () => ({ id: (await trade()).quoteId })),
+    "GET /v1/accepts": read(`${all} standing`),
+    "GET /v1/accepts/{quoteId}": read(`${all} link standing`, async () => ({ id: (await trade()).quoteId })),
 
     "POST /v1/quotes": change("desk:quote", "required", sending(termsFor(owner))),
     "POST /v1/quotes/batch": change("desk:quote", "required", sending({ quotes: [termsFor(owner), termsFor(owner)] })),
@@ -86,14 +87,14 @@ export async function casesFor(app) {
       "required",
       sending(async () => ({ replacements: [{ id: (await quote()).id, price: "2", ttlSeconds: 3600 }] })),
     ),
-    "POST /v1/quotes/{id}/decline": change("counterparty link", "honoured", on(quote, { reason })),
+    "POST /v1/quotes/{id}/decline": change("counterparty link standing", "honoured", on(quote, { reason })),
     "GET /v1/quotes/{id}/siblings": read(
       "link",
       on(() => linked),
     ),
     "POST /v1/quotes/{id}/link": change("desk:links", "honoured", on(quote)),
-    "GET /v1/quotes": read(all),
-    "GET /v1/quotes/{id}": read(`${all} link`, on(quote)),
+    "GET /v1/quotes": read(`${all} link standing`),
+    "GET /v1/quotes/{id}": read(`${all} link standing`, on(quote)),
 
     "POST /v1/prices": change(
       "desk:quote",
@@ -104,7 +105,18 @@ export async function casesFor(app) {
         prices: [twoWay(owner, 10, { instrument: (await name()).id })],
       })),
     ),
-    "GET /v1/prices": read(all),
+    "GET /v1/prices": read(`${all} standing`),
+
+    "POST /v1/links": change("desk:links", "required", sending({ counterpartyId: owner.id, label: "Yard" })),
+    "DELETE /v1/links/{id}": change("desk:links|admin", "honoured", on(link)),
+    "DELETE /v1/quotes/{id}/link": change(
+      "desk:links|admin",
+      "honoured",
+      on(async () => ({ id: (await linkHolder(app, await quote())).link.quoteId })),
+    ),
+    "GET /v1/links": read("desk ops"),
+    "GET /v1/links/{id}": read("desk ops", on(link)),
+    "GET /v1/page": read("link standing"),
 
     "POST /v1/requests": change("counterparty", "required", sending(asked)),
     "POST /v1/requests/{id}/decline": change("desk:quote", "honoured", on(request, { reason })),
@@ -129,15 +141,15 @@ export async function casesFor(app) {
     "POST /v1/trades/{id}/allocate": change("desk:trades", "required", on(trade, { version: 1, allocations })),
     "POST /v1/trades/{id}/cancel": change("desk:trades", "honoured", on(trade, { reason, version: 1 })),
     "POST /v1/trades/{id}/settle": change("desk:trades", "honoured", on(trade)),
-    "GET /v1/trades": read(all),
-    "GET /v1/trades/{id}": read(`${all} link`, on(trade)),
-    "GET /v1/trades/{id}/versions": read(all, on(trade)),
+    "GET /v1/trades": read(`${all} standing`),
+    "GET /v1/trades/{id}": read(`${all} link standing`, on(trade)),
+    "GET /v1/trades/{id}/versions": read(`${all} standing`, on(trade)),
 
-    "GET /v1/balances": read(all),
+    "GET /v1/balances": read(`${all} standing`),
     "POST /v1/settlements": change("desk:trades", "required", sending(newSettlement)),
-    "GET /v1/settlements": read(all),
+    "GET /v1/settlements": read(`${all} standing`),
     "GET /v1/settlements/{id}": read(
-      all,
+      `${all} standing`,
       on(async () => ok(desk.post("/v1/settlements", await newSettlement()))),
     ),
 
@@ -155,7 +167,7 @@ export async function casesFor(app) {
     ),
     "GET /v1/counterparties": read(all),
     "GET /v1/counterparties/{id}": read(
-      `${all} link`,
+      `${all} link standing`,
       on(() => owner),
     ),
     "GET /v1/me": read(all),
@@ -197,8 +209,8 @@ export async function casesFor(app) {
     "GET /v1/events": read(all),
     "GET /v1/alarms": read("desk ops"),
     "GET /metrics": read("ops"),
-    "GET /healthz": read(`stranger ${all} link`),
-    "GET /readyz": read(`stranger ${all} link`),
+    "GET /healthz": read(`stranger ${all} link standing`),
+    "GET /readyz": read(`stranger ${all} link standing`),
   };
 
   const callers = {
@@ -206,6 +218,7 @@ export async function casesFor(app) {
     ops: app.ops,
     counterparty: owner,
     link: await linkHolder(app, linked),
+    standing: await standingHolder(app, owner),
     stranger: app.caller(),
   };
 

@@ -11,7 +11,7 @@ const { cases, callers, send } = await casesFor(app);
 const changes = Object.keys(routes).filter((route) => !route.startsWith("GET "));
 
 // Background loops fill these in their own time, from the other tables.
-const DERIVED = "^(witnesses|feed|unsequenced_events|webhook_deliveries|activity_.*|alarm_.*)$";
+const DERIVED = "^(witnesses|feed|unsequenced_events|webhook_deliveries|credential_uses|activity_.*|alarm_.*)$";
 const tables = await app.sql(
   "select tablename from pg_tables where schemaname = 'public' and tablename !~ $1",
   DERIVED,
@@ -19,7 +19,7 @@ const tables = await app.sql(
 const EVERY_ROW = tables
   .map(({ tablename: table }) => {
     const row = table === "webhooks" ? "to_jsonb(t) - 'position'" : "t";
-    return `select '${table}' ${table === "events" ? "|| ' ' || type" : ""} || ' ' || md5((${row})::text) as row from ${table} t`;
+    return `select '${table}' ${table === "events" ? "|| ' ' || type" : ""} || ' ' || md5((${row})::text) as row from ${table} t${table === "events" ? " where type <> 'link.opened'" : ""}`;
   })
   .join(" union all ");
 
@@ -112,7 +112,7 @@ test("every route serves its roles, answers other roles with 403 and no key with
       }
     });
     expect(effect, route).toEqual([]);
-    // A link is for one quote only, and has tests of its own.
+    // A link to a quote reaches none of these subjects: see links/reach.test.ts.
     for (const role of roles.filter((role) => role !== "link")) {
       expect(await verdict(answerTo(route, request, { caller: callers[role] })), `${route} as ${role}`).toMatch(
         /^20[01]$/,
@@ -133,17 +133,17 @@ test("every route serves a key with just the scope that it needs, and refuses on
   await makeRoom();
   for (const [route, { roles, scopes, prepare }] of Object.entries(cases)) {
     for (const role of roles.filter((role) => role in SCOPES)) {
-      const [request, needed] = [await prepare(), scopes[role]];
+      const [request, needed] = [await prepare(), scopes[role]?.split("|")];
       if (needed) {
         const caller = await keyWith(
           role,
-          SCOPES[role].filter((scope) => scope !== needed),
+          SCOPES[role].filter((scope) => !needed.includes(scope)),
         );
         const refused = async () =>
           expect(await verdict(send(route, request, { caller })), route).toBe("403 forbidden");
         expect(await effectOf(refused), route).toEqual([]);
       }
-      const caller = await keyWith(role, needed ? [needed] : []);
+      const caller = await keyWith(role, needed?.slice(-1) ?? []);
       expect(await verdict(answerTo(route, request, { caller })), `${route} as ${role}`).toMatch(/^20[01]$/);
     }
   }
@@ -157,8 +157,11 @@ test("every route that changes something leaves an event, and each of its events
       const [request, caller] = [await cases[route].prepare(), callers[role]];
       const before = await known();
       await ok(answerTo(route, request, { caller }));
-      const actors = await app.sql("select distinct actor from events where id <> all($1)", before);
-      expect(actors, `${route} as ${role}`).toEqual([{ actor: caller.keyId }]);
+      const actors = await app.sql(
+        "select distinct actor from events where id <> all($1) and type <> 'link.opened'",
+        before,
+      );
+      expect(actors, `${route} as ${role}`).toEqual([{ actor: caller.keyId ?? caller.link.id }]);
     }
   }
 });

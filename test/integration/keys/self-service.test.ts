@@ -126,7 +126,7 @@ test("revoking a key lists all that it made and that still works, and it can mak
   // The edge has not heard yet.
   expect(await verdict(leaked.post("/v1/keys", OWN))).toBe("401 unauthorized");
   expect(await verdict(leaked.post("/v1/webhooks", HOOK))).toBe("401 unauthorized");
-  expect(created).toEqual({ keys: [hidden.keyId], webhooks: [hook.id] });
+  expect(created).toEqual({ keys: [hidden.keyId], links: [], webhooks: [hook.id] });
   expect((await app.cli("keys", "revoke", leaked.keyId)).stdout).toMatch(
     new RegExp(`${hidden.keyId}.*${hook.id}`, "s"),
   );

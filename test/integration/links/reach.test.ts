@@ -9,6 +9,7 @@ import {
   linkHolder,
   newInstrument,
   outcomeOf,
+  PATIENT,
   standingHolder,
   times,
   verdict,
@@ -17,7 +18,7 @@ import { routesOf } from "../http/cases.ts";
 import { issueGroup, twoWay } from "../trading/support.ts";
 import { replace, side, tick, untilStopped } from "./support.ts";
 
-const app = await deployForFile();
+const app = await deployForFile(PATIENT);
 const { desk } = app;
 const reachOf = async (holder) => idsOf((await ok(holder.get("/v1/quotes"))).data).sort();
 

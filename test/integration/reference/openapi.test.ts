@@ -1,3 +1,4 @@
+import { gunzipSync } from "node:zlib";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
@@ -48,7 +49,10 @@ test("every real answer is as the document says, and so is every request that su
     const type = headers["content-type"].split(";")[0];
     const schema = responses[status]?.content[type]?.schema;
     const found = schema
-      ? checker.faultsOf(schema, type.includes("json") ? JSON.parse(body) : String(body))
+      ? checker.faultsOf(
+          schema,
+          type.includes("json") ? JSON.parse(headers["content-encoding"] ? gunzipSync(body) : body) : String(body),
+        )
       : [`${type} is not documented`];
     // A batch succeeds with bad items in it.
     if (status < 300 && requestBody && operationId !== "acceptBatch") {
