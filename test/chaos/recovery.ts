@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { judgedHeadStarts } from "./checker/arrival.ts";
 import { PARTNERS, SAFE_TERMS } from "./load/desk.ts";
 import { Random } from "./random.ts";
 import { withOthersFrozen } from "./slot.ts";
 
 /** For each step. It tells a service that is stuck from a machine that is busy, and is no measure of speed. */
 const DEADLINE_MS = 45_000;
+const MOST_FLOODS = 4;
 
 /**
  * After the last fault, and with no restart, the service must trade again and come to rest. Gives the time until
@@ -42,7 +44,7 @@ export async function recover(rig, load) {
 
     await until(() => !load.idle && "clients were still waiting for answers");
     // Faults and the other clients leave few head starts that can be judged, so this flood has the machine to itself.
-    await load.noise?.floodOfBatches(random);
+    if (load.noise) await floodUntilJudged(load, random);
     await until(async () => {
       const count = (await deployment.redis.hlen(rig.pendingKey)) + (await deployment.count("pending_accepts"));
       return count > 0 && `${count} accepts were still undecided`;
@@ -60,6 +62,15 @@ export async function recover(rig, load) {
   } finally {
     clearTimeout(watchdog);
   }
+}
+
+/** A run in which no head start can be judged says nothing of arrival, and must not pass. */
+async function floodUntilJudged({ noise, history }, random) {
+  for (let floods = 0; floods < MOST_FLOODS; floods++) {
+    await noise.floodOfBatches(random);
+    if (judgedHeadStarts(history).length > 0) return;
+  }
+  history.incident("the run proves something", `no head start could be judged in ${MOST_FLOODS} floods with no fault`);
 }
 
 /** Sends an accept through each edge, and gives the processes that had a part in a trade. */
