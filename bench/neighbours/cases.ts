@@ -5,7 +5,7 @@ import { TERMS } from "../../test/support/deployment.ts";
 import { OUT_OF_REACH } from "../firmquote.ts";
 import { callsFor, drive } from "../load.ts";
 import { until } from "../processes.ts";
-import { call, startNoise } from "./noise.ts";
+import { call, SETTLING_SECONDS, startNoise } from "./noise.ts";
 
 // The bad neighbours. Each is the counterparty c0 unless it says otherwise. It makes its preparations, starts, and gives
 // `ended`, a promise that resolves if it runs out, and `stop`, which may give its own rate.
@@ -31,7 +31,7 @@ const newAccepts = (inFlight, batch, perSecond) =>
   keeping(
     inFlight,
     async (contender, seconds) => {
-      const calls = inFlight + Math.ceil((perSecond * seconds) / (batch || 1));
+      const calls = inFlight + Math.ceil((perSecond * (seconds + SETTLING_SECONDS)) / (batch || 1));
       return acceptsOf(contender, await contender.issue(calls * (batch || 1), 1), batch);
     },
     { repeat: false },
@@ -64,8 +64,8 @@ const locked = (lock) => async (contender) => {
   await addOwnInstrument(contender);
   const reserving = { instrument: OWN, reserve: true };
   const larger = { quantity: "1000", ttlSeconds: 3600 };
-  // A cancel follows each replace once that has begun to wait.
-  const cancel = ({ id }) => ({ ...call(desk.secret, "POST", `/v1/quotes/${id}/cancel`), afterMs: 50 });
+  // A cancel follows each replace while that waits. Sent sooner, they would be the desk's own flood, once replaces fail fast.
+  const cancel = ({ id }) => ({ ...call(desk.secret, "POST", `/v1/quotes/${id}/cancel`), afterMs: 400 });
   const singles = (await contender.issue(2000, 1, 0, reserving)).map((quote) => [
     call(desk.secret, "POST", `/v1/quotes/${quote.id}/replace`, larger),
     cancel(quote),
@@ -100,7 +100,10 @@ const locked = (lock) => async (contender) => {
 async function acceptsAmongReservations(contender, seconds) {
   await addOwnInstrument(contender);
   await contender.issue(100_000, 1, 0, { instrument: OWN, reserve: true });
-  return acceptsOf(contender, await contender.issue(Math.ceil(3000 * seconds), 1, 0, { instrument: OWN }));
+  return acceptsOf(
+    contender,
+    await contender.issue(Math.ceil(3000 * (seconds + SETTLING_SECONDS)), 1, 0, { instrument: OWN }),
+  );
 }
 
 async function backlog(contender) {
@@ -134,9 +137,9 @@ const CHANGES = {
 };
 
 export const NEIGHBOURS = {
-  "64-batches": newAccepts(64, 1000, 20_000),
+  "64-batches": newAccepts(64, 1000, 10_000),
   "64-batches-of-repeats": keeping(64, repeats),
-  "1000-accepts": newAccepts(1000, 0, 8000),
+  "1000-accepts": newAccepts(1000, 0, 4000),
   ...Object.fromEntries(
     Object.entries(CHANGES).flatMap(([name, how]) =>
       [300, 1000].map((count) => [`${count}-${name}`, keeping(count, ...how)]),

@@ -1,5 +1,9 @@
 import { fork } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { supervise } from "../processes.ts";
+
+/** A neighbour opens with all its calls at once, on cold code. What is timed is the steady load that follows. */
+export const SETTLING_SECONDS = 2;
 
 /** A call for a stream. It gets a new Idempotency-Key each time that it is drawn, and with `afterMs` is sent that much later. */
 export const call = (key, method, path, body = undefined, headers = {}) => ({
@@ -27,13 +31,16 @@ export async function startNoise({ origins: [origin] }, ...streams) {
   ended.catch(() => {}); // `stop` reports the failure.
   child.send({ origin, streams });
   await heard("started");
+  await sleep(1000 * SETTLING_SECONDS);
+  child.send("count");
+  const before = await heard("served");
   const began = performance.now();
   return {
     ended,
     async stop() {
       if (child.connected) child.send("count");
       const served = await heard("served");
-      const perSecond = (1000 * served) / (performance.now() - began);
+      const perSecond = (1000 * (served - before)) / (performance.now() - began);
       await kill();
       return { perSecond };
     },

@@ -72,7 +72,7 @@ export function relayAcceptRoute(
         "webhook-timestamp": "Signed too. Its age does not matter.",
         "webhook-signature": "One or more signatures, of which one must be right.",
       },
-      retryAfter: false,
+      forRelays: true,
       accepts: "one",
       partyOf: (c) => relays.peek(c.req.param("id")?.toLowerCase() ?? "")?.counterpartyId,
       params: object({ id: uuid }),

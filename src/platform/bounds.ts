@@ -7,7 +7,7 @@ export const BOUNDS = {
   batch: 1000,
   /** A transaction of this many takes some 40 ms, which is the longest that a backlog delays another's accept. */
   acceptsPerTransaction: 500,
-  /** The most from one counterparty while others are waiting too, so that their transaction is a short one. */
+  /** The most from one counterparty while others are sending too, so that theirs wait only for short transactions. */
   acceptsInCompany: 100,
 
   // What one edge holds. A call weighs one for each item, or more if it is long: see api/http/scheduler.ts.
@@ -18,12 +18,14 @@ export const BOUNDS = {
   unstamped: 4000,
   /** All counterparties' together: about what is stamped in 200 ms. Past it, each gets an equal share. */
   unstampedInAll: 12_000,
+  /** With more than this open, a counterparty's accepts are also paced on their way in, beside a quiet caller. */
+  flood: 12_000,
   /** One counterparty's changes, and apart from those its reads. Calls with no valid key have as many in all. */
   calls: 256,
   /** The same for the desk and for ops. The desk's brakes have no bound. */
   deskCalls: 10_000,
-  /** How many calls' outcomes are sent in one turn of the event loop. Each answer brings its caller's next request. */
-  answersPerTurn: 32,
+  /** Beside a quiet caller, how many calls of busy counterparties get their outcomes in one turn of the event loop. */
+  answersPerTurn: { all: 32, lane: 8 },
   /** Requests for one of the pages. */
   pageCalls: 1000,
   exports: 4,
@@ -55,9 +57,10 @@ export const WAITS = {
   refusalMs: 900,
   /** For a turn in a lane. Then the call gets a 503, as when Postgres is down. */
   turnMs: 3000,
-  /** After a turn longer than the first, a counterparty's lane rests as long, up to the second, if others are calling. */
-  heavyTurnMs: 5,
-  maxRestMs: 100,
+  /** After a quiet call, an edge keeps headroom for this long: see api/http/headroom.ts. */
+  headroomMs: 2000,
+  /** The longest that a full lane rests between two turns. */
+  maxRestMs: 250,
 
   /** For a lock, in Postgres. After that, the wait goes on in the process: see postgres/locked-rows.ts. */
   lockMs: 50,
@@ -90,6 +93,8 @@ export const WAITS = {
 
   /** A worker that nothing wakes looks for accepts this often. */
   pollMs: 250,
+  /** After a batch of several counterparties' accepts, a worker keeps to `acceptsInCompany` for this long. */
+  companyMs: 1000,
   /** A counterparty's queue is left to the worker that last served it for this long. */
   leaseMs: 1000,
   /** The longest that an accept is put off at a time. */

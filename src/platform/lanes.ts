@@ -6,8 +6,6 @@ export interface LaneLimits {
   seats: number;
   /** How many seats one lane may fill. By default, all. */
   seatsOf?(lane: string): number;
-  /** For how long a lane may not fill its seats again after work that took this long. Other lanes may. */
-  restAfter?(lane: string, workMs: number): number;
   /** Work that has queued for this long never runs, and fails with `timedOut`. */
   timeoutMs: number;
   timedOut(): Error;
@@ -38,8 +36,16 @@ export class Lanes {
 
   constructor(private readonly limits: LaneLimits) {}
 
-  /** Runs `work` in this lane's turn. Work that is wider than the lane fills the whole lane. */
-  async run<T>(name: string, width: number, work: () => T | Promise<T>): Promise<T> {
+  /**
+   * Runs `work` in this lane's turn. Work that is wider than the lane fills the whole lane. If the lane is full when the
+   * work ends, it leaves those seats empty for `restMs`, and other lanes go on.
+   */
+  async run<T>(
+    name: string,
+    width: number,
+    work: () => T | Promise<T>,
+    restMs?: (workMs: number) => number,
+  ): Promise<T> {
     const seats = Math.min(width, this.#seatsOf(name));
     const lane = this.#lanes.get(name) ?? { queue: new Set(), seatsFilled: 0, workDone: this.#workDone };
     this.#lanes.set(name, lane);
@@ -53,10 +59,10 @@ export class Lanes {
     } finally {
       const workMs = performance.now() - began;
       lane.workDone += seats * workMs;
-      const restMs = this.limits.restAfter?.(name, workMs) ?? 0;
+      const rest = restMs && lane.seatsFilled >= this.#seatsOf(name) ? restMs(workMs) : 0;
       this.#seatsFilled -= seats;
-      if (restMs > 0) setTimeout(() => this.#free(name, lane, seats), restMs);
-      this.#free(name, lane, restMs > 0 ? 0 : seats);
+      if (rest > 0) setTimeout(() => this.#free(name, lane, seats), rest);
+      this.#free(name, lane, rest > 0 ? 0 : seats);
     }
   }
 

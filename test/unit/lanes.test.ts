@@ -8,12 +8,12 @@ afterEach(() => void vi.useRealTimers());
 function lanesWith(limits) {
   const lanes = new Lanes({ seats: 1, timeoutMs: 60_000, timedOut: () => new Error("Timed out"), ...limits });
   const [starts, began] = [[], performance.now()];
-  function add(lane, { count = 1, width = 1, ms = 10 } = {}) {
+  function add(lane, { count = 1, width = 1, ms = 10, restMs } = {}) {
     function work() {
       starts.push(`${lane}@${performance.now() - began}`);
       return new Promise((done) => setTimeout(done, ms));
     }
-    return Promise.all(Array.from({ length: count }, () => lanes.run(lane, width, work)));
+    return Promise.all(Array.from({ length: count }, () => lanes.run(lane, width, work, restMs)));
   }
   return { lanes, add, starts };
 }
@@ -66,8 +66,8 @@ test("wide work is not starved by narrow work", async () => {
 });
 
 test("while a lane rests, others have its seat", async () => {
-  const { add, starts } = lanesWith({ restAfter: (lane, workMs) => (lane === "heavy" ? 3 * workMs : 0) });
-  add("heavy", { count: 2 });
+  const { add, starts } = lanesWith();
+  add("heavy", { count: 2, restMs: (workMs) => 3 * workMs });
   await vi.advanceTimersByTimeAsync(15);
   add("other");
   await vi.runAllTimersAsync();

@@ -8,7 +8,7 @@ import { authorize } from "../../access/caller.ts";
 import type { Command, Signature } from "../../commands/command.ts";
 import type { Commands } from "../../commands/commands.ts";
 import { WAITS } from "../../platform/bounds.ts";
-import { Outage } from "../../platform/errors.ts";
+import { messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
 import { Refusal } from "../../platform/refusal.ts";
@@ -68,8 +68,10 @@ export class Api {
     this.app.on(route.method, path, (c) =>
       this.#serve(c, route, handle).catch(async (error) => {
         const refusal = await this.#answerTo(error, c);
-        if (route.retryAfter === false) refusal.headers.delete("retry-after");
-        return refusal;
+        if (!route.forRelays) return refusal;
+        const answer = refusal.status === 429 ? refuse(new Refusal("unavailable", messageOf(error))) : refusal;
+        answer.headers.delete("retry-after");
+        return answer;
       }),
     );
   }

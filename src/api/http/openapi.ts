@@ -21,10 +21,10 @@ const CHALLENGE = { "WWW-Authenticate": header("Always `Bearer`.") };
 const REPLAYED = { "Idempotent-Replayed": header("`true` in the answer to a repeat.") };
 
 /** The headers that come with a status. */
-function answerHeadersOf({ idempotencyKey, retryAfter }: Route, status: number) {
+function answerHeadersOf({ idempotencyKey, forRelays }: Route, status: number) {
   if (status === 202) return { Location: header("Where to poll for the outcome.") };
   if (status === 401) return CHALLENGE;
-  if (status === 429 || status === 503) return retryAfter === false ? undefined : RETRY_AFTER;
+  if (status === 429 || status === 503) return forRelays ? undefined : RETRY_AFTER;
   return idempotencyKey && (status < 300 || status === 409) ? REPLAYED : undefined;
 }
 
@@ -85,7 +85,8 @@ function successesOf(route: Route) {
 }
 
 function refusalsOf(route: Route) {
-  const codes = new Set<RefusalCode>(route.problems).add("internal").add("too_many_requests");
+  const codes = new Set<RefusalCode>(route.problems).add("internal");
+  if (!route.forRelays) codes.add("too_many_requests");
   // A route that asks for a key refuses any query that it does not know.
   if (route.body || route.query || route.roles.length > 0) codes.add("invalid_request");
   if (route.method === "get") codes.add("not_acceptable");

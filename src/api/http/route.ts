@@ -39,8 +39,8 @@ export interface Route extends Access {
   brakes?: boolean;
   /** What `Prefer` does here. */
   prefer?: string;
-  /** False for callers whose own rule for retries a `Retry-After` would override. */
-  retryAfter?: false;
+  /** Relays get no `Retry-After`, which would override their schedule, and a 503 for a 429, on which some shut an endpoint. */
+  forRelays?: true;
   /** Whether `Accept: text/csv` gives the whole list. */
   csv?: true;
   /** Whether `Accept: text/event-stream` gives server-sent events. */

@@ -5,6 +5,7 @@ import { Outage } from "../../platform/errors.ts";
 import type { Turn } from "../../platform/lanes.ts";
 import { Lanes } from "../../platform/lanes.ts";
 import { Refusal } from "../../platform/refusal.ts";
+import { Headroom } from "./headroom.ts";
 
 /** What a call does. Each kind has a lane of its own for each party, so a party's reads cannot crowd out its accepts. */
 export type Traffic =
@@ -37,8 +38,13 @@ const OPEN_CALL = 10;
 
 /** Sending this many outcomes of a batch costs about as much as sending one answer. */
 const ITEMS_PER_ANSWER = 30;
-/** An edge counts as shared for this long after calls from two parties. */
-const COMPANY_MS = 5000;
+/** A call is quiet if its party, with it, has no more than this open. */
+const QUIET = 10 * OPEN_CALL;
+
+// However busy others keep an edge, a lane rests no longer than this after a turn: so many times as long as the turn
+// took, or after an answer, whose cost comes later with its caller's next request.
+const REST_PER_WORK = 3;
+const ANSWER_REST_MS = { call: 8, item: 0.25 };
 
 /** A call is weighed by its length, so that one past its bound is refused before its body is read. */
 export function weigh(traffic: Traffic, isBatch: boolean, bytes: number): number {
@@ -93,17 +99,19 @@ export class Scheduler {
     brakes: new Weights(),
   };
   readonly #open = new Weights();
+  readonly #headroom = new Headroom();
   readonly #stamping = new Lanes({ seats: BOUNDS.batch, ...timingOut("Redis") });
   readonly #shared = new Lanes({
     seats: CONNECTIONS.lanes.all,
     seatsOf: (lane) => CONNECTIONS.lanes[lane.startsWith(PARTIES.desk) ? "desk" : "other"],
-    restAfter: (lane, workMs) => this.#restAfter(lane, workMs),
     ...timingOut("Postgres"),
   });
-  /** Outcomes come hundreds at a time. Sent all at once, they would make every turn of the event loop a long one. */
-  readonly #answering = new Lanes({ seats: BOUNDS.answersPerTurn, ...timingOut("Redis") });
-  /** The party that called last, and when a call last came from another than the one before. */
-  #latest = { party: "", changedAt: Number.NEGATIVE_INFINITY };
+  /** Outcomes come hundreds at a time, and each answer brings its caller's next request. So a flood is paced here. */
+  readonly #answering = new Lanes({
+    seats: BOUNDS.answersPerTurn.all,
+    seatsOf: () => BOUNDS.answersPerTurn.lane,
+    ...timingOut("Redis"),
+  });
   readonly #brakes = new Lanes({
     seats: CONNECTIONS.brakes.all,
     seatsOf: () => CONNECTIONS.brakes.kind,
@@ -127,18 +135,27 @@ export class Scheduler {
       counts = false;
     };
     grow(firstWeight);
-    if (party !== this.#latest.party) this.#latest = { party, changedAt: performance.now() };
+    const isQuiet = weight <= BOUNDS.singleAccept && this.#open.of(party) <= QUIET;
+    // Probes are always calling, and can wait.
+    if (isQuiet && !party.startsWith(PARTIES.page(""))) this.#headroom.noteQuietCall(party);
 
     const sharedLane = `${party} ${traffic === "reads" || traffic === "waits" ? "reads" : "changes"}`;
+    const rest = (workMs: number) =>
+      party === PARTIES.desk ? 0 : this.#headroom.restMsFor(party, REST_PER_WORK * workMs);
+    let answerTurn: Promise<void> | undefined;
+    // A flood takes its turn to be answered at once, and counts until then. So it is refused faster than it is taken in.
+    const afterStamp = () => {
+      if (this.#open.of(party) <= BOUNDS.flood) return stopCounting();
+      answerTurn = this.#answerTurn(party, weight).then(stopCounting);
+    };
     return {
       grow,
       turn: (work) =>
-        (traffic === "accepts"
-          ? this.#stamping.run(party, weight, work)
-          : this.#shared.run(sharedLane, 1, work)
-        ).finally(stopCounting),
+        traffic === "accepts"
+          ? this.#stamping.run(party, weight, work).finally(afterStamp)
+          : this.#shared.run(sharedLane, 1, work, rest).finally(stopCounting),
       brakeTurn: (kind) => (work) => this.#brakes.run(kind, 1, work),
-      answerTurn: () => this.#answering.run(party, Math.ceil(weight / ITEMS_PER_ANSWER), nextTurn).catch(() => {}),
+      answerTurn: () => answerTurn ?? this.#answerTurn(party, weight),
       close: () => {
         this.#open.add(party, -openWeight);
         // A call that is answered without a turn counts until the event loop has been round, or nothing would bound those.
@@ -147,12 +164,11 @@ export class Scheduler {
     };
   }
 
-  /** Heavy work blocks the event loop. The rest after it leaves others a stretch in which each step is taken at once. */
-  #restAfter(lane: string, workMs: number): number {
-    const isShared = performance.now() - this.#latest.changedAt < COMPANY_MS;
-    return isShared && workMs > WAITS.heavyTurnMs && !lane.startsWith(PARTIES.desk)
-      ? Math.min(workMs, WAITS.maxRestMs)
-      : 0;
+  /** If its turn does not come in time, the answer is sent all the same. */
+  async #answerTurn(party: string, weight: number): Promise<void> {
+    if (this.#open.of(party) <= QUIET || !this.#headroom.isNeededBeside(party)) return;
+    const rest = () => this.#headroom.restMsFor(party, ANSWER_REST_MS.call + ANSWER_REST_MS.item * weight);
+    await this.#answering.run(party, Math.ceil(weight / ITEMS_PER_ANSWER), nextTurn, rest).catch(() => {});
   }
 
   #refuseIfFull(party: string, traffic: Traffic, more: number, opening: number): void {

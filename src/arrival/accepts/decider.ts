@@ -54,6 +54,7 @@ export class Decider implements Running {
   readonly #workerId = randomUUID();
   readonly #loop: Loop;
   #awaitingPass: (() => void)[] = [];
+  #inCompanyUntil = 0;
   #nextDue: NodeJS.Timeout | undefined;
 
   constructor(private readonly parts: DeciderParts) {
@@ -94,11 +95,13 @@ export class Decider implements Running {
     const { inbox, queue, postgres, lockedRows } = this.parts;
     // Withdrawals are read after the accepts. One that arrived before them is then either listed, or committed already.
     const [taken, withdrawals, paused] = await Promise.all([
-      inbox.take(this.#workerId),
+      inbox.take(this.#workerId, performance.now() < this.#inCompanyUntil),
       this.parts.withdrawals.outstanding(),
       queue.isPaused().catch(redisOutage),
     ]);
     if (paused) return false;
+    const senders = new Set(taken.accepts.map(({ counterpartyId }) => counterpartyId));
+    if (senders.size > 1) this.#inCompanyUntil = performance.now() + WAITS.companyMs;
     clearTimeout(this.#nextDue);
     if (taken.dueInMs !== undefined) this.#nextDue = setTimeout(() => this.wake(), taken.dueInMs);
 

@@ -124,7 +124,8 @@ const ADMIT = `${PRELUDE}${COUNT_REPEATS}
 `;
 
 /**
- * ARGV: a worker's id, and the latest format that it reads. It takes an equal share from each counterparty: first what
+ * ARGV: a worker's id, the latest format that it reads, and 1 if several counterparties are sending.
+ * It takes an equal share from each counterparty: first what
  * was put off and is due, and then the head of its queue. The records stay, so a worker that dies loses nothing.
  *
  * Leases only spare two workers the same work, so a Redis that is too full to store one is still drained.
@@ -163,7 +164,7 @@ const TAKE = `${PRELUDE}
 
   for n, owner in ipairs(owners) do
     local share, before = math.ceil((${BOUNDS.acceptsPerTransaction} - #ids) / (#owners - n + 1)), #ids
-    if #owners > 1 then share = math.min(share, ${BOUNDS.acceptsInCompany}) end
+    if #owners > 1 or ARGV[3] == '1' then share = math.min(share, ${BOUNDS.acceptsInCompany}) end
     -- A tenth is left for the queue, so that many accepts that are put off again and again cannot stop it.
     if anyPostponed then takeDue(owner, math.ceil(share * 0.9)) end
     local holder, ends = string.match(holders[n] or '', '^(%S+) (%d+)$')
