@@ -93,7 +93,7 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   counterpartyRoutes(api, { postgres });
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
-  feedRoutes(api, { postgres, signer, cursorKey, exports, news: feedWatcher, stopping, log });
+  feedRoutes(api, { postgres, signer, cursorKey, exports, feedWatcher, stopping, log });
   relayRoutes(api, { postgres, publicUrl });
   relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
   webhookRoutes(api, { postgres, cursorKey });

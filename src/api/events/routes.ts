@@ -32,7 +32,7 @@ interface Needs {
   signer: Signer;
   cursorKey: Buffer;
   exports: Exports;
-  news: FeedWatcher;
+  feedWatcher: FeedWatcher;
   /** Aborted when the edge starts to shut down. */
   stopping: AbortSignal;
   log: Log;
@@ -60,9 +60,9 @@ const instruments = z
     example: "EUR/USD,GBP/USD",
   });
 
-export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, news, stopping, log }: Needs): void {
+export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, feedWatcher, stopping, log }: Needs): void {
   const read = (requests: PageRequest[]) => readPages(postgres, signer, requests);
-  const readers = new FeedReaders(read, news);
+  const readers = new FeedReaders(read, feedWatcher);
   const streams = new EventStreams(api, { cursorKey, stopping, log });
 
   api.route(
