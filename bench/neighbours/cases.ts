@@ -65,7 +65,10 @@ const locked = (lock) => async (contender) => {
   const reserving = { instrument: OWN, reserve: true };
   const larger = { quantity: "1000", ttlSeconds: 3600 };
   // A cancel follows each replace while that waits. Sent sooner, they would be the desk's own flood, once replaces fail fast.
-  const cancel = ({ id }) => ({ ...call(desk.secret, "POST", `/v1/quotes/${id}/cancel`), afterMs: 200 + 800 * Math.random() });
+  const cancel = ({ id }) => ({
+    ...call(desk.secret, "POST", `/v1/quotes/${id}/cancel`),
+    afterMs: 200 + 800 * Math.random(),
+  });
   const singles = (await contender.issue(2000, 1, 0, reserving)).map((quote) => [
     call(desk.secret, "POST", `/v1/quotes/${quote.id}/replace`, larger),
     cancel(quote),

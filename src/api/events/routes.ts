@@ -60,7 +60,10 @@ const instruments = z
     example: "EUR/USD,GBP/USD",
   });
 
-export function feedRoutes(api: Api, { postgres, signer, cursorKey, exports, feedWatcher, stopping, log }: Needs): void {
+export function feedRoutes(
+  api: Api,
+  { postgres, signer, cursorKey, exports, feedWatcher, stopping, log }: Needs,
+): void {
   const read = (requests: PageRequest[]) => readPages(postgres, signer, requests);
   const readers = new FeedReaders(read, feedWatcher);
   const streams = new EventStreams(api, { cursorKey, stopping, log });
