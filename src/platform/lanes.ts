@@ -23,6 +23,9 @@ interface Lane {
   workDone: number;
 }
 
+/** The work that a lane would have had done, were its head and all its running work to take 1 ms. The lowest goes first. */
+const rankOf = (lane: Lane, head: Queued) => lane.workDone + lane.seatsFilled + head.seats;
+
 /**
  * Fair queuing, as in Kubernetes' API Priority and Fairness. Each lane is first in, first out. A free seat goes to the
  * lane that has had the least work done, so a lane with a long queue or heavy work delays a quiet one by at most the
@@ -31,7 +34,7 @@ interface Lane {
 export class Lanes {
   readonly #lanes = new Map<string, Lane>();
   #seatsFilled = 0;
-  /** Of the lane that was served last. A lane that was idle starts here, so it cannot save up a claim. */
+  /** How far the lanes have been served. A lane that was idle starts here, so it cannot save up a claim. */
   #workDone = 0;
 
   constructor(private readonly limits: LaneLimits) {}
@@ -68,8 +71,20 @@ export class Lanes {
 
   #free(name: string, lane: Lane, seats: number): void {
     lane.seatsFilled -= seats;
-    if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#lanes.delete(name);
+    if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#forget(name, lane);
     this.#dispatch();
+  }
+
+  /**
+   * An idle lane's work moves the starting point on. Otherwise callers who send one call at a time would start level
+   * each time, and pass a waiting lane for ever. It moves no further than it takes to put newcomers behind those who wait.
+   */
+  #forget(name: string, idle: Lane): void {
+    this.#lanes.delete(name);
+    for (const lane of this.#lanes.values()) {
+      const [head] = lane.queue;
+      if (head) this.#workDone = Math.max(this.#workDone, Math.min(idle.workDone, rankOf(lane, head)));
+    }
   }
 
   #takeSeats(lane: Lane, seats: number): Promise<void> {
@@ -105,15 +120,15 @@ export class Lanes {
     }
   }
 
-  /** The head of the lane that would have had the least work done, were it and all running work to take 1 ms. */
+  /** Of the lanes that have room for their head, the one with the lowest rank. */
   #next(): [Lane, Queued] | undefined {
     let next: [Lane, Queued] | undefined;
     let least = Number.POSITIVE_INFINITY;
     for (const [name, lane] of this.#lanes) {
       const [head] = lane.queue;
       if (!head || lane.seatsFilled + head.seats > this.#seatsOf(name)) continue;
-      const workDone = lane.workDone + lane.seatsFilled + head.seats;
-      if (workDone < least) [next, least] = [[lane, head], workDone];
+      const rank = rankOf(lane, head);
+      if (rank < least) [next, least] = [[lane, head], rank];
     }
     return next;
   }

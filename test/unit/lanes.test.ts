@@ -83,3 +83,18 @@ test("work that has queued for too long fails and never runs, and the lane goes 
   expect(await results).toMatchObject([{ status: "fulfilled" }, { reason: { message: "Timed out" } }]);
   expect(starts).toEqual(["one@0", "one@100"]);
 });
+
+test.each([
+  ["a busy lane", { seats: 2, width: 1 }],
+  ["wide work", { seats: 10, width: 10 }],
+])("%s is not starved by many callers who each send one call at a time", async (_, { seats, width }) => {
+  const { add, starts } = lanesWith({ seats });
+  for (let caller = 0; caller < 4; caller++) {
+    void (async () => {
+      for (let call = 0; call < 200; call++) await add(`quiet ${caller}`, { ms: 10 + caller });
+    })();
+  }
+  add("busy", { count: 5, width, ms: 2 });
+  await vi.advanceTimersByTimeAsync(500);
+  expect(starts.filter((start) => start.startsWith("busy"))).toHaveLength(5);
+});
