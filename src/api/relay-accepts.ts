@@ -16,6 +16,7 @@ import { decodeJson } from "./http/body.ts";
 import { withoutCopies } from "./http/headers.ts";
 import { respond } from "./http/respond.ts";
 import { hungUp } from "./http/route.ts";
+import { PARTIES } from "./http/scheduler.ts";
 
 export function relayAcceptRoute(
   api: Api,
@@ -74,7 +75,11 @@ export function relayAcceptRoute(
       },
       forRelays: true,
       accepts: "one",
-      partyOf: (c) => relays.peek(c.req.param("id")?.toLowerCase() ?? "")?.counterpartyId,
+      // The URL is no secret, so a call takes none of its counterparty's room until it is known to be the relay's.
+      partyOf(c) {
+        const relay = relays.peek(c.req.param("id")?.toLowerCase() ?? "");
+        return relay && PARTIES.unverified(relay.id);
+      },
       params: object({ id: uuid }),
       documentedBody: z
         .looseObject({
@@ -99,6 +104,7 @@ export function relayAcceptRoute(
     },
     async ({ c, params, bytes, arrivedAt, ticket }) => {
       const { relay, credentialId } = await authenticate(c, params.id, bytes);
+      ticket.moveTo(relay.counterpartyId);
       const accept = readEnvelope(relay, decodeJson(bytes));
       if (!accept) return respond(200, JSON.stringify({ status: "ignored" }));
 

@@ -33,7 +33,7 @@ export interface Route extends Access {
   idempotencyKey?: "required" | "honoured";
   /** For a route that takes accepts: one, or a batch. */
   accepts?: "one" | "batch";
-  /** For a route with no roles: the counterparty in whose lane a call goes, if that is known. */
+  /** For a route with no roles: the party in whose lane a call starts. By default it is a stranger. */
   partyOf?(c: Context): string | undefined;
   /** For the route of a command that can be a brake. */
   brakes?: boolean;

@@ -18,7 +18,14 @@ export type Traffic =
   | "brakes";
 
 /** Who is calling: a counterparty's id, which takes in its links and relays, or one of these. No id has a space. */
-export const PARTIES = { desk: " desk", ops: " ops", stranger: " stranger", page: (name: string) => ` page ${name}` };
+export const PARTIES = {
+  desk: " desk",
+  ops: " ops",
+  stranger: " stranger",
+  page: (name: string) => ` page ${name}`,
+  /** Whoever calls a relay's URL, until the delivery's signature has been checked. */
+  unverified: (relayId: string) => ` unverified ${relayId}`,
+};
 
 export const partyOf = (caller: Caller) => caller.counterpartyId ?? PARTIES[caller.role];
 
@@ -64,6 +71,8 @@ export interface Ticket {
   answerTurn(): Promise<void>;
   /** For a body of unknown length, as it comes. It throws if the call is now past its bound. */
   grow(weight: number): void;
+  /** For a call whose sender is known only from its body, before its first turn. It throws if that party has no room. */
+  moveTo(party: string): void;
   close(): void;
 }
 
@@ -119,7 +128,8 @@ export class Scheduler {
   });
 
   /** Throws a 429 if the party has no room for this call. */
-  admit(party: string, traffic: Traffic, firstWeight: number): Ticket {
+  admit(firstParty: string, traffic: Traffic, firstWeight: number): Ticket {
+    let party = firstParty;
     const held = this.#held[traffic];
     let [weight, openWeight, counts] = [0, 0, true];
     const grow = (to: number) => {
@@ -135,11 +145,9 @@ export class Scheduler {
       counts = false;
     };
     grow(firstWeight);
-    const isQuiet = weight <= BOUNDS.singleAccept && this.#open.of(party) <= QUIET;
-    // Probes are always calling, and can wait.
-    if (isQuiet && !party.startsWith(PARTIES.page(""))) this.#headroom.noteQuietCall(party);
+    this.#noteIfQuiet(party, weight);
 
-    const sharedLane = `${party} ${traffic === "reads" || traffic === "waits" ? "reads" : "changes"}`;
+    const sharedLane = () => `${party} ${traffic === "reads" || traffic === "waits" ? "reads" : "changes"}`;
     const rest = (workMs: number) =>
       party === PARTIES.desk ? 0 : this.#headroom.restMsFor(party, REST_PER_WORK * workMs);
     let answerTurn: Promise<void> | undefined;
@@ -150,10 +158,18 @@ export class Scheduler {
     };
     return {
       grow,
+      moveTo: (sender) => {
+        held.add(party, -weight);
+        this.#open.add(party, -openWeight);
+        const moved = weight;
+        [party, weight, openWeight] = [sender, 0, 0];
+        grow(moved);
+        this.#noteIfQuiet(party, weight);
+      },
       turn: (work) =>
         traffic === "accepts"
           ? this.#stamping.run(party, weight, work).finally(afterStamp)
-          : this.#shared.run(sharedLane, 1, work, rest).finally(stopCounting),
+          : this.#shared.run(sharedLane(), 1, work, rest).finally(stopCounting),
       brakeTurn: (kind) => (work) => this.#brakes.run(kind, 1, work),
       answerTurn: () => answerTurn ?? this.#answerTurn(party, weight),
       close: () => {
@@ -162,6 +178,12 @@ export class Scheduler {
         if (counts) setImmediate(stopCounting);
       },
     };
+  }
+
+  #noteIfQuiet(party: string, weight: number): void {
+    // Probes are always calling, and can wait. A delivery is noted once it is known whose it is.
+    if (party.startsWith(PARTIES.page("")) || party.startsWith(PARTIES.unverified(""))) return;
+    if (weight <= BOUNDS.singleAccept && this.#open.of(party) <= QUIET) this.#headroom.noteQuietCall(party);
   }
 
   /** If its turn does not come in time, the answer is sent all the same. */
