@@ -6,7 +6,7 @@ import type { Log } from "../src/platform/log.ts";
 import type { Postgres } from "../src/platform/postgres/pool.ts";
 import type { Keyspace } from "../src/platform/redis.ts";
 
-/** A worker's events tell of outcomes, which their callers have already. */
+/** The least time between two moves into the feed. A worker's events can wait: callers get their outcomes directly. */
 const GAP_MS = 100;
 
 interface Needs {

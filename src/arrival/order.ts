@@ -22,8 +22,8 @@ function covering({ counterpartyId, quoteIds, tick }: Cover): Covers {
 }
 
 /**
- * Accepts queue for their stamps in their counterparties' lanes, and withdrawals do not queue. This has an accept and a
- * withdrawal that may meet on one quote stamped in the order in which they reached this edge. Each waits only for what
+ * Makes Redis stamp an accept and a withdrawal of the same quote in the order in which they reached this edge. Without
+ * it, a withdrawal, which does not queue, would overtake an accept that is queuing in its lane. Each waits only for what
  * arrived before it, so none can wait for ever.
  */
 export class ArrivalOrder {

@@ -53,14 +53,14 @@ export interface Behaviour<Request, Answer, Stored> {
   toStored?(answer: Answer): Stored;
   /** What a repeat then gets, made from that. */
   replay?(tx: Transaction, stored: Stored, request: Request): Promise<unknown> | object;
-  /** Where its statements run all day. */
+  /** `prepared` for a command that runs so often that Postgres should keep its plans. */
   mode?: Mode;
   /** It makes a quote, an order, a request or a trade, so every halt and mass cancel that arrived first must be done. */
   makesDeals?: true;
 }
 
-interface Braking<In> {
-  /** Whether the desk stops something with it. A brake has connections that no other call can use up. */
+interface MayBeBrake<In> {
+  /** A brake is a call by which the desk stops something, such as a cancel. Brakes have their own Postgres connections. */
   isBrake?(input: In): boolean;
 }
 
@@ -69,32 +69,36 @@ export interface WithdrawalServices extends Pick<Services, "signer"> {
   arrival: Arrival;
 }
 
-interface Withdrawing<In, Answer> {
+interface WithdrawalSteps<In, Answer> {
+  /** The quotes that it may end. Their later accepts wait until it is done. */
   covers(input: In): Cover;
-  /** For work that is too large for one transaction. It follows `run`, also for a repeat, and gives the answer. */
-  complete?(begun: Answer, inTransaction: InTransaction, firstAccepts: FirstAccepts): Promise<unknown>;
+  /**
+   * For work that is too large for one transaction. It is called after `run` has committed, with what `run` gave, and
+   * gives the answer. A repeat calls it too.
+   */
+  complete?(committed: Answer, inTransaction: InTransaction, firstAccepts: FirstAccepts): Promise<unknown>;
 }
 
-export type PlainCommand = Signature & Braking<AnyInput> & Behaviour<AnyInput & Services, unknown, unknown>;
+export type PlainCommand = Signature & MayBeBrake<AnyInput> & Behaviour<AnyInput & Services, unknown, unknown>;
 
 /** A command that can end a quote early, and so has a place in the order of arrival. */
 export type Withdrawal = Signature &
-  Braking<AnyInput> &
+  MayBeBrake<AnyInput> &
   Behaviour<AnyInput & WithdrawalServices, unknown, unknown> &
-  Withdrawing<AnyInput, unknown>;
+  WithdrawalSteps<AnyInput, unknown>;
 
 export type Command = PlainCommand | Withdrawal;
 
 export const command = <const S extends Signature, Answer, Stored>(
   signature: S,
-  behaviour: Braking<Input<S>> & Behaviour<Input<S> & Services, Answer, Stored>,
+  behaviour: MayBeBrake<Input<S>> & Behaviour<Input<S> & Services, Answer, Stored>,
 ) => ({ ...signature, ...behaviour }) as PlainCommand;
 
 export const withdrawal = <const S extends Signature, Answer, Stored>(
   signature: S,
-  behaviour: Braking<Input<S>> &
+  behaviour: MayBeBrake<Input<S>> &
     Behaviour<Input<S> & WithdrawalServices, Answer, Stored> &
-    Withdrawing<Input<S>, Answer>,
+    WithdrawalSteps<Input<S>, Answer>,
 ) => ({ ...signature, ...behaviour }) as Withdrawal;
 
 export const always = () => true;

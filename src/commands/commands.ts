@@ -59,12 +59,12 @@ export class Commands {
 
     if (command.makesDeals) await this.needs.withdrawals.finishHaltsAndMassCancels();
     const request = { caller, params, query, body, ...this.needs.services };
-    const inTransaction = this.#transactions(command, submission, this.needs.lockTimeoutMs);
+    const inTransaction = this.#transactionRunner(command, submission, this.needs.lockTimeoutMs);
     return inTransaction((tx) => runOnce(tx, command, request, claim));
   }
 
   /** Each try takes a turn and a connection, and gives both up while it waits for a locked row. */
-  #transactions(command: Command, submission: Submission, lockTimeoutMs: number): InTransaction {
+  #transactionRunner(command: Command, submission: Submission, lockTimeoutMs: number): InTransaction {
     const isBrake = submission.caller.role === "desk" && command.isBrake?.(submission);
     const [turn, postgres] = isBrake
       ? [submission.brakeTurn, this.needs.brakes]
@@ -88,11 +88,11 @@ export class Commands {
     const stamped = await order
       .withdrawal(cover, () => records.record(id, cover, request, { clock, arrivedAt }))
       .catch((error) => void reportUnlessOutage(log, "a withdrawal cannot be recorded", error));
-    // If either fails, the record falls due by itself.
-    const tidy = (step: Promise<void>) =>
+    // If the record cannot be forgotten or handed over, a worker takes it up when this edge's time has run out.
+    const reportFailure = (step: Promise<void>) =>
       step.catch((error) => reportUnlessOutage(log, "a withdrawal's record cannot be changed", error));
 
-    const inTransaction = this.#transactions(command, submission, WAITS.withdrawalLockMs);
+    const inTransaction = this.#transactionRunner(command, submission, WAITS.withdrawalLockMs);
     const isLate = () => performance.now() - arrivedAt > WAITS.withdrawalMs;
     let result: CommandResult;
     try {
@@ -103,18 +103,24 @@ export class Commands {
       );
     } catch (error) {
       if (!stamped?.recorded) throw error;
-      await tidy(error instanceof Refusal ? records.forget(id) : records.abandon({ ...stamped, id, cover }, caller));
-      throw stillToCome(error);
+      await reportFailure(
+        error instanceof Refusal ? records.forget(id) : records.abandon({ ...stamped, id, cover }, caller),
+      );
+      throw asRecordedRefusal(error);
     }
-    if (stamped?.recorded) void tidy(records.forget(id));
+    if (stamped?.recorded) void reportFailure(records.forget(id));
     if (!command.complete || result.refused) return result;
 
     const completing = command.complete(JSON.parse(result.json), inTransaction, withdrawals.firstAccepts(stamped));
-    return { ...result, json: JSON.stringify(await completing.catch((error) => Promise.reject(stillToCome(error)))) };
+    return {
+      ...result,
+      json: JSON.stringify(await completing.catch((error) => Promise.reject(asRecordedRefusal(error)))),
+    };
   }
 }
 
-function stillToCome(error: unknown): unknown {
+/** Turns an outage into the 503 that tells the caller that the withdrawal will still take effect. */
+function asRecordedRefusal(error: unknown): unknown {
   if (!(error instanceof Outage)) return error;
   const detail = `${error.store} did not answer. This is recorded, and will take effect as of its arrival. Send it again for the answer.`;
   return new Refusal("unavailable", detail, { recorded: true });

@@ -7,7 +7,7 @@ import { Refusal } from "../platform/refusal.ts";
 
 export interface IdempotencyKey {
   key: string;
-  /** The header as it came, where that held copies of the key. */
+  /** If the header was sent more than once, its whole value, such as `k, k`. Early releases stored answers under that. */
   joined: string | null;
 }
 

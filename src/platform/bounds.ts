@@ -7,8 +7,8 @@ export const BOUNDS = {
   batch: 1000,
   /** A transaction of this many takes some 40 ms, which is the longest that a backlog delays another's accept. */
   acceptsPerTransaction: 500,
-  /** The most from one counterparty while others are sending too, so that theirs wait only for short transactions. */
-  acceptsInCompany: 100,
+  /** The most of one counterparty's accepts in a transaction while others are sending too, so that theirs wait little. */
+  smallShare: 100,
 
   // What one edge holds. A call weighs one for each item, or more if it is long: see api/http/scheduler.ts.
 
@@ -18,13 +18,13 @@ export const BOUNDS = {
   unstamped: 4000,
   /** All counterparties' together: about what is stamped in 200 ms. Past it, each gets an equal share. */
   unstampedInAll: 12_000,
-  /** With more than this open, a counterparty's accepts are also paced on their way in, beside a quiet caller. */
+  /** With more than this open, a counterparty's accepts keep their place in its lane until their turn to be answered. */
   flood: 12_000,
   /** One counterparty's changes, and apart from those its reads. Calls with no valid key have as many in all. */
   calls: 256,
   /** The same for the desk and for ops. The desk's brakes have no bound. */
   deskCalls: 10_000,
-  /** Beside a quiet caller, how many calls of busy counterparties get their outcomes in one turn of the event loop. */
+  /** While a quiet caller is active, how many calls of busy counterparties get their outcomes in one turn of the event loop. */
   answersPerTurn: { all: 32, lane: 8 },
   /** Requests for one of the pages. */
   pageCalls: 1000,
@@ -93,8 +93,8 @@ export const WAITS = {
 
   /** A worker that nothing wakes looks for accepts this often. */
   pollMs: 250,
-  /** After a batch of several counterparties' accepts, a worker keeps to `acceptsInCompany` for this long. */
-  companyMs: 1000,
+  /** After a batch of several counterparties' accepts, a worker keeps to `smallShare` for this long. */
+  smallSharesMs: 1000,
   /** A counterparty's queue is left to the worker that last served it for this long. */
   leaseMs: 1000,
   /** The longest that an accept is put off at a time. */

@@ -39,7 +39,7 @@ type CommandRoute = Omit<Route, keyof Signature>;
 
 type Handler<R extends Route> = (request: Checked<R>) => Response | Promise<Response>;
 
-const RECHECK_MS = 1000;
+const RECHECK_KEY_MS = 1000;
 const NO_BYTES = Buffer.alloc(0);
 
 /** The HTTP API. Each subject declares its routes on it. */
@@ -54,7 +54,7 @@ export class Api {
   ) {
     const noRoute = (c: Context) =>
       new Refusal("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" });
-    this.app.notFound((c) => this.#admitted(PARTIES.page("not found"), async () => refuse(noRoute(c))));
+    this.app.notFound((c) => this.#runInLane(PARTIES.page("not found"), async () => refuse(noRoute(c))));
     this.app.onError((err, c) => this.#answerTo(err, c));
   }
 
@@ -117,7 +117,7 @@ export class Api {
   /** Gives each of these paths, with all that is under it, a lane. Call it before their routes are declared. */
   pages(...paths: string[]): void {
     for (const path of paths) {
-      this.app.use(path === "/" ? path : `${path}/*`, (_, next) => this.#admitted(PARTIES.page(path), next));
+      this.app.use(path === "/" ? path : `${path}/*`, (_, next) => this.#runInLane(PARTIES.page(path), next));
     }
   }
 
@@ -150,7 +150,7 @@ export class Api {
       // A call may wait for long, and would keep its bytes meanwhile.
       if (route.body) bytes = NO_BYTES;
       // A body can take minutes to come, and a key can be revoked meanwhile.
-      if (caller && arrivedAt - began > RECHECK_MS) await this.authorize(c, route.roles);
+      if (caller && arrivedAt - began > RECHECK_KEY_MS) await this.authorize(c, route.roles);
       const { turn } = ticket;
       return await handle({
         c,
@@ -177,7 +177,7 @@ export class Api {
 
   /** For a key that memory does not know. It may have been made a moment ago, but most such calls end in a 401. */
   #identify(c: Context): Promise<Caller> {
-    return this.#admitted(PARTIES.stranger, async () => {
+    return this.#runInLane(PARTIES.stranger, async () => {
       const secret = bearerOf(c);
       if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
       const caller = await this.credentials.find(secret);
@@ -186,7 +186,7 @@ export class Api {
     });
   }
 
-  async #admitted<T>(party: string, work: () => Promise<T>): Promise<T> {
+  async #runInLane<T>(party: string, work: () => Promise<T>): Promise<T> {
     const ticket = this.#scheduler.admit(party, "reads", 1);
     return work().finally(ticket.close);
   }

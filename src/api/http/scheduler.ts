@@ -14,7 +14,7 @@ export type Traffic =
   | "reads"
   /** A read that waits for an outcome or an event. */
   | "waits"
-  /** A change of the desk's that may be a brake. */
+  /** A change by which the desk may stop something: a cancel, a halt, a suspension or a revocation. */
   | "brakes";
 
 /** Who is calling: a counterparty's id, which takes in its links and relays, or one of these. No id has a space. */
@@ -48,8 +48,8 @@ const ITEMS_PER_ANSWER = 30;
 /** A call is quiet if its party, with it, has no more than this open. */
 const QUIET = 10 * OPEN_CALL;
 
-// However busy others keep an edge, a lane rests no longer than this after a turn: so many times as long as the turn
-// took, or after an answer, whose cost comes later with its caller's next request.
+// The longest that a full lane rests to leave headroom. After a turn, it is a multiple of the time that the turn took.
+// After an answer it is a fixed time, since the cost of an answer is the request that its caller sends next.
 const REST_PER_WORK = 3;
 const ANSWER_REST_MS = { call: 8, item: 0.25 };
 
@@ -63,9 +63,9 @@ export function weigh(traffic: Traffic, isBatch: boolean, bytes: number): number
 
 /** One call's place in its lane. */
 export interface Ticket {
-  /** For accepts, at being stamped. For any other call, at the shared connections. */
+  /** Queues an accept for its stamp from Redis, and any other call for a shared Postgres connection. */
   turn: Turn;
-  /** At the connections for brakes, where each kind of brake is a lane. */
+  /** Queues for a connection that is kept for brakes. Each kind of brake is a lane. */
   brakeTurn(kind: string): Turn;
   /** For accepts: resolves when their outcomes may be sent. */
   answerTurn(): Promise<void>;
@@ -100,13 +100,15 @@ const timingOut = (store: "Postgres" | "Redis") => ({
  * first turn has ended, so a call that only waits for an outcome, an event or a locked row does not count.
  */
 export class Scheduler {
-  readonly #held: Record<Traffic, Weights> = {
+  /** By party, the weight of the calls that have not had their first turn. */
+  readonly #inLane: Record<Traffic, Weights> = {
     accepts: new Weights(),
     changes: new Weights(),
     reads: new Weights(),
     waits: new Weights(),
     brakes: new Weights(),
   };
+  /** By party, the weight of all calls that have not been answered. */
   readonly #open = new Weights();
   readonly #headroom = new Headroom();
   readonly #stamping = new Lanes({ seats: BOUNDS.batch, ...timingOut("Redis") });
@@ -130,19 +132,19 @@ export class Scheduler {
   /** Throws a 429 if the party has no room for this call. */
   admit(firstParty: string, traffic: Traffic, firstWeight: number): Ticket {
     let party = firstParty;
-    const held = this.#held[traffic];
-    let [weight, openWeight, counts] = [0, 0, true];
+    const inLane = this.#inLane[traffic];
+    let [weight, openWeight, isInLane] = [0, 0, true];
     const grow = (to: number) => {
       if (to <= weight) return;
-      const opening = Math.max(to, OPEN_CALL) - openWeight;
-      this.#refuseIfFull(party, traffic, to - weight, opening);
-      held.add(party, to - weight);
-      this.#open.add(party, opening);
-      [weight, openWeight] = [to, openWeight + opening];
+      const moreOpen = Math.max(to, OPEN_CALL) - openWeight;
+      this.#refuseIfFull(party, traffic, to - weight, moreOpen);
+      inLane.add(party, to - weight);
+      this.#open.add(party, moreOpen);
+      [weight, openWeight] = [to, openWeight + moreOpen];
     };
-    const stopCounting = () => {
-      if (counts) held.add(party, -weight);
-      counts = false;
+    const leaveLane = () => {
+      if (isInLane) inLane.add(party, -weight);
+      isInLane = false;
     };
     grow(firstWeight);
     this.#noteIfQuiet(party, weight);
@@ -151,15 +153,16 @@ export class Scheduler {
     const rest = (workMs: number) =>
       party === PARTIES.desk ? 0 : this.#headroom.restMsFor(party, REST_PER_WORK * workMs);
     let answerTurn: Promise<void> | undefined;
-    // A flood takes its turn to be answered at once, and counts until then. So it is refused faster than it is taken in.
+    // A stamped accept leaves its lane. But a flooding party's stays until its turn to be answered, which it queues for
+    // now: so the lane fills, and the rest of the flood gets 429.
     const afterStamp = () => {
-      if (this.#open.of(party) <= BOUNDS.flood) return stopCounting();
-      answerTurn = this.#answerTurn(party, weight).then(stopCounting);
+      if (this.#open.of(party) <= BOUNDS.flood) return leaveLane();
+      answerTurn = this.#answerTurn(party, weight).then(leaveLane);
     };
     return {
       grow,
       moveTo: (sender) => {
-        held.add(party, -weight);
+        inLane.add(party, -weight);
         this.#open.add(party, -openWeight);
         const moved = weight;
         [party, weight, openWeight] = [sender, 0, 0];
@@ -169,13 +172,14 @@ export class Scheduler {
       turn: (work) =>
         traffic === "accepts"
           ? this.#stamping.run(party, weight, work).finally(afterStamp)
-          : this.#shared.run(sharedLane(), 1, work, rest).finally(stopCounting),
+          : this.#shared.run(sharedLane(), 1, work, rest).finally(leaveLane),
       brakeTurn: (kind) => (work) => this.#brakes.run(kind, 1, work),
       answerTurn: () => answerTurn ?? this.#answerTurn(party, weight),
       close: () => {
         this.#open.add(party, -openWeight);
-        // A call that is answered without a turn counts until the event loop has been round, or nothing would bound those.
-        if (counts) setImmediate(stopCounting);
+        // A call that needed no turn stays in its lane until the next turn of the event loop. Otherwise each would leave
+        // before the next came in, and a flood of them would never be refused.
+        if (isInLane) setImmediate(leaveLane);
       },
     };
   }
@@ -193,13 +197,13 @@ export class Scheduler {
     await this.#answering.run(party, Math.ceil(weight / ITEMS_PER_ANSWER), nextTurn, rest).catch(() => {});
   }
 
-  #refuseIfFull(party: string, traffic: Traffic, more: number, opening: number): void {
-    const held = this.#held[traffic];
-    const share = BOUNDS.unstampedInAll / (held.size + (held.has(party) ? 0 : 1));
-    const edgeIsFull = traffic === "accepts" && held.total + more > BOUNDS.unstampedInAll;
+  #refuseIfFull(party: string, traffic: Traffic, more: number, moreOpen: number): void {
+    const inLane = this.#inLane[traffic];
+    const share = BOUNDS.unstampedInAll / (inLane.size + (inLane.has(party) ? 0 : 1));
+    const edgeIsFull = traffic === "accepts" && inLane.total + more > BOUNDS.unstampedInAll;
     const bound = edgeIsFull ? Math.min(share, BOUNDS.unstamped) : boundOf(party, traffic);
-    if (held.of(party) + more > bound) throw tooMany(traffic);
-    if (traffic !== "brakes" && this.#open.of(party) + opening > BOUNDS.open) throw tooMany("calls");
+    if (inLane.of(party) + more > bound) throw tooMany(traffic);
+    if (traffic !== "brakes" && this.#open.of(party) + moreOpen > BOUNDS.open) throw tooMany("calls");
   }
 }
 

@@ -80,7 +80,7 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
   );
 
   /** Puts an accept off if something that arrived before it may still end its quote, and says whether it did. */
-  function defers(quote: QuoteToDecide, accept: PendingAccept, { stamp }: Attempt): boolean {
+  function deferIfNotFirst(quote: QuoteToDecide, accept: PendingAccept, { stamp }: Attempt): boolean {
     if (!isLive(quote)) return false;
     const [withdrawal, earlier] = [arrivals.withdrawals.before(quote, stamp), rivals.before(quote, stamp)];
     if (!withdrawal && earlier.length === 0) return false;
@@ -92,14 +92,14 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
     return true;
   }
 
-  const counts = await findCounting(tx, recorded, saved, revoked);
+  const isValid = await loadValidityTest(tx, recorded, saved, revoked);
   const done: SavedAttempt[] = [];
-  for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, counts)) {
+  for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, isValid)) {
     const { quoteId, counterpartyId } = accept;
     const quote = quotes.get(quoteId);
     if (quote?.counterpartyId !== counterpartyId) applied.unknown.push({ quoteId, counterpartyId, body: null });
     else if (!attempt) applied.dropped.push(accept);
-    else if (defers(quote, accept, attempt)) continue;
+    else if (deferIfNotFirst(quote, accept, attempt)) continue;
     else batch.decide(quote, attempt, stored.get(quoteId));
     // If the accept is dropped, a later attempt under another credential stays saved.
     if (saved.has(quoteId))
@@ -110,18 +110,18 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
   return applied;
 }
 
-type Counts = (quoteId: string, attempt: Attempt) => boolean;
+type IsValid = (quoteId: string, attempt: Attempt) => boolean;
 
 /**
  * Gives a test of whether an attempt counts: it arrived before its credential was revoked, and is within its link's
  * reach. An edge that is cut off from Postgres can know neither.
  */
-async function findCounting(
+async function loadValidityTest(
   tx: Transaction,
   recorded: PendingAccept[],
   saved: Map<string, Attempt[]>,
   revoked: Map<string, number>,
-): Promise<Counts> {
+): Promise<IsValid> {
   const byLinks = recorded.flatMap(({ quoteId, attempts }) =>
     [...attempts, ...(saved.get(quoteId) ?? [])].flatMap(({ via, credentialId }) =>
       via === "link" ? { quoteId, credentialId } : [],
@@ -147,11 +147,11 @@ async function findCounting(
 }
 
 /** Each accept with its attempts in both stores, and the first that counts, if any does. */
-function inOrderOfArrival(recorded: PendingAccept[], saved: Map<string, Attempt[]>, counts: Counts) {
+function inOrderOfArrival(recorded: PendingAccept[], saved: Map<string, Attempt[]>, isValid: IsValid) {
   return recorded
     .map((accept) => {
       const attempts = withLostAttempts(accept.attempts, saved.get(accept.quoteId));
-      return { accept, attempts, attempt: attempts.find((attempt) => counts(accept.quoteId, attempt)) };
+      return { accept, attempts, attempt: attempts.find((attempt) => isValid(accept.quoteId, attempt)) };
     })
     .sort((a, b) => (a.attempt?.stamp ?? 0) - (b.attempt?.stamp ?? 0));
 }

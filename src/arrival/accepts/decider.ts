@@ -54,7 +54,7 @@ export class Decider implements Running {
   readonly #workerId = randomUUID();
   readonly #loop: Loop;
   #awaitingPass: (() => void)[] = [];
-  #inCompanyUntil = 0;
+  #smallSharesUntil = 0;
   #nextDue: NodeJS.Timeout | undefined;
 
   constructor(private readonly parts: DeciderParts) {
@@ -95,13 +95,13 @@ export class Decider implements Running {
     const { inbox, queue, postgres, lockedRows } = this.parts;
     // Withdrawals are read after the accepts. One that arrived before them is then either listed, or committed already.
     const [taken, withdrawals, paused] = await Promise.all([
-      inbox.take(this.#workerId, performance.now() < this.#inCompanyUntil),
+      inbox.take(this.#workerId, performance.now() < this.#smallSharesUntil),
       this.parts.withdrawals.outstanding(),
       queue.isPaused().catch(redisOutage),
     ]);
     if (paused) return false;
     const senders = new Set(taken.accepts.map(({ counterpartyId }) => counterpartyId));
-    if (senders.size > 1) this.#inCompanyUntil = performance.now() + WAITS.companyMs;
+    if (senders.size > 1) this.#smallSharesUntil = performance.now() + WAITS.smallSharesMs;
     clearTimeout(this.#nextDue);
     if (taken.dueInMs !== undefined) this.#nextDue = setTimeout(() => this.wake(), taken.dueInMs);
 

@@ -34,7 +34,7 @@ export interface Call {
   /** How long its caller will wait for an outcome. */
   waitMs: number;
   hungUp(): boolean;
-  /** A check that is under way. The call keeps its place in the order of arrival meanwhile, and with false records nothing. */
+  /** Whether a link may accept this quote. The call keeps its place while it waits. Only `false` stops it being recorded. */
   mayRecord?: Promise<boolean | undefined>;
 }
 
@@ -61,14 +61,14 @@ interface Asker {
   credentialId?: string;
 }
 
-/** A call waits one more `lookupMs` between its reads of Postgres for each so many accepts, so a flood costs it little. */
+/** A waiting call reads Postgres every `lookupMs` for each 200 accepts that it has: a full batch reads a fifth as often. */
 const ITEMS_PER_LOOKUP = 200;
 
 export class Intake {
   // Requests that are in flight together share their trips to Redis and Postgres.
   readonly #record = batched((arrivals: Incoming[]) => this.#recordInRedis(arrivals), BOUNDS.batch);
   readonly #peek = batched(
-    (lookups: Lookup[]) => this.parts.inbox.peek(lookups).catch(this.#failed(lookups)),
+    (lookups: Lookup[]) => this.parts.inbox.peek(lookups).catch(this.#statusesOnFailure(lookups)),
     BOUNDS.batch,
   );
   readonly #lookUp = batched((watches: Watch[]) => this.#readPostgres(watches));
@@ -86,25 +86,25 @@ export class Intake {
     const arrivals: Incoming[] = [];
     // A token that does not check out records nothing. But it may be its owner's, from under a secret since retired,
     // so it gets the answer of any accept that its quote has had.
-    const doubtful: Lookup[] = [];
+    const badTokens: Lookup[] = [];
     const places = accepts.map((details) => {
       const read = readToken(this.parts.signer, details.token, counterpartyId);
       if (!read) return null;
       const { quoteId, genuine } = read;
       const length = genuine
         ? arrivals.push({ quoteId, sender, details, arrivedAt: call.arrivedAt })
-        : doubtful.push({ quoteId, owner: counterpartyId });
+        : badTokens.push({ quoteId, owner: counterpartyId });
       return { genuine, index: length - 1 };
     });
 
-    const quoteIds = [...arrivals, ...doubtful].map(({ quoteId }) => quoteId);
+    const quoteIds = [...arrivals, ...badTokens].map(({ quoteId }) => quoteId);
     const record = async () =>
       call.mayRecord && (await call.mayRecord) === false
         ? arrivals.map((): RecordStatus => "absent")
-        : call.turn(() => this.#record(arrivals)).catch(this.#failed(arrivals));
+        : call.turn(() => this.#record(arrivals)).catch(this.#statusesOnFailure(arrivals));
     const askRedis = async () => {
       const recorded = await this.parts.order.accept({ counterpartyId, quoteIds }, record);
-      return doubtful.length > 0 ? [...recorded, ...(await this.#peek(doubtful))] : recorded;
+      return badTokens.length > 0 ? [...recorded, ...(await this.#peek(badTokens))] : recorded;
     };
     const answers = await this.#answer(quoteIds, sender, call, askRedis);
     return places.map((place) => (place && answers[place.index + (place.genuine ? 0 : arrivals.length)]) ?? NOT_FOUND);
@@ -174,7 +174,7 @@ export class Intake {
 
   async #recordInRedis(arrivals: Incoming[]): Promise<RecordStatus[]> {
     const { inbox, jobs, maxBacklog, clock, log, onRecorded } = this.parts;
-    const statuses = await inbox.admit(arrivals, maxBacklog, clock).catch(this.#failed(arrivals));
+    const statuses = await inbox.admit(arrivals, maxBacklog, clock).catch(this.#statusesOnFailure(arrivals));
     const fresh = arrivals.filter((_, i) => isNew(statuses[i]));
     if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
     jobs.add(fresh.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId })));
@@ -200,7 +200,7 @@ export class Intake {
   }
 
   /** Whatever went wrong in Redis, Postgres can still answer for the accepts that are decided. */
-  #failed(items: unknown[]) {
+  #statusesOnFailure(items: unknown[]) {
     return (error: unknown) => {
       reportUnlessOutage(this.parts.log, "accepts cannot be recorded or looked up", error);
       return items.map((): RecordStatus => (error instanceof Outage ? "unavailable" : "internal_error"));

@@ -25,7 +25,7 @@ type TakeReply = [
 declare module "ioredis" {
   interface RedisCommander<Context> {
     admit(prefix: string, args: Args): Reply<string, Context>;
-    take(prefix: string, workerId: string, format: number, inCompany: number): Reply<TakeReply | null, Context>;
+    take(prefix: string, workerId: string, format: number, smallShares: number): Reply<TakeReply | null, Context>;
     release(prefix: string, workerId: string): Reply<null, Context>;
     clear(prefix: string, args: Args): Reply<null, Context>;
     postpone(prefix: string, args: Args): Reply<null, Context>;
@@ -149,9 +149,9 @@ export class Inbox {
   }
 
   /** A fair batch for this worker. Each accept stays here until it is cleared. */
-  async take(workerId: string, inCompany = false): Promise<Taken> {
+  async take(workerId: string, smallShares = false): Promise<Taken> {
     gatherWrites(this.redis);
-    const reply = await this.redis.take(this.prefix, workerId, RECORD_FORMAT, Number(inCompany)).catch(redisOutage);
+    const reply = await this.redis.take(this.prefix, workerId, RECORD_FORMAT, Number(smallShares)).catch(redisOutage);
     const [more, dueInMs, now, ids = [], owners = [], records = [], why = []] = reply ?? [];
     const taken: Taken = { accepts: [], unreadable: [], more: more === 1, dueInMs, now: Number(now) };
     for (const [i, quoteId] of ids.entries()) {

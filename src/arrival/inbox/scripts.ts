@@ -164,7 +164,7 @@ const TAKE = `${PRELUDE}
 
   for n, owner in ipairs(owners) do
     local share, before = math.ceil((${BOUNDS.acceptsPerTransaction} - #ids) / (#owners - n + 1)), #ids
-    if #owners > 1 or ARGV[3] == '1' then share = math.min(share, ${BOUNDS.acceptsInCompany}) end
+    if #owners > 1 or ARGV[3] == '1' then share = math.min(share, ${BOUNDS.smallShare}) end
     -- A tenth is left for the queue, so that many accepts that are put off again and again cannot stop it.
     if anyPostponed then takeDue(owner, math.ceil(share * 0.9)) end
     local holder, ends = string.match(holders[n] or '', '^(%S+) (%d+)$')

@@ -24,7 +24,7 @@ export interface Recorded {
   v: number;
   stamp: number;
   receivedAt: number;
-  /** When its edge's time is up. */
+  /** When a worker may take it over from the edge that recorded it. */
   dueAt: number;
   cover: Cover;
 }

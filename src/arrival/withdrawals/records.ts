@@ -9,7 +9,8 @@ import type { Cover, Recorded } from "./cover.ts";
 import { Outstanding } from "./cover.ts";
 import { SCRIPTS, SENDERS } from "./scripts.ts";
 
-function shareOf({ counterpartyId }: Caller, { quoteIds, groupId, tick }: Cover): [sender: string, bound: number] {
+/** Whose room in Redis a withdrawal's record takes, and how large that room is. */
+function quotaOf({ counterpartyId }: Caller, { quoteIds, groupId, tick }: Cover): [sender: string, bound: number] {
   const { counterparty, deskPrices, deskQuotes, deskScopes } = BOUNDS.recorded;
   if (counterpartyId) return [`counterparty:${counterpartyId}`, counterparty];
   if (tick) return [SENDERS.ticks, deskPrices];
@@ -18,7 +19,7 @@ function shareOf({ counterpartyId }: Caller, { quoteIds, groupId, tick }: Cover)
 
 /** A withdrawal's place in the order of arrival. */
 export interface Stamped extends Pick<Recorded, "stamp" | "receivedAt"> {
-  /** Whether its edge's time is up. */
+  /** Whether `WAITS.withdrawalMs` has passed since it arrived. A late replace or tick only cancels, and issues nothing. */
   late: boolean;
 }
 
@@ -38,7 +39,7 @@ export class WithdrawalRecords {
     { clock, arrivedAt }: { clock: Pick<ArrivalClock, "args">; arrivedAt: number },
   ): Promise<Stamped & { recorded: boolean }> {
     const { redis, prefix } = this.keyspace;
-    const [sender, bound] = shareOf(request.caller, cover);
+    const [sender, bound] = quotaOf(request.caller, cover);
     const [size, agoMs] = [
       (cover.quoteIds ?? cover.tick?.prices)?.length || 1,
       Math.floor(performance.now() - arrivedAt),

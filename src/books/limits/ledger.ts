@@ -64,6 +64,7 @@ class Account {
   readonly used: Map<string, Big>;
   /** By currency, or by side. It is an upper bound, unless it has been summed. */
   reserved: Map<string, Big>;
+  /** Whether it has changed, and must be written. */
   moved = false;
 
   constructor(
@@ -146,8 +147,9 @@ export class Ledger {
   }
 
   /**
-   * Sums what is reserved against each limit that all these deals together might pass. Call it before they are checked
-   * or anything is posted: a check goes by the upper bound otherwise, and may refuse a deal that fits.
+   * A limit is tight if these deals together would pass it, going by the stored upper bound on what is reserved. For
+   * each tight limit, this replaces the bound with the exact sum. Call it before any check or post, or a deal that fits
+   * may be refused.
    */
   sumIfTight(tx: Transaction, deals: Delta[]): Promise<void> {
     return this.sumIfTightFor(tx, deals.flatMap(movesOf));

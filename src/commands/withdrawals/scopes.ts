@@ -7,6 +7,7 @@ import { changeable, counterpartyId, instrument, object, optional, text, uuid } 
 import { always, command, withdrawal } from "../command.ts";
 
 // Mass cancels and halts. The first transaction stops trading, and the answer comes once every quote has been ended.
+// While quotes are left, `run` gives `massCancel`, the serial of the mass cancel that `complete` must finish.
 
 const scope = {
   counterpartyId: changeable(counterpartyId),
@@ -45,8 +46,8 @@ export const cancelQuotes = withdrawal(
       const { serial, finished, cancelled, acceptedFirst } = await beginMassCancel(tx, scopeOf(body), arrival);
       return finished ? { cancelled, acceptedFirst } : { massCancel: serial };
     },
-    complete: async (begun, inTransaction, firstAccepts) =>
-      "massCancel" in begun ? finishMassCancel(inTransaction, begun.massCancel, firstAccepts) : begun,
+    complete: async (committed, inTransaction, firstAccepts) =>
+      "massCancel" in committed ? finishMassCancel(inTransaction, committed.massCancel, firstAccepts) : committed,
   },
 );
 
@@ -59,13 +60,13 @@ export const startHalt = withdrawal(
       const { halt, massCancel, finished } = await halts.startHalt(tx, scopeOf(body), body.reason, arrival);
       return finished ? halt : { id: halt.id, massCancel };
     },
-    toStored: (begun) => ("massCancel" in begun ? begun : { id: begun.id }),
+    toStored: (committed) => ("massCancel" in committed ? committed : { id: committed.id }),
     // A repeat shows the halt as it is now.
     replay: (tx, stored) => ("massCancel" in stored ? stored : tx.run(halts.findHalt(stored.id))),
-    async complete(begun, inTransaction, firstAccepts) {
-      if (!("massCancel" in begun)) return begun;
-      await finishMassCancel(inTransaction, begun.massCancel, firstAccepts);
-      return inTransaction((tx) => tx.run(halts.findHalt(begun.id)));
+    async complete(committed, inTransaction, firstAccepts) {
+      if (!("massCancel" in committed)) return committed;
+      await finishMassCancel(inTransaction, committed.massCancel, firstAccepts);
+      return inTransaction((tx) => tx.run(halts.findHalt(committed.id)));
     },
   },
 );

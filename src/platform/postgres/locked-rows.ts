@@ -8,7 +8,7 @@ import type { TransactionOptions } from "./pool.ts";
 import { raw, sql } from "./sql.ts";
 import type { Queryable } from "./statement.ts";
 
-interface Held {
+interface LockedRow {
   table: Lockable;
   key: string;
   /** The transaction that holds it. */
@@ -27,7 +27,7 @@ const nameOf = (table: Lockable, key: string) => `${table.name} ${key}`;
  * a row rolls back and waits here, holding no connection and no other row. One loop watches all these rows.
  */
 export class LockedRows {
-  readonly #held = new Map<string, Held>();
+  readonly #held = new Map<string, LockedRow>();
   #watching = false;
 
   constructor(private readonly db: Queryable) {}
@@ -57,8 +57,8 @@ export class LockedRows {
   }
 
   /**
-   * Tries a transaction until it gets its locks, or the time is up. The first try waits only briefly for each. A row
-   * that passes from one holder to the next is never free, so each further try that waits in vain may wait longer.
+   * Tries a transaction until it gets its locks, or the time is up. The first try waits only briefly for each. After
+   * each time-out in Postgres that wait doubles, since a row that passes from one holder to the next is never seen free.
    * Without `waitForRows`, it gives up at once on a row that is known to be locked.
    */
   async retrying<T>(
@@ -102,7 +102,7 @@ export class LockedRows {
     this.#watching = false;
   }
 
-  #update(row: Held, holder: string | undefined): void {
+  #update(row: LockedRow, holder: string | undefined): void {
     if (holder !== row.holder) this.#held.delete(nameOf(row.table, row.key));
     else if (!row.stuck && performance.now() - row.since >= WAITS.stuckRowMs) row.stuck = true;
     else return;
