@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { scoped } from "../access/visibility.ts";
 import { refuseLookalikeFilter } from "../books/limits/symbols.ts";
 import { NewPrice, nameOfPrice, PriceSchema } from "../books/prices/price.ts";
+import { listStoppedPrices } from "../books/prices/stopped.ts";
 import { listPrices } from "../books/prices/store.ts";
 import { setPrices, withTokens } from "../commands/withdrawals/ticks.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
@@ -48,6 +49,24 @@ const TickResultSchema = z
   ])
   .openapi("PriceResult");
 
+const StoppedPriceSchema = z
+  .discriminatedUnion("status", [
+    z.object({ status: z.literal("used_up"), ...PriceSchema.shape }).openapi("PriceUsedUp", {
+      description:
+        "An accept traded or was rejected. With the tick's quotes as they are now, less any that the desk cancelled.",
+    }),
+    z
+      .object({
+        status: z.literal("error"),
+        ...ProblemSchema.pick({ code: true, detail: true, errors: true }).shape,
+        ...PriceSchema.shape,
+      })
+      .openapi("PriceRefused", { description: "Its latest tick was refused, so it has no side." }),
+  ])
+  .openapi("StoppedPrice");
+
+const pagingByName = paging(text(200).refine((name) => name.includes(" ")));
+
 export function priceRoutes(api: Api, { postgres, signer }: { postgres: Postgres; signer: Signer }): void {
   api.app.openAPIRegistry.register("NewPrice", NewPrice);
   api.command(setPrices, {
@@ -78,7 +97,7 @@ export function priceRoutes(api: Api, { postgres, signer }: { postgres: Postgres
       query: object({
         counterpartyId: counterpartyId.optional(),
         instrument: instrument.optional(),
-        ...paging(text(200).refine((name) => name.includes(" "))),
+        ...pagingByName,
       }),
       answers: { 200: pageOf(PriceSchema) },
     },
@@ -90,5 +109,22 @@ export function priceRoutes(api: Api, { postgres, signer }: { postgres: Postgres
       const open = data.filter(({ bid, offer }) => bid ?? offer);
       return { data: caller.role === "ops" ? open : open.map((price) => withTokens(signer, price)), next };
     },
+  );
+
+  api.read(
+    {
+      name: "listStoppedPrices",
+      tag,
+      summary: "List the prices that are used up or were refused",
+      description:
+        "Each is listed until its next tick, or a mass cancel or halt that covers it. One that is used up also leaves when its life ends.",
+      method: "get",
+      path: "/v1/prices/stopped",
+      roles: ["desk", "ops"],
+      query: object(pagingByName),
+      answers: { 200: pageOf(StoppedPriceSchema) },
+    },
+    async ({ query }) =>
+      page(await postgres.transaction((tx) => listStoppedPrices(tx, query), "snapshot"), query.limit, nameOfPrice),
   );
 }

@@ -104,6 +104,10 @@ export class Firmquote extends BaseClient {
   listPrices(filter?: Api.PriceFilter, options?: CallOptions) {
     return this.list<Api.Price>("/v1/prices", filter, options);
   }
+  /** Those that are used up, or whose latest tick was refused. */
+  listStoppedPrices(filter?: Api.StoppedPriceFilter, options?: CallOptions) {
+    return this.list<Api.StoppedPrice>("/v1/prices/stopped", filter, options);
+  }
 
   // Requests for a quote
 

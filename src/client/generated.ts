@@ -1168,6 +1168,25 @@ export interface Operations {
     };
   };
   /**
+   * List the prices that are used up or were refused
+   */
+  listStoppedPrices: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: StoppedPrice[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
    * Lift a halt
    */
   liftHalt: {
@@ -2247,6 +2266,58 @@ export interface PriceError {
   acceptedFirst: boolean;
 }
 
+/**
+ * Its latest tick was refused, so it has no side.
+ */
+export interface PriceRefused {
+  status: "error";
+  code:
+    | "invalid_request"
+    | "idempotency_key_required"
+    | "unauthorized"
+    | "forbidden"
+    | "not_found"
+    | "unknown_token"
+    | "not_received"
+    | "not_acceptable"
+    | "wrong_state"
+    | "version_conflict"
+    | "halted"
+    | "expired"
+    | "credit_limit"
+    | "position_limit"
+    | "out_of_bounds"
+    | "crossed"
+    | "quota_exceeded"
+    | "pruned"
+    | "too_large"
+    | "unsupported_encoding"
+    | "idempotency_key_reused"
+    | "backlog_full"
+    | "too_many_requests"
+    | "internal"
+    | "unavailable";
+  detail: string;
+  errors?: {
+    path: string;
+    message: string;
+  }[];
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * Of its latest tick.
+   */
+  asOf: string;
+  /**
+   * The desk buys: the quote with the side `sell`.
+   */
+  bid: Quote | null;
+  /**
+   * The desk sells: the quote with the side `buy`.
+   */
+  offer: Quote | null;
+}
+
 export type PriceResult = PriceSet | PriceSuperseded | PriceError;
 
 /**
@@ -2297,6 +2368,27 @@ export interface PriceSuperseded {
    * Whether an accept of the last tick has traded, or arrived first and is being decided.
    */
   acceptedFirst: boolean;
+}
+
+/**
+ * An accept traded or was rejected. With the tick's quotes as they are now, less any that the desk cancelled.
+ */
+export interface PriceUsedUp {
+  status: "used_up";
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * Of its latest tick.
+   */
+  asOf: string;
+  /**
+   * The desk buys: the quote with the side `sell`.
+   */
+  bid: Quote | null;
+  /**
+   * The desk sells: the quote with the side `buy`.
+   */
+  offer: Quote | null;
 }
 
 /**
@@ -2857,6 +2949,8 @@ export interface StandingLink {
   lastUsedAt: string | null;
   url: string | null;
 }
+
+export type StoppedPrice = PriceUsedUp | PriceRefused;
 
 /**
  * A counterparty, without the sums of what is reserved, or the desk's notes.

@@ -53,6 +53,7 @@ export type QuoteFilter = FilterOf<"listQuotes">;
 export type TradeFilter = FilterOf<"listTrades">;
 export type OrderFilter = FilterOf<"listOrders">;
 export type PriceFilter = FilterOf<"listPrices">;
+export type StoppedPriceFilter = FilterOf<"listStoppedPrices">;
 export type EventFilter = Omit<FilterOf<"listEvents">, "instrument"> & Pick<StreamOptions, "instrument">;
 /** The lists that can be exported, and the filters of each. */
 export interface ExportFilters {

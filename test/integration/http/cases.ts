@@ -106,6 +106,7 @@ export async function casesFor(app) {
       })),
     ),
     "GET /v1/prices": read(`${all} standing`),
+    "GET /v1/prices/stopped": read("desk ops"),
 
     "POST /v1/links": change("desk:links", "required", sending({ counterpartyId: owner.id, label: "Yard" })),
     "DELETE /v1/links/{id}": change("desk:links|admin", "honoured", on(link)),

@@ -93,7 +93,7 @@ export async function tour(url, deskKey, receiver) {
   });
   await desk.setPrices([price("ZINC", "1"), price("LEAD", "3")], { ttlSeconds: 3600 });
   await desk.setPrices([price("ZINC", "1")], { ttlSeconds: 3600, asOf: new Date(0) });
-  await Promise.all([desk.listPrices(), partner.listPrices({ instrument: "ZINC" })].map(all));
+  await Promise.all([desk.listPrices(), desk.listStoppedPrices(), partner.listPrices({ instrument: "ZINC" })].map(all));
 
   const halt = await desk.startHalt({ instrument: "TIN", reason: "Limit down" });
   await refused(desk.issueQuote({ ...terms, instrument: "TIN" }));

@@ -34,7 +34,7 @@ export function QuotePanel({ id, replacing }: { id: string; replacing: boolean }
       {group.map((quote) => (
         <Leg key={quote.id} quote={quote} />
       ))}
-      {quote && replacing && <ReplaceForm quote={quote} />}
+      {quote && replacing && <ReplaceForm quote={quote} group={group} />}
       {open && !replacing && session.can("links") && <AcceptLink key={open.id} quoteId={open.id} />}
     </Card>
   );

@@ -5,6 +5,7 @@ import { CounterpartiesScreen } from "../counterparties/screen.tsx";
 import { InstrumentsScreen } from "../instruments/screen.tsx";
 import { KeysScreen } from "../keys/screen.tsx";
 import { NewSecret } from "../keys/secret.tsx";
+import { PricesScreen } from "../prices/screen.tsx";
 import { QuotesScreen } from "../quotes/screen.tsx";
 import { DirectoryContext, useLiveDirectory } from "../state/directory.ts";
 import { type Pulse, standingQuotes, usePulse } from "../state/pulse.ts";
@@ -18,6 +19,7 @@ import { Warnings } from "./warnings.tsx";
 
 const SCREENS = [
   { name: "quotes", title: "Quotes", Screen: QuotesScreen },
+  { name: "prices", title: "Prices", Screen: PricesScreen },
   { name: "trades", title: "Trades", Screen: TradesScreen },
   { name: "counterparties", title: "Counterparties", Screen: CounterpartiesScreen },
   { name: "instruments", title: "Instruments", Screen: InstrumentsScreen },

@@ -11,7 +11,10 @@ export function Toast() {
   const { decisions } = useSession();
   const [toast, setToast] = useState<typeof IGNORED>();
   useLayoutEffect(
-    () => decisions.done.listen((done) => setToast(done && { tone: "good", title: "Done.", text: done.label })),
+    () =>
+      decisions.done.listen((done) =>
+        setToast(done && !done.isPartial ? { tone: "good", title: "Done.", text: done.label } : undefined),
+      ),
     [decisions],
   );
   useLayoutEffect(() => ignoredClicks.listen(() => setToast({ ...IGNORED })), []);

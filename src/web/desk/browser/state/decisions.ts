@@ -1,12 +1,15 @@
 import {
   type ChangeOptions,
   Firmquote,
+  type FirmquoteOptions,
   type KeyWithSecret,
   type NewKey,
   OutcomeUnknownError,
 } from "../../../../client/index.ts";
 import { Cell } from "./cell.ts";
+import { Shortfall } from "./shortfall.ts";
 import { API_URL, drafts, intentsOf, Shelf, storeOf } from "./storage.ts";
+import { sendTicks, type Tick, unansweredTicks } from "./ticks.ts";
 
 /** After this long without an answer, the page says that it does not know. */
 const PATIENCE_MS = 2000;
@@ -17,7 +20,7 @@ const MAX_RELOAD_MS = 30_000;
  * - `sending`: the first attempt is under way.
  * - `unknown`: it may have been done, and is being sent again under its key.
  * - `stopped`: it may have been done, and a person must choose whether to send it again.
- * - `refused`: it was not done.
+ * - `refused`: it was not done, or with a `Shortfall` not all of it.
  */
 export type Decision = { label: string } & (
   | { phase: "sending" | "unknown" | "stopped" }
@@ -28,12 +31,25 @@ export interface Done {
   form: string;
   label: string;
   answer: unknown;
+  /** Some items were not done, and the decision stays to say which. */
+  isPartial: boolean;
 }
 
 /** Makes one call of the client. It must give the API's answer as it came, since a resumed decision does. */
-export type Send<Answer> = (client: Firmquote, options: ChangeOptions) => Promise<Answer>;
+export type Send<Answer> = (client: DeskClient, options: ChangeOptions) => Promise<Answer>;
 
 class DeskClient extends Firmquote {
+  constructor(
+    private readonly form: string,
+    options: Pick<FirmquoteOptions, "key" | "onRetry">,
+  ) {
+    super({ ...options, url: API_URL, store: storeOf(form) });
+  }
+
+  postTicks(ticks: Tick[], options: ChangeOptions) {
+    return sendTicks(this, this.form, ticks, options);
+  }
+
   /** The library does not save this call, since a resumed one may lose its secret. A second key would be worse. */
   override createKey(key: NewKey, options?: ChangeOptions) {
     return this.change<KeyWithSecret>("POST", "/v1/keys", key, options);
@@ -42,6 +58,8 @@ class DeskClient extends Firmquote {
 
 /** What each saved decision is called, and whether it was stopped. */
 const notes = new Shelf<{ label: string; stopped?: true }>("decision");
+
+const isSaved = (form: string) => intentsOf(form).entries().length > 0 || unansweredTicks.get(form) !== undefined;
 
 /** When the page was last left. */
 const departures = new Shelf<number>("departure");
@@ -63,7 +81,7 @@ export class Decisions {
     const wasReloaded = Date.now() - (departures.get("last") ?? 0) < MAX_RELOAD_MS;
     departures.clear();
     for (const [form, { label, stopped }] of notes.entries()) {
-      if (intentsOf(form).entries().length === 0) notes.delete(form);
+      if (!isSaved(form)) notes.delete(form);
       else if (wasReloaded && !stopped) this.#set(form, { label, phase: "unknown" });
       else this.#setStopped(form, label);
     }
@@ -91,6 +109,8 @@ export class Decisions {
     const decision = this.byForm.value.get(form);
     if (!decision || this.#sending.has(form)) return;
     this.#run(form, { label: decision.label, phase: "unknown" }, async (client, { signal }) => {
+      const ticks = unansweredTicks.get(form);
+      if (ticks) return client.postTicks(ticks, { signal });
       const [result] = (await client.resume({ signal, adopt: () => adopt })).changes;
       if (result?.status === "done") return result.answer;
       throw result?.error ?? new OutcomeUnknownError("It was not sent again.");
@@ -110,6 +130,7 @@ export class Decisions {
   forget(form: string): void {
     if (this.#sending.has(form)) return;
     intentsOf(form).clear();
+    unansweredTicks.delete(form);
     notes.delete(form);
     this.#set(form, undefined);
   }
@@ -121,7 +142,7 @@ export class Decisions {
     const patience = setTimeout(doubt, PATIENCE_MS);
     const attempt = async () => {
       notes.put(form, { label });
-      const client = new DeskClient({ url: API_URL, key: this.key, store: storeOf(form), onRetry: doubt });
+      const client = new DeskClient(form, { key: this.key, onRetry: doubt });
       return send(client, { signal: sending.signal });
     };
     this.#sending.set(form, sending);
@@ -132,11 +153,15 @@ export class Decisions {
     clearTimeout(patience);
 
     if (result.status === "fulfilled") {
-      drafts.delete(form);
+      const shortfall = Shortfall.of(result.value);
       this.forget(form);
-      this.done.set({ form, label, answer: result.value });
+      if (shortfall) this.#set(form, { label, phase: "refused", error: shortfall });
+      if (shortfall?.done !== 0) {
+        drafts.delete(form);
+        this.done.set({ form, label, answer: result.value, isPartial: shortfall !== undefined });
+      }
       this.onEnd();
-    } else if (result.reason instanceof OutcomeUnknownError || intentsOf(form).entries().length > 0) {
+    } else if (result.reason instanceof OutcomeUnknownError || isSaved(form)) {
       this.#setStopped(form, label);
       this.onEnd(result.reason.cause);
     } else {

@@ -11,7 +11,7 @@ export interface Directory {
   /** Until then its lists are empty. */
   isRead: boolean;
   counterparties: Pick<Counterparty, "id" | "name" | "suspended">[];
-  instruments: Pick<Instrument, "symbol" | "currency">[];
+  instruments: Omit<Instrument, "position" | "reserved">[];
   nameOf(counterpartyId: string): string;
 }
 

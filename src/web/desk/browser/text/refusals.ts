@@ -1,4 +1,5 @@
 import { NoAnswerError, type Problem, type Reason, RefusedError } from "../../../../client/index.ts";
+import { Shortfall } from "../state/shortfall.ts";
 import { amount, capitalised, isolated } from "./format.ts";
 
 /** What the screens call the API's fields. */
@@ -33,20 +34,39 @@ const REWORDINGS: [RegExp, string][] = [
 export const CROSSED = "The prices are crossed: the desk buys for more than it sells.";
 
 /** A replace cancels its old quote, whatever stops the new one. "The quote is cancelled" means that it was already. */
-export function hasCancelled(error: unknown): boolean {
-  if (!(error instanceof RefusedError)) return false;
-  const { quote, detail } = error.problem;
-  return quote?.status === "cancelled" && !detail.startsWith("The quote is");
+const hasCancelled = ({ quote, detail }: Fault) => quote?.status === "cancelled" && !detail.startsWith("The quote is");
+
+export function refusalTitle(error: unknown): string {
+  if (error instanceof Shortfall) return error.done > 0 ? "Partly done." : "No new quote.";
+  return error instanceof RefusedError && hasCancelled(error.problem) ? "No new quote." : "Not done.";
 }
 
 /** Why something was not done, for a person who has never read the API's reference. */
 export function refusalWords(error: unknown): string {
-  if (error instanceof RefusedError) {
-    const why = problemWords(error.problem);
-    return hasCancelled(error) ? `${why} The old quote is cancelled. To offer a price again, issue a new quote.` : why;
-  }
+  if (error instanceof RefusedError) return faultWords(error.problem);
+  if (error instanceof Shortfall) return shortfallWords(error);
   if (error instanceof NoAnswerError) return "firmquote does not answer.";
   return error instanceof Error ? error.message : String(error);
+}
+
+function faultWords(fault: Fault): string {
+  const why = problemWords(fault);
+  return hasCancelled(fault) ? `${why} The old quote is cancelled. To offer a price again, issue a new quote.` : why;
+}
+
+const MAX_REASONS = 3;
+
+function shortfallWords({ refused, superseded, count }: Shortfall): string {
+  const share = (part: number) =>
+    count === 1 ? "It was" : `${amount(String(part))} of ${amount(String(count))} ${part === 1 ? "was" : "were"}`;
+  return [
+    refused.length > 0 && `${share(refused.length)} refused.`,
+    ...[...new Set(refused.map(faultWords))].slice(0, MAX_REASONS),
+    refused.some((item) => "bid" in item) && "A refusal pulls the old price.",
+    superseded > 0 && `${share(superseded)} overtaken by a later price, a pull or a halt.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** A refusal of a call, or of one item in it. */

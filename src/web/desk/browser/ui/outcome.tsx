@@ -1,6 +1,6 @@
 import type { Decision } from "../state/decisions.ts";
 import { useSession } from "../state/session.ts";
-import { hasCancelled, refusalWords } from "../text/refusals.ts";
+import { refusalTitle, refusalWords } from "../text/refusals.ts";
 import { Notice } from "./notice.tsx";
 
 interface Props {
@@ -45,7 +45,7 @@ export function Outcome({ form, decision, standalone }: Props) {
       return (
         <Notice
           tone="bad"
-          title={hasCancelled(decision.error) ? "No new quote." : "Not done."}
+          title={refusalTitle(decision.error)}
           actions={standalone && button("Dismiss", decisions.forget)}
         >
           {standalone && subject}

@@ -1,0 +1,26 @@
+import type { PriceResult, Quote, ReplaceError } from "../../../../client/index.ts";
+
+/** Of one item of a tick, or of a batch replace. */
+export type ItemResult = PriceResult | Quote | ReplaceError;
+
+/** A tick or a batch replace was answered, but not every item of it stands. */
+export class Shortfall {
+  readonly refused: Extract<ItemResult, { status: "error" }>[];
+  readonly superseded: number;
+  readonly count: number;
+
+  static of(answer: unknown): Shortfall | undefined {
+    const shortfall = new Shortfall((answer as { results?: ItemResult[] } | undefined)?.results ?? []);
+    return shortfall.done < shortfall.count ? shortfall : undefined;
+  }
+
+  private constructor(results: ItemResult[]) {
+    this.refused = results.filter((result) => result.status === "error");
+    this.superseded = results.filter(({ status }) => status === "superseded").length;
+    this.count = results.length;
+  }
+
+  get done(): number {
+    return this.count - this.refused.length - this.superseded;
+  }
+}
