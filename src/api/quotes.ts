@@ -52,10 +52,18 @@ export function quoteReadRoutes(api: Api, { postgres, signer, exports }: Needs):
         instrument: instrument.optional(),
         reference: reference.optional(),
         groupId: uuid.optional(),
+        origin: word(["issue", "tick"]).optional().openapi({
+          description:
+            "`tick`: only the sides of prices. `issue`: all others. It needs the status `open` or `closing`.",
+        }),
         from: time.optional().openapi({ description: "Issued at or after this." }),
         to: time.optional().openapi({ description: "Issued before this." }),
         order,
         ...pagingById,
+        // No index has the origin, so a search of ended quotes could read every tick that was ever sent.
+      }).refine(({ origin, status }) => !origin || status === "open" || status === "closing", {
+        path: ["origin"],
+        message: "needs the status open or closing",
       }),
       answers: { 200: pageOf(QuoteSchema) },
     },

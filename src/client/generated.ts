@@ -916,6 +916,10 @@ export interface Operations {
       reference?: string;
       groupId?: string;
       /**
+       * `tick`: only the sides of prices. `issue`: all others. It needs the status `open` or `closing`.
+       */
+      origin?: "issue" | "tick";
+      /**
        * Issued at or after this.
        */
       from?: string | Date;

@@ -62,8 +62,13 @@ describe("Replace moves both sides of a two-way quote in one call", () => {
 test("the preview stops a slip, asks about a large move, and names what it pulls", async () => {
   const owner = await app.counterparty();
   const type = await boardFor([owner], "LEAD", { priceStep: "0.5" });
+  await tick(twoWay(owner, 98, { instrument: "LEAD" }));
+  await sees("97 / 99");
+  const bid = page.getByLabel("LEAD bid", { exact: true });
+  await bid.focus();
   await tick(twoWay(owner, 100, { instrument: "LEAD", reserve: true }));
   await sees("99 / 101");
+  expect(await bid.inputValue(), "a tick changes no field under the caret").toBe("97");
   await type("102", "101");
   await sees("LEAD: The prices are crossed");
   await type("99.2", "101");
@@ -73,7 +78,7 @@ test("the preview stops a slip, asks about a large move, and names what it pulls
   posts.length = 0;
   await post.click();
   await page.getByLabel("Post the large move: LEAD bid 990, no offer").check();
-  await page.getByLabel("LEAD bid", { exact: true }).press("Enter");
+  await bid.press("Enter");
   await dealer.inspect("board-preview");
   expect(posts).toEqual([]);
   await page.keyboard.press("Enter");
@@ -199,4 +204,10 @@ test("one action moves five prices for 300 counterparties", async () => {
   }
   expect(await app.count("quotes where instrument = any($1)", symbols)).toBe(6000);
   await dealer.inspect("board");
+
+  await app.quote({ id: "c0" }, { instrument: "A1", price: "7.25" });
+  await tick(twoWay({ id: "c1" }, 100, { instrument: "A1" }));
+  await dealer.open("Quotes");
+  await dealer.row("Quotes", "7.25").waitFor();
+  expect(await dealer.row("Quotes", "A1").count()).toBe(1);
 });

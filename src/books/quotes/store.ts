@@ -147,6 +147,7 @@ export const instrumentsOf = (ids: string[]) =>
   sql`array(select instrument from quotes where id = any(${array("uuid", ids)}))`;
 
 export interface QuoteFilter extends PageQuery {
+  origin?: "issue" | "tick" | undefined;
   status?: Quote["status"];
   counterpartyId?: string | null;
   instrument?: string | null;
@@ -161,7 +162,7 @@ export interface QuoteFilter extends PageQuery {
 /** In the order of their ids. `stored` is the status in the table, where `closing` is `open`. */
 function matching(
   stored: QuoteToDecide["status"] | undefined,
-  { counterpartyId, instrument, reference, groupId, among, from, to, after, order }: QuoteFilter,
+  { counterpartyId, instrument, reference, groupId, origin, among, from, to, after, order }: QuoteFilter,
   ...more: (Sql | false)[]
 ) {
   const { matches, lead, direction, beyond } = indexed(
@@ -187,8 +188,9 @@ function matching(
   ];
   // A streamed price leaves its group a long history.
   const live = groupId !== undefined && stored === "open" && sql`${GROUP_WHILE_LIVE} = ${groupId}`;
+  const ticked = origin && (origin === "tick" ? sql`as_of is not null` : sql`as_of is null`);
   const byTime = filtered ? sql`${lead} millisecond_of(id) ${direction},` : empty;
-  return sql`from quotes ${where(...matches, live, among && sql`id = any(${among})`, ...range, ...more)} order by ${byTime} id ${direction}`;
+  return sql`from quotes ${where(...matches, live, ticked, among && sql`id = any(${among})`, ...range, ...more)} order by ${byTime} id ${direction}`;
 }
 
 const inclusive = (operator: Sql) => (operator.sql.startsWith(">") ? sql`>=` : sql`<=`);

@@ -1,4 +1,4 @@
-import type { Quote } from "../../../../client/index.ts";
+import type { Quote, QuoteFilter } from "../../../../client/index.ts";
 import { useDraft } from "../state/draft.ts";
 import { filled, first, merged, useList } from "../state/list.ts";
 import { hrefOf } from "../state/route.ts";
@@ -10,8 +10,17 @@ import { CancelQuote, QuoteState } from "./parts.tsx";
 
 const VIEWS = [
   ["live", "Live"],
+  ["prices", "Prices"],
   ["all", "All"],
 ] as const;
+
+type View = (typeof VIEWS)[number][0];
+
+const NONE: Record<View, string> = {
+  live: "No quote is live. The sides of prices are listed apart, under Prices.",
+  prices: "No price is live.",
+  all: "No quote has been issued yet.",
+};
 
 const COLUMNS: Column<Quote>[] = [
   ...TERMS_COLUMNS,
@@ -31,7 +40,7 @@ const COLUMNS: Column<Quote>[] = [
 ];
 
 export function QuoteList({ selected }: { selected: string | undefined }) {
-  const defaults = { view: "live" as "live" | "all", counterpartyId: "", instrument: "" };
+  const defaults = { view: "live" as View, counterpartyId: "", instrument: "" };
   const { values, bind } = useDraft("quote list", defaults, { kept: true });
   const { view, ...texts } = values;
   const filter = filled(texts);
@@ -40,15 +49,16 @@ export function QuoteList({ selected }: { selected: string | undefined }) {
     on: ["quote", "trade", "accept"],
     everyMs: 3000,
     async read(client, options, count) {
-      const newest = (which: { status?: Quote["status"] }) =>
+      const newest = (which: QuoteFilter) =>
         first(count, (limit) => client.listQuotes({ ...filter, ...which, order: "desc", limit }, options));
       if (view === "all") return newest({});
-      const lists = await Promise.all([newest({ status: "open" }), newest({ status: "closing" })]);
+      // Listed together, a pricer's thousands would bury the quote that a dealer has just made.
+      const origin = view === "prices" ? "tick" : "issue";
+      const lists = await Promise.all([newest({ status: "open", origin }), newest({ status: "closing", origin })]);
       return merged(...lists).reverse();
     },
   });
   const isFiltered = Object.keys(filter).length > 0;
-  const none = view === "live" ? "No quote is live." : "No quote has been issued yet.";
   return (
     <Card title="Quotes" live={quotes} tools={<Choice label="Quotes to show" options={VIEWS} {...bind("view")} />}>
       <div class="filters">
@@ -62,7 +72,7 @@ export function QuoteList({ selected }: { selected: string | undefined }) {
         more={quotes.more}
         keyOf={({ id }) => id}
         selected={selected}
-        empty={isFiltered ? "No quote matches these filters." : none}
+        empty={isFiltered ? "No quote matches these filters." : NONE[view]}
       />
     </Card>
   );

@@ -6,6 +6,12 @@ type SubjectOf<Type> = Type extends `${infer Subject}.${string}` ? Subject : nev
 /** What an event is about: `trade` for `trade.booked`. */
 export type Subject = SubjectOf<FirmquoteEvent["type"]>;
 
+/** More quote events than this in a second would fill a slow line, and tell no more than that trading goes on. */
+const FLOOD = 200;
+/** In a flood the stream is left for this many seconds, and in each the views of trading read again. */
+const POLLED_SECONDS = 10;
+const POLLED: Subject[] = ["quote", "accept", "trade", "request", "order", "halt"];
+
 /** Says what has changed. No event is kept: a view reads its own data again, so memory stays level at any rate. */
 export class Feed {
   readonly connection = new Cell<"connecting" | "live" | "lost">("connecting");
@@ -42,8 +48,9 @@ export class Feed {
     };
     try {
       const client = new Firmquote({ url: API_URL, key: this.key, onRetry: lose });
-      for await (const { type } of client.streamEvents({ after: "now", signal, onState })) {
-        this.changed.set(type.split(".")[0] as Subject);
+      while (!signal.aborted) {
+        await this.#tellUntilFlood(client.streamEvents({ after: "now", signal, onState }));
+        await this.#poll(signal);
       }
     } catch (error) {
       if (error instanceof NoAnswerError) return;
@@ -51,6 +58,23 @@ export class Feed {
       this.onError(error);
       // As after a restore, which refuses the cursors from before it.
       setTimeout(() => signal.aborted || this.#read(signal), 2000);
+    }
+  }
+
+  async #tellUntilFlood(events: AsyncIterable<FirmquoteEvent>): Promise<void> {
+    let second = { startedAt: 0, count: 0 };
+    for await (const { type } of events) {
+      this.changed.set(type.split(".")[0] as Subject);
+      const now = performance.now();
+      if (now - second.startedAt > 1000) second = { startedAt: now, count: 0 };
+      if (type.startsWith("quote.") && ++second.count > FLOOD) return;
+    }
+  }
+
+  async #poll(signal: AbortSignal): Promise<void> {
+    for (let i = 0; i < POLLED_SECONDS && !signal.aborted; i++) {
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+      for (const subject of POLLED) this.changed.set(subject);
     }
   }
 }

@@ -45,3 +45,12 @@ test("a refusal is listed, to the desk alone, until a tick or a mass cancel cove
   await tick(pull(owner));
   expect(await stoppedOf(owner)).toEqual([]);
 });
+
+test("live quotes can be listed by their origin", async () => {
+  const owner = await app.counterparty();
+  const [{ bid, offer }, issued] = [await tick(twoWay(owner)), await app.quote(owner)];
+  const idsOf = async (origin) =>
+    (await ok(owner.get(`/v1/quotes?status=open&origin=${origin}`))).data.map(({ id }) => id);
+  expect([await idsOf("tick"), await idsOf("issue")]).toEqual([[bid.id, offer.id], [issued.id]]);
+  expect((await owner.get("/v1/quotes?origin=tick")).status).toBe(400);
+});
