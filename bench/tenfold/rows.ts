@@ -58,8 +58,9 @@ const halts = {
     await deployment.sql(`
       with begun as (
         insert into mass_cancels (stamp, instrument, finished) select n, 'H' || n, true from generate_series(1, ${count}) n
-        returning serial)
-      insert into halts (id, mass_cancel, reason, created_at) select gen_random_uuid(), serial, 'Closed', now() from begun`);
+        returning serial, instrument)
+      insert into halts (id, mass_cancel, reason, created_at, scope_counterparty, scope_instrument)
+      select gen_random_uuid(), serial, 'Closed', now(), '', instrument from begun`);
     await deployment.sql("analyze halts, mass_cancels");
     const { body } = await deployment.desk.post("/v1/quotes", termsFor(await contender.owner(0), { instrument: "H1" }));
     if (body.code !== "halted") throw new Error("The halts that were made by SQL are not in force.");
