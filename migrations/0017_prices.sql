@@ -28,5 +28,5 @@ create index mass_cancels_by_arrival on mass_cancels (received_at);
 alter table instruments add quantity_step numeric, add price_step numeric;
 
 alter type rejection_reason add value 'fill_limit';
--- {trades, seconds}, or null for none; and {startedAt, trades}: see books/limits/fill-limit.ts.
+-- {trades, seconds}, or null for none; and its latest window: see books/limits/fill-limit.ts.
 alter table counterparties add fill_limit jsonb, add fill_window jsonb;

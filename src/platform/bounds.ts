@@ -5,8 +5,8 @@ import assert from "node:assert";
 export const BOUNDS = {
   /** The items of a batch, and of one call to Redis. Lua takes about 8,000 values to a call. */
   batch: 1000,
-  /** A transaction of this many takes some 40 ms, which is the longest that a backlog delays another's accept. */
-  acceptsPerTransaction: 500,
+  /** A transaction of this many takes some 80 ms, which is the longest that a backlog delays another's accept. */
+  acceptsPerTransaction: 1000,
   /** The most of one counterparty's accepts in a transaction while others are sending too, so that theirs wait little. */
   smallShare: 100,
 
@@ -94,7 +94,7 @@ export const WAITS = {
   /** A worker that nothing wakes looks for accepts this often. */
   pollMs: 250,
   /** After a batch of several counterparties' accepts, a worker keeps to `smallShare` for this long. */
-  smallSharesMs: 1000,
+  smallSharesMs: 2000,
   /** A counterparty's queue is left to the worker that last served it for this long. */
   leaseMs: 1000,
   /** The longest that an accept is put off at a time. */

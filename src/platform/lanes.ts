@@ -17,6 +17,8 @@ interface Queued {
 }
 
 interface Lane {
+  name: string;
+  seats: number;
   queue: Set<Queued>;
   seatsFilled: number;
   /** Seats times milliseconds, counted from where `Lanes.#workDone` stood when the lane became busy. */
@@ -33,6 +35,8 @@ const rankOf = (lane: Lane, head: Queued) => lane.workDone + lane.seatsFilled + 
  */
 export class Lanes {
   readonly #lanes = new Map<string, Lane>();
+  /** The lanes that have work queued. */
+  readonly #waiting = new Set<Lane>();
   #seatsFilled = 0;
   /** How far the lanes have been served. A lane that was idle starts here, so it cannot save up a claim. */
   #workDone = 0;
@@ -49,29 +53,44 @@ export class Lanes {
     work: () => T | Promise<T>,
     restMs?: (workMs: number) => number,
   ): Promise<T> {
-    const seats = Math.min(width, this.#seatsOf(name));
-    const lane = this.#lanes.get(name) ?? { queue: new Set(), seatsFilled: 0, workDone: this.#workDone };
+    const lane = this.#lanes.get(name) ?? {
+      name,
+      seats: this.#seatsOf(name),
+      queue: new Set(),
+      seatsFilled: 0,
+      workDone: this.#workDone,
+    };
     this.#lanes.set(name, lane);
-    await this.#takeSeats(lane, seats).catch((error) => {
-      this.#free(name, lane, 0);
-      throw error;
-    });
+    const seats = Math.min(width, lane.seats);
+    // With nothing queued, there is nobody to be fair to.
+    if (this.#waiting.size === 0 && this.#fits(lane, seats)) this.#seat(lane, seats);
+    else await this.#queue(lane, seats);
     const began = performance.now();
     try {
       return await work();
     } finally {
       const workMs = performance.now() - began;
       lane.workDone += seats * workMs;
-      const rest = restMs && lane.seatsFilled >= this.#seatsOf(name) ? restMs(workMs) : 0;
+      const rest = restMs && lane.seatsFilled >= lane.seats ? restMs(workMs) : 0;
       this.#seatsFilled -= seats;
-      if (rest > 0) setTimeout(() => this.#free(name, lane, seats), rest);
-      this.#free(name, lane, rest > 0 ? 0 : seats);
+      if (rest > 0) setTimeout(() => this.#free(lane, seats), rest);
+      this.#free(lane, rest > 0 ? 0 : seats);
     }
   }
 
-  #free(name: string, lane: Lane, seats: number): void {
+  #fits(lane: Lane, seats: number): boolean {
+    return lane.seatsFilled + seats <= lane.seats && this.#seatsFilled + seats <= this.limits.seats;
+  }
+
+  #seat(lane: Lane, seats: number): void {
+    lane.seatsFilled += seats;
+    this.#seatsFilled += seats;
+    this.#workDone = Math.max(this.#workDone, lane.workDone);
+  }
+
+  #free(lane: Lane, seats: number): void {
     lane.seatsFilled -= seats;
-    if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#forget(name, lane);
+    if (lane.seatsFilled === 0 && lane.queue.size === 0) this.#forget(lane);
     this.#dispatch();
   }
 
@@ -79,17 +98,22 @@ export class Lanes {
    * An idle lane's work moves the starting point on. Otherwise callers who send one call at a time would start level
    * each time, and pass a waiting lane for ever. It moves no further than it takes to put newcomers behind those who wait.
    */
-  #forget(name: string, idle: Lane): void {
-    this.#lanes.delete(name);
-    for (const lane of this.#lanes.values()) {
+  #forget(idle: Lane): void {
+    this.#lanes.delete(idle.name);
+    for (const lane of this.#waiting) {
       const [head] = lane.queue;
       if (head) this.#workDone = Math.max(this.#workDone, Math.min(idle.workDone, rankOf(lane, head)));
     }
   }
 
-  #takeSeats(lane: Lane, seats: number): Promise<void> {
+  /** Resolves once the work has its seats. */
+  #queue(lane: Lane, seats: number): Promise<void> {
     return new Promise((resolve, reject) => {
-      let timer: NodeJS.Timeout | undefined;
+      const timer = setTimeout(() => {
+        this.#dequeue(lane, queued);
+        this.#free(lane, 0);
+        reject(this.limits.timedOut());
+      }, this.limits.timeoutMs);
       const queued = {
         seats,
         start() {
@@ -98,24 +122,23 @@ export class Lanes {
         },
       };
       lane.queue.add(queued);
+      this.#waiting.add(lane);
       this.#dispatch();
-      if (!lane.queue.has(queued)) return;
-      timer = setTimeout(() => {
-        lane.queue.delete(queued);
-        reject(this.limits.timedOut());
-      }, this.limits.timeoutMs);
     });
+  }
+
+  #dequeue(lane: Lane, queued: Queued): void {
+    lane.queue.delete(queued);
+    if (lane.queue.size === 0) this.#waiting.delete(lane);
   }
 
   #dispatch(): void {
     for (let next = this.#next(); next; next = this.#next()) {
       const [lane, queued] = next;
       // Narrower work does not slip past, or wide work would never start.
-      if (this.#seatsFilled + queued.seats > this.limits.seats) return;
-      lane.queue.delete(queued);
-      lane.seatsFilled += queued.seats;
-      this.#seatsFilled += queued.seats;
-      this.#workDone = Math.max(this.#workDone, lane.workDone);
+      if (!this.#fits(lane, queued.seats)) return;
+      this.#dequeue(lane, queued);
+      this.#seat(lane, queued.seats);
       queued.start();
     }
   }
@@ -124,9 +147,9 @@ export class Lanes {
   #next(): [Lane, Queued] | undefined {
     let next: [Lane, Queued] | undefined;
     let least = Number.POSITIVE_INFINITY;
-    for (const [name, lane] of this.#lanes) {
+    for (const lane of this.#waiting) {
       const [head] = lane.queue;
-      if (!head || lane.seatsFilled + head.seats > this.#seatsOf(name)) continue;
+      if (!head || lane.seatsFilled + head.seats > lane.seats) continue;
       const rank = rankOf(lane, head);
       if (rank < least) [next, least] = [[lane, head], rank];
     }

@@ -165,8 +165,11 @@ export class Decider implements Running {
     this.parts.inbox
       .publishAndClear(results, dropped, lateRepeats(accepts, repeated))
       .catch((error) => reportUnlessOutage(this.parts.log, "decided accepts cannot be cleared", error));
-    this.parts.log.info(idsByResult(applied), "accepts decided");
-    this.parts.onApplied(applied);
+    // This can be done while Redis fetches the next batch.
+    setImmediate(() => {
+      this.parts.log.info(idsByResult(applied), "accepts decided");
+      this.parts.onApplied(applied);
+    });
   }
 
   /** The batch comes back at once. By then the row is known, and only the accepts that need it are put off again. */

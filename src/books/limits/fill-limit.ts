@@ -19,6 +19,8 @@ interface Window {
   /** In milliseconds since the epoch. */
   startedAt: number;
   trades: number;
+  /** The end of the latest earlier window that was full. An accept that is decided late may belong in that one. */
+  fullUntil: number;
 }
 
 export interface FillRow {
@@ -44,15 +46,18 @@ export class Fills {
   /** Whether an accept that arrived then is past its counterparty's limit. */
   isPastLimit(counterpartyId: string, receivedAt: number): boolean {
     const row = this.#limited.get(counterpartyId);
-    return (windowAt(row, receivedAt)?.trades ?? 0) >= (row?.fillLimit?.trades ?? Number.POSITIVE_INFINITY);
+    return row !== undefined && receivedAt < fullUntil(row);
   }
 
   /** For an accept that trades. */
   count(counterpartyId: string, receivedAt: number): void {
     const row = this.#limited.get(counterpartyId);
     if (!row) return;
-    const { startedAt, trades } = windowAt(row, receivedAt) ?? { startedAt: receivedAt, trades: 0 };
-    row.fillWindow = { startedAt, trades: trades + 1 };
+    const { fillWindow } = row;
+    row.fillWindow =
+      fillWindow && receivedAt < endOf(row)
+        ? { ...fillWindow, trades: fillWindow.trades + 1 }
+        : { startedAt: receivedAt, trades: 1, fullUntil: fullUntil(row) };
     this.#moved.add(row);
   }
 
@@ -66,10 +71,11 @@ export class Fills {
   }
 }
 
-/** The latest window, if it had not ended by then. */
-function windowAt(row: FillRow | undefined, receivedAt: number): Window | undefined {
-  const { fillLimit, fillWindow } = row ?? {};
-  return fillLimit && fillWindow && receivedAt < fillWindow.startedAt + 1000 * fillLimit.seconds
-    ? fillWindow
-    : undefined;
+const endOf = ({ fillWindow, fillLimit }: FillRow) => (fillWindow?.startedAt ?? 0) + 1000 * (fillLimit?.seconds ?? 0);
+
+/** The end of the latest window that is full. */
+function fullUntil(row: FillRow): number {
+  const { fillWindow, fillLimit } = row;
+  if (!fillWindow || !fillLimit) return 0;
+  return fillWindow.trades >= fillLimit.trades ? endOf(row) : fillWindow.fullUntil;
 }

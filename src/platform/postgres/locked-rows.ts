@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { WAITS } from "../bounds.ts";
 import { groupBy } from "../collections.ts";
-import { within } from "../time.ts";
 import { isLockTimeout, LockTimeout } from "./errors.ts";
 import { keysOf, type Lockable, type Rows } from "./lock.ts";
 import type { TransactionOptions } from "./pool.ts";
@@ -17,7 +16,7 @@ interface LockedRow {
   /** Whether the row has been locked for `WAITS.stuckRowMs`, after which a replace stops waiting for it. */
   stuck: boolean;
   /** Called when the row is unlocked, and when it becomes stuck. */
-  waiters: (() => void)[];
+  waiters: Set<() => void>;
 }
 
 const nameOf = (table: Lockable, key: string) => `${table.name} ${key}`;
@@ -49,7 +48,14 @@ export class LockedRows {
     if (key !== undefined || !rows) return key;
     const holders = await this.#findHolders(rows);
     for (const [key, holder] of holders) {
-      const row = { table: rows.table, key, holder, since: performance.now(), stuck: false, waiters: [] };
+      const row: LockedRow = {
+        table: rows.table,
+        key,
+        holder,
+        since: performance.now(),
+        stuck: false,
+        waiters: new Set(),
+      };
       if (!this.#held.has(nameOf(rows.table, key))) this.#held.set(nameOf(rows.table, key), row);
     }
     if (!this.#watching) void this.#watch();
@@ -75,8 +81,7 @@ export class LockedRows {
         const key = await this.note(error);
         if (performance.now() >= deadline || (error.key !== undefined && !waitForRows)) throw error;
         const row = error.rows && key !== undefined && this.#held.get(nameOf(error.rows.table, key));
-        const changed = row ? new Promise<void>((wake) => row.waiters.push(wake)) : sleep(WAITS.lockWatchMs);
-        await within(deadline - performance.now(), changed);
+        await (row ? untilChanged(row, deadline - performance.now()) : sleep(WAITS.lockWatchMs));
         if (error.key === undefined) lockWaitMs = Math.min(2 * lockWaitMs, WAITS.maxLockMs);
       }
     }
@@ -106,7 +111,7 @@ export class LockedRows {
     if (holder !== row.holder) this.#held.delete(nameOf(row.table, row.key));
     else if (!row.stuck && performance.now() - row.since >= WAITS.stuckRowMs) row.stuck = true;
     else return;
-    for (const wake of row.waiters.splice(0)) wake();
+    for (const wake of row.waiters) wake();
   }
 
   /** By key, the transaction that holds each of these rows that is locked. */
@@ -118,4 +123,17 @@ export class LockedRows {
         select ${key} from ${table} where ${key} = any(array(select key from wanted)) for no key update skip locked)`);
     return new Map(held.map(({ key, holder }) => [key, holder]));
   }
+}
+
+/** Resolves when the row is let go or becomes stuck, or the time is up. */
+function untilChanged({ waiters }: LockedRow, timeoutMs: number): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(wake, timeoutMs);
+    function wake() {
+      clearTimeout(timer);
+      waiters.delete(wake);
+      resolve();
+    }
+    waiters.add(wake);
+  });
 }
