@@ -1,7 +1,8 @@
 import { ok } from "../support/caller.ts";
 
 const TABLES = {
-  quotes: "select id, status from quotes",
+  quotes: `select id, status,
+      round(extract(epoch from least(ended_at, closed_at, expires_at)) * 1000)::float8 as "openUntil" from quotes`,
   orders: "select id, status from orders",
   outcomes: `select quote_id as "quoteId", body from outcomes`,
   trades: `select id, version, status, quote_id as "quoteId", order_id as "orderId",

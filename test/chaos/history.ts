@@ -16,6 +16,15 @@ export class History {
   prunedBefore = 0;
   /** `{filter, sentAt, answeredAt}`, and for a halt `liftSentAt`. */
   massCancels = [];
+  /**
+   * `{asOf, ttlSeconds, prices, sentAt, recordedAt, answeredAt, hadTrouble}`, with the first time for each. A tick had
+   * trouble if a copy may have been left to the workers.
+   */
+  ticks = [];
+  /** The results of ticks, by status or code. */
+  tickResults = {};
+  /** Whether Redis fails over, which may lose a recorded withdrawal. */
+  failsOver = false;
   /** The quotes whose 202 an edge gave with Postgres out of its reach. */
   restedOnRedis = new Set();
   /** By id: `{terms, status, matchSent}`, with the last final status that an answer showed. */
@@ -42,6 +51,8 @@ export class History {
       terms: termsOf(quote),
       groupId: quote.groupId ?? null,
       reserve: quote.reserve ?? false,
+      /** Of its tick, if it is a side of a price. */
+      asOf: quote.asOf ? Date.parse(quote.asOf) : null,
       /** By reference, the quantity that each copy of a partial accept stated. */
       quantities: {},
       issuedAt: at,
@@ -61,6 +72,11 @@ export class History {
       lastPendingSentAt: null,
       lastNotReceivedSentAt: null,
     });
+  }
+
+  /** Copies of a tick and readers of the feed all tell of a price's quotes. */
+  sideSeen(quote, at) {
+    if (!this.quotes.has(quote.id)) this.issued(quote, at);
   }
 
   sent(quoteId, at) {

@@ -24,6 +24,7 @@ export class Trial {
   /** With a number of `failovers`, it makes those in place of `ms` of other faults. */
   constructor(seed, ms, failovers) {
     Object.assign(this, { seed, ms, failovers, logDir: mkdtempSync(join(tmpdir(), `firmquote-chaos-${seed}-`)) });
+    this.history.failsOver = Boolean(failovers);
     this.rig = new (failovers ? FailoverRig : Rig)(this.history, this.logDir);
   }
 
@@ -38,6 +39,10 @@ export class Trial {
     for (const reason of outcomes.filter(Boolean)) rejections[reason] = (rejections[reason] ?? 0) + 1;
     if (books && !(books.trades.length > 0 && rejections.credit_limit && rejections.position_limit)) {
       violations.push({ rule: "the run proves something", text: "it needs trades, and rejections by both limits" });
+    }
+    const { set = 0, superseded = 0, ...refused } = history.tickResults;
+    if (books && !(set && superseded)) {
+      violations.push({ rule: "the run proves something", text: "it needs ticks that are set, and superseded" });
     }
 
     if (violations.length === 0) rmSync(logDir, { recursive: true });
@@ -59,6 +64,12 @@ export class Trial {
         .filter((id) => history.quotes.get(id)?.firstPendingAt && !history.restedOnRedis.has(id)).length,
       "202s that rested on Redis alone": history.restedOnRedis.size,
       "cancels, replaces, mass cancels and halts": history.withdrawals.length + history.massCancels.length,
+      ticks: history.ticks.length,
+      "  that got a 503 with recorded: true": history.ticks.filter(({ recordedAt }) => recordedAt).length,
+      "  results that were set": set,
+      "  superseded": superseded,
+      "  errors": Object.values(refused).reduce((sum, count) => sum + count, 0),
+      "  trades at their prices": books?.trades.filter(({ quoteId }) => history.quotes.get(quoteId)?.asOf).length ?? 0,
       "attempts that no edge answered": history.unanswered,
       "calls that got a 429": history.refused,
       "head starts": history.headStarts.length,

@@ -86,6 +86,13 @@ function soundRun() {
       books.prunes.push({ quotes: 1 });
       history.prunedBefore = before;
     },
+    /** Adds a tick that is sent at its `asOf`, and makes these quotes its offer. */
+    tick(asOf, ids = "", fields = {}) {
+      const { side, price, quantity, ...name } = TERMS;
+      const prices = [{ ...name, offer: { price, quantity } }];
+      history.ticks.push({ asOf, ttlSeconds: 1, prices, ...heard(asOf), recordedAt: null, ...fields });
+      this.mark(ids, { asOf, expiresAt: asOf + 1000 });
+    },
     cancel: (quoteId, at) => history.withdrawals.push({ quoteId, ...heard(at) }),
   };
 }
@@ -114,6 +121,48 @@ const CAUGHT = {
       run.mark("ab", { groupId: "g" }),
       run.mark("a", { firstSentAt: 150 }),
       run.store("b", { reason: "group_taken" }),
+    ],
+  },
+  "a side is as its tick asked": {
+    "no tick asked for quote a": (run) => run.mark("a", { asOf: 1 }),
+    "expiresAt 5000, not 1001": (run) => [run.tick(1, "a"), run.mark("a", { expiresAt: 5000 })],
+    "quote a is of a crossed price": (run) => [
+      run.tick(1, "a"),
+      Object.assign(run.history.ticks[0].prices[0], { bid: { price: "0.2" } }),
+    ],
+    "one tick issued both quote a and quote b": (run) => run.tick(1, "ab"),
+    "arrived after its tick's life": (run) => run.tick(-900, "a"),
+  },
+  "the latest tick stands": {
+    "quotes c and d, of two ticks, were open together": (run) => [
+      run.tick(1, "c"),
+      run.tick(2, "d"),
+      run.books.quotes.map((quote) => Object.assign(quote, { openUntil: 9 })),
+    ],
+    "quote c, as of 1970-01-01T00:00:00.001Z, was issued after the tick": (run) => [
+      run.tick(1, "c"),
+      run.tick(2, "d"),
+      run.mark("c", { createdAt: 9 }),
+    ],
+    "quote d, as of 1970-01-01T00:00:00.001Z, was issued after the tick": (run) => [
+      run.tick(1, "d"),
+      run.tick(2),
+      run.mark("d", { createdAt: 50 }),
+    ],
+    "was issued after the mass cancel": (run) => [
+      run.tick(1, "d"),
+      run.massCancel({ instrument: "TIN" }, 20),
+      run.mark("d", { createdAt: 50 }),
+    ],
+  },
+  "fill limits hold": {
+    "trade u is past the fill limit of elm": (run) => [
+      Object.assign(run.line, { fillLimit: { trades: 1, seconds: 1 } }),
+      run.feed.push({ type: "trade.booked", data: { ...run.trade, id: "u", quoteId: "b" } }),
+    ],
+    "quote b was rejected for a fill limit that had room": (run) => [
+      Object.assign(run.line, { fillLimit: { trades: 2, seconds: 1 } }),
+      Object.assign(run.feed[3].data, { reason: "fill_limit" }),
     ],
   },
   "reservations hold": {
@@ -272,6 +321,17 @@ test.each([
 ])("an accept may lose its head start if %s", (_, race, faults) => {
   const spoil = (run) => [run.loseHeadStart(race), run.history.faults.push(...faults)];
   expect(violationsOf("a head start holds", spoil)).toEqual([]);
+});
+
+test.each([
+  ["a later tick that was answered first", 1, 50, {}, []],
+  ["a later tick that was recorded first", 1, 50, { recordedAt: 60, answeredAt: 900 }, []],
+  ["a later tick whose record Redis lost", 0, 50, { recordedAt: 60, answeredAt: 900 }, [70]],
+  ["a later tick that was answered after the accept was sent", 0, 50, { answeredAt: 900 }, []],
+  ["an earlier tick", 0, 1, {}, []],
+])("a trade at a price, beside %s, breaks the order of arrival %i times", (_, count, asOf, fields, emptyings) => {
+  const spoil = (run) => [run.tick(5, "a"), run.tick(asOf, "", fields), emptyings.map((at) => run.emptyRedis(at))];
+  expect(violationsOf("arrival decides", spoil)).toHaveLength(count);
 });
 
 test("an accept may have an outcome if only some of its attempts got a 429", () => {

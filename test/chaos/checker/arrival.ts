@@ -1,16 +1,17 @@
+import { withdrawalsByTicks } from "./prices.ts";
 import { differences, groupBy, indexBy, iso } from "./rows.ts";
 
 /** Between an accept and a withdrawal, the one that was answered before the other was sent must win. */
 export function* arrivalDecides(history, books) {
-  const singles = groupBy(history.withdrawals, "quoteId");
+  const [singles, ticksOver] = [groupBy(history.withdrawals, "quoteId"), withdrawalsByTicks(history)];
   for (const { quoteId: id, body } of books.outcomes) {
     const quote = history.quotes.get(id);
     if (!quote) continue;
     const { status, reason } = JSON.parse(body);
     const masses = history.massCancels.filter(({ filter }) => !differences(filter, quote.terms));
-    const own = singles.get(id) ?? [];
+    const [own, ticks] = [singles.get(id) ?? [], ticksOver(quote)];
 
-    const sure = [...own, ...masses.filter(({ sentAt }) => quote.issuedAt < sentAt)];
+    const sure = [...own, ...ticks.sure, ...masses.filter(({ sentAt }) => quote.issuedAt < sentAt)];
     const earlier = sure.find(({ answeredAt }) => answeredAt < quote.firstSentAt);
     if (status === "accepted" && earlier) {
       yield `quote ${id} traded on an accept sent after a withdrawal was answered at ${iso(earlier.answeredAt)}`;
@@ -18,7 +19,7 @@ export function* arrivalDecides(history, books) {
 
     // A withdrawal that cannot reach Redis does not see an accept that only Redis holds.
     if (quote.firstPendingAt === null || history.restedOnRedis.has(id)) continue;
-    const possible = [...own, ...masses.filter(({ answeredAt }) => quote.createdAt <= answeredAt)];
+    const possible = [...own, ...ticks.possible, ...masses.filter(({ answeredAt }) => quote.createdAt <= answeredAt)];
     if (
       ["cancelled", "replaced", "declined"].includes(reason) &&
       possible.every(({ sentAt }) => quote.firstPendingAt < sentAt)

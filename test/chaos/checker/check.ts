@@ -6,6 +6,7 @@ import { arrivalDecides, haltsHold, headStartsHold } from "./arrival.ts";
 import { everyEventOnce } from "./events.ts";
 import { oneTradePerGroup, reservationsHold } from "./groups.ts";
 import { limitsHold } from "./limits.ts";
+import { fillLimitsHold, latestTickStands, sidesAreAsTicked } from "./prices.ts";
 import { prunesOnlyTheUnused } from "./pruned.ts";
 import { cancelsHold, nothingUnasked, oneTrade, refusalsDoNothing, toldIsBooked } from "./trades.ts";
 
@@ -25,6 +26,9 @@ export const RULES = {
   "no trade after a cancel": cancelsHold,
   "arrival decides": arrivalDecides,
   "a head start holds": headStartsHold,
+  "a side is as its tick asked": sidesAreAsTicked,
+  "the latest tick stands": latestTickStands,
+  "fill limits hold": fillLimitsHold,
   "a 429 does nothing": refusalsDoNothing,
   "prune takes only what it may": prunesOnlyTheUnused,
   "halts hold": haltsHold,

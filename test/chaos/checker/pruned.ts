@@ -1,3 +1,4 @@
+import { withdrawalsByTicks } from "./prices.ts";
 import { differences, groupBy, indexBy } from "./rows.ts";
 
 /** The quotes that the desk was given, and that the books no longer hold. */
@@ -12,12 +13,15 @@ export function* prunesOnlyTheUnused(history, books) {
   const [outcomes, withdrawals] = [indexBy(books.outcomes, "quoteId"), groupBy(history.withdrawals, "quoteId")];
   const wasInTime = ({ sentAt }) => sentAt < history.prunedBefore;
   const takenGroups = new Set(books.trades.map(({ quoteId }) => history.quotes.get(quoteId)?.groupId ?? "none"));
+  const ticksOver = withdrawalsByTicks(history);
 
-  for (const [id, { terms, groupId, createdAt, finalAt, answers }] of missing) {
+  for (const [id, quote] of missing) {
+    const { terms, groupId, createdAt, finalAt, answers } = quote;
     const mayHaveEnded =
       finalAt < history.prunedBefore ||
       takenGroups.has(groupId) ||
       withdrawals.get(id)?.some(wasInTime) ||
+      ticksOver(quote).possible.some(wasInTime) ||
       history.massCancels.some(
         (mass) => wasInTime(mass) && createdAt <= mass.answeredAt && !differences(mass.filter, terms),
       );

@@ -103,6 +103,6 @@ export class Clients {
       if (round > 0) await this.wire.backOff(random);
       await send(quotes.filter((quote) => !isDecided(quote)));
     }
-    this.#done.get(quotes[0].counterpartyId).push(...quotes.filter(isDecided));
+    this.#done.get(quotes[0].counterpartyId)?.push(...quotes.filter(isDecided));
   }
 }

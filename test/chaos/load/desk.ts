@@ -10,7 +10,7 @@ const PLENTY = "1000000000";
 /** Buys and sells of up to 10 wander between the walls of this instrument's position limit. */
 const NARROW = "TIN";
 /** Most mass cancels fall on this one. */
-const SHAKY = "ZINC";
+export const SHAKY = "ZINC";
 /** Reserving quotes are all in these. Their limits are tight and never move, so no trade may ever pass one. */
 export const FIRM = { instrument: "LEAD", currency: "GBP" };
 const FIRM_CREDIT = { [FIRM.currency]: "250" };

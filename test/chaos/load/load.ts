@@ -3,6 +3,7 @@ import { Random } from "../random.ts";
 import { Clients } from "./clients.ts";
 import { Desk, PARTNERS } from "./desk.ts";
 import { Noise } from "./noise.ts";
+import { Pricer } from "./pricer.ts";
 import { Pruner } from "./pruner.ts";
 import { Reader } from "./reader.ts";
 import { Routes } from "./routes.ts";
@@ -24,14 +25,16 @@ export class Load {
     this.routes = new Routes(this);
     this.clients = new Clients(this);
     this.trading = new Trading(this);
+    this.pricer = new Pricer(this);
   }
 
   /** With `noisy`, a noisy neighbour and `prune` join in. */
   async start({ noisy }) {
-    const { desk, clients, trading, partners, seed } = this;
+    const { desk, clients, trading, pricer, partners, seed } = this;
     const [noise, pruner] = noisy ? [new Noise(this), new Pruner(this)] : [];
     this.noise = noise;
     for (const id of PARTNERS) partners.set(id, await desk.onboard(new Random(seed, id), id));
+    await pricer.onboard(new Random(seed, "pricer"));
     if (noisy) for (const party of [noise, pruner]) await party.onboard(new Random(seed, "noise"));
     const callers = [this.deployment.desk, ...PARTNERS.slice(0, 2).map((id) => partners.get(id))];
     this.readers = callers.map((caller, i) => new Reader(this.wire, new Random(seed, "reader", i), caller));
@@ -43,6 +46,7 @@ export class Load {
       retail: { perSecond: 5, atOnce: 16, run: (random) => clients.retail(random) },
       lots: { perSecond: 2, atOnce: 4, run: (random) => trading.lot(random) },
       requests: { perSecond: 2, atOnce: 4, run: (random) => trading.request(random) },
+      ticks: { perSecond: 4, atOnce: 10, run: (random) => pricer.burst(random) },
       late: { perSecond: 4, atOnce: 6, run: (random) => clients.lateCopies(random) },
       orders: { perSecond: 6, atOnce: 8, run: (random) => desk.order(random, partners.get(random.pick(PARTNERS))) },
       credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },

@@ -32,8 +32,10 @@ export class Pruner {
   }
 
   async #prune(random) {
-    const { deployment, history, routes, horizon } = this.load;
-    history.prunedBefore = horizon;
+    const { deployment, history, routes, readers } = this.load;
+    // The desk must have read of a quote before its events go.
+    const horizon = Math.min(this.load.horizon, readers[0].reached);
+    history.prunedBefore = Math.max(history.prunedBefore, horizon);
     let exited = false;
     const pruning = deployment.cli("prune", "--before", new Date(horizon).toISOString()).finally(() => (exited = true));
     const accepts = [];

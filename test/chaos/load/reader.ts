@@ -6,6 +6,8 @@ const PAGE = 1000;
 
 /** Follows the event feed by its cursor, through whichever edge is up. */
 export class Reader {
+  /** The time of the last event that it has read. */
+  reached = 0;
   #cursor = "";
   #events = [];
 
@@ -30,7 +32,10 @@ export class Reader {
     const { wire, random, caller } = this;
     const path = `/v1/events?limit=${PAGE}${this.#cursor && `&after=${encodeURIComponent(this.#cursor)}`}`;
     const { body } = await wire.insist(random, { caller, method: "GET", path, headers: { prefer }, expect: [200] });
-    for (const { id, type, data } of body.data) {
+    for (const { id, type, timestamp, data } of body.data) {
+      // A tick whose answer was lost may have been superseded since, and then only the feed tells of its quotes.
+      if (type === "quote.issued" && data.asOf) wire.history.sideSeen(data, Date.now());
+      this.reached = Date.parse(timestamp);
       this.#events.push(!caller.id && REPLAYED.test(type) ? { id, type, data } : { id, type, subjectId: data.id });
     }
     this.#cursor = body.next;

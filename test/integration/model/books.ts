@@ -7,7 +7,13 @@ export class Books {
   orders = [];
   halts = [];
   requests = [];
-  owners = [0, 1].map(() => ({ version: 1, creditLimits: null, suspended: false }));
+  /** `{at, isOver, items}`, for each tick that the desk has made, sent or not. */
+  ticks = [];
+  #prices = new Map();
+  #massCancels = [];
+  #time = 0;
+  /** A fill limit's window outlasts the history, so `fills` counts every trade since it opened. */
+  owners = [0, 1].map(() => ({ version: 1, creditLimits: null, suspended: false, fillLimit: null, fills: 0 }));
   instruments = [0, 1].map(() => ({ version: 0, limit: null, adjusted: 0, maxPrice: null, isAdjusted: false }));
 
   exposure(owner, currency, trades = this.trades) {
@@ -79,8 +85,15 @@ export class Books {
     return this.#breach(trade, side, { trades: this.trades, quotes }, { trades, quotes });
   }
 
-  #isOutOfBounds({ instrument, price }) {
-    return price > (this.instruments[instrument].maxPrice ?? Infinity);
+  #isOutOfBounds({ instrument, price, quantity, divisible }) {
+    const { maxPrice, priceStep, quantityStep } = this.instruments[instrument];
+    const quantities = [quantity, divisible ? 1 : undefined];
+    return price > (maxPrice ?? Infinity) || isOff(price, priceStep) || quantities.some((n) => isOff(n, quantityStep));
+  }
+
+  #newQuote({ owner, instrument, side, quantity, price, currency, reserve, divisible }, group) {
+    const { quantityStep: step } = this.instruments[instrument];
+    return { owner, instrument, side, quantity, price, currency, reserve, divisible, step, group, status: "open" };
   }
 
   /** Gives the limit that stops the trade, or null once it is booked. */
@@ -130,9 +143,10 @@ export class Books {
 
   /** All or none. A request is its own group. */
   issue(allTerms, group = null, old = null) {
+    if (group && isCrossed(allTerms)) return "409 crossed";
     const quotes = [...this.quotes];
-    for (const { owner, instrument, side, quantity, price, currency, reserve, divisible } of allTerms) {
-      const quote = { owner, instrument, side, quantity, price, currency, reserve, divisible, group, status: "open" };
+    for (const quote of allTerms.map((terms) => this.#newQuote(terms, group))) {
+      const { owner, side } = quote;
       if (group?.ended) return "409 wrong_state";
       if (this.#isOutOfBounds(quote)) return "409 out_of_bounds";
       if (this.#isHalted(quote)) return "409 halted";
@@ -146,6 +160,59 @@ export class Books {
     }
     this.quotes = quotes;
     return "201";
+  }
+
+  /** With `isOver`, it was made longer ago than it lives, and before all else in this history. */
+  makeTick(items, isOver = false) {
+    this.ticks.push({ at: ++this.#time - (isOver ? 1e6 : 0), isOver, items });
+    return this.ticks.at(-1);
+  }
+
+  /** What a tick does to one price: `{status, acceptedFirst, sides}`, with an error's code as its status. */
+  tick({ at, isOver }, item) {
+    const name = `${item.owner} ${item.instrument}`;
+    const last = this.#prices.get(name) ?? { at: -Infinity, sides: [] };
+    if (at < last.at || this.#massCancels.some((cancel) => at < cancel.at && covers(cancel, item))) {
+      return { status: "superseded", acceptedFirst: false, sides: last.sides.filter((q) => q.status === "open") };
+    }
+    if (at === last.at && item === last.item) return last;
+
+    const acceptedFirst = last.sides.some((quote) => quote.status === "accepted" || quote.waiting);
+    const ending = last.sides.filter((quote) => isLive(quote) && !quote.waiting);
+    const group = item.bid && item.offer ? {} : null;
+    const wanted = Object.entries({ sell: item.bid, buy: item.offer }).flatMap(([side, terms]) =>
+      terms ? { ...this.#newQuote({ ...item, ...terms, side }, group), isSide: true } : [],
+    );
+    const error = at === last.at ? "idempotency_key_reused" : this.#refusalOf(wanted, ending, isOver);
+    const sides = error ? [] : wanted;
+    for (const old of last.sides) {
+      this.cancel(old, !acceptedFirst && sides.some(({ side }) => side === old.side) ? "replaced" : "cancelled");
+    }
+    this.quotes.push(...sides);
+    const result = { at, item, status: error ?? "set", acceptedFirst, sides };
+    if (at > last.at) this.#prices.set(name, result);
+    return result;
+  }
+
+  #refusalOf(sides, ending, isOver) {
+    if (sides.length === 0) return null;
+    if (isCrossed(sides)) return "crossed";
+    if (sides.some((quote) => this.#isOutOfBounds(quote))) return "out_of_bounds";
+    if (this.#isHalted(sides[0])) return "halted";
+    if (this.owners[sides[0].owner].suspended) return "wrong_state";
+    const quotes = [...this.quotes.filter((quote) => !ending.includes(quote)), ...sides];
+    for (const quote of sides) {
+      const breach = this.#breach(quote, quote.side, this, { trades: this.trades, quotes });
+      // A side that holds no more than the old one always fits.
+      const rises = this.reservedPosition(quote, quotes) > this.reservedPosition(quote);
+      if (breach === "credit_limit" || (breach && rises)) return breach;
+    }
+    return isOver ? "expired" : null;
+  }
+
+  /** As a counterparty lists them: the open sides of each price that has any. */
+  openSides(owner) {
+    return this.quotes.filter((quote) => quote.isSide && quote.owner === owner && quote.status === "open");
   }
 
   accept(quote, stated = {}) {
@@ -165,10 +232,16 @@ export class Books {
     // The least part of a divisible quote is 1.
     if (quantity === null && quote.divisible && quote.quantity > 1) return "terms_mismatch";
     quantity ??= quote.quantity;
-    const fits = quote.divisible ? quantity <= quote.quantity : quantity === quote.quantity;
+    const fits = quote.divisible
+      ? quantity <= quote.quantity && !isOff(quantity, quote.step)
+      : quantity === quote.quantity;
     if (!fits || side !== quote.side) return "terms_mismatch";
-    if (this.owners[quote.owner].suspended) return "counterparty_suspended";
-    return this.#book(quote, { quantity }) ?? "accepted";
+    const owner = this.owners[quote.owner];
+    if (owner.suspended) return "counterparty_suspended";
+    if (owner.fills >= (owner.fillLimit ?? Infinity)) return "fill_limit";
+    const breach = this.#book(quote, { quantity });
+    if (!breach && owner.fillLimit) owner.fills++;
+    return breach ?? "accepted";
   }
 
   liveIn(group) {
@@ -183,7 +256,8 @@ export class Books {
 
   /** If the new quote is refused, the old one is cancelled. */
   replace(quote, price) {
-    if (quote.waiting) return "409 wrong_state";
+    if (quote.isSide) this.cancel(quote);
+    if (quote.isSide || quote.waiting) return "409 wrong_state";
     if (this.#isHalted(quote)) return "409 halted";
     if (!isLive(quote)) return "409 wrong_state";
     const answer = this.issue([{ ...quote, price }], quote.group, quote);
@@ -213,6 +287,7 @@ export class Books {
 
   massCancel(scope) {
     if ("instrument" in scope && !this.#canBeStopped(scope.instrument)) return "400 invalid_request";
+    this.#massCancels.push({ ...scope, at: ++this.#time });
     const live = this.quotes.filter((quote) => isLive(quote) && covers(scope, quote));
     const beaten = live.filter(({ waiting }) => waiting);
     for (const quote of live) this.cancel(quote);
@@ -238,7 +313,9 @@ export class Books {
     if (version !== trade.version) return "409 version_conflict";
     const next = { ...trade, ...changes, version: version + 1 };
     if (trade.allocated && next.quantity !== trade.quantity) return "400 invalid_request";
-    if (next.price !== trade.price && this.#isOutOfBounds(next)) return "409 out_of_bounds";
+    const changed = ["price", "quantity"].flatMap((name) => (next[name] === trade[name] ? [] : [[name, next[name]]]));
+    if (this.#isOutOfBounds({ instrument: trade.instrument, ...Object.fromEntries(changed) }))
+      return "409 out_of_bounds";
     const breach = this.#tradeBreach(next, trade);
     if (breach) return `409 ${breach}`;
     Object.assign(trade, next);
@@ -291,6 +368,19 @@ const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
 /** What the counterparty owes for a trade. */
 const owed = ({ side, price, quantity }) => (side === "buy" ? 1 : -1) * price * quantity;
+
+const isOff = (amount, step) => Boolean(step) && amount !== undefined && amount % step !== 0;
+
+const isCrossed = (quotes) =>
+  quotes.some((bid) =>
+    quotes.some(
+      (offer) =>
+        ["owner", "instrument", "currency"].every((name) => bid[name] === offer[name]) &&
+        bid.side === "sell" &&
+        offer.side === "buy" &&
+        bid.price > offer.price,
+    ),
+  );
 
 export const isLive = ({ status }) => status === "open" || status === "closing";
 

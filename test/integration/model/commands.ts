@@ -47,7 +47,28 @@ function withFellows({ trades }, first) {
 const by = fc.constantFrom(["owner"], ["instrument"], ["owner", "instrument"]);
 const scopeOf = (quote, names) => Object.fromEntries(names.map((name) => [name, quote[name]]));
 
+/** Mostly two-way, and now and then crossed, one-sided or a pull. */
+const sides = fc
+  .record({
+    price,
+    spread: fc.integer({ min: -1, max: 4 }),
+    sizes: fc.tuple(...Array(2).fill(fc.option(quantity))),
+    firmness,
+  })
+  .map(({ price, spread, sizes: [bid, offer], firmness }) => ({
+    ...firmness,
+    bid: bid && { price, quantity: bid },
+    offer: offer && { price: price + spread / 2, quantity: offer },
+  }));
+/** For the price of a quote's counterparty and instrument. */
+const itemFor = ({ owner, instrument, currency }, sides) => ({ owner, instrument, currency, ...sides });
+
 const WITHDRAWALS = {
+  async tick(h, quote, { sides, toBoth, isOver }) {
+    const owners = toBoth ? [0, 1] : [quote.owner];
+    const items = owners.map((owner) => itemFor({ ...quote, owner }, sides));
+    await h.expectTick(await h.makeTick(items, isOver));
+  },
   cancel: (h, quote) => h.expect(h.books.cancel(quote), h.desk, `POST /v1/quotes/${quote.id}/cancel`),
   declineQuote: (h, quote) =>
     h.expect(h.books.cancel(quote, "declined"), h.owners[quote.owner], `POST /v1/quotes/${quote.id}/decline`),
@@ -108,6 +129,27 @@ const COMMANDS = {
     { instrument: either, seen, maxPrice: fc.constantFrom(null, 3) },
     (h, { maxPrice, ...args }) => put(h, args, { maxPrice }, { maxPrice: maxPrice ?? "unlimited" }),
   ],
+  setSteps: [
+    2,
+    {
+      instrument: either,
+      quantityStep: fc.constantFrom(null, 1, 1, 1, 2),
+      priceStep: fc.constantFrom(null, null, 0.25, 0.5),
+    },
+    (h, { instrument, quantityStep, priceStep }) =>
+      put(
+        h,
+        { instrument },
+        { quantityStep, priceStep },
+        { quantityStep: quantityStep ?? "unlimited", priceStep: priceStep ?? "unlimited" },
+      ),
+  ],
+  setFillLimit: [
+    1,
+    { owner: either, trades: fc.constantFrom(null, 1, 3) },
+    (h, { owner, trades }) =>
+      put(h, { owner }, { fillLimit: trades }, { fillLimit: trades ? { trades, seconds: 86_400 } : "unlimited" }),
+  ],
   adjust: [
     1,
     {
@@ -137,6 +179,26 @@ const COMMANDS = {
     { members: fc.array(quoteTerms, { minLength: 2, maxLength: 3 }) },
     (h, { members }) => issueGroup(h, members),
   ],
+  issuePair: [
+    1,
+    { terms: quoteTerms, price },
+    (h, { terms, price }) =>
+      issueGroup(h, [
+        { ...terms, side: "sell" },
+        { ...terms, side: "buy", price },
+      ]),
+  ],
+  tick: on("quotes", 9, { sides, toBoth: sometimes, isOver: fc.nat(7).map((n) => n === 7) }, WITHDRAWALS.tick),
+  /** It is made now, and only `lateTick` sends it. */
+  delayTick: on("quotes", 2, { sides }, (h, quote, { sides }) => h.makeTick([itemFor(quote, sides)])),
+  lateTick: on("ticks", 5, {}, (h, tick) => h.expectTick(tick)),
+  reuseAsOf: on("ticks", 1, {}, (h, tick) =>
+    h.expectTick(
+      tick,
+      // No other item has this size.
+      tick.items.map((item) => ({ ...item, bid: { price: -2, quantity: 11 + h.reuses++ } })),
+    ),
+  ),
   ask: [
     2,
     { terms },
@@ -165,13 +227,16 @@ const COMMANDS = {
   acceptStating: on(
     "quotes",
     4,
-    { quantity: fc.option(fc.integer({ min: 1, max: 4 })), wrongSide: sometimes },
+    { quantity: fc.constantFrom(null, 1, 1.5, 2, 2.5, 3, 4), wrongSide: sometimes },
     async (h, quote, args) => {
       const stated = {
         quantity: args.quantity,
         ...(args.wrongSide && { side: quote.side === "buy" ? "sell" : "buy" }),
       };
       const body = { token: quote.token, ...stated };
+      const isOffStep = quote.status === "open" && quote.divisible && quote.step && stated.quantity % 1 > 0;
+      if (isOffStep && stated.quantity < quote.quantity && !stated.side)
+        h.seen.add("acceptStating: a part off its step");
       noteTrades(
         [quote],
         [await h.expect(h.books.accept(quote, stated), h.owners[quote.owner], "POST /v1/accepts", body)],
@@ -208,7 +273,7 @@ const COMMANDS = {
   acceptThenWithdraw: on(
     "quotes",
     3,
-    { how: fc.constantFrom(...Object.keys(WITHDRAWALS)), price, by },
+    { how: fc.constantFrom("tick", ...Object.keys(WITHDRAWALS)), price, by, sides },
     async (h, quote, { how, ...args }) => {
       if (!isLive(quote)) return;
       const owner = h.owners[quote.owner];

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { exposureOf, newInstrument, positionOf, times } from "../../support/helpers.ts";
@@ -22,12 +23,16 @@ function madeBy({ status, body }) {
   return body.results?.filter(({ token }) => token) ?? [];
 }
 
+const gistOfSide = ({ id, status, side, quantity, price }) => `${id} ${status} ${side} ${quantity} ${price}`;
+
 /** One history: two new counterparties and instruments on the real service, and the model beside them. */
 export class History {
   books = new Books();
   instruments = [newInstrument(), newInstrument()];
   /** How many copies of the next request are sent at once. */
   copies = 1;
+  /** How many items have been sent under the `asOf` of another. */
+  reuses = 0;
   #sent = [];
 
   /** `seen` gathers the answers of each command, over all histories. */
@@ -78,6 +83,41 @@ export class History {
     return first.body;
   }
 
+  /** The pauses keep its time apart from the arrival of the calls on either side. */
+  async makeTick(items, isOver) {
+    await sleep(3);
+    const tick = Object.assign(this.books.makeTick(items, isOver), {
+      asOf: new Date(Date.now() - (isOver ? 7_200_000 : 0)),
+    });
+    await sleep(3);
+    return tick;
+  }
+
+  /** Sends a tick, and expects the model's results, with each side as it is now, in answer to every copy. */
+  async expectTick(tick, items = tick.items) {
+    const expected = items.map((item) => this.books.tick(tick, item));
+    const prices = items.map(({ owner, instrument, currency, reserve, divisible, bid, offer }) => {
+      const side = (terms) => terms && { ...terms, minQuantity: divisible ? 1 : null };
+      return { ...this.scope({ owner, instrument }), currency, reserve, bid: side(bid), offer: side(offer) };
+    });
+    const body = { asOf: tick.asOf, ttlSeconds: 3600, prices };
+    for (const { results } of await times(this.copies, () => ok(this.desk.post("/v1/prices", body)))) {
+      for (const [i, { status, acceptedFirst, sides }] of expected.entries()) {
+        const result = results[i];
+        const shown = [result.bid, result.offer].filter(Boolean);
+        expect([result.code ?? result.status, result.acceptedFirst, shown.length], JSON.stringify(result)).toEqual([
+          status,
+          acceptedFirst,
+          sides.length,
+        ]);
+        for (const [n, side] of sides.entries())
+          if (!side.id) Object.assign(side, { id: shown[n].id, token: shown[n].token });
+        expect(shown.map(gistOfSide)).toEqual(sides.map(gistOfSide));
+        this.seen.add(`${this.command}: ${status}${acceptedFirst ? ", accepted first" : ""}`);
+      }
+    }
+  }
+
   /** Sends an earlier request again. The model does nothing. */
   async lateCopy(pick) {
     const earlier = pick(this.#sent);
@@ -107,6 +147,10 @@ export class History {
     expect(positions).toEqual([0, 1].map((instrument) => `${books.position(instrument)}`));
 
     for (const n of [0, 1]) {
+      const listed = (await ok(this.owners[n].get("/v1/prices"))).data.flatMap(({ bid, offer }) =>
+        [bid ?? [], offer ?? []].flat(),
+      );
+      expect(listed.map(gistOfSide).sort()).toEqual(books.openSides(n).map(gistOfSide).sort());
       const { counterparty } = await ok(this.owners[n].get("/v1/me"));
       for (const currency of CURRENCIES) {
         expect(counterparty.reserved[currency] ?? "0").toBe(`${books.reservedCredit({ owner: n, currency })}`);

@@ -12,11 +12,24 @@ const timeLimitMs = numRuns * 20_000;
 
 /** A run that never met one of these would prove little. */
 const MUST_OCCUR = Object.entries({
-  accept: ["accepted", "expired", "cancelled", "replaced", "counterparty_suspended", "credit_limit", "position_limit"],
-  acceptStating: ["accepted", "terms_mismatch", "group_taken"],
+  accept: [
+    "accepted",
+    "expired",
+    "cancelled",
+    "replaced",
+    "counterparty_suspended",
+    "credit_limit",
+    "position_limit",
+    "fill_limit",
+  ],
+  acceptStating: ["accepted", "terms_mismatch", "group_taken", "a part off its step"],
+  tick: ["set", "set, accepted first", "superseded", "crossed", "out_of_bounds", "halted", "expired", "credit_limit"],
+  lateTick: ["set", "superseded"],
+  reuseAsOf: ["idempotency_key_reused"],
+  issuePair: ["201", "409 crossed"],
   issueGroup: ["201", "409 credit_limit", "409 position_limit", "409 out_of_bounds"],
   answer: ["201", "409 wrong_state"],
-  acceptThenWithdraw: ["accepted", "409 wrong_state", "cancelled 0, and 1 accepted first"],
+  acceptThenWithdraw: ["accepted", "409 wrong_state", "cancelled 0, and 1 accepted first", "set, accepted first"],
   suspend: ["200", "409 version_conflict"],
   setLimit: ["200", "409 version_conflict"],
   issue: ["201", "409 halted"],
