@@ -7,7 +7,7 @@ import { PARTNERS, randomTerms, SHAKY } from "./desk.ts";
 const LIMITED = "maple";
 /** So few that ticks meet on them. Halts, mass cancels and suspensions fall on some. */
 const PRICES = [LIMITED, ...PARTNERS.slice(-2)].flatMap((counterpartyId) =>
-  ["GOLD", SHAKY].map((instrument) => ({ counterpartyId, instrument })),
+  ["GOLD", "SILVER", "NICKEL", SHAKY].map((instrument) => ({ counterpartyId, instrument })),
 );
 /** After this long, a worker may have taken a tick over from its edge. */
 const PROMPT_MS = 2500;
@@ -27,7 +27,7 @@ export class Pricer {
 
   /** A few ticks of the same prices. */
   async burst(random) {
-    const names = random.shuffled(PRICES).slice(0, random.between(1, 3));
+    const names = random.shuffled(PRICES).slice(0, random.between(1, 4));
     await Promise.all(times(random.between(1, 3), (i) => this.#tick(random.fork(), names, 30 * i)));
   }
 
@@ -37,7 +37,7 @@ export class Pricer {
     this.#asOf = Date.now();
     const [asOf, ttlSeconds] = [this.#asOf, random.pick([1, 2, 600, 600])];
     const prices = names.map((name) => priceFor(random, name));
-    const tick = { asOf, ttlSeconds, prices, sentAt: null, recordedAt: null, answeredAt: null, hadTrouble: false };
+    const tick = { asOf, ttlSeconds, prices, sentAt: null, recordedAt: null, answeredAt: Infinity, hadTrouble: false };
     this.history.ticks.push(tick);
 
     const delays = times(random.pick([1, 1, 2]), () => random.pick([0, 0, 0, 20, 100, 400, 1500]));
@@ -49,7 +49,7 @@ export class Pricer {
     if (sides.length > 0 && random.chance(0.3)) await this.#deliver(random, tick, 0);
   }
 
-  /** Sends one copy until it is answered, and gives the sides that it set. */
+  /** Sends one copy, and gives the sides that it set. As a pricer does, it often leaves a failure to the next tick. */
   async #deliver(random, tick, delayMs) {
     const { wire, history } = this;
     const body = { asOf: new Date(tick.asOf), ttlSeconds: tick.ttlSeconds, prices: tick.prices };
@@ -59,9 +59,10 @@ export class Pricer {
       const answer = await wire.send(random, { caller: this.deployment.desk, path: "/v1/prices", body, expect: [200] });
       if (answer?.body?.recorded) tick.recordedAt ??= answer.answeredAt;
       tick.hadTrouble ||= answer?.status !== 200 || answer.answeredAt - answer.sentAt > PROMPT_MS;
+      if (answer?.status !== 200 && random.chance(0.6)) return [];
       if (answer?.status !== 200) continue;
 
-      tick.answeredAt ??= answer.answeredAt;
+      tick.answeredAt = Math.min(tick.answeredAt, answer.answeredAt);
       const { results } = answer.body;
       for (const { status, code = status } of results) history.tickResults[code] = (history.tickResults[code] ?? 0) + 1;
       const sides = results.flatMap(({ status, bid, offer }) => (status === "set" ? [bid, offer].filter(Boolean) : []));

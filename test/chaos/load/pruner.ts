@@ -22,11 +22,13 @@ export class Pruner {
 
   async run(random, stopped) {
     const { desk } = this.load;
-    while (!stopped()) {
+    for (let isLast = false; !isLast; ) {
       this.#bait.push(...(await desk.issue(random, OWNER, BAIT, () => BRIEF)));
       for (let rested = 0; rested < REST_MS && !stopped(); rested += 100) await sleep(100);
       // The last run waits for every client, so that it has much to delete however the others fared.
-      for (const now = Date.now(); stopped() && this.load.horizon < now; ) await sleep(100);
+      isLast = stopped();
+      for (const now = Date.now(); isLast && this.load.horizon < now; ) await sleep(100);
+      if (isLast) await this.load.readers[0].catchUp();
       await this.#prune(random);
     }
   }

@@ -10,6 +10,7 @@ export class Reader {
   reached = 0;
   #cursor = "";
   #events = [];
+  #reading = Promise.resolve(0);
 
   constructor(wire, random, caller) {
     Object.assign(this, { wire, random, caller });
@@ -28,7 +29,13 @@ export class Reader {
     while ((await this.#read("wait=0")) > 0);
   }
 
-  async #read(prefer) {
+  /** One page at a time, whoever asks. */
+  #read(prefer) {
+    this.#reading = this.#reading.then(() => this.#readPage(prefer));
+    return this.#reading;
+  }
+
+  async #readPage(prefer) {
     const { wire, random, caller } = this;
     const path = `/v1/events?limit=${PAGE}${this.#cursor && `&after=${encodeURIComponent(this.#cursor)}`}`;
     const { body } = await wire.insist(random, { caller, method: "GET", path, headers: { prefer }, expect: [200] });

@@ -58,6 +58,7 @@ test(
     // Races make histories differ from run to run, so a rare answer may take some more of them.
     const missing = () => MUST_OCCUR.filter((answer) => !seen.has(answer));
     for (let more = 1; more <= 100 && missing().length > 0; more++) {
+      console.log(`Still to occur: ${missing().join("; ")}.`);
       await fc.assert(agrees, { ...options, seed: 1000 * seed + more, numRuns: 1 });
     }
     expect(missing()).toEqual([]);
