@@ -43,6 +43,7 @@ export async function recover(rig, load) {
     const recoveryMs = Date.now() - start;
 
     await until(() => !load.idle && "clients were still waiting for answers");
+    await load.pricer.inCalm(random);
     // Faults and the other clients leave few head starts that can be judged, so this flood has the machine to itself.
     if (load.noise) await floodUntilJudged(load, random);
     await until(async () => {

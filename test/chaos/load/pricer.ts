@@ -11,6 +11,7 @@ const PRICES = [LIMITED, ...PARTNERS.slice(-2)].flatMap((counterpartyId) =>
 );
 /** After this long, a worker may have taken a tick over from its edge. */
 const PROMPT_MS = 2500;
+const CALM_BURSTS = 40;
 
 /** Ticks over a bad network, which sends them twice, late and out of order. Partners accept what they are shown. */
 export class Pricer {
@@ -25,6 +26,12 @@ export class Pricer {
     await ok(this.deployment.desk.put(`/v1/counterparties/${LIMITED}`, { fillLimit: { trades: 1, seconds: 1 } }));
   }
 
+  /** Faults leave few ticks that are set and then raced by accepts, so these run when the last fault is over. */
+  async inCalm(random) {
+    const after = (ms, random) => sleep(ms).then(() => this.burst(random));
+    await Promise.all(times(CALM_BURSTS, (i) => after(80 * i, random.fork())));
+  }
+
   /** A few ticks of the same prices. */
   async burst(random) {
     const names = random.shuffled(PRICES).slice(0, random.between(1, 4));
@@ -35,7 +42,7 @@ export class Pricer {
     await sleep(afterMs);
     while (Date.now() <= this.#asOf) await sleep(1);
     this.#asOf = Date.now();
-    const [asOf, ttlSeconds] = [this.#asOf, random.pick([1, 2, 600, 600])];
+    const [asOf, ttlSeconds] = [this.#asOf, random.pick([1, 2, 600, 600, 600])];
     const prices = names.map((name) => priceFor(random, name));
     const tick = { asOf, ttlSeconds, prices, sentAt: null, recordedAt: null, answeredAt: Infinity, hadTrouble: false };
     this.history.ticks.push(tick);
@@ -49,7 +56,7 @@ export class Pricer {
     if (sides.length > 0 && random.chance(0.3)) await this.#deliver(random, tick, 0);
   }
 
-  /** Sends one copy, and gives the sides that it set. As a pricer does, it often leaves a failure to the next tick. */
+  /** Sends one copy, and gives the open sides shown. As a pricer does, it often leaves a failure to the next tick. */
   async #deliver(random, tick, delayMs) {
     const { wire, history } = this;
     const body = { asOf: new Date(tick.asOf), ttlSeconds: tick.ttlSeconds, prices: tick.prices };
@@ -65,7 +72,7 @@ export class Pricer {
       tick.answeredAt = Math.min(tick.answeredAt, answer.answeredAt);
       const { results } = answer.body;
       for (const { status, code = status } of results) history.tickResults[code] = (history.tickResults[code] ?? 0) + 1;
-      const sides = results.flatMap(({ status, bid, offer }) => (status === "set" ? [bid, offer].filter(Boolean) : []));
+      const sides = results.flatMap(({ bid, offer }) => [bid, offer].filter((side) => side?.status === "open"));
       for (const side of sides) history.sideSeen(side, answer.answeredAt);
       return sides;
     }
@@ -73,7 +80,7 @@ export class Pricer {
 
   /** At once, just as the next tick comes, or when the price is stale or past its life. Gives the sides accepted. */
   async #take(random, sides) {
-    const wanted = sides.filter(() => random.chance(0.5));
+    const wanted = sides.filter(() => random.chance(0.7));
     const take = async (random, side) => {
       await sleep(random.pick([0, 0, 20, 200, 1100]));
       if (random.chance(0.3)) await this.routes.async(random, side);
