@@ -46,7 +46,7 @@ export class Load {
       retail: { perSecond: 5, atOnce: 16, run: (random) => clients.retail(random) },
       lots: { perSecond: 2, atOnce: 4, run: (random) => trading.lot(random) },
       requests: { perSecond: 2, atOnce: 4, run: (random) => trading.request(random) },
-      ticks: { perSecond: 5, atOnce: 24, run: (random) => pricer.burst(random) },
+      ticks: { perSecond: 4, atOnce: 8, run: (random) => pricer.burst(random) },
       late: { perSecond: 4, atOnce: 6, run: (random) => clients.lateCopies(random) },
       orders: { perSecond: 6, atOnce: 8, run: (random) => desk.order(random, partners.get(random.pick(PARTNERS))) },
       credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },

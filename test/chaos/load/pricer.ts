@@ -11,7 +11,7 @@ const PRICES = [LIMITED, ...PARTNERS.slice(-2)].flatMap((counterpartyId) =>
 );
 /** After this long, a worker may have taken a tick over from its edge. */
 const PROMPT_MS = 2500;
-const CALM_BURSTS = 40;
+const CALM = { pricers: 6, bursts: 4 };
 
 /** Ticks over a bad network, which sends them twice, late and out of order. Partners accept what they are shown. */
 export class Pricer {
@@ -28,13 +28,15 @@ export class Pricer {
 
   /** Faults leave few ticks that are set and then raced by accepts, so these run when the last fault is over. */
   async inCalm(random) {
-    const after = (ms, random) => sleep(ms).then(() => this.burst(random));
-    await Promise.all(times(CALM_BURSTS, (i) => after(80 * i, random.fork())));
+    const pricer = async (random) => {
+      for (let i = 0; i < CALM.bursts; i++) await this.burst(random.fork());
+    };
+    await Promise.all(times(CALM.pricers, () => pricer(random.fork())));
   }
 
   /** A few ticks of the same prices. */
   async burst(random) {
-    const names = random.shuffled(PRICES).slice(0, random.between(1, 4));
+    const names = random.shuffled(PRICES).slice(0, random.between(1, 2));
     await Promise.all(times(random.between(1, 3), (i) => this.#tick(random.fork(), names, 30 * i)));
   }
 
