@@ -56,8 +56,9 @@ async function makeRoom() {
 }
 
 function expectOneAnswer(answers) {
-  // Only the first answer to a new API key holds its secret.
-  const shown = answers.map(({ status, text }) => `${status} ${text.replace(/"fqk_[\w-]+"/, "null")}`);
+  // Only the first answer to a new API key holds its secret, and each answer to a tick tells the time.
+  const varying = /"fqk_[\w-]+"|(?<="serverTime":)"[^"]+"/;
+  const shown = answers.map(({ status, text }) => `${status} ${text.replace(varying, "null")}`);
   expect([...new Set(shown)]).toEqual([expect.stringMatching(/^20[01] /)]);
 }
 
