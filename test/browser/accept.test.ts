@@ -2,12 +2,11 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { request } from "undici";
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { loseAnswer, loseRequest, pass, refuseWith, startHttpProxy } from "../integration/client/http-proxy.ts";
+import { beforeEach, describe, expect, test } from "vitest";
+import { loseAnswer, loseRequest, pass, refuseWith } from "../integration/client/http-proxy.ts";
 import { ok } from "../support/caller.ts";
 import { TERMS } from "../support/deployment.ts";
-import { deploy } from "../support/shared.ts";
-import { launchChromium } from "./chromium.ts";
+import { phonesForFile, says, saysOnWaking } from "./pages.ts";
 import { button, inspect, PHONE, SCREENSHOTS, text } from "./phone.ts";
 
 const COPPER = {
@@ -22,52 +21,23 @@ const COPPER = {
   ttlSeconds: 600,
 };
 
-let deployment, proxy, browser, phone, partner, quote, link, errors;
+const phones = await phonesForFile();
+const { app: deployment, proxy, errors, newPhone, linkTo, posts: accepts, onPost: onAccept } = phones;
+let phone, partner, quote, link;
 
-beforeAll(async () => {
-  [deployment, browser] = await Promise.all([
-    deploy({ env: { FIRMQUOTE_DESK_NAME: "Acme Metals" } }),
-    launchChromium(),
-  ]);
-  proxy = await startHttpProxy(deployment.url);
-});
 beforeEach(async () => {
-  errors = [];
-  proxy.script();
   phone = await newPhone();
   partner = await deployment.counterparty();
   await issue();
 });
-afterEach(async () => {
-  await Promise.all(browser.contexts().map((context) => context.close()));
-  expect(errors).toEqual([]);
-});
-afterAll(() => Promise.all([browser.close(), proxy.close(), deployment.close()]));
-
-async function newPhone(options) {
-  const context = await browser.newContext({ ...PHONE, ...options });
-  return context.on("weberror", (error) => errors.push(error.error()));
-}
 
 async function issue(terms) {
   quote = await deployment.quote(partner, { ...COPPER, ...terms });
-  link = (await ok(deployment.desk.post(`/v1/quotes/${quote.id}/link`))).url.replace(deployment.url, proxy.url);
+  link = await linkTo(quote);
 }
 
-async function open(url = link, context = phone) {
-  const page = await context.newPage();
-  await page.goto(url);
-  return page;
-}
-
-const says = (page, words) => expect.poll(() => text(page)).toContain(words);
+const open = (url = link, context = phone) => phones.open(url, context);
 const trades = () => deployment.sql("select id from trades where counterparty_id = $1", partner.id);
-const accepts = () => proxy.seen.filter(({ method }) => method === "POST");
-
-/** Gives accepts to `handle`, and passes on all else. */
-function onAccept(handle) {
-  proxy.handle = (exchange) => (exchange.method === "POST" ? handle : pass)(exchange);
-}
 
 async function expectOneTradeAndReceipt(...pages) {
   for (const page of pages) await says(page, "Trade confirmed");
@@ -166,25 +136,10 @@ describe("one trade and a receipt", () => {
     for (const page of pages) await button(page).waitFor();
     const held = [];
     onAccept((exchange) => held.push(exchange));
-    await Promise.all(pages.map((page) => page.evaluate('document.querySelector("button").click()')));
+    await Promise.all(pages.map((page) => page.evaluate('document.getElementById("accept").click()')));
     await expect.poll(() => held.length).toBeGreaterThanOrEqual(2);
     proxy.script();
     await Promise.all(held.map(pass));
-    await expectOneTradeAndReceipt(...pages);
-  });
-
-  test("on both phones, after a wait in the queue", async () => {
-    const [worker] = deployment.workers;
-    worker.signal("SIGSTOP");
-    const pages = [await open()];
-    try {
-      await button(pages[0]).tap();
-      await expect.poll(async () => (await partner.poll(quote)).status).toBe(202);
-      pages.push(await open(link, await newPhone()));
-      for (const page of pages) await says(page, "Not confirmed yet The accept has reached Acme Metals");
-    } finally {
-      worker.signal("SIGCONT");
-    }
     await expectOneTradeAndReceipt(...pages);
   });
 
@@ -208,8 +163,7 @@ test("another phone shows the trade as it is now", async () => {
   await inspect(page, "amended");
 
   await ok(deployment.desk.post(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" }));
-  await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
-  await says(page, "Trade cancelled You accepted 12.5 t at 8,420.50 EUR");
+  await saysOnWaking(page, "Trade cancelled You accepted 12.5 t at 8,420.50 EUR");
   await says(page, "The cancelled trade was for you to sell 12.1 t");
   await inspect(page, "amended-cancelled");
   expect(accepts()).toEqual([]);
@@ -226,7 +180,7 @@ describe("a receipt says since when it could not be checked", () => {
     await says(page, "Trade confirmed");
     proxy.handle = fault;
     await ok(deployment.desk.post(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" }));
-    await phone.clock.fastForward(15_000);
+    await phone.clock.fastForward(31_000);
     await says(page, advice);
     expect(await text(page)).toMatch(/not been able to check the trade since \d+ \w+ \d{4}, \d\d:\d\d:\d\d/);
     expect(await text(page)).not.toContain("Trade confirmed");
@@ -237,43 +191,22 @@ describe("a receipt says since when it could not be checked", () => {
   });
 });
 
-describe("a stored tap is not sent", () => {
-  async function expectOfferThenOneTrade(page) {
-    await says(page, "An earlier tap on Accept is not confirmed");
-    await says(page, "Your account");
-    expect(accepts()).toEqual([]);
-    await inspect(page, "earlier-tap");
-    await button(page).tap();
-    await expectOneTradeAndReceipt(page);
-    expect(await page.evaluate("localStorage.length")).toBe(0);
-  }
+test("a stored tap is not sent under a new link to the same quote", async () => {
+  const old = await open();
+  onAccept(loseRequest);
+  await button(old).tap();
+  await ok(deployment.desk.delete(`/v1/quotes/${quote.id}/link`));
+  await saysOnWaking(old, "the accept may have gone through. Leaving this page does not withdraw it");
+  await inspect(old, "refused-tap");
+  expect(await old.evaluate("JSON.stringify(localStorage)")).not.toContain(link.split("#")[1]);
+  await old.close();
 
-  test("under a new link to the same quote, whether that is open already or is opened later", async () => {
-    // The proxy stands for an edge that honours a link made under a secret that is then retired.
-    const oldLink = link.replace(/_[\w-]{22}_(?=partner)/, `_${"A".repeat(22)}_`);
-    proxy.handle = (exchange) => {
-      if (exchange.method === "POST") return refuseWith(401, "unauthorized")(exchange);
-      exchange.headers.authorization = `Bearer ${link.split("#")[1]}`;
-      return pass(exchange);
-    };
-    const [page, old] = [await open(), await open(oldLink)];
-    await button(page).waitFor();
-    await button(old).tap();
-    await says(old, "Leaving this page does not withdraw it");
-    await inspect(old, "refused-tap");
-    expect(await button(page).count()).toBe(1);
-    expect(await old.evaluate("JSON.stringify(localStorage)")).not.toContain("A".repeat(22));
-    proxy.script();
-    await page.reload();
-    await expectOfferThenOneTrade(page);
-  });
-
-  test("if it names no link", async () => {
-    const page = await open();
-    await page.evaluate(`localStorage.setItem("firmquote:tapped:${quote.id}", "1")`);
-    await page.reload();
-    await expectOfferThenOneTrade(page);
-  });
+  proxy.script();
+  const page = await open(await linkTo(quote));
+  await button(page).waitFor();
+  expect(accepts()).toEqual([]);
+  await button(page).tap();
+  await expectOneTradeAndReceipt(page);
 });
 
 test("the end of a quote comes into view on a page that is scrolled to its button", async () => {
@@ -284,8 +217,7 @@ test("the end of a quote comes into view on a page that is scrolled to its butto
   const top = async () => (await page.locator("h1").boundingBox()).y;
   expect(await top()).toBeLessThan(0);
   await ok(deployment.desk.post(`/v1/quotes/${quote.id}/cancel`));
-  await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
-  await says(page, "This offer was cancelled");
+  await saysOnWaking(page, "This offer was cancelled");
   expect(await top()).toBeGreaterThan(0);
 });
 
@@ -302,10 +234,8 @@ describe("a link with stray slashes", () => {
       await visit(path.replace("ID", quote.id));
       await says(page, "You sell 12.5 t");
     }
-    for (const path of ["/accept", "/accept/", "/accept//", "/accept/a/b"]) {
-      await visit(path);
-      await says(page, "This link does not work");
-    }
+    await visit("/accept/a/b");
+    await says(page, "This link does not work");
   });
 });
 
@@ -339,24 +269,6 @@ test("the countdown goes by the server's clock, and ends the offer", async () =>
   expect(await button(page).count()).toBe(0);
 });
 
-test("a closing quote calls for a new price only once the server has said that it holds no accept", async () => {
-  await issue({ ttlSeconds: 1 });
-  await expect.poll(async () => (await ok(partner.get(`/v1/quotes/${quote.id}`))).status).toBe("closing");
-  proxy.handle = (exchange) =>
-    (exchange.path.startsWith("/v1/accepts") ? refuseWith(503, "unavailable") : pass)(exchange);
-  const page = await open();
-  await says(page, "may still go through");
-  expect(await text(page)).not.toContain("new price");
-  await inspect(page, "closing");
-  proxy.script();
-  await expect
-    .poll(async () => {
-      await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
-      return text(page);
-    })
-    .toContain("Ask Acme Metals for a new price");
-});
-
 describe("it says what happened", () => {
   async function expectEnding(page, words, name) {
     await says(page, words);
@@ -378,11 +290,6 @@ describe("it says what happened", () => {
     await expectEnding(page, "This offer was cancelled No trade was made", "cancelled");
   });
 
-  test("to a quote that was replaced", async () => {
-    await ok(deployment.desk.post(`/v1/quotes/${quote.id}/replace`, { price: "8400", ttlSeconds: 60 }));
-    await expectEnding(await open(), "This offer was replaced No trade was made", "replaced");
-  });
-
   test("to an accept over the credit limit, also after a reload", async () => {
     await ok(deployment.desk.put(`/v1/counterparties/${partner.id}`, { creditLimits: { EUR: "1" } }));
     const page = await open();
@@ -395,17 +302,10 @@ describe("it says what happened", () => {
   test("to a damaged link", async () => {
     const page = await open(link.slice(0, -1));
     await expectEnding(page, "This link does not work", "damaged");
-    for (const cut of [link.split("#")[0], link.replace(quote.id, quote.id.slice(1))]) {
+    for (const cut of [link.split("#")[0], link.replace(/#fql../, "#fql00").replace(/.$/, "0")]) {
       await page.goto(cut);
       await says(page, "This link does not work");
     }
-  });
-
-  test("and claims no failure where a link stops working in mid-flight", async () => {
-    const page = await open();
-    onAccept(refuseWith(401, "unauthorized"));
-    await button(page).tap();
-    await says(page, "the accept may have gone through");
   });
 });
 

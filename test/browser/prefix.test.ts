@@ -32,8 +32,7 @@ test("a quote is accepted from its link", async () => {
   await button(page).click();
   await page.getByRole("heading", { name: "Trade confirmed" }).waitFor();
   expect((await ok(acme.poll(quote))).trade.via).toBe("link");
-  // The page asks whether an accept has come before it offers the button.
-  expect(strays.filter((stray) => stray !== `404 ${nginx.url}/v1/accepts/${quote.id}`)).toEqual([]);
+  expect(strays).toEqual([]);
 });
 
 test("the console is reached from the root, and follows the feed", async () => {

@@ -10,8 +10,8 @@ import { array, sql } from "../../platform/postgres/sql.ts";
 import { allRows, firstRow, NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 
-/** Gives those that were not revoked already. */
-export async function revokeLinks(tx: Transaction, ids: string[], actor: string): Promise<Link[]> {
+/** Revoking a link again changes nothing. */
+export async function revokeLinks(tx: Transaction, ids: string[], actor: string): Promise<void> {
   const rows = await tx.query<{ id: string }>(sql`
     with revoked as (
       insert into revocations (credential_id) select id::text from links where id = any(${array("uuid", ids)})
@@ -25,7 +25,6 @@ export async function revokeLinks(tx: Transaction, ids: string[], actor: string)
       links.map((link) => eventOf("link.revoked", link, actor)),
     ),
   );
-  return links;
 }
 
 /** Ends every link that reaches this quote's group, whoever's it is. Standing links stay. */
@@ -35,11 +34,9 @@ export async function revokeLinksTo(tx: Transaction, quote: Quote, actor: string
     allRows<{ id: string }>(sql`select link_id as id from link_reach where group_id = ${quote.groupId ?? quote.id}`),
   );
   await revokeLegacyLinksTo(tx, quote, actor);
-  return revokeLinks(
-    tx,
-    reaching.map(({ id }) => id),
-    actor,
-  );
+  const ids = reaching.map(({ id }) => id);
+  await revokeLinks(tx, ids, actor);
+  return tx.run(findLinks(ids));
 }
 
 /** Any quote of an old group may have a legacy link. A later group is spared the rows for its history, which may be long. */

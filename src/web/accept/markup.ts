@@ -10,16 +10,31 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 <meta name="color-scheme" content="light dark">
 <meta name="robots" content="noindex">
 <meta name="format-detection" content="telephone=no">
-<title>An offer from ${desk}</title>
+<title>${desk}</title>
 <link rel="icon" href="data:,">
 <style>${raw(style)}</style>
 </head>
 <body data-desk="${desk}">
 <main>
+<button id="back" type="button" hidden>All prices and trades</button>
 <div id="status" role="status" tabindex="-1">
-<h1 id="title">An offer from ${desk}</h1>
+<h1 id="title">${desk}</h1>
 <p id="message" hidden></p>
 <noscript><p>This page needs JavaScript. Turn it on, or open the link in another browser.</p></noscript>
+</div>
+<div id="lists" hidden>
+<dl id="balances"></dl>
+<section aria-labelledby="prices-title">
+<h2 id="prices-title">Prices</h2>
+<div id="prices" class="items"></div>
+<p id="note"></p>
+</section>
+<section id="trades" aria-labelledby="trades-title">
+<h2 id="trades-title">Your latest trades</h2>
+<div id="history" class="items"></div>
+<button id="export" type="button">Download all trades (CSV)</button>
+<p id="exported" aria-live="polite"></p>
+</section>
 </div>
 <fieldset id="choose" hidden>
 <legend>You can accept one of these</legend>
@@ -32,7 +47,10 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 <p id="description" dir="auto"></p>
 <div id="field" hidden>
 <label for="quantity">Quantity</label>
+<div id="entry">
 <input id="quantity" inputmode="decimal" autocomplete="off" spellcheck="false" aria-describedby="hint">
+<button id="all" type="button">All</button>
+</div>
 <p id="hint" aria-live="polite"></p>
 <div id="readings" class="options" role="radiogroup" aria-labelledby="hint"></div>
 </div>
@@ -40,7 +58,7 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 </section>
 <div id="actions" hidden>
 <p id="heading"></p>
-<p id="warning"></p>
+<p id="warning" aria-live="polite"></p>
 <button id="accept" type="button" aria-describedby="action goods party amounts warning"></button>
 <button id="decline" type="button" aria-describedby="heading warning"></button>
 <button id="toggle" type="button" aria-describedby="heading"></button>

@@ -6,7 +6,7 @@ import type { Api } from "../../api/http/api.ts";
 import { acceptPage } from "./markup.ts";
 
 /**
- * The page is the same for every quote, and holds nothing of any: the link's secret comes after the #, where only the
+ * The page is the same for every link, and holds nothing of any: the link's secret comes after the #, where only the
  * page's script sees it. So a chat app that fetches the link for a preview learns nothing and accepts nothing.
  */
 export function acceptPageRoutes({ app }: Api, { deskName }: { deskName: string }): void {

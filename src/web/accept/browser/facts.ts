@@ -1,65 +1,174 @@
-import type { Outcome, Quote, TradeSummary } from "../../../client/types.ts";
-
-/** What the page knows of one quote. */
-export interface Offer {
-  quote: Quote;
-  /** The secret of this quote's own link. */
-  secret: string;
-  outcome?: Outcome;
-  trade?: TradeSummary;
-  /** When, by the server's clock, the trade was last known to stand as in `trade`. */
-  tradeAsOf?: number;
-  /** The server has an accept, from here or from elsewhere, and is yet to decide it. */
-  pending?: boolean;
-  /** When, by the server's clock, the latest poll began that found no accept. */
-  noAcceptAt?: number;
-}
+import type { Offer, Outcome, Page, PageTrade, Reason } from "../../../client/types.ts";
 
 /** A decision made on this phone. An accept with no quantity is for the whole quote. */
 export type Tap =
-  { kind: "accept"; quoteIds: [string]; quantity?: string | undefined } | { kind: "decline"; quoteIds: string[] };
+  | {
+      kind: "accept";
+      quoteIds: [string];
+      quantity?: string | undefined;
+      /** As it was on the screen. Releases up to 0.2.0 did not store it. */
+      offer?: Offer;
+    }
+  | { kind: "decline"; quoteIds: string[] };
 
-/** What the page knows. */
-export interface Facts {
-  desk: string;
-  /** The link's own quote, and then its counterparty's other quotes of the same group. */
-  offers: Offer[];
-  /** The group is yet to be listed, or a quote has ended since: another may have traded, or taken its place. */
-  groupUnknown: boolean;
-  /** The id of the quote that Accept is for. Only a person changes it, so a price never changes under a finger. */
-  chosen: string;
-  /** What was typed as the quantity, if anything was. */
+/** What the person has picked and typed. None of it is stored. */
+export interface Input {
+  /** The offer that Accept is for, as it was last shown. */
+  chosen?: Offer | undefined;
+  /** Its price before it last moved. */
+  was?: string | undefined;
   typed?: string | undefined;
   /** Which reading was picked, of a typed quantity that has two. */
   reading?: string | undefined;
-  /** Decline was tapped, and is yet to be confirmed. */
-  confirming: boolean;
-  /** Made under this link, and not answered yet. */
-  tap?: Tap | undefined;
-  /** The phone holds an unconfirmed accept of one of these quotes, made under another link. */
-  tappedElsewhere: boolean;
-  /** The counterparty's name. */
-  account?: string;
-  /** The last attempt did not get through. */
-  unreachable: boolean;
-  /** The server does not honour the link. */
-  refused: boolean;
+  /** The question on the screen: `decline`, or the id of the recent trade that an accept would add to. */
+  asking?: string | undefined;
+  /** The trade whose receipt was opened. */
+  tradeId?: string | undefined;
 }
 
-export const offerOf = ({ offers }: Facts, id: string | undefined) => offers.find(({ quote }) => quote.id === id);
+/** All that the page knows. */
+export interface Facts {
+  desk: string;
+  /** The latest read, and when it came by the server's clock. */
+  page?: Page | undefined;
+  readAt: number;
+  /** The latest tap under this link. */
+  tap?: Tap | undefined;
+  /** What the server said to it. `arrived` is a 202, or the answer to a decline. */
+  answer?: Outcome | "arrived" | "unknown_token" | undefined;
+  /** The person has moved on from it. */
+  dismissed?: boolean;
+  input: Input;
+  /** Whether the last attempt at each did not get through. */
+  failing: { read?: boolean; tap?: boolean };
+  /** The server does not honour the link. */
+  refused?: boolean;
+}
 
-/** Whether it has had its answer, or never can have a trade. */
-export const isOver = ({ outcome, quote }: Offer) =>
-  Boolean(outcome) || (quote.status !== "open" && quote.status !== "closing");
+const NOTHING_READ: Page = {
+  account: "",
+  standing: false,
+  quoteId: null,
+  offers: [],
+  incomplete: false,
+  pending: [],
+  rejections: [],
+  trades: [],
+  balances: [],
+};
 
-export const hasTraded = ({ trade, quote }: Offer) => Boolean(trade ?? quote.tradeId);
+/** The latest read, with the tap's own trade if that was booked since. So a receipt waits for no further round trip. */
+export function pageOf({ page = NOTHING_READ, tap, answer }: Facts): Page {
+  if (tap?.kind !== "accept" || typeof answer !== "object" || answer.status !== "accepted") return page;
+  const { trade } = answer;
+  const offer = tap.offer ?? offerIn(page, trade.quoteId);
+  if (!offer || page.trades.some(({ id }) => id === trade.id)) return page;
+  const { groupId, unit, reference, quantity: offered } = offer;
+  return { ...page, trades: [{ ...trade, groupId, unit, reference, offered, booked: trade }, ...page.trades] };
+}
 
-export const isOpen = (offer: Offer, now: number) =>
-  !isOver(offer) && offer.quote.status === "open" && now < Date.parse(offer.quote.expiresAt);
+export const offerIn = ({ offers }: Page, id: string | null | undefined) => offers.find((offer) => offer.id === id);
 
-/** The terms that were accepted, which the desk may have changed since. Of a partial accept, only the outcome tells. */
-export function acceptedTerms({ outcome, trade, quote }: Offer): Pick<Quote, "quantity" | "price"> | undefined {
-  if (outcome?.status === "accepted") return outcome.trade;
-  if (trade?.version === 1) return trade;
-  return quote.minQuantity ? undefined : quote;
+export const isLive = ({ status }: Offer) => status === "open" || status === "closing";
+
+type Grouped = Pick<Offer, "id" | "groupId">;
+
+/** Whether at most one of the two can trade. */
+const areRivals = (a: Grouped, b: Grouped) => (a.groupId ?? a.id) === (b.groupId ?? b.id);
+
+/** The trade of this offer, or of another of its group. */
+export const tradeOf = ({ trades }: Page, offer: Grouped) =>
+  trades.find(({ quoteId, groupId }) => areRivals({ id: quoteId ?? "", groupId }, offer));
+
+export interface Undecided {
+  offer: Offer;
+  quantity: string | null;
+}
+
+/** The accepts, from any phone, whose outcome is not known. Earliest first. */
+export const undecidedIn = (page: Page): Undecided[] =>
+  page.pending.flatMap(({ quoteId, quantity }) => {
+    const offer = offerIn(page, quoteId);
+    return offer && !tradeOf(page, offer) ? { offer, quantity } : [];
+  });
+
+export const undecidedOf = (page: Page, offer: Grouped) => undecidedIn(page).find((one) => areRivals(one.offer, offer));
+
+/** A second tap could meet a new token, so an undecided accept holds back its whole instrument. */
+export const heldBackBy = (page: Page, offer: Offer) =>
+  undecidedIn(page).find((one) => one.offer.instrument === offer.instrument || areRivals(one.offer, offer));
+
+/** Why an offer made no trade, on the server's word. Nothing while it has traded, or still may. */
+export function reasonOf(page: Page, id: string): Reason | undefined {
+  const rejection = page.rejections.find(({ offer }) => offer.id === id);
+  if (rejection) return rejection.reason;
+  const status = offerIn(page, id)?.status;
+  return status === "cancelled" || status === "replaced" || status === "declined" || status === "expired"
+    ? status
+    : undefined;
+}
+
+/** What can be accepted now. */
+export const openOffers = (page: Page, now: number) =>
+  page.offers.filter(
+    (offer) =>
+      offer.status === "open" &&
+      offer.token &&
+      now < Date.parse(offer.expiresAt) &&
+      !reasonOf(page, offer.id) &&
+      !tradeOf(page, offer) &&
+      !heldBackBy(page, offer),
+  );
+
+/** Equal for an offer and its successors, as far as their terms tell: a read may have missed several replacements. */
+export const slotOf = ({ instrument, side, currency, asOf, groupId, quantity, description }: Offer) =>
+  JSON.stringify([instrument, side, currency, ...(asOf ? [] : [groupId, quantity, description])]);
+
+/** The chosen offer, or what has taken its place. Until a person chooses, a link to a quote offers that quote. */
+export function chosenOffer(facts: Facts, now: number): Offer | undefined {
+  const page = pageOf(facts);
+  const { chosen } = facts.input;
+  const open = openOffers(page, now);
+  const own = open.find(({ id }) => id === page.quoteId);
+  if (!chosen) return refusalIn(page) ? undefined : own;
+  if (tradeOf(page, chosen)) return undefined;
+  const successors = open.filter((offer) => offer.id > chosen.id && slotOf(offer) === slotOf(chosen));
+  const isOnly = page.offers.filter(isLive).length === 1 && own?.side === chosen.side && own.id > chosen.id;
+  return (
+    open.find(({ id }) => id === chosen.id) ?? (successors.length === 1 ? successors[0] : isOnly ? own : undefined)
+  );
+}
+
+/** The reasons that say only that the offer had ended. */
+const ENDED: Reason[] = ["expired", "cancelled", "replaced", "declined", "group_taken"];
+
+/** The latest accept that was refused while its offer still stood. */
+export const refusalIn = ({ rejections }: Page) => rejections.find(({ reason }) => !ENDED.includes(reason));
+
+/** For this long after a trade, the page asks before another like it. */
+export const RECENT_MS = 600_000;
+
+export const recentTradeLike = ({ trades }: Page, { instrument, side }: Offer, now: number): PageTrade | undefined =>
+  trades.find(
+    (trade) =>
+      trade.instrument === instrument &&
+      trade.side === side &&
+      trade.status !== "cancelled" &&
+      now - Date.parse(trade.bookedAt) < RECENT_MS,
+  );
+
+/** The offer that a tap accepted. */
+export const tappedOffer = (page: Page, tap: Tap) =>
+  tap.kind === "accept" ? (offerIn(page, tap.quoteIds[0]) ?? tap.offer) : undefined;
+
+/** Whether the tap may yet do something, or may have done something that the page has not seen. */
+export function isInDoubt(facts: Facts): boolean {
+  const { tap, answer } = facts;
+  if (!tap) return false;
+  const page = pageOf(facts);
+  const isOver = (id: string) =>
+    reasonOf(page, id) ?? tradeOf(page, offerIn(page, id) ?? tappedOffer(page, tap) ?? { id, groupId: null });
+  if (tap.kind === "accept") return !isOver(tap.quoteIds[0]);
+  const isMoot = (offer: Offer | undefined) => (offer ? offer.status !== "open" : answer === "arrived");
+  return !tap.quoteIds.every((id) => isOver(id) || isMoot(offerIn(page, id)));
 }

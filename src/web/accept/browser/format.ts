@@ -1,4 +1,4 @@
-import type { Decimal, Quote } from "../../../client/types.ts";
+import type { Decimal, Offer } from "../../../client/types.ts";
 
 /** Groups the digits of the text itself, since a number would round them. */
 export function amount(decimal: Decimal): string {
@@ -9,10 +9,25 @@ export function amount(decimal: Decimal): string {
 /** Keeps right-to-left text from reordering the numbers beside it. */
 export const isolate = (text: string) => (/^[\x20-\x7e]*$/.test(text) ? text : `\u2068${text}\u2069`);
 
-export const withUnit = (quantity: Decimal, { unit }: Quote) => amount(quantity) + (unit ? ` ${isolate(unit)}` : "");
+/** What an offer and a trade both have. */
+export type Goods = Pick<Offer, "instrument" | "side" | "price" | "currency" | "unit">;
+
+export const withUnit = (quantity: Decimal, { unit }: Goods) => amount(quantity) + (unit ? ` ${isolate(unit)}` : "");
 
 /** 12.5 is written 12.50, as money is. Nothing is ever cut off. */
 export const money = (decimal: Decimal, currency: string) => `${amount(decimal.replace(/\.\d$/, "$&0"))} ${currency}`;
+
+/** As in `400 kg at 8.41 EUR`. */
+export const atPrice = (quantity: Decimal, goods: Goods) =>
+  `${withUnit(quantity, goods)} at ${money(goods.price, goods.currency)}`;
+
+/** As in `400 kg of COPPER`. The quantity is already text. */
+export const goodsOf = (quantity: string, { unit, instrument }: Goods) =>
+  `${quantity} ${unit ? `${isolate(unit)} of` : "×"} ${isolate(instrument)}`;
+
+export const PAST = { buy: "bought", sell: "sold" };
+
+export const capital = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
 /** A total, rounded half up to its currency's usual places. Nothing if it has no more than those, or would read as 0. */
 export function roundedMoney(total: Decimal, currency: string): string | undefined {
@@ -55,3 +70,9 @@ export const moment = (time: string | number) =>
     second: "2-digit",
     timeZoneName: "short",
   });
+
+/** For a list. */
+export const shortMoment = (time: string) =>
+  new Date(time).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+
+export const ago = (ms: number) => (ms < 60_000 ? "a moment ago" : `${Math.floor(ms / 60_000)} min ago`);

@@ -1,15 +1,28 @@
-/** What an accept link names. */
+/** What a link names. */
 export interface Link {
   /** The API's base, with any path prefix that the page is served under. */
   apiUrl: string;
-  quoteId: string;
   secret: string;
+  /** The quote in its path, if it has one. */
+  quoteId: string | undefined;
 }
 
-/** Gives nothing for a link that lacks a part. Stray slashes and extra segments do no harm. */
-export function parseLink({ origin, pathname, hash }: Location): Link | undefined {
-  const [, prefix, quoteId] = /^(.*?)\/accept\/([\da-f-]{36})(?:\/|$)/i.exec(pathname.replace(/\/+/g, "/")) ?? [];
-  // A link in a message often takes the full stop or bracket after it along.
-  const secret = /^#\/*(fql_[\w-]+)/.exec(hash)?.[1];
-  return quoteId && secret ? { apiUrl: origin + prefix, quoteId, secret } : undefined;
+const UUID = "[\\da-f]{8}-[\\da-f-]{27}";
+/** A prefix can have `/accept/` in it too. */
+const PATH = new RegExp(`^(.*?)/accept/((?:${UUID}|%|fql|$).*)`, "i");
+const SECRET = /fql[a-z\d]{28}/i;
+/** Of a link from release 0.2.0 or earlier. A chat app may have taken its underscores for italics. */
+const LEGACY_SECRET = new RegExp(`fql_?(${UUID})_?([\\w-]{22})_?([a-z\\d][\\w-]*)`);
+
+/** Finds the secret wherever it has ended up: mail filters and chat apps escape, drop and add marks. */
+export function parseLink(href: string): Link | undefined {
+  const { origin, pathname, search, hash } = new URL(href);
+  const [, prefix, path = ""] = PATH.exec(`${pathname}/`.replace(/\/+/g, "/")) ?? [];
+  const text = (path + search + hash)
+    .replace(/%(?:25)*([\da-f]{2})/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replace(/\\|[^!-~]/g, "");
+  const legacy = LEGACY_SECRET.exec(text)?.slice(1);
+  const secret = legacy ? `fql_${legacy.join("_")}` : SECRET.exec(text)?.[0].toLowerCase();
+  if (prefix === undefined || !secret) return undefined;
+  return { apiUrl: origin + prefix, secret, quoteId: new RegExp(UUID).exec(text.toLowerCase())?.[0] };
 }

@@ -1,26 +1,35 @@
+import type { Item } from "./lists.ts";
 import type { Option, Row, View } from "./view.ts";
 
 export const element = (id: string) => document.getElementById(id) as HTMLElement;
 
-/** For this long after a button that binds has appeared or may have moved, a tap on it was meant for something else. */
-const SETTLE_MS = 700;
-/** What decides where that button is, and since when that has held. */
-let layout = { key: "", since: Number.NEGATIVE_INFINITY };
+/**
+ * For this long after a button that binds has appeared or may have moved, a tap on it was meant for something else.
+ * After its terms have changed, a person also needs the time to read them.
+ */
+const SETTLE_MS = { layout: 700, terms: 1500 };
+let settling = { layout: "", terms: "", until: 0 };
 
 /** It writes only text, and only what has changed, so that a screen reader is not made to repeat itself. */
 export function render(view: View): void {
-  const { title, message = "", tone, choices, deal, field, actions, details } = view;
+  const { title, message = "", tone, back, lists, choices, deal, field, actions, details } = view;
   const focused = document.activeElement;
   const status = element("status");
   if (tone) status.dataset.tone = tone;
   else delete status.dataset.tone;
-  if (document.title !== title) {
-    document.title = title;
-    // FeedWatcher is at the top, and the reader may have scrolled down to the button.
-    if (tone) scrollTo(0, 0);
-  }
+  // The news is at the top, and the reader may have scrolled down to a button.
+  if ((tone && document.title !== title) || element("lists").hidden === Boolean(lists)) scrollTo(0, 0);
+  document.title = title;
   setText("title", title);
   setText("message", message);
+  element("back").hidden = !back;
+
+  element("lists").hidden = !lists;
+  setItems("prices", lists?.prices);
+  setText("note", lists?.pricesNote);
+  setRows("balances", lists?.balances);
+  element("trades").hidden = !lists?.history.length;
+  setItems("history", lists?.history);
 
   element("deal").hidden = !deal;
   for (const id of ["action", "goods", "party", "description"] as const) setText(id, deal?.[id]);
@@ -33,57 +42,92 @@ export function render(view: View): void {
   element("field").hidden = !field;
   const input = element("quantity") as HTMLInputElement;
   if (field && input.value !== field.text) input.value = field.text;
-  input.setAttribute("aria-invalid", String(!field?.quantity));
+  input.setAttribute("aria-invalid", String(Boolean(field?.invalid)));
   setText("hint", field?.hint);
+  element("hint").className = field?.invalid ? "invalid" : "";
   setOptions("readings", field?.readings);
 
   element("actions").hidden = !actions;
   setText("heading", actions?.heading);
   setText("warning", actions?.warning);
-  setText("accept", actions?.accept?.label);
-  setText("decline", actions?.decline?.label);
-  setText("toggle", actions?.toggle);
+  element("warning").className = actions?.alert ? "alert" : "";
+  setText("toggle", actions?.toggle?.label);
   const settled = isSettled(view);
   for (const id of ["accept", "decline"] as const) {
-    element(id).setAttribute("aria-disabled", String(!settled || !actions?.[id]?.tap));
+    setText(id, actions?.[id]?.label);
+    element(id).setAttribute("aria-disabled", String(!settled || !actions?.[id]?.action));
   }
 
   // A keyboard's focus must not go with a control that has gone.
   if (focused && (!focused.isConnected || focused.closest("[hidden]"))) status.focus({ preventScroll: true });
 }
 
-function isSettled({ message, choices, actions }: View): boolean {
-  const key = JSON.stringify([
+/** A new token on the same terms unsettles nothing, so a price that is only kept alive can always be accepted. */
+function isSettled({ message, lists, choices, offer, actions }: View): boolean {
+  const layout = JSON.stringify([
     message,
     choices?.length,
-    choices?.find(isChecked)?.value,
     !actions?.accept,
     !actions?.decline,
+    actions?.toggle?.label,
+    offer?.side,
   ]);
-  // Nothing was there to aim at before the first offer is shown.
-  if (!layout.key) layout.key = actions ? key : "";
-  else if (key !== layout.key) layout = { key, since: performance.now() };
-  return performance.now() - layout.since >= SETTLE_MS;
+  const terms = offer
+    ? JSON.stringify([offer.instrument, offer.price, offer.currency, offer.quantity, offer.unit, offer.description])
+    : "";
+  const waitMs =
+    terms && settling.terms && terms !== settling.terms
+      ? SETTLE_MS.terms
+      : layout !== settling.layout
+        ? SETTLE_MS.layout
+        : 0;
+  // Nothing was there to aim at before the first screen is shown.
+  if (settling.layout) settling = { layout, terms, until: Math.max(settling.until, performance.now() + waitMs) };
+  else if (actions || lists) settling = { layout, terms, until: 0 };
+  return performance.now() >= settling.until;
 }
 
-const isChecked = ({ checked }: Option) => checked;
+/** Keeps a row for as long as its key is there, so that a press or the focus stays with it. */
+function setKeyed(group: HTMLElement, keys: string[], make: (key: string) => HTMLElement): HTMLElement[] {
+  const rows = () => Array.from(group.children) as HTMLElement[];
+  for (const row of rows()) if (!keys.includes(row.dataset.key ?? "")) row.remove();
+  group.hidden = keys.length === 0;
+  return keys.map((key, i) => {
+    const row = rows().find(({ dataset }) => dataset.key === key) ?? make(key);
+    row.dataset.key = key;
+    if (group.children[i] !== row) group.insertBefore(row, group.children[i] ?? null);
+    return row;
+  });
+}
 
-/** A radio button is kept for as long as its value is, so a press that began on an old price picks no new one. */
+function setLines(target: Element, [first = "", ...rest]: string[]): void {
+  if (target.textContent === [first, ...rest].join(" ")) return;
+  target.replaceChildren(create("b", first), ...rest.flatMap((line) => [" ", create("span", line)]));
+}
+
+/** A radio button goes with its quote, so a press that began on an old price picks no new one. */
 function setOptions(id: string, options: Option[] = []): void {
-  const group = element(id);
-  group.hidden = options.length === 0;
-  const radios = () => Array.from(group.querySelectorAll("input"));
-  for (const radio of radios()) if (!options.some(({ value }) => value === radio.value)) radio.parentElement?.remove();
-  for (const [i, { value, lines, checked }] of options.entries()) {
-    let radio = radios()[i];
-    if (radio?.value !== value) {
-      radio = Object.assign(document.createElement("input"), { type: "radio", name: id, value });
-      group.insertBefore(create("label", radio, create("span")), group.children[i] ?? null);
-    }
-    radio.checked = checked;
-    const words = radio.nextElementSibling as HTMLElement;
-    if (words.textContent !== lines.join(" "))
-      words.replaceChildren(create("b", lines[0] ?? ""), ...lines.slice(1).map((line) => ` ${line}`));
+  const radio = (value: string) => Object.assign(document.createElement("input"), { type: "radio", name: id, value });
+  const values = options.map(({ value }) => value);
+  for (const [i, label] of setKeyed(element(id), values, (value) =>
+    create("label", radio(value), create("span")),
+  ).entries()) {
+    (label.firstChild as HTMLInputElement).checked = options[i]?.checked ?? false;
+    setLines(label.lastChild as Element, options[i]?.lines ?? []);
+  }
+}
+
+function setItems(id: string, items: Item[] = []): void {
+  const opens = (key: string) => items.find((item) => item.key === key)?.opens;
+  const make = (value: string) =>
+    opens(value) ? Object.assign(create("button"), { type: "button", value }) : create("p");
+  for (const [i, row] of setKeyed(
+    element(id),
+    items.map(({ key }) => key),
+    make,
+  ).entries()) {
+    row.className = items[i]?.tone ?? "";
+    setLines(row, items[i]?.lines ?? []);
   }
 }
 

@@ -5,79 +5,56 @@ import type { Link } from "./link.ts";
 const LINKS = "6d1f0c3e-52b7-4c0a-8e6d-93a4b7f1c258";
 const PREFIX = "firmquote:tap:";
 
+type Items = Pick<Storage, "getItem" | "setItem" | "removeItem">;
+
 /**
- * A tap, kept until it is answered so that a reload goes on sending. It belongs to the link that it was made under:
+ * A tap, kept until its result is known so that a reload goes on sending. It belongs to the link that it was made under:
  * someone who opens a new link to the same quote expects an offer, not a trade.
- *
- * An item is `FINGERPRINT TAP GROUP`. A fingerprint alone is an accept of the whole of the link's own quote.
  */
 export class StoredTap {
-  readonly #quoteId: string;
-  readonly #key: string;
-  /** An item under this key names no link, so it is never sent. */
-  readonly #unlinkedKey: string;
+  readonly key: string;
   /** Tells links apart. The secret cannot be had from it. */
   readonly #fingerprint: string;
 
-  constructor({ quoteId, secret }: Link) {
-    this.#quoteId = quoteId;
-    this.#key = PREFIX + quoteId;
-    this.#unlinkedKey = `firmquote:tapped:${quoteId}`;
-    this.#fingerprint = v5(secret, LINKS);
+  /** A browser may forbid storage. Then a reload before the tap has arrived shows the offer again, which is safe. */
+  constructor(
+    private readonly link: Link,
+    private readonly storage: () => Items,
+  ) {
+    this.#fingerprint = v5(link.secret, LINKS);
+    this.key = PREFIX + this.#fingerprint;
   }
 
-  /** The one that was made under this link. */
   read(): Tap | undefined {
-    return withStorage((storage) => this.#parse(storage.getItem(this.#key)));
+    return this.#use((items) => JSON.parse(items.getItem(this.key) ?? "null") ?? this.#readLegacy(items));
   }
 
-  /** Whether there is an accept of this quote, or of one of its group, that was made under another link. */
-  hasOther(groupId: string | null | undefined): boolean {
-    return this.#items(groupId).some(([, item]) => !item.startsWith(this.#fingerprint) && !item.includes('"decline"'));
+  /** A legacy link's sibling has a secret of its own, which is not for storage. Its token is of no use without that. */
+  save(tap: Tap): void {
+    const offer = tap.kind === "accept" && tap.offer?.secret && { ...tap.offer, secret: undefined, token: undefined };
+    this.#use((items) => items.setItem(this.key, JSON.stringify(offer ? { ...tap, offer } : tap)));
   }
 
-  save(tap: Tap, groupId: string | null | undefined): void {
-    const item = [this.#fingerprint, JSON.stringify(tap), groupId ?? ""].join(" ");
-    withStorage((storage) => storage.setItem(this.#key, item));
-  }
-
-  /** Forgets a tap that has had its answer, and not one that another tab has made since. */
+  /** Forgets this tap, and not one that another tab has made since. */
   forget(tap: Tap): void {
-    if (JSON.stringify(this.read()) === JSON.stringify(tap)) withStorage((storage) => storage.removeItem(this.#key));
+    const stored = this.read();
+    if (stored?.kind !== tap.kind || String(stored.quoteIds) !== String(tap.quoteIds)) return;
+    this.#use((items) => items.removeItem(items.getItem(this.key) ? this.key : PREFIX + this.link.quoteId));
   }
 
-  /** Forgets the taps of every link, once none of them can do anything. */
-  forgetAll(groupId: string | null | undefined): void {
-    for (const [key] of this.#items(groupId)) withStorage((storage) => storage.removeItem(key));
-  }
-
-  /** Hears of a tap in another tab that has the same link open. */
-  onOtherTab(listener: (tap: Tap) => void): void {
-    addEventListener("storage", ({ key, newValue }) => {
-      const tap = key === this.#key && this.#parse(newValue);
-      if (tap) listener(tap);
-    });
-  }
-
-  #parse(item: string | null): Tap | undefined {
-    const [fingerprint, json] = item?.split(" ") ?? [];
+  /** Release 0.2.0 stored `FINGERPRINT TAP GROUP` by quote. A fingerprint alone is an accept of all of that quote. */
+  #readLegacy(items: Items): Tap | undefined {
+    const { quoteId = "" } = this.link;
+    const [fingerprint, json] = items.getItem(PREFIX + quoteId)?.split(" ") ?? [];
     if (fingerprint !== this.#fingerprint) return undefined;
-    return json ? JSON.parse(json) : { kind: "accept", quoteIds: [this.#quoteId] };
+    return json ? JSON.parse(json) : { kind: "accept", quoteIds: [quoteId] };
   }
 
-  #items(groupId: string | null | undefined): [key: string, item: string][] {
-    return (withStorage((storage) => Object.entries<string>(storage)) ?? []).filter(
-      ([key, item]) =>
-        key === this.#key || key === this.#unlinkedKey || (groupId && key.startsWith(PREFIX) && item.endsWith(groupId)),
-    );
-  }
-}
-
-/** A browser may forbid storage. Then a reload before the tap has arrived shows the offer again, which is safe. */
-function withStorage<T>(use: (storage: Storage) => T): T | undefined {
-  try {
-    return use(localStorage);
-  } catch {
-    return undefined;
+  #use<T>(use: (items: Items) => T): T | undefined {
+    try {
+      return use(this.storage());
+    } catch {
+      return undefined;
+    }
   }
 }

@@ -1,10 +1,27 @@
-import Big from "big.js";
-import type { Quote } from "../../../client/types.ts";
+import type { Offer, PageTrade } from "../../../client/types.ts";
 import { notionalOf } from "../../../platform/decimal.ts";
-import { type Facts, isOpen, type Offer, type Tap } from "./facts.ts";
-import { amount, isolate, moment, money, roundedMoney, timeLeft, withUnit } from "./format.ts";
+import { type Facts, type Input, offerIn, pageOf, recentTradeLike, type Tap } from "./facts.ts";
+import {
+  ago,
+  amount,
+  atPrice,
+  capital,
+  goodsOf,
+  isolate,
+  moment,
+  money,
+  PAST,
+  roundedMoney,
+  timeLeft,
+  withUnit,
+} from "./format.ts";
+import { inOrder, type Lists, listsOf } from "./lists.ts";
 import { allowsPart, type QuantityField, quantityField } from "./quantity.ts";
-import { type Status, situationOf } from "./status.ts";
+import { situationOf } from "./situation.ts";
+import type { Status } from "./words.ts";
+
+/** What a person can do: bind themselves, change what they have picked, or move on to another screen. */
+export type Action = Tap | { kind: "input"; input: Input } | { kind: "open"; input: Input };
 
 export type Row = [label: string, value: string];
 
@@ -15,75 +32,94 @@ export interface Option {
   checked: boolean;
 }
 
-/** A button, and exactly what a tap on it sends. With no tap it is disabled. */
+/** A button, and exactly what a tap on it does. With no action it is disabled. */
 export interface Button {
   label: string;
-  tap: Tap | undefined;
+  action: Action | undefined;
+}
+
+interface Actions {
+  heading: string;
+  warning: string;
+  /** Whether the warning is out of the ordinary. */
+  alert?: boolean;
+  accept?: Button;
+  decline?: Button;
+  toggle?: Button | undefined;
 }
 
 export interface View extends Status {
-  choices?: Option[];
+  /** Whether there is a way back to a standing link's lists. */
+  back?: boolean;
+  lists?: Lists;
+  choices?: (Option & { offer: Offer })[];
+  /** What Accept is for. */
+  offer?: Offer | undefined;
   deal?: { action: string; goods: string; party: string; description: string; amounts: Row[] };
-  field?: QuantityField;
-  actions?: { heading: string; warning: string; accept?: Button; decline?: Button; toggle: string };
+  field?: QuantityField | undefined;
+  actions?: Actions;
   details?: Row[];
 }
 
 /** All that the page says. `now` is by the server's clock. */
 export function viewOf(facts: Facts, now: number): View {
-  const { status, subject, canAct } = situationOf(facts, now);
-  const open = canAct ? facts.offers.filter((offer) => isOpen(offer, now)).map(({ quote }) => quote) : [];
-  const offered = open.find((quote) => quote === subject?.quote);
-  const field = offered && allowsPart(offered) ? quantityField(offered, facts) : undefined;
-  const { tap } = facts;
+  const page = pageOf(facts);
+  const { status, trade, undecided, offered, ended, open, screen } = situationOf(facts, now);
+  if (screen === "list") return { ...status, lists: listsOf(facts.desk, page, now) };
 
-  let quantity: string | undefined;
+  const field = offered && allowsPart(offered) ? quantityField(offered, facts.input) : undefined;
+  const subject = trade ?? undecided?.offer ?? offered ?? ended;
+  let quantity = subject?.quantity;
   if (field) quantity = field.quantity;
-  else if (subject?.trade) quantity = subject.trade.quantity;
-  else if (tap?.kind === "accept") quantity = tap.quantity ?? subject?.quote.quantity;
-  else if (subject && !allowsPart(subject.quote)) quantity = subject.quote.quantity;
+  else if (undecided) quantity = undecided.quantity ?? undefined;
+  else if (ended && allowsPart(ended)) quantity = undefined;
 
-  const off = subject?.trade ? subject.trade.status === "cancelled" : !offered && status.tone !== "wait";
+  const off = trade ? trade.status === "cancelled" : Boolean(ended);
+  const description = (trade ? offerIn(page, trade.quoteId) : (subject as Offer | undefined))?.description ?? "";
   return {
     ...status,
-    ...(open.some((quote) => quote !== offered) && { choices: choicesOf(open, offered) }),
-    ...(subject && { deal: dealOf(facts.desk, subject, quantity, off), details: detailsOf(facts, subject, off) }),
-    ...(field && { field }),
-    ...(canAct && { actions: facts.confirming ? confirmationOf(open) : actionsOf(open, offered, quantity, now) }),
+    back: screen === "detail",
+    offer: offered,
+    field,
+    ...(open?.some((offer) => offer !== offered) && { choices: choicesOf(open, offered) }),
+    ...(subject && {
+      deal: {
+        ...dealOf(facts.desk, subject, quantity, off),
+        description,
+        // Or the heading would grow and shrink, and move the field, as a quantity is typed.
+        ...(field && { goods: isolate(subject.instrument) }),
+      },
+      details: detailsOf(page.account, subject, off),
+    }),
+    ...((open ?? offered) && { actions: actionsOf(facts, open, offered, quantity, now) }),
   };
 }
 
-const goodsOf = (quantity: string, { unit, instrument }: Quote) =>
-  `${quantity} ${unit ? `${isolate(unit)} of` : "×"} ${isolate(instrument)}`;
+const isTrade = (subject: Offer | PageTrade): subject is PageTrade => "bookedAt" in subject;
 
-/** In an order that a new price does not change. */
-function choicesOf(open: Quote[], chosen: Quote | undefined): Option[] {
+function choicesOf(open: Offer[], chosen: Offer | undefined) {
   const alike = open.every(({ instrument }) => instrument === open[0]?.instrument) && chosen;
-  return [...open]
-    .sort(
-      (a, b) =>
-        a.side.localeCompare(b.side) || a.instrument.localeCompare(b.instrument) || Big(a.quantity).cmp(b.quantity),
-    )
-    .map((quote) => ({
-      value: quote.id,
-      lines: [
-        `${quote.side === "buy" ? "Buy" : "Sell"} at ${money(quote.price, quote.currency)}`,
-        (allowsPart(quote) ? "up to " : "") +
-          (alike ? withUnit(quote.quantity, quote) : goodsOf(amount(quote.quantity), quote)),
-      ],
-      checked: quote === chosen,
-    }));
+  return [...open].sort(inOrder).map((offer) => ({
+    offer,
+    value: offer.id,
+    lines: [
+      `${capital(offer.side)} at ${money(offer.price, offer.currency)}`,
+      (allowsPart(offer) ? "up to " : "") +
+        (alike ? withUnit(offer.quantity, offer) : goodsOf(amount(offer.quantity), offer)),
+    ],
+    checked: offer === chosen,
+  }));
 }
 
-/** With no quantity, the quote allows a part and it is not known which. `off` is for what will not happen. */
-function dealOf(desk: string, { quote, trade }: Offer, quantity: string | undefined, off: boolean) {
-  const { side, price, currency } = trade ?? quote;
+/** With no quantity, the offer allows a part and it is not known which. `off` is for what will not happen. */
+function dealOf(desk: string, subject: Offer | PageTrade, quantity: string | undefined, off: boolean) {
+  const { side, price, currency, unit } = subject;
   // With a price below zero, it is the seller who pays.
   const pays = (side === "buy") !== price.startsWith("-");
   const total = quantity && notionalOf({ price, quantity });
   const rounded = total && roundedMoney(total, currency);
   const amounts: (Row | false)[] = [
-    [`Price per ${quote.unit ? isolate(quote.unit) : "unit"}`, money(price, currency)],
+    [`Price per ${unit ? isolate(unit) : "unit"}`, money(price, currency)],
     (!!total || !off) && [
       off ? "Total" : `Total you ${pays ? "pay" : "receive"}`,
       total ? money(total, currency) : "…",
@@ -92,47 +128,76 @@ function dealOf(desk: string, { quote, trade }: Offer, quantity: string | undefi
   ];
   return {
     action: off
-      ? `The ${trade ? "cancelled trade" : "offer"} was for you to ${side}`
-      : `You ${trade ? { buy: "bought", sell: "sold" }[side] : side}`,
-    goods: goodsOf(quantity ? amount(quantity) : `up to ${amount(quote.quantity)}`, quote),
+      ? `The ${isTrade(subject) ? "cancelled trade" : "offer"} was for you to ${side}`
+      : `You ${isTrade(subject) ? PAST[side] : side}`,
+    goods: goodsOf(quantity ? amount(quantity) : `up to ${amount(subject.quantity)}`, subject),
     party: `${side === "buy" ? "from" : "to"} ${isolate(desk)}`,
-    description: quote.description ?? "",
     amounts: amounts.filter((row) => row !== false),
   };
 }
 
-function actionsOf(open: Quote[], quote: Quote | undefined, quantity: string | undefined, now: number) {
-  const toggle = open.length > 1 ? "Decline all" : "Decline";
-  if (!quote) return { heading: "", warning: "", toggle };
-  const hasOptions = quote.groupId || allowsPart(quote);
-  const terms = hasOptions && quantity ? ` ${withUnit(quantity, quote)} at ${money(quote.price, quote.currency)}` : "";
-  const part = quantity === quote.quantity ? undefined : quantity;
-  const tap: Tap | undefined = quantity ? { kind: "accept", quoteIds: [quote.id], quantity: part } : undefined;
+const ask = (label: string, asking: string | undefined): Button => ({
+  label,
+  action: { kind: "input", input: { asking } },
+});
+
+/** Declining a standing link's price would do nothing that lasts, so there only a single quote can be declined. */
+function actionsOf(
+  facts: Facts,
+  open: Offer[] | undefined,
+  offer: Offer | undefined,
+  quantity: string | undefined,
+  now: number,
+): Actions {
+  const { asking, was } = facts.input;
+  const quoteIds = (open ?? (offer && !offer.asOf ? [offer] : [])).map(({ id }) => id);
+  if (asking === "decline" && quoteIds.length > 0) {
+    return {
+      heading: quoteIds.length > 1 ? `Decline all ${quoteIds.length} offers?` : "Decline this offer?",
+      warning: "Declining cannot be undone.",
+      decline: { label: "Yes, decline", action: { kind: "decline", quoteIds } },
+      toggle: ask("Go back", undefined),
+    };
+  }
+  const toggle = quoteIds.length > 0 ? ask(quoteIds.length > 1 ? "Decline all" : "Decline", "decline") : undefined;
+  if (!offer) return { heading: "", warning: "", toggle };
+
+  const part = quantity === offer.quantity ? undefined : quantity;
+  const tap: Tap | undefined = quantity ? { kind: "accept", quoteIds: [offer.id], quantity: part, offer } : undefined;
+  const moved = was && was !== offer.price ? `The price has moved from ${money(was, offer.currency)}. ` : "";
+  const recent = tap && recentTradeLike(pageOf(facts), offer, now);
+  if (quantity && recent && asking === recent.id) {
+    const when = ago(now - Date.parse(recent.bookedAt));
+    return {
+      heading: `${capital(offer.side)} again?`,
+      warning: `${moved}You ${PAST[offer.side]} ${atPrice(recent.quantity, recent)} ${when}. This makes another trade.`,
+      alert: true,
+      accept: { label: `Yes, ${offer.side} another ${atPrice(quantity, offer)}`, action: tap },
+      toggle: ask("Go back", undefined),
+    };
+  }
+  const label = `Accept and ${offer.side}${quantity ? ` ${atPrice(quantity, offer)}` : ""}`;
   return {
-    heading: `Expires in ${timeLeft(Date.parse(quote.expiresAt) - now)}`,
-    warning: "Accepting is binding, and cannot be undone.",
-    accept: { label: `Accept and ${quote.side}${terms}`, tap },
+    heading: `Expires in ${timeLeft(Date.parse(offer.expiresAt) - now)}`,
+    warning: moved ? `${moved}Accepting is binding.` : "Accepting is binding, and cannot be undone.",
+    alert: Boolean(moved),
+    accept: recent ? ask(label, recent.id) : { label, action: tap },
     toggle,
   };
 }
 
-function confirmationOf(open: Quote[]) {
-  const tap: Tap = { kind: "decline", quoteIds: open.map(({ id }) => id) };
-  return {
-    heading: open.length > 1 ? `Decline all ${open.length} offers?` : "Decline this offer?",
-    warning: "Declining cannot be undone.",
-    decline: { label: "Yes, decline", tap },
-    toggle: "Go back",
-  };
-}
-
-function detailsOf({ account }: Facts, { quote, trade }: Offer, off: boolean): Row[] {
+function detailsOf(account: string, subject: Offer | PageTrade, off: boolean): Row[] {
   const rows: (Row | false)[] = [
     !!account && ["Your account", account],
-    !!quote.reference && ["Reference", quote.reference],
-    trade ? ["Booked", moment(trade.bookedAt)] : !off && ["Valid until", moment(quote.expiresAt)],
-    !!trade && trade.version > 1 && ["Last changed", moment(trade.updatedAt)],
-    !!trade && ["Trade", trade.id],
+    !!subject.reference && ["Reference", subject.reference],
   ];
+  if (!isTrade(subject)) rows.push(!off && ["Valid until", moment(subject.expiresAt)]);
+  else {
+    const { id, bookedAt, updatedAt } = subject;
+    rows.push(["Booked", moment(bookedAt)], updatedAt !== bookedAt && ["Last changed", moment(updatedAt)], [
+      "Trade",
+      id,
+    ]);
+  }
   return rows.filter((row) => row !== false);
 }

@@ -1,0 +1,145 @@
+import { expect, test } from "vitest";
+import { parseLink } from "../../src/web/accept/browser/link.ts";
+import { StoredTap } from "../../src/web/accept/browser/tap.ts";
+import { viewOf } from "../../src/web/accept/browser/view.ts";
+
+const NOW = Date.parse("2030-01-31T09:30:00Z");
+const at = (seconds) => new Date(NOW + seconds * 1000).toISOString();
+
+const GOODS = { instrument: "COPPER", currency: "EUR", unit: "kg", reference: null, groupId: "g" };
+const offer = (id, terms) => ({
+  ...{ ...GOODS, id, status: "open", side: "sell", quantity: "1000", price: "8", token: `token ${id}` },
+  ...{ description: null, expiresAt: at(60), minQuantity: null, quantityStep: null, asOf: null, ...terms },
+});
+const [sell, buy] = [offer("1"), offer("2", { side: "buy", price: "9" })];
+const ended = (one, status) => ({ ...one, status, token: undefined });
+const part = offer("1", { minQuantity: "100", quantityStep: "50" });
+/** Two ticks of a price, and another instrument's. */
+const [first, moved] = [
+  offer("1", { asOf: at(-9), groupId: null }),
+  offer("3", { asOf: at(0), groupId: null, price: "7" }),
+];
+const brass = offer("4", { asOf: at(0), groupId: null, instrument: "BRASS" });
+
+function tradeOf({ id, side, price, groupId }, quantity = "1000", more = {}) {
+  const times = { bookedAt: at(-120), updatedAt: at(-120) };
+  return {
+    ...GOODS,
+    ...times,
+    id: "t",
+    status: "booked",
+    quoteId: id,
+    groupId,
+    side,
+    price,
+    quantity,
+    offered: "1000",
+    booked: { quantity, price },
+    ...more,
+  };
+}
+const waits = ({ id }, quantity = "1000") => [{ quoteId: id, quantity }];
+const rejected = (one, reason) => [{ offer: ended(one, "rejected"), reason, decidedAt: at(-1) }];
+const accept = (one, quantity) => ({ kind: "accept", quoteIds: [one.id], quantity, offer: one });
+const decline = (...offers) => ({ kind: "decline", quoteIds: offers.map(({ id }) => id) });
+
+const EMPTY = {
+  account: "Small",
+  incomplete: false,
+  offers: [],
+  pending: [],
+  rejections: [],
+  trades: [],
+  balances: [],
+};
+const toQuote = (read, rest) => ({ page: { ...EMPTY, standing: false, quoteId: "1", ...read }, ...rest });
+const standing = (read, rest) => ({ page: { ...EMPTY, standing: true, quoteId: null, ...read }, ...rest });
+
+/** The top of the page, and then in brackets each thing that can be tapped towards a trade. */
+function said(facts) {
+  const view = viewOf({ desk: "Acme", readAt: NOW, input: {}, failing: {}, ...facts }, NOW);
+  const { accept: button } = view.actions ?? {};
+  const rows = [...(view.choices ?? []), ...(view.lists?.prices ?? [])].map(({ lines }) => lines.slice(0, 2).join(" "));
+  const label = button && `${button.label}: ${button.action?.kind ?? "disabled"}`;
+  return [view.title, view.message, `[${[...rows, label].filter(Boolean).join(" | ")}]`].filter(Boolean).join(" / ");
+}
+
+// biome-ignore format: a table
+const CASES = [
+  ["nothing read", {}, /^Loading.* \[\]$/],
+  ["a stored tap, and nothing read", { tap: accept(sell) }, /^Not confirmed yet .*sending.* \[\]$/],
+  ["its outcome, and nothing read", { tap: accept(sell), answer: { status: "accepted", trade: tradeOf(sell) } }, /^Trade confirmed/],
+  ["a link that is refused", { refused: true }, /^This link does not work/],
+  ["the same, after a tap", toQuote({ offers: [sell] }, { tap: accept(sell), refused: true }), /^Not confirmed .*may have gone through.* \[\]$/],
+  ["one offer", toQuote({ offers: [sell] }), /^An offer from Acme \/ \[Accept and sell 1,000 kg at 8 EUR: accept\]$/],
+  ["a part, not yet typed", toQuote({ offers: [part] }), /\[Accept and sell: disabled\]$/],
+  ["a part off its step", toQuote({ offers: [part] }, { input: { typed: "120" } }), /\[Accept and sell: disabled\]$/],
+  ["a part on its step", toQuote({ offers: [part] }, { input: { typed: "150" } }), /\[Accept and sell 150 kg at 8 EUR: accept\]$/],
+  ["one side cancelled", toQuote({ offers: [ended(sell, "cancelled"), buy] }), /^This offer was cancelled .*still stands.* \[Buy at 9 EUR [^|]*\]$/],
+  ["and the other undecided", toQuote({ offers: [ended(sell, "cancelled"), { ...buy, status: "closing" }], pending: waits(buy) }), /^Not confirmed yet .* \[\]$/],
+  ["and the other traded", toQuote({ offers: [ended(sell, "cancelled"), ended(buy, "accepted")], trades: [tradeOf(buy)] }), /^Trade confirmed/],
+  ["and the other refused", toQuote({ offers: [sell], rejections: rejected(buy, "credit_limit") }), /^Not accepted .*credit limit.*to buy.* \[Sell at 8 EUR [^|]*\]$/],
+  ["all ended", toQuote({ offers: [ended(sell, "cancelled")] }), /^This offer was cancelled \/ No trade was made/],
+  ["a rejection newer than its quote's read", toQuote({ offers: [sell], rejections: rejected(sell, "replaced") }), /^Fetching the result \/ \[\]$/],
+  ["a tapped quote that the read lacks", standing({ offers: [moved] }, { tap: accept(first) }), /^Not confirmed yet .* \[\]$/],
+  ["and whose token is unknown", standing({}, { tap: accept(first), answer: "unknown_token" }), /^Not confirmed .*may have gone through/],
+  ["expired by this clock alone", toQuote({ offers: [{ ...sell, expiresAt: at(0) }] }), /may still go through.* \[\]$/],
+  ["expired on the server", toQuote({ offers: [{ ...sell, expiresAt: at(0), status: "closing" }] }), /^This offer has expired \/ It can no longer/],
+  ["a tap behind another part", toQuote({ offers: [part], pending: waits(part, "400") }, { tap: accept(part, "700") }), /earlier accept, to sell 400 kg.*yours to sell 700 kg/],
+  ["a tap behind the other side", toQuote({ offers: [sell, buy], trades: [tradeOf(buy)] }, { tap: accept(sell) }), /^An earlier accept stands \/ It was to buy 1,000 kg at 9/],
+  ["a decline on its way", toQuote({ offers: [sell] }, { tap: decline(sell), answer: "arrived" }), /^Decline not confirmed yet/],
+  ["a decline that met a new price", toQuote({ quoteId: "3", offers: [moved, ended(first, "replaced")] }, { tap: decline(first) }), /^A new price came first .*at 7 EUR: accept\]$/],
+  ["a receipt while reads fail", toQuote({ trades: [tradeOf(sell)] }, { readAt: NOW - 31_000, failing: { read: true } }), /^This receipt may be out of date/],
+  ["a receipt while a read is slow", toQuote({ trades: [tradeOf(sell)] }, { readAt: NOW - 31_000 }), /^Trade confirmed/],
+  ["prices", standing({ offers: [moved, brass] }), /^Acme \/ For Small \/ \[BRASS Sell at 8 EUR per kg \| COPPER Sell at 7 EUR per kg\]$/],
+  ["another phone's accept undecided", standing({ offers: [{ ...first, status: "closing" }, moved, brass], pending: waits(first) }), /\[BRASS Sell at 8 EUR per kg \| COPPER Not confirmed yet\]$/],
+  ["the same, with that price chosen", standing({ offers: [{ ...first, status: "closing" }, moved], pending: waits(first) }, { input: { chosen: moved } }), /^Not confirmed yet .* \[\]$/],
+  ["a chosen price that moves", standing({ offers: [moved, brass] }, { input: { chosen: first } }), /\[Accept and sell 1,000 kg at 7 EUR: accept\]$/],
+  ["a chosen price that is pulled", standing({ offers: [brass] }, { input: { chosen: first } }), /^This offer has ended \/ If a new price comes.* \[\]$/],
+  ["a tap that a tick beat", standing({ offers: [moved, ended(first, "replaced")] }, { tap: accept(first), input: { chosen: first } }), /^The price moved first .*at 8 EUR made no trade.*at 7 EUR: accept\]$/],
+  ["a tap that beat a tick", standing({ offers: [moved], trades: [tradeOf(first)] }, { tap: accept(first) }), /^Trade confirmed .* \[\]$/],
+  ["a like trade 2 minutes ago", standing({ offers: [moved], trades: [tradeOf(first)] }, { input: { chosen: moved } }), /\[Accept and sell 1,000 kg at 7 EUR: input\]$/],
+  ["once that has been asked", standing({ offers: [moved], trades: [tradeOf(first)] }, { input: { chosen: moved, asking: "t" } }), /\[Yes, sell another 1,000 kg at 7 EUR: accept\]$/],
+  ["a like trade 10 minutes ago", standing({ offers: [moved], trades: [tradeOf(first, "5", { bookedAt: at(-600) })] }, { input: { chosen: moved } }), /at 7 EUR: accept\]$/],
+  ["a trade on the other side", standing({ offers: [moved], trades: [tradeOf(buy)] }, { input: { chosen: moved } }), /at 7 EUR: accept\]$/],
+];
+
+test.for(CASES)("the page, given %s", ([, facts, expected]) => expect(said(facts)).toMatch(expected));
+
+const ID = "01b9a3c4-7e10-7000-8000-5d2f6a1c9e04";
+const SECRET = `fql${"a1".repeat(14)}`;
+const LEGACY = `fql_${ID}_AAAAAAAAAA-_bbbbbbbbbb_small_co`;
+
+test.for([
+  [`/accept/#${SECRET}`, SECRET],
+  [`/accept/%23${SECRET}`, SECRET],
+  [`/accept/%2523${SECRET}?utm_source=mail`, SECRET],
+  [`/accept/${SECRET}`, SECRET],
+  [`/accept#${SECRET.toUpperCase()}).`, SECRET],
+  [`//accept/${ID}/\\#${SECRET.slice(0, 9)}%0A${SECRET.slice(9)}Thanks`, SECRET],
+  [`/accept/${ID}%23${LEGACY.replaceAll("_", "%5C_")}.`, LEGACY],
+  [`/accept/${ID}#${LEGACY.replace("_", "").replace("_", "")}`, LEGACY],
+  [`/accept/#${SECRET.slice(0, -1)}`, undefined],
+])("the link %s", ([path, secret]) => {
+  for (const prefix of ["", "/accept/fq"]) {
+    const link = parseLink(`https://desk.example${prefix}${path}`);
+    expect(link && [link.apiUrl, link.secret]).toEqual(secret && [`https://desk.example${prefix}`, secret]);
+  }
+});
+
+test("a tap that release 0.2.0 stored is sent under its own link alone, and no secret is stored", () => {
+  const items = new Map();
+  const storage = {
+    getItem: (key) => items.get(key),
+    setItem: items.set.bind(items),
+    removeItem: items.delete.bind(items),
+  };
+  const [own, other] = [LEGACY, SECRET].map((secret) => new StoredTap({ secret, quoteId: ID }, () => storage));
+  const tap = { kind: "accept", quoteIds: [ID], quantity: "4" };
+  items.set(`firmquote:tap:${ID}`, `${own.key.split(":")[2]} ${JSON.stringify(tap)} `);
+  expect([own.read(), other.read()]).toEqual([tap, undefined]);
+  own.forget(tap);
+  own.save(accept({ ...sell, secret: LEGACY }));
+  expect(items.size).toBe(1);
+  expect(JSON.stringify([...items])).not.toContain("fql");
+});
