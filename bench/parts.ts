@@ -1,6 +1,8 @@
 import { Queue } from "bullmq";
 import { withContender, withContenders } from "./contenders.ts";
 import { exportTrades } from "./export.ts";
+import { amongMany } from "./links/many.ts";
+import { besidePages } from "./links/pages.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "./load.ts";
 import { NEIGHBOURS } from "./neighbours/cases.ts";
 import { neighbourPart } from "./neighbours/measure.ts";
@@ -83,6 +85,11 @@ export const PARTS = {
   replacing,
 
   prices,
+
+  "links:pages": (options) => withContender("firmquote", {}, (contender) => besidePages(contender, options)),
+
+  "links:many": (options) =>
+    withContenders([["firmquote"], ["firmquote"]], (contenders) => amongMany(contenders, options)),
 
   pairs: ({ seconds, record }) =>
     withContenders([["firmquote"], ["firmquote", { edges: 2, workers: 2 }]], async (contenders) => {

@@ -1,3 +1,5 @@
+import { POLL_MS } from "../src/web/accept/browser/session.ts";
+import { MANY } from "./links/many.ts";
 import { TIMED_CALLS } from "./neighbours/bystanders.ts";
 import { NEIGHBOURS } from "./neighbours/cases.ts";
 import { TENFOLD } from "./tenfold/rows.ts";
@@ -13,6 +15,11 @@ const worstRead = (run) =>
       .filter((name) => /^read: .* at 2000000$/.test(name))
       .map((name) => latencies(name, name.slice(0, -1))(run)),
   );
+/** Of the figures whose names start like this, the largest median against its own in quiet. */
+const worstAgainstQuiet = (start) => (run) => {
+  const found = Object.entries(run).filter(([name]) => name.startsWith(start));
+  return found.length > 0 ? Math.max(...found.map(([, { p50, quietMs }]) => p50 / quietMs)) : undefined;
+};
 const memory = (role, read) => (run) => run[`${role} memory`] && read(run[`${role} memory`]);
 
 function bystanders(neighbour, mostMs) {
@@ -77,6 +84,13 @@ export const TARGETS = [
     value: ratio("bytes")("stored for a ticked quote", "stored for a replaced quote"),
     most: 1.1,
   },
+  { name: "lone beside 1,000 pages, against none", value: worstAgainstQuiet("lone beside pages"), most: 2 },
+  {
+    name: "slowest move to reach a page, ms",
+    value: (run) => run["a move, until a page has it"]?.max,
+    most: POLL_MS.idle + 1000,
+  },
+  { name: `the call that ${MANY} links slow most`, value: worstAgainstQuiet(`among ${MANY} links`), most: 1.2 },
   { name: "repeats, against new accepts", value: rates("firmquote repeats", "firmquote hot") },
   {
     name: "hot at 2,000,000 trades, against 200,000",
