@@ -1,8 +1,8 @@
-import { v7 } from "uuid";
 import { assertDefined } from "../../platform/errors.ts";
+import { idsAt } from "../../platform/ids.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { invalid, orRefusal, Refusal } from "../../platform/refusal.ts";
-import { addSeconds, type Instant } from "../../platform/time.ts";
+import type { Instant } from "../../platform/time.ts";
 import { findLookalikes, type Lookalikes, refuseLookalike } from "../limits/symbols.ts";
 import { refuseCrossed } from "../quotes/crossed.ts";
 import { Issuer, type Step, type Wanted } from "../quotes/issuer.ts";
@@ -33,11 +33,15 @@ export interface TickItem extends Deal {
 export async function applyTick(tx: Transaction, tick: Tick, arrival: Arrival) {
   const { asOf, items } = tick;
   const prices = await LockedPrices.lock(tx, items, arrival.firstAccepts);
+  const nextGroupId = idsAt(asOf, items.length);
   const steps = items.map((item): Step => {
     const price = prices.of(item);
     if (!price || (price.asOf ?? "") >= asOf) return { wanted: [], ending: [] };
     const isReached = ({ id }: Quote) => (prices.firstAccepts.get(id) ?? arrival.stamp) < arrival.stamp;
-    return { wanted: quotesOf(item.terms, tick), ending: prices.liveQuotesOf(price).filter((old) => !isReached(old)) };
+    return {
+      wanted: quotesOf(item.terms, tick, nextGroupId),
+      ending: prices.liveQuotesOf(price).filter((old) => !isReached(old)),
+    };
   });
   const issuer = await Issuer.open(tx, steps, [...prices.quotes.values()], { skipStuck: true });
   const [isCancelledSince, lookalikes] = await tx.pipeline(
@@ -56,15 +60,31 @@ export async function applyTick(tx: Transaction, tick: Tick, arrival: Arrival) {
 const SIDE_NAMES = { sell: "bid", buy: "offer" } as const;
 
 /** The two sides of a price are a group. Nothing is ever added to that group, so it needs no row to lock. */
-function quotesOf(terms: TickItem["terms"], { asOf, ttlSeconds }: Tick): Wanted[] {
+function quotesOf(terms: TickItem["terms"], { asOf, ttlSeconds }: Tick, nextGroupId: () => string): Wanted[] {
   if (terms instanceof Refusal || !terms.currency) return [];
-  const { bid, offer, currency, ...common } = terms;
-  const groupId = bid && offer ? v7() : null;
-  const shared = { ...common, currency, asOf, ttlSeconds, expiresAt: null, groupId, requestId: null };
-  return (["sell", "buy"] as const).flatMap((side) => {
-    const own = terms[SIDE_NAMES[side]];
-    return own ? { ...shared, ...own, side } : [];
+  const { counterpartyId, instrument, currency, bid, offer, reserve, unit, reference, description, graceSeconds } =
+    terms;
+  const groupId = bid && offer ? nextGroupId() : null;
+  const quoteOf = (side: Quote["side"], { price, quantity, minQuantity }: NonNullable<NewPrice["bid"]>): Wanted => ({
+    counterpartyId,
+    instrument,
+    side,
+    price,
+    quantity,
+    minQuantity,
+    currency,
+    reserve,
+    unit,
+    reference,
+    description,
+    graceSeconds,
+    asOf,
+    ttlSeconds,
+    groupId,
+    expiresAt: null,
+    requestId: null,
   });
+  return [bid && quoteOf("sell", bid), offer && quoteOf("buy", offer)].filter((quote) => quote !== null);
 }
 
 /** Works out what a tick does to each of its locked prices. */
@@ -139,7 +159,7 @@ class Ticking {
     const sides = wanted.map((side) => issuer.draft(side, asOf, pathOf(side)));
     refuseCrossed(sides);
     issuer.check(sides, ending, pathOf);
-    if (addSeconds(asOf, ttlSeconds) > issuer.now) return sides;
+    if (sides.every(({ expiresAt }) => expiresAt > issuer.now)) return sides;
     throw new Refusal("expired", `Its life of ${ttlSeconds} s from asOf had ended (it is now ${issuer.now}).`);
   }
 

@@ -22,7 +22,7 @@ import { asOf, refuseIfEnded, refuseUnlessAnswers, type StoredRequest } from "..
 import { findRequests } from "../requests/store.ts";
 import { PASS_GATE } from "./gate.ts";
 import { findHalted } from "./halts.ts";
-import { asQuote, isLive, type NewQuote, type Quote } from "./quote.ts";
+import { isLive, type NewQuote, type Quote } from "./quote.ts";
 import type { Deal } from "./scope.ts";
 import { insertQuotes } from "./store.ts";
 import type { MassCancels } from "./withdrawn.ts";
@@ -128,7 +128,7 @@ export class Issuer {
     return this.known.isHalted(deal);
   }
 
-  /** The quote that this would make. It refuses one that is not valid as of the given time. */
+  /** The quote that this would make, with its fields in the order in which they are shown. It refuses one that is not valid as of the given time. */
   draft(wanted: Wanted, asOf: Instant, path = ""): Quote {
     const { owners, lookalikes, requests, bounds } = this.known;
     const { counterpartyId, instrument, quantity, minQuantity, requestId } = wanted;
@@ -142,19 +142,33 @@ export class Issuer {
     }
     if (requestId) refuseUnlessAnswers(requests.get(requestId), wanted, path);
     const expiresAt = expiryOf(wanted, asOf, path);
-    return asQuote({
-      ...wanted,
+    return {
       id: this.#nextId(),
       status: "open",
+      counterpartyId,
+      instrument,
+      side: wanted.side,
+      quantity,
+      price: wanted.price,
+      currency: wanted.currency,
       notional: notionalOf(wanted),
+      unit: wanted.unit,
+      reference: wanted.reference,
+      description: wanted.description,
+      graceSeconds: wanted.graceSeconds,
       createdAt: this.now,
       expiresAt,
       finalAt: addSeconds(expiresAt, wanted.graceSeconds),
       tradeId: null,
       replacedBy: null,
+      groupId: wanted.groupId,
+      requestId,
+      minQuantity,
+      reserve: wanted.reserve,
       declineReason: null,
       quantityStep: bounds.get(instrument)?.quantityStep ?? null,
-    });
+      asOf: wanted.asOf,
+    };
   }
 
   /** Refuses quotes that may not be issued now, after those that were added before, in place of those `ending`. */
