@@ -1,4 +1,5 @@
 import { stringify } from "csv-stringify/sync";
+import { FORMULA, NEEDS_QUOTES, withoutFormulas } from "./formulas.ts";
 import type { Queryable } from "./postgres/statement.ts";
 
 /** A list that can be written as CSV. */
@@ -20,14 +21,6 @@ export const LINE_END = "\r\n";
 export const csvHeader = ({ columns }: Pick<CsvList<never>, "columns">) =>
   stringify([[...columns]], { bom: true, eof: false });
 
-/** The start of a formula, after any spaces that a spreadsheet may trim, and quotes that it may take off. */
-const FORMULA = /(?:[^\S\t\r\n]|")*[=+\-@＝＋－＠]/.source;
-
-/**
- * Where a formula could start a cell. A spreadsheet that splits on semicolons or tabs finds our quotes in the middle of
- * its cells, where they do not count, so for it a cell also starts after each of those and each line end in a text.
- */
-const BEFORE_FORMULA = new RegExp(`^(?=[\\t\\r])|(?<=^|[;\\t\\r\\n])(?=${FORMULA})`, "g");
 /** JSON has no bare tab or line end, and has a semicolon only in a string, where an escape loses nothing. */
 const SEMICOLON_BEFORE_FORMULA = new RegExp(`;(?=${FORMULA})`, "g");
 
@@ -44,10 +37,9 @@ export function csvLines<Row extends object>({ columns, decimals = [], valuesOf 
   return stringify(records, {
     record_delimiter: LINE_END,
     eof: false,
-    // Some spreadsheets split on semicolons and tabs as well as commas, and any may take a lone CR or LF for a line end.
-    quoted_match: /[\r\n;\t]/,
+    quoted_match: NEEDS_QUOTES,
     cast: {
-      string: (value, { index }) => (isDecimal[index] ? value : value.replace(BEFORE_FORMULA, "'")),
+      string: (value, { index }) => (isDecimal[index] ? value : withoutFormulas(value)),
       object: (value) => JSON.stringify(value).replace(SEMICOLON_BEFORE_FORMULA, "\\u003b"),
     },
   });

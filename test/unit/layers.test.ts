@@ -63,13 +63,15 @@ test("the client imports no server code", () => {
   expect(which(ours, ({ from, to }) => from.startsWith(CLIENT) && !to.startsWith(CLIENT))).toEqual([]);
 });
 
-test("browser code imports, of our code, only the client, decimals, its own folder and the shared one", () => {
+test("browser code imports, of our code, only the client, decimals, formulas, its own folder and the shared one", () => {
   const inBrowser = ours.filter(({ from }) => browserFolderOf(from));
   expect(
     which(
       inBrowser,
       ({ from, to }) =>
-        ![CLIENT, SHARED, "src/platform/decimal.ts", browserFolderOf(from)].some((folder) => to.startsWith(folder)),
+        ![CLIENT, SHARED, "src/platform/decimal.ts", "src/platform/formulas.ts", browserFolderOf(from)].some((folder) =>
+          to.startsWith(folder),
+        ),
     ),
   ).toEqual([]);
 });

@@ -9,7 +9,7 @@ import { EMPTY_LINE, type Line, LineFields, Lines } from "../ui/lines.tsx";
 import { FillLimitFields, fillLimitAsTyped, fillLimitOf, fillLimitWords, type TypedFillLimit } from "./fill-limit.tsx";
 
 /** Each stored limit is a field of its own, so that one which is not edited follows a colleague. Null removes it. */
-type Values = { id: string; name: string; unlimited: boolean; added: Line[] } & TypedFillLimit &
+type Values = { id: string; name: string; contact: string; unlimited: boolean; added: Line[] } & TypedFillLimit &
   Record<`limit ${string}`, string | null>;
 
 const LABELS = { nameLabel: "Currency", amountLabel: "Limit" };
@@ -24,6 +24,7 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
   const changes = (): CounterpartyChanges => ({
     version: counterparty?.version ?? 0,
     name: values.name.trim(),
+    contact: values.contact.trim() || null,
     creditLimits: values.unlimited ? "unlimited" : limitsOf([...stored, ...values.added]),
     fillLimit: fillLimitOf(values),
   });
@@ -42,6 +43,7 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
       {!counterparty && (
         <TextField label="Id" required shared placeholder="Such as acme. It cannot be changed." {...bind("id")} />
       )}
+      <TextField label="Contact" confidential placeholder="A phone number or an address" {...bind("contact")} />
       <h3>Credit limits</h3>
       <Checkbox label="No limit, in any currency" {...bind("unlimited")} />
       {!values.unlimited && (
@@ -67,12 +69,13 @@ export function CounterpartyForm({ counterparty }: { counterparty?: Counterparty
 }
 
 function valuesOf(counterparty: Counterparty | undefined): Values {
-  const { id = "", name = "", creditLimits, fillLimit } = counterparty ?? {};
+  const { id = "", name = "", contact, creditLimits, fillLimit } = counterparty ?? {};
   const limits = Object.entries(creditLimits ?? {}).map(([currency, limit]) => [`limit ${currency}`, asTyped(limit)]);
   const added = creditLimits ? [] : [EMPTY_LINE];
   return {
     id,
     name,
+    contact: contact ?? "",
     unlimited: creditLimits === null,
     added,
     ...fillLimitAsTyped(fillLimit),
@@ -91,6 +94,7 @@ function describe(values: Values): Description {
   const lines = values.unlimited ? [] : [...storedLines(values), ...values.added].filter(currencyOf);
   return {
     Name: isolated(values.name.trim()),
+    Contact: isolated(values.contact.trim()) || undefined,
     Credit: values.unlimited ? "unlimited" : "limited",
     ...Object.fromEntries(lines.map((line) => [`${currencyOf(line)} limit`, typedWords(line.amount)])),
     "Fill limit": fillLimitWords(values),

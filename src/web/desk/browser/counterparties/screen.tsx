@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Counterparty } from "../../../../client/index.ts";
+import { ImportScreen } from "../import/screen.tsx";
 import { MAX_LISTED } from "../state/directory.ts";
 import { take, useLive } from "../state/live.ts";
 import { go, hrefOf } from "../state/route.ts";
@@ -58,19 +59,28 @@ const COLUMNS: Column<Counterparty>[] = [
   { head: "Share taken", kind: "minor", cell: (it) => it.creditLimits && usage(it) },
 ];
 
-/** #counterparties, #counterparties/new and #counterparties/edit/ID. */
-export function CounterpartiesScreen({ path: [action, id] }: { path: string[] }) {
+/** #counterparties, #counterparties/new, #counterparties/import and #counterparties/edit/ID. */
+export function CounterpartiesScreen({ path }: { path: string[] }) {
+  return useSession().can("admin") && path[0] === "import" ? <ImportScreen /> : <Listing path={path} />;
+}
+
+function Listing({ path: [action, id] }: { path: string[] }) {
   const canEdit = useSession().can("admin");
   const [sought, setSought] = useState("");
   const live = useLive({
     on: ["counterparty", "trade", "quote", "accept"],
     read: (client, options) => take(MAX_LISTED, client.listCounterparties({ limit: 1000 }, options)),
   });
-  const found = useMatching(live.data, sought, ({ id, name }) => `${id} ${name}`);
+  const found = useMatching(live.data, sought, ({ id, name, contact }) => `${id} ${name} ${contact ?? ""}`);
   const selected = live.data?.find((counterparty) => counterparty.id === id);
   const tools = (
     <>
       <Finder label="Find a counterparty" value={sought} onChange={setSought} />
+      {canEdit && (
+        <a class="button small" href={hrefOf("counterparties", "import")}>
+          Import a spreadsheet
+        </a>
+      )}
       {canEdit && (
         <a class="button small primary" href={hrefOf("counterparties", "new")}>
           New counterparty
@@ -88,7 +98,7 @@ export function CounterpartiesScreen({ path: [action, id] }: { path: string[] })
           {...found}
           keyOf={({ id }) => id}
           selected={id}
-          empty={sought ? "No counterparty has that in its name or id." : "There is no counterparty yet."}
+          empty={sought ? "No counterparty has that in its name, id or contact." : "There is no counterparty yet."}
         />
       </Card>
       {canEdit && action === "new" && (

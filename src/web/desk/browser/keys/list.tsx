@@ -1,11 +1,12 @@
 import { useState } from "preact/hooks";
-import type { Key } from "../../../../client/index.ts";
+import type { Key, RevokedKey, Scope } from "../../../../client/index.ts";
 import { MAX_LISTED } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
 import { take, useLive } from "../state/live.ts";
 import { useSession } from "../state/session.ts";
 import { capitalised, counted, dated, isolated } from "../text/format.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
+import { Checkbox } from "../ui/fields.tsx";
 import { Status, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
@@ -30,6 +31,9 @@ const detailsOf = ({ id, role, scopes, createdAt }: Key) =>
     `id ending in ${id.slice(-8)}`,
   ].join(" · ");
 
+/** Whether a key can make keys, links or webhooks. */
+const canMake = (scopes: Scope[]) => scopes.some((scope) => ["admin", "links", "manage"].includes(scope));
+
 export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: string }) {
   const session = useSession();
   const [revoking, setRevoking] = useState<string>();
@@ -53,11 +57,11 @@ export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: strin
     {
       head: "Actions",
       kind: "actions",
-      cell: ({ id, revokedAt }) =>
+      cell: ({ id, scopes, revokedAt }) =>
         session.can("admin") &&
-        !revokedAt && (
+        (!revokedAt || canMake(scopes)) && (
           <button type="button" class="small" onClick={() => setRevoking(id)}>
-            Revoke
+            {revokedAt ? "Revoke what it made" : "Revoke"}
           </button>
         ),
     },
@@ -75,21 +79,49 @@ export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: strin
   );
 }
 
+/** Only the answer to a revocation says what the key made. If any of that still works, the form stays to offer its end. */
 function RevokeForm({ target, onClose }: { target: Key; onClose(): void }) {
   const isOwn = useSession().me.keyId === target.id;
-  const made = useKeys().data?.filter(({ createdBy, revokedAt }) => createdBy === target.id && !revokedAt) ?? [];
+  const draft = useDraft(`revoke ${target.id}`, { cascade: false });
+  const [left, setLeft] = useState<string>();
+  // Not kept current: a colleague's revocation must not turn this form's button into a cascade.
+  const [wasRevoked] = useState(target.revokedAt !== null);
+  const isRevoked = wasRevoked || left !== undefined;
+  const cascade = isRevoked || draft.values.cascade;
+  const key = `the key ${isolated(nameOf(target))} (${detailsOf(target)})`;
+
+  function offerTheRest({ created }: RevokedKey) {
+    const counts = { key: created.keys.length, link: created.links.length, webhook: created.webhooks.length };
+    const made = Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? counted(count, noun) : []));
+    if (cascade || made.length === 0) onClose();
+    else setLeft(made.join(", "));
+  }
+
   return (
     <DecisionForm
-      draft={useDraft(`revoke ${target.id}`, {})}
-      action="Revoke key"
+      draft={draft}
+      action={isRevoked ? "Revoke all that it made" : "Revoke key"}
       danger
-      label={() => `Revoke the key ${isolated(nameOf(target))} (${detailsOf(target)})`}
-      send={(client, options) => client.revokeKey(target.id, options)}
-      onDone={onClose}
+      label={() =>
+        isRevoked ? `Revoke all that was made by ${key}` : `Revoke ${key}${cascade ? ", and all that it made" : ""}`
+      }
+      send={(client, options) => client.revokeKey(target.id, { ...options, ...(cascade && { cascade }) })}
+      onDone={offerTheRest}
       onClose={onClose}
     >
-      <p>It stops working within 5 seconds, for good.{isOwn && " It is your own key, so you will be signed out."}</p>
-      {made.length > 0 && <p class="warning">It created {counted(made.length, "key")}, which will go on working.</p>}
+      {left && <p class="warning">The key is revoked. What it made goes on working: {left}.</p>}
+      {!isRevoked && (
+        <p>It stops working within 5 seconds, for good.{isOwn && " It is your own key, so you will be signed out."}</p>
+      )}
+      {!isRevoked && canMake(target.scopes) && (
+        <Checkbox label="Also revoke all that it made" {...draft.bind("cascade")} />
+      )}
+      {cascade && (
+        <p>
+          This ends, for good, every key, link and webhook that it made, also through other keys. A counterparty whose
+          standing link it made will need a new one.
+        </p>
+      )}
     </DecisionForm>
   );
 }

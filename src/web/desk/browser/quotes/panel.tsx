@@ -10,7 +10,7 @@ import { paymentOf } from "../text/numbers.ts";
 import { REJECTIONS } from "../text/refusals.ts";
 import { Card } from "../ui/card.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { AcceptLink } from "./link.tsx";
+import { AcceptLink, RevokeQuoteLinks } from "./link.tsx";
 import { CancelQuote, QuoteState } from "./parts.tsx";
 import { conditionWords } from "./pricing.ts";
 import { ReplaceForm } from "./replace-form.tsx";
@@ -36,6 +36,9 @@ export function QuotePanel({ id, replacing }: { id: string; replacing: boolean }
       ))}
       {quote && replacing && <ReplaceForm quote={quote} group={group} />}
       {open && !replacing && session.can("links") && <AcceptLink key={open.id} quoteId={open.id} />}
+      {quote && !replacing && (session.can("links") || session.can("admin")) && (
+        <RevokeQuoteLinks key={quote.id} quote={quote} />
+      )}
     </Card>
   );
 }

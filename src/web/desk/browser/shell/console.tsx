@@ -6,6 +6,7 @@ import { InstrumentsScreen } from "../instruments/screen.tsx";
 import { KeysScreen } from "../keys/screen.tsx";
 import { NewSecret } from "../keys/secret.tsx";
 import { PricesScreen } from "../prices/screen.tsx";
+import { NewLinks } from "../links/standing.tsx";
 import { QuotesScreen } from "../quotes/screen.tsx";
 import { DirectoryContext, useLiveDirectory } from "../state/directory.ts";
 import { type Pulse, standingQuotes, usePulse } from "../state/pulse.ts";
@@ -92,6 +93,7 @@ export function Console({ onSignOut }: { onSignOut(): void }) {
       </header>
       <main class={pulse.connection === "lost" ? "stale" : ""}>
         <NewSecret />
+        <NewLinks />
         <current.Screen path={path} inbox={pulse.inbox} />
         <Toast />
       </main>

@@ -1,4 +1,5 @@
 import type { Halt } from "../../../../client/index.ts";
+import { UnfinishedImport } from "../import/unfinished.tsx";
 import { useCell } from "../state/cell.ts";
 import { useDirectory } from "../state/directory.ts";
 import { MAX_ROWS } from "../state/list.ts";
@@ -44,6 +45,7 @@ export function Warnings({ pulse: { connection, halts, alarms, undecided } }: { 
         </Notice>
       )}
       <Rejections />
+      <UnfinishedImport />
     </div>
   );
 }

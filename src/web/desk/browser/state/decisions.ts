@@ -4,7 +4,9 @@ import {
   type FirmquoteOptions,
   type KeyWithSecret,
   type NewKey,
+  type NewLink,
   OutcomeUnknownError,
+  type StandingLink,
 } from "../../../../client/index.ts";
 import { Cell } from "./cell.ts";
 import { Shortfall } from "./shortfall.ts";
@@ -53,6 +55,11 @@ class DeskClient extends Firmquote {
   /** The library does not save this call, since a resumed one may lose its secret. A second key would be worse. */
   override createKey(key: NewKey, options?: ChangeOptions) {
     return this.change<KeyWithSecret>("POST", "/v1/keys", key, options);
+  }
+
+  /** Nor this one. Only its answer holds a secret, and a repeat shows that again. */
+  override createLink(link: NewLink, options?: ChangeOptions) {
+    return this.change<StandingLink>("POST", "/v1/links", link, options);
   }
 }
 

@@ -31,7 +31,7 @@ export function useEdit<Values extends object>(
   return { ...draft, changes, overwritten: theirs.filter(({ label }) => changes.some((ours) => ours.label === label)) };
 }
 
-function differences(before: Description, after: Description): Change[] {
+export function differences(before: Description, after: Description): Change[] {
   return Object.keys({ ...before, ...after })
     .filter((label) => before[label] !== after[label])
     .map((label) => ({ label, from: before[label] ?? "none", to: after[label] ?? "none" }));

@@ -1,5 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import { v5 } from "uuid";
 import { type Firmquote, type Me, RefusedError, type Scope } from "../../../../client/index.ts";
 import { Decisions } from "./decisions.ts";
 import { Feed } from "./feed.ts";
@@ -10,8 +11,8 @@ export class Session {
   readonly feed: Feed;
 
   constructor(
-    key: string,
-    /** For reads. Changes go through `decisions`. */
+    private readonly key: string,
+    /** For reads. Changes go through `decisions`, or have a key from `keyFor`. */
     readonly client: Firmquote,
     readonly me: Me,
     private readonly onRevoked: () => void,
@@ -31,6 +32,11 @@ export class Session {
   /** The time that is so many seconds from now, by the server's clock. */
   inSeconds(seconds: number): Date {
     return new Date(this.client.serverTime() + seconds * 1000);
+  }
+
+  /** The same idempotency key for the same terms, in any tab. No colleague can work it out, and so get its answer. */
+  keyFor(...terms: unknown[]): string {
+    return v5(JSON.stringify([this.key, ...terms]), v5.URL);
   }
 
   noteError(error: unknown): void {

@@ -51,7 +51,7 @@ async function blobOf(pieces: AsyncIterable<Uint8Array>): Promise<Blob> {
   return new Blob(blobs, { type: "text/csv" });
 }
 
-function save(blob: Blob, name: string): void {
+export function save(blob: Blob, name: string): void {
   const href = URL.createObjectURL(blob);
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -22,11 +22,14 @@ export interface TextProps extends FieldProps {
   choices?: string[];
   /** Whether the counterparty can read what is typed here. */
   shared?: boolean;
+  /** Says that it cannot, where the fields beside this one might suggest otherwise. */
+  confidential?: boolean;
   readOnly?: boolean;
 }
 
-export function TextField({ label, onChange, choices, shared, ...input }: TextProps) {
+export function TextField({ label, onChange, choices, shared, confidential, ...input }: TextProps) {
   const id = useId();
+  const readers = shared ? "The counterparty sees this." : confidential && "Private: only the desk and ops see this.";
   return (
     <Field id={id} label={label}>
       <input
@@ -34,13 +37,13 @@ export function TextField({ label, onChange, choices, shared, ...input }: TextPr
         type="text"
         list={choices && `${id}-choices`}
         spellcheck={false}
-        aria-describedby={shared ? `${id}-reader` : undefined}
+        aria-describedby={readers ? `${id}-reader` : undefined}
         onInput={({ currentTarget }) => onChange(currentTarget.value)}
         {...input}
       />
-      {shared && (
+      {readers && (
         <div id={`${id}-reader`} class="reading">
-          The counterparty sees this.
+          {readers}
         </div>
       )}
       {choices && (
