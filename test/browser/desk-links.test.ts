@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
-import { ok } from "../support/caller.ts";
+import { Caller, ok } from "../support/caller.ts";
 import { setUpDesk, ticket } from "./desk-setup.ts";
 
 const { app, signIn, visit } = await setUpDesk();
@@ -73,7 +73,7 @@ test("a quote's link is revoked, and another made", async () => {
 
 test("revoking a key offers to revoke all that it made", async () => {
   const [{ id }, key] = await Promise.all([app.counterparty(), newKey("Leaver")]);
-  const { url } = await ok(app.as(key.secret).post("/v1/links", { counterpartyId: id }));
+  const { url } = await ok(new Caller(() => app.url, key.secret).post("/v1/links", { counterpartyId: id }));
   await dealer.goTo("keys");
   await dealer.button("Revoke", dealer.row("Keys", "Leaver")).click();
   await dealer.submit("Revoke key");

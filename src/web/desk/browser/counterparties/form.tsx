@@ -1,6 +1,7 @@
 import type { Counterparty, CounterpartyChanges } from "../../../../client/index.ts";
-import { type Description, useEdit } from "../state/edit.ts";
+import { useEdit } from "../state/edit.ts";
 import { go } from "../state/route.ts";
+import type { Description } from "../text/changes.ts";
 import { isolated } from "../text/format.ts";
 import { asTyped, requireNumber, typedWords } from "../text/numbers.ts";
 import { EditForm } from "../ui/edit-form.tsx";

@@ -1,5 +1,5 @@
 import type { Counterparty, CounterpartyChanges, Link } from "../../../../client/index.ts";
-import { type Change, type Description, differences } from "../state/edit.ts";
+import { type Change, type Description, differences } from "../text/changes.ts";
 import { amount, isolated } from "../text/format.ts";
 import type { Fault } from "./grid.ts";
 import type { Entry, Sheet } from "./sheet.ts";

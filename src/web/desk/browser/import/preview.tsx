@@ -16,8 +16,8 @@ import { StepTables } from "./steps.tsx";
 const MAX_FAULTS_SHOWN = 20;
 
 const MARKS = [
-  [".", "1,000 is a thousand"],
-  [",", "1.000 is a thousand"],
+  [".", "1,000.50"],
+  [",", "1.000,50"],
 ] as const;
 
 interface Props {

@@ -1,4 +1,4 @@
-import { changeWords } from "../state/edit.ts";
+import { changeWords } from "../text/changes.ts";
 import { money } from "../text/format.ts";
 import { useMatching } from "../ui/finder.tsx";
 import { Text } from "../ui/parts.tsx";
@@ -38,7 +38,10 @@ export function StepTables({ steps }: { steps: Step[] }) {
         steps={steps.filter(({ link }) => link !== "none")}
         columns={[
           CONTACT,
-          { head: "Link", cell: ({ link }) => (link === "unopened" ? "Imported, and unopened" : "Not for the file") },
+          {
+            head: "Link",
+            cell: ({ link }) => (link === "unopened" ? "Imported, and unopened" : "Left out of the file"),
+          },
         ]}
       />
       <StepTable

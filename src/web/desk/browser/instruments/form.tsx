@@ -1,7 +1,8 @@
 import type { BodyOf, Instrument } from "../../../../client/index.ts";
 import { useDirectory } from "../state/directory.ts";
-import { type Description, useEdit } from "../state/edit.ts";
+import { useEdit } from "../state/edit.ts";
 import { go, hrefOf } from "../state/route.ts";
+import type { Description } from "../text/changes.ts";
 import { isolated } from "../text/format.ts";
 import { asTyped, requireNumber, typedWords } from "../text/numbers.ts";
 import { symbolOf } from "../text/symbols.ts";

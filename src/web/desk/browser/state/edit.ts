@@ -1,13 +1,5 @@
+import { type Change, type Description, differences } from "../text/changes.ts";
 import { type Draft, useDraft } from "./draft.ts";
-
-/** Each term in the screen's words, under its label. A term that is not set is left out. */
-export type Description = Record<string, string | undefined>;
-
-export interface Change {
-  label: string;
-  from: string;
-  to: string;
-}
 
 export interface Edit<Values> extends Draft<Values> {
   /** What saving would do to what is stored now. */
@@ -30,11 +22,3 @@ export function useEdit<Values extends object>(
   const theirs = differences(describe(draft.basis), describe(stored));
   return { ...draft, changes, overwritten: theirs.filter(({ label }) => changes.some((ours) => ours.label === label)) };
 }
-
-export function differences(before: Description, after: Description): Change[] {
-  return Object.keys({ ...before, ...after })
-    .filter((label) => before[label] !== after[label])
-    .map((label) => ({ label, from: before[label] ?? "none", to: after[label] ?? "none" }));
-}
-
-export const changeWords = ({ label, from, to }: Change) => `${label}: from ${from} to ${to}`;

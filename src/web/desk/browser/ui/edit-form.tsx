@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Send } from "../state/decisions.ts";
-import { changeWords, type Edit } from "../state/edit.ts";
+import type { Edit } from "../state/edit.ts";
+import { changeWords } from "../text/changes.ts";
 import { sentences } from "../text/format.ts";
 import { DecisionForm } from "./decision-form.tsx";
 import { Confirmation } from "./fields.tsx";
