@@ -1,11 +1,13 @@
-// Links in the console: one at a time, and for a whole spreadsheet.
+// Links in the console: one at a time, for a whole spreadsheet, and through a buying desk's day.
 import { readFile } from "node:fs/promises";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
 import { Caller, ok } from "../support/caller.ts";
 import { setUpDesk, ticket } from "./desk-setup.ts";
+import { saysOnWaking, tap } from "./pages.ts";
+import { button, PHONE } from "./phone.ts";
 
-const { app, signIn, visit } = await setUpDesk();
+const { app, browser, signIn, visit } = await setUpDesk();
 const { desk } = app;
 const read = (path) => ok(desk.get(`/v1/${path}`));
 const linksOf = async (id) => (await read(`links?counterpartyId=${id}`)).data;
@@ -80,7 +82,7 @@ test("revoking a key offers to revoke all that it made", async () => {
   await sees("What it made goes on working: 1 link.");
   await dealer.inspect("cascade");
   expect(await statusOf(url)).toBe(200);
-  await dealer.submit("Revoke all that it made");
+  await dealer.submit("Revoke all that it made", { "Revoke 1 link": true });
   await stopsWorking(url);
 });
 
@@ -161,4 +163,41 @@ test("an import cut by lost answers and a reload, and run in two tabs, gives eac
   expect([renewed.id, rest]).toEqual(["yard-3", []]);
   expect(renewed.link).not.toBe(file[3].link);
   await expect.poll(() => statusOf(renewed.link)).toBe(200);
+});
+
+test("a buying desk's day, from a spreadsheet to a second load at a moved price", async ({ onTestFinished }) => {
+  const buyer = await visit({ onTestFinished });
+  await paste(buyer, "Id\tName\tEUR limit", ...Array.from({ length: 20 }, (_, i) => `S${i}\tSupplier ${i}\t50,000`));
+  await buyer.page.getByLabel("1,000.50").check();
+  await buyer.button("Import").click();
+  const { link } = (await savedLinks(buyer))[17];
+  await buyer.goTo("instruments", "new");
+  await buyer.submit("Create instrument", { Symbol: "TIN", Currency: "EUR" });
+  await buyer.card("TIN").waitFor();
+  await buyer.open("Prices");
+  const terms = { "TIN quantity": "5000", "TIN smallest": "10", "TIN unit": "kg" };
+  await buyer.submit("Post prices", { "TIN bid": "8.41", ...terms });
+
+  const phone = await browser.newPage(PHONE);
+  onTestFinished(() => phone.close());
+  await phone.route("**/v1/accepts*", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await phone.goto(link);
+  async function sell(quantity, price) {
+    await saysOnWaking(phone, `Sell at ${price} EUR per kg`);
+    await tap(phone, /^TIN/);
+    await phone.getByRole("textbox", { name: "Quantity" }).fill(quantity);
+    await button(phone).tap();
+  }
+  await sell("400", "8.41");
+  await saysOnWaking(phone, "Trade confirmed");
+  await tap(phone, "All prices and trades");
+
+  await buyer.row("Used up", /Supplier 17.*for up to 5,000/).waitFor();
+  await buyer.inspect("buying-day");
+  await buyer.submit("Post prices", { "TIN bid": "8.5" });
+  await sell("250", "8.50");
+  await tap(phone, "Yes, sell another 250 kg at 8.50 EUR");
+  await saysOnWaking(phone, "Trade confirmed");
+  await tap(phone, "All prices and trades");
+  await saysOnWaking(phone, "The desk owes you 5,489 EUR");
 });

@@ -76,3 +76,6 @@ export const shortMoment = (time: string) =>
   new Date(time).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
 export const ago = (ms: number) => (ms < 60_000 ? "a moment ago" : `${Math.floor(ms / 60_000)} min ago`);
+
+/** At the start of a line. Only a desk with no name gains a capital: a name is written as its owner writes it. */
+export const opening = (desk: string) => (desk === "the desk" ? capital(desk) : desk);

@@ -9,6 +9,7 @@ import {
   goodsOf,
   isolate,
   money,
+  opening,
   PAST,
   roundedMoney,
   shortMoment,
@@ -109,7 +110,7 @@ function tradeItem(trade: PageTrade): Item {
 function balanceRow(desk: string, { net, currency }: Balance): [string, string] {
   const size = net.replace("-", "");
   return [
-    net.startsWith("-") ? `${isolate(desk)} owes you` : "You owe",
+    net.startsWith("-") ? `${isolate(opening(desk))} owes you` : "You owe",
     roundedMoney(size, currency) ?? money(size, currency),
   ];
 }

@@ -18,7 +18,7 @@ import {
   undecidedIn,
   undecidedOf,
 } from "./facts.ts";
-import { moment } from "./format.ts";
+import { moment, opening } from "./format.ts";
 import * as words from "./words.ts";
 import { type Status, sentences } from "./words.ts";
 
@@ -173,7 +173,7 @@ function ofStandingLink(facts: Facts, page: Page, news: Status | undefined, now:
     refusal && now - Date.parse(refusal.decidedAt) < RECENT_MS && refusal.decidedAt > (page.trades[0]?.bookedAt ?? "");
   const top = news ?? (isNews ? words.failedAccept(refusal.offer, refusal.reason, desk) : undefined);
   return {
-    status: { title: desk, ...top, message: sentences(top?.message, stale) || `For ${page.account}` },
+    status: { title: opening(desk), ...top, message: sentences(top?.message, stale) || `For ${page.account}` },
     screen: "list",
   };
 }

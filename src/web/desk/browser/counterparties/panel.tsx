@@ -36,7 +36,7 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
         facts={{
           Id: <code>{id}</code>,
           Status: <Status status={suspended ? "suspended" : "active"} />,
-          Contact: counterparty.contact && <Text>{counterparty.contact}</Text>,
+          Contact: !canEdit && counterparty.contact && <Text>{counterparty.contact}</Text>,
           "Fill limit": fillLimitWords(fillLimitAsTyped(counterparty.fillLimit)),
         }}
       />

@@ -66,7 +66,7 @@ function Plan({ text, seen, onImport }: Props & { seen: Seen }) {
         </div>
       )}
       {faults.length > 0 ? (
-        <Faults faults={faults} />
+        <Faults faults={faults} isAsking={sheet.needsMark && !mark} />
       ) : (
         <ImportForm steps={steps} unread={sheet.headings?.unread ?? []} onImport={onImport} />
       )}
@@ -74,12 +74,12 @@ function Plan({ text, seen, onImport }: Props & { seen: Seen }) {
   );
 }
 
-function Faults({ faults }: { faults: Fault[] }) {
+function Faults({ faults, isAsking }: { faults: Fault[]; isAsking: boolean }) {
   const more = faults.length - MAX_FAULTS_SHOWN;
   return (
     <>
       <Notice tone="bad" title={`${counted(faults.length, "thing")} to mend.`}>
-        Nothing is imported until then.
+        Nothing is imported until then.{isAsking && " An answer above settles every number that has two readings."}
       </Notice>
       <ul class="faults" aria-label="To mend">
         {faults.slice(0, MAX_FAULTS_SHOWN).map((fault, i) => (

@@ -6,7 +6,7 @@ import { take, useLive } from "../state/live.ts";
 import { useSession } from "../state/session.ts";
 import { capitalised, counted, dated, isolated } from "../text/format.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
-import { Checkbox } from "../ui/fields.tsx";
+import { Checkbox, Confirmation } from "../ui/fields.tsx";
 import { Status, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
@@ -122,6 +122,8 @@ function RevokeForm({ target, onClose }: { target: Key; onClose(): void }) {
           standing link it made will need a new one.
         </p>
       )}
+      {/* Or one press too many of the same button would end it all. */}
+      {left && <Confirmation>{`Revoke ${left}`}</Confirmation>}
     </DecisionForm>
   );
 }

@@ -38,7 +38,8 @@ export function Grid({ editing, ...table }: Props) {
     const field = (head: string, name: keyof Typed, placeholderOf?: (row: Row) => string): Column<Row> => ({
       head,
       cell(row) {
-        const [symbol, typed, Input] = [symbolOf(row), typedIn(row), name === "currency" ? TextField : NumberField];
+        const [symbol, typed] = [symbolOf(row), typedIn(row)];
+        const Input = name === "currency" || name === "unit" ? TextField : NumberField;
         if (name === "currency" && row.instrument.currency) return row.instrument.currency;
         return (
           <div
@@ -64,6 +65,7 @@ export function Grid({ editing, ...table }: Props) {
       field("Offer", "offer", absent("offer")),
       field("Quantity", "quantity"),
       field("Smallest", "minQuantity", () => "All of it"),
+      field("Unit", "unit"),
       field("Currency", "currency"),
       LIVE,
       {

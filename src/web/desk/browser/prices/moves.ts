@@ -14,6 +14,8 @@ const LARGE = { move: 0.02, growth: 10 };
 export interface Move extends Record<SideName | "quantity" | "minQuantity", Decimal | undefined> {
   row: Row;
   currency: string;
+  /** If it is empty, each price keeps the unit that it has. */
+  unit: string;
   /** Why it cannot be posted. */
   problem?: string | undefined;
 }
@@ -25,6 +27,7 @@ export function moveOf(row: Row, typed: Typed): Move {
     offer: numberOf(typed.offer),
     quantity: numberOf(typed.quantity),
     minQuantity: numberOf(typed.minQuantity),
+    unit: typed.unit.trim(),
     currency: row.instrument.currency ?? typed.currency.trim().toUpperCase(),
   };
   const isUnread = ([...SIDES, "quantity", "minQuantity"] as const).some((field) => typed[field] && !move[field]);
@@ -79,22 +82,23 @@ export function leapsOf(move: Move): string[] {
 
 /** As in "EUR/USD bid 1.0823, offer 1.0825 USD, for 1,000". */
 export function moveWords(move: Move): string {
-  const { row, quantity = "", minQuantity, currency } = move;
+  const { row, quantity = "", minQuantity, currency, unit } = move;
   const symbol = isolated(row.instrument.symbol);
   if (isPull(move)) return `${symbol} pulled`;
   const sides = SIDES.map((side) => (move[side] ? `${side} ${amount(move[side])}` : `no ${side}`));
   const part = minQuantity ? ` or a part from ${amount(minQuantity)}` : "";
-  return `${symbol} ${sides.join(", ")}, in ${currency}, for ${amount(quantity)}${part}`;
+  return `${symbol} ${sides.join(", ")}, in ${currency}, for ${amount(quantity)}${unit && ` ${isolated(unit)}`}${part}`;
 }
 
 /** One item for each counterparty. A suspended one's is a pull, so that no old price waits for its reinstatement. */
 export function itemsOf(move: Move, counterparties: Directory["counterparties"]): NewPrice[] {
-  const { row, currency, quantity, minQuantity = null } = move;
+  const { row, currency, unit, quantity, minQuantity = null } = move;
   const old = new Map([...row.live, ...row.usedUp].map((price) => [price.counterpartyId, price.bid ?? price.offer]));
   const sideAt = (price: Decimal | undefined) => (price && quantity ? { price, quantity, minQuantity } : null);
   return counterparties.map(({ id, suspended }) => {
     const [name, before] = [{ counterpartyId: id, instrument: row.instrument.symbol }, old.get(id)];
     if (suspended || isPull(move)) return name;
-    return { ...name, ...(before && conditionsOf(before)), currency, bid: sideAt(move.bid), offer: sideAt(move.offer) };
+    const conditions = { ...(before && conditionsOf(before)), ...(unit && { unit }) };
+    return { ...name, ...conditions, currency, bid: sideAt(move.bid), offer: sideAt(move.offer) };
   });
 }

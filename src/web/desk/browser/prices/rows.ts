@@ -10,7 +10,7 @@ export const SIDES = ["bid", "offer"] as const;
 export type SideName = (typeof SIDES)[number];
 
 /** The fields of one row. A side with no price is pulled. */
-export type Typed = Record<SideName | "quantity" | "minQuantity" | "currency", string>;
+export type Typed = Record<SideName | "quantity" | "minQuantity" | "unit" | "currency", string>;
 
 /** One instrument, as it stands for the chosen counterparties. */
 export interface Row {
@@ -65,8 +65,9 @@ export const levelWords = (levels: Decimal[]) =>
 /** A field on which the counterparties differ is left empty. So is a price that has ended, since it may be stale. */
 function storedOf(prices: Price[], last: Typed | undefined): Typed {
   const quotes = prices.flatMap(quotesOf);
-  if (quotes.length === 0) return { quantity: "", minQuantity: "", currency: "", ...last, bid: "", offer: "" };
-  const common = (among: Quote[], field: "price" | "quantity" | "minQuantity" | "currency") =>
+  if (quotes.length === 0)
+    return { quantity: "", minQuantity: "", unit: "", currency: "", ...last, bid: "", offer: "" };
+  const common = (among: Quote[], field: "price" | "quantity" | "minQuantity" | "unit" | "currency") =>
     (among.every((quote) => quote[field] === among[0]?.[field]) && among[0]?.[field]) || "";
   const typed = (number: string) => number && asTyped(number);
   const level = (side: SideName) =>
@@ -81,6 +82,7 @@ function storedOf(prices: Price[], last: Typed | undefined): Typed {
     offer: level("offer"),
     quantity: typed(common(quotes, "quantity")),
     minQuantity: typed(common(quotes, "minQuantity")),
+    unit: common(quotes, "unit"),
     currency: common(quotes, "currency"),
   };
 }

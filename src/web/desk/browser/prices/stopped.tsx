@@ -66,10 +66,14 @@ export function UsedUpCard({ standing }: { standing: Live<Standing> }) {
 
 function UsedSide({ quote }: { quote: Quote | null }) {
   if (!quote) return <span class="faint">None</span>;
-  const { id, price, quantity, status } = quote;
+  const { id, price, quantity, minQuantity, status } = quote;
   return (
     <>
-      <a href={hrefOf("quotes", id)}>{amount(price)}</a> <span class="faint">for {amount(quantity)}</span>{" "}
+      <a href={hrefOf("quotes", id)}>{amount(price)}</a>{" "}
+      <span class="faint">
+        for {minQuantity && "up to "}
+        {amount(quantity)}
+      </span>{" "}
       {status !== "cancelled" && <Status status={status} />}
     </>
   );
