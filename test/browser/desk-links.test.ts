@@ -142,7 +142,7 @@ test("an import cut by lost answers and a reload, and run in two tabs, gives eac
   const heal = await dealer.lose("**/v1/links", { arrive: true });
   await dealer.button("Import").click();
   await sees("Not known yet.");
-  await dealer.inspect("import-stalled");
+  await expect.poll(() => app.count("links where counterparty_id like 'yard-%'")).toBe(3);
   await page.reload();
   await sees("Put in the file 3 unopened links");
   await heal();

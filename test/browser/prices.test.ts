@@ -176,12 +176,10 @@ test("one action moves five prices for 300 counterparties", async () => {
   const symbols = ["A1", "B2", "C3", "D4", "E5"];
   for (const { id } of (await ok(desk.get("/v1/halts"))).data) await ok(desk.post(`/v1/halts/${id}/lift`));
   const missing = 300 - (await app.count("counterparties"));
-  await Promise.all([
-    ...Array.from({ length: missing }, (_, i) =>
-      put(`counterparties/c${i}`, { name: `C ${i}`, creditLimits: "unlimited" }),
-    ),
-    ...symbols.map((symbol) => put(`instruments/${symbol}`, { currency: "USD" })),
-  ]);
+  await app.sql(
+    `insert into counterparties (id, name) select 'c' || n, 'C ' || n from generate_series(0, ${missing - 1}) n`,
+  );
+  for (const symbol of symbols) await put(`instruments/${symbol}`, { currency: "USD" });
   await dealer.open("Prices");
   await page.getByLabel("All counterparties").check();
 

@@ -42,6 +42,8 @@ export function ImportScreen() {
       session.noteError(error);
       preview();
     }
+    // Or prices that are posted next "for all" could leave out the last rows.
+    session.feed.changed.set("everything");
   }
 
   function close() {
