@@ -16,8 +16,13 @@ async function keepOpen(secret, i) {
   await sleep((pollMs * i) / secrets.length);
   while (true) {
     const nextPoll = sleep(pollMs);
-    const answer = await client.request({ method: "GET", path: "/v1/page", headers });
-    const bytes = Buffer.from(await answer.body.arrayBuffer());
+    const answer = await client.request({ method: "GET", path: "/v1/page", headers }).catch(() => undefined);
+    const bytes = answer && Buffer.from(await answer.body.arrayBuffer());
+    // As a page does, it tries again. That shows in its delay.
+    if (!answer || answer.statusCode === 503) {
+      await sleep(1000);
+      continue;
+    }
     if (answer.statusCode !== 200) throw new Error(`A page got ${answer.statusCode}: ${bytes}`);
     const { offers } = JSON.parse(answer.headers["content-encoding"] ? gunzipSync(bytes) : bytes);
     for (const { instrument, asOf } of offers) {

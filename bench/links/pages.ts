@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Firmquote } from "../../src/client/index.ts";
 import { POLL_MS } from "../../src/web/accept/browser/session.ts";
-import { ok } from "../../test/support/caller.ts";
 import { callsFor, checked, compare, drive, SHAPES } from "../load.ts";
 import { supervise } from "../processes.ts";
 import { median } from "../report.ts";
@@ -13,7 +13,7 @@ const TURNS = 2;
 
 /** Times `lone` in quiet and beside open pages, in turns. Each turn beside them is one whole move of the prices. */
 export async function besidePages(contender, { seconds, record }) {
-  const { deployment } = contender;
+  const desk = new Firmquote({ url: contender.origins[0], key: contender.deployment.desk.secret });
   await drive(
     contender,
     callsFor(contender, await contender.issue(SUPPLIERS * TRADES_EACH, SUPPLIERS, 1)),
@@ -22,17 +22,18 @@ export async function besidePages(contender, { seconds, record }) {
   const [secrets, names] = [[], []];
   for (let i = 0; i < PAGES; i++) {
     const { id } = await contender.owner(1 + (i % SUPPLIERS));
-    secrets.push(new URL((await ok(deployment.desk.post("/v1/links", { counterpartyId: id }))).url).hash.slice(1));
+    secrets.push(new URL((await desk.createLink({ counterpartyId: id })).url).hash.slice(1));
     for (let n = 0; i < SUPPLIERS && n < GRADES; n++) names.push({ counterpartyId: id, instrument: `I${n}` });
   }
   let round = 0;
   async function move() {
     const bid = { price: `100.${++round}1`, quantity: "5000", minQuantity: "10" };
-    for (let first = 0; first < names.length; first += 1000) {
-      const prices = names.slice(first, first + 1000).map((name) => ({ ...name, currency: "USD", bid }));
-      const { results } = await ok(deployment.desk.post("/v1/prices", { asOf: new Date(), ttlSeconds: 3600, prices }));
-      if (results.some(({ status }) => status !== "set")) throw new Error("A price was not set.");
-    }
+    const results = await desk.setPrices(
+      names.map((name) => ({ ...name, currency: "USD", bid })),
+      { ttlSeconds: 3600 },
+    );
+    const failed = results.find(({ status }) => status !== "set");
+    if (failed) throw new Error(`A price was not set: ${JSON.stringify(failed)}`);
   }
   await move();
 
@@ -54,10 +55,9 @@ export async function besidePages(contender, { seconds, record }) {
     busy.push((await Promise.all([lone(calls, MOVE_SECONDS), move(), sleep(1000 * MOVE_SECONDS)]))[0]);
     delays.push(...(await closePages()));
   }
-  if (delays.length !== TURNS * PAGES * GRADES)
-    throw new Error(`Pages saw ${delays.length} of ${TURNS * PAGES * GRADES} moves.`);
+  const slowest = delays.length === TURNS * PAGES * GRADES ? Math.max(...delays) : Number.POSITIVE_INFINITY;
   record("lone beside pages", { p50: median(busy), quietMs: median(quiet) });
-  record("a move, until a page has it", { p50: median(delays), max: Math.max(...delays) });
+  record("a move, until a page has it", { p50: median(delays), max: slowest });
 }
 
 /** Resolves once each page has had the time to read. It gives the way to close them, which gives their delays. */

@@ -7,6 +7,8 @@ export class Books {
   orders = [];
   halts = [];
   requests = [];
+  /** A standing link has no `quote`. */
+  links = [];
   /** `{at, isOver, items}`, for each tick that the desk has made, sent or not. */
   ticks = [];
   #prices = new Map();
@@ -186,7 +188,9 @@ export class Books {
     const error = at === last.at ? "idempotency_key_reused" : this.#refusalOf(wanted, ending, isOver);
     const sides = error ? [] : wanted;
     for (const old of last.sides) {
-      this.cancel(old, !acceptedFirst && sides.some(({ side }) => side === old.side) ? "replaced" : "cancelled");
+      const successor = !acceptedFirst && sides.find(({ side }) => side === old.side);
+      this.cancel(old, successor ? "replaced" : "cancelled");
+      if (old.status === "replaced") old.successor ??= successor;
     }
     this.quotes.push(...sides);
     const result = { at, item, status: error ?? "set", acceptedFirst, sides };
@@ -226,6 +230,14 @@ export class Books {
     return quote.outcome;
   }
 
+  /** Why a link cannot accept a quote, if it cannot. */
+  linkRefusal(link, quote) {
+    if (link.revoked) return "401 unauthorized";
+    const leadsTo = (from) =>
+      from && (from === quote || (from.group && from.group === quote.group) || leadsTo(from.successor));
+    return link.owner === quote.owner && (!link.quote || leadsTo(link.quote)) ? null : "404 unknown_token";
+  }
+
   #decide(quote, { quantity, side = quote.side }) {
     if (quote.status === "closing") return "expired";
     if (quote.status !== "open") return quote.lost ? "group_taken" : quote.status;
@@ -262,6 +274,7 @@ export class Books {
     if (!isLive(quote)) return "409 wrong_state";
     const answer = this.issue([{ ...quote, price }], quote.group, quote);
     quote.status = answer === "201" ? "replaced" : "cancelled";
+    if (answer === "201") quote.successor = this.quotes.at(-1);
     return answer;
   }
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { linkHolder, reachExpiry, reachFinalAt, reachOrderExpiry } from "../../support/helpers.ts";
+import { linkHolder, reachExpiry, reachFinalAt, reachOrderExpiry, standingHolder } from "../../support/helpers.ts";
 import { whilePaused } from "../accepts/queue.ts";
 import { isLive } from "./books.ts";
 import { CURRENCIES, inShort } from "./history.ts";
@@ -89,6 +89,13 @@ function issueGroup(h, allTerms, request) {
   const quotes = allTerms.map((terms) => ({ ...h.quote(terms), requestId: request?.id }));
   const creates = h.books.quotes.slice(-quotes.length);
   return h.expect(expected, h.desk, "POST /v1/quotes/batch", { quotes, exclusive: true }, creates);
+}
+
+async function revoke(h, link) {
+  expect((await h.desk.delete(`/v1/links/${link.holder.link.id}`)).status).toBe(200);
+  link.revoked = true;
+  // A link that the edge does not know makes it read the latest changes at once.
+  await h.app.caller(`fql${"0".repeat(28)}`).get("/v1/page");
 }
 
 /** The version that a PUT names. */
@@ -220,10 +227,33 @@ const COMMANDS = {
       : [h.owners[request.terms.owner], "cancel", "cancelled"];
     return h.expect(h.books.endRequest(request, status), caller, `POST /v1/requests/${request.id}/${verb}`);
   }),
-  accept: on("quotes", 10, { byLink: sometimes }, async (h, quote, { byLink }) => {
-    const caller = byLink ? await linkHolder(h.app, quote) : h.owners[quote.owner];
-    noteTrades([quote], [await h.expect(h.books.accept(quote), caller, "POST /v1/accepts", { token: quote.token })]);
+  accept: on("quotes", 10, {}, async (h, quote) => {
+    const body = { token: quote.token };
+    noteTrades([quote], [await h.expect(h.books.accept(quote), h.owners[quote.owner], "POST /v1/accepts", body)]);
   }),
+  link: on("quotes", 3, { standing: sometimes }, async (h, quote, { standing }) => {
+    if (!standing && h.books.links.some((link) => link.quote === quote && !link.revoked)) return;
+    const holder = await (standing ? standingHolder(h.app, h.owners[quote.owner]) : linkHolder(h.app, quote));
+    h.books.links.push({ owner: quote.owner, quote: standing ? null : quote, holder });
+  }),
+  // What a link may do changes, so its requests have no late copies.
+  acceptByLink: on("links", 4, { which: back, thenRevoke: fc.boolean() }, async (h, link, { which, thenRevoke }) => {
+    const quote = pick(h.books.quotes, which);
+    const refusal = h.books.linkRefusal(link, quote);
+    let caller = link.holder.accept.bind(link.holder);
+    if (thenRevoke && !refusal && isLive(quote)) {
+      await whilePaused(h.app, async () => {
+        expect((await link.holder.accept(quote, { wait: 0 })).status).toBe(202);
+        await revoke(h, link);
+      });
+      caller = () => h.owners[quote.owner].poll(quote, { wait: 30 });
+    }
+    const [answer, expected] = [await caller(quote), refusal ?? h.books.accept(quote)];
+    expect(inShort(answer)).toBe(expected);
+    h.seen.add(`${link.revoked && !refusal ? "acceptThenRevoke" : h.command}: ${expected}`);
+    if (!refusal) noteTrades([quote], [answer.body]);
+  }),
+  revokeLink: on("links", 1, {}, revoke),
   acceptStating: on(
     "quotes",
     4,

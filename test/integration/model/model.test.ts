@@ -22,6 +22,8 @@ const MUST_OCCUR = Object.entries({
     "position_limit",
     "fill_limit",
   ],
+  acceptByLink: ["accepted", "404 unknown_token", "401 unauthorized"],
+  acceptThenRevoke: ["accepted"],
   acceptStating: ["accepted", "terms_mismatch", "group_taken", "a part off its step"],
   tick: ["set", "set, accepted first", "superseded", "crossed", "out_of_bounds", "halted", "expired", "credit_limit"],
   lateTick: ["set", "superseded"],
