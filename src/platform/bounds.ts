@@ -44,6 +44,8 @@ export const CONNECTIONS = {
   shared: 10,
   /** Of those, what the lanes may fill: in all, one lane of the desk's, and any other lane. */
   lanes: { all: 8, desk: 4, other: 2 },
+  /** Of the lanes' seats, what the reads of links' pages may fill together. */
+  pages: 4,
   /** For the desk's brakes: in all, and for one kind of brake. */
   brakes: { all: 4, kind: 3 },
   /** For the quick reads that accepts depend on. */
@@ -136,6 +138,7 @@ assert(BOUNDS.unstamped < BOUNDS.unstampedInAll && BOUNDS.unstampedInAll < BOUND
 assert(BOUNDS.recorded.counterparty >= BOUNDS.calls, "every withdrawal that a lane admits has room for its record");
 assert(CONNECTIONS.lanes.all < CONNECTIONS.shared, "the lanes leave connections for the loops");
 assert(2 * CONNECTIONS.lanes.other < CONNECTIONS.lanes.all, "one counterparty's reads and changes leave seats");
+assert(CONNECTIONS.pages + CONNECTIONS.lanes.desk <= CONNECTIONS.lanes.all, "open pages leave the desk its seats");
 assert(CONNECTIONS.brakes.kind < CONNECTIONS.brakes.all, "a flood of cancels leaves a connection for a halt");
 assert(WAITS.maxLockMs < WAITS.stuckRowMs && WAITS.stuckRowMs < WAITS.withdrawalLockMs);
 assert(WAITS.withdrawalLockMs < WAITS.withdrawalMs, "an edge gives a withdrawal up before a worker takes it over");
