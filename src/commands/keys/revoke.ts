@@ -43,7 +43,7 @@ export async function revokeKey(
   await tx.query(lockKeysOf(owner));
   if (cascade) await tx.pipeline(...(await tx.run(managersAmong(id))).map((manager) => lockKeysOf(manager)));
   await revokeOne(tx, id, actor);
-  const created = assertDefined(await tx.run(madeBy(id)));
+  const created = assertDefined((await tx.pipeline(BY_INDEX, madeBy(id)))[1]);
   if (cascade) {
     for (const key of created.keys) await revokeOne(tx, key, actor);
     await revokeLinks(tx, created.links, actor);
@@ -74,8 +74,12 @@ const managersAmong = (id: string) =>
     (rows: { id: string }[]) => rows.map((row) => row.id),
   );
 
+/** Where one key has made nearly all links, Postgres would read them all to find another key's. */
+const BY_INDEX = sql`select set_config('enable_seqscan', 'off', true)`;
+
 const madeBy = (id: string) =>
   firstRow<RevokedKey["created"]>(sql`${withLineOf(id)} select
     array(select id from line where not exists (select from revocations where credential_id = id) order by id) as keys,
-    array(select id::text from links where created_by = any(array(table line)) and ${IS_LIVE_LINK} order by id) as links,
+    array(select id::text from (select * from links where created_by = any(array(table line)) offset 0) links
+      where ${IS_LIVE_LINK} order by id) as links,
     array(select id::text from webhooks where created_by in (table line) and deleted_at is null order by id) as webhooks`);
