@@ -8,6 +8,7 @@ process.on("disconnect", () => process.exit());
 const [{ origin, secrets, pollMs }] = await once(process, "message");
 /** For each price that a page saw move, how long after its tick was made. */
 const delays = [];
+let unread = secrets.length;
 
 async function keepOpen(secret, i) {
   const client = new Client(origin, { keepAliveTimeout: 4 * pollMs });
@@ -25,6 +26,7 @@ async function keepOpen(secret, i) {
     }
     if (answer.statusCode !== 200) throw new Error(`A page got ${answer.statusCode}: ${bytes}`);
     const { offers } = JSON.parse(answer.headers["content-encoding"] ? gunzipSync(bytes) : bytes);
+    if (seen.size === 0 && --unread === 0) process.send("open");
     for (const { instrument, asOf } of offers) {
       if ((seen.get(instrument) ?? asOf) !== asOf) delays.push(Date.now() - Date.parse(asOf));
       seen.set(instrument, asOf);
@@ -34,4 +36,6 @@ async function keepOpen(secret, i) {
 }
 
 secrets.forEach(keepOpen);
-process.on("message", () => process.send(delays));
+const [expected] = await once(process, "message");
+for (const deadline = Date.now() + 6 * pollMs; delays.length < expected && Date.now() < deadline; ) await sleep(100);
+process.send(delays);

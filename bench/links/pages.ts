@@ -55,21 +55,22 @@ export async function besidePages(contender, { seconds, record }) {
     busy.push((await Promise.all([lone(calls, MOVE_SECONDS), move(), sleep(1000 * MOVE_SECONDS)]))[0]);
     delays.push(...(await closePages()));
   }
-  const slowest = delays.length === TURNS * PAGES * GRADES ? Math.max(...delays) : Number.POSITIVE_INFINITY;
+  if (delays.length !== TURNS * PAGES * GRADES) throw new Error(`Pages saw only ${delays.length} moves.`);
   record("lone beside pages", { p50: median(busy), quietMs: median(quiet) });
-  record("a move, until a page has it", { p50: median(delays), max: slowest });
+  record("a move, until a page has it", { p50: median(delays), max: Math.max(...delays) });
 }
 
-/** Resolves once each page has had the time to read. It gives the way to close them, which gives their delays. */
+/** Resolves once each page has read. It gives the way to close them, which gives their delays. */
 async function openPages({ origins: [origin] }, secrets) {
   const child = fork(new URL("pages-process.mjs", import.meta.url), { execArgv: [] });
   const { exited, kill } = supervise(child);
   child.send({ origin, secrets, pollMs: POLL_MS.idle });
-  await sleep(POLL_MS.idle + 2000);
+  const failed = exited.then(() => child.killed || Promise.reject(new Error("The pages' process failed.")));
+  const heard = () => Promise.race([once(child, "message"), failed]);
+  await heard();
   return async () => {
-    if (child.connected) child.send("report");
-    const [delays] = await Promise.race([once(child, "message"), exited.then(() => [])]);
-    if (!delays) throw new Error("The pages' process failed.");
+    if (child.connected) child.send(PAGES * GRADES);
+    const [delays] = await heard();
     await kill();
     return delays;
   };
