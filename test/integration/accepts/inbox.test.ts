@@ -51,7 +51,7 @@ test("a batch that is cleared leaves nothing, also of an accept that was put off
   );
   await inbox.postpone([{ ...results[1], delayMs: 1000, reason: "a lock" }]);
   const backlog = async () => (await inbox.backlog()).find((row) => row.counterpartyId === counterpartyId);
-  expect(await backlog()).toMatchObject({ count: 3, postponed: 1, reason: "a lock" });
+  expect(await backlog()).toMatchObject({ count: 3, postponed: 1, oldestPostponed: { reason: "a lock" } });
 
   await inbox.publishAndClear(results, []);
   const statuses = await inbox.peek(results.map(({ quoteId }) => ({ quoteId, owner: null })));

@@ -64,6 +64,7 @@ test("every search finds just what the feed has of it, for each reader", async (
   await ok((await linkHolder(app, linked)).accept(linked));
   await app.trade(other);
   await ok(desk.post("/v1/halts", { instrument: "XAU/USD", reason: "Private" }));
+  await expect.poll(() => app.count("events where type = 'link.opened' and counterparty_id = $1", owner.id)).toBe(1);
   await sequenced();
 
   const byId = (events) => events.toSorted((a, b) => (a.id < b.id ? -1 : 1));

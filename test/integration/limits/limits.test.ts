@@ -32,6 +32,8 @@ describe("counterparties", () => {
       exposure: {},
       reserved: {},
       available: null,
+      contact: null,
+      metadata: null,
     };
     expect(await ok(put(acme, { name: "Acme", creditLimits: "unlimited" }))).toEqual(acme);
     expect(await ok(desk.get("/v1/counterparties/acme"))).toEqual(acme);
