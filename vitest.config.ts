@@ -9,8 +9,9 @@ export const WITH_SERVERS = {
 
 /** What an operator does and meets. These mostly start processes and wait out faults. */
 const OPERATIONS = [
-  "test/integration/{commands,deploy,dev,docs,ops,outages}/*.test.ts",
-  "test/integration/{prune,verify}.test.ts",
+  "test/integration/{commands,deploy,dev,docs,ops,outages,upgrade}/*.test.ts",
+  "test/integration/{prune,secrets,verify}.test.ts",
+  "test/integration/{closing/exports,http/junk,http/real-clients,links/outages}.test.ts",
   "test/integration/{platform/plans,relays/outages,webhooks/queue}.test.ts",
 ];
 
