@@ -1,5 +1,5 @@
 import { LINKING } from "../../access/caller.ts";
-import { findLinks } from "../../access/links.ts";
+import { findLinks, type Link } from "../../access/links.ts";
 import { findAnswered } from "../../books/quotes/pruned.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { assertDefined } from "../../platform/errors.ts";
@@ -27,7 +27,7 @@ export const createLink = command(
     run: (tx, request) => createStandingLink(tx, request.body, request),
     toStored: (link) => link.id,
     async replay(tx, id, request) {
-      const link = await showLink(tx, id, request);
+      const link = { ...(await showLink(tx, id, request)), lastUsedAt: null };
       return link.revokedAt ? { ...link, url: null } : link;
     },
   },
@@ -37,11 +37,12 @@ export const linkQuote = command(
   { name: "linkQuote", ...LINKING, idempotencyKey: "honoured", params },
   {
     run: (tx, request) => linkToQuote(tx, request.params.id, request),
-    toStored: (link): string | null => link.id,
-    async replay(tx, id, request) {
+    toStored: ({ id, lastUsedAt }): Pick<Link, "id" | "lastUsedAt"> | null => ({ id, lastUsedAt }),
+    async replay(tx, first, request) {
       const [quote] = await findAnswered(tx, [request.params.id]);
       // Releases up to 0.2.0 stored null.
-      return id === null ? { url: legacyUrlOf(assertDefined(quote), request) } : showLink(tx, id, request);
+      if (first === null) return { url: legacyUrlOf(assertDefined(quote), request) };
+      return { ...(await showLink(tx, first.id, request)), ...first };
     },
   },
 );
