@@ -163,6 +163,21 @@ test("a counterparty's contact and metadata are for the desk and ops alone", asy
 
 test("the books are clean", () => expectCleanBooks(app));
 
+test("a keyed repeat gets the first answer, also after the link has been used", async () => {
+  const owner = await app.counterparty();
+  const calls = [
+    ["/v1/links", { counterpartyId: owner.id }],
+    [`/v1/quotes/${(await app.quote(owner)).id}/link`, {}],
+  ];
+  for (const [path, body] of calls) {
+    const send = () => ok(desk.post(path, body, { key: `used ${path}` }));
+    const first = await send();
+    await ok(app.caller(new URL(first.url).hash.slice(1)).get("/v1/page"));
+    await expect.poll(async () => (await ok(desk.get(`/v1/links/${first.id}`))).lastUsedAt).not.toBeNull();
+    expect(await send()).toEqual(first);
+  }
+});
+
 test("a link outlives a rotation of the secret, is shown as before, and is listed by `restored`", async () => {
   const create = (edge) => ok(desk.post("/v1/links", { counterpartyId: owner.id }, { key: "rotated", edge }));
   const { id, url } = await create();
@@ -178,19 +193,4 @@ test("a link outlives a rotation of the secret, is shown as before, and is liste
 
   await app.edges.at(-1).kill();
   expect((await app.cli("restored")).stdout).toContain(`${id} (${owner.id})`);
-});
-
-test("a keyed repeat gets the first answer, also after the link has been used", async () => {
-  const owner = await app.counterparty();
-  const calls = [
-    ["/v1/links", { counterpartyId: owner.id }],
-    [`/v1/quotes/${(await app.quote(owner)).id}/link`, {}],
-  ];
-  for (const [path, body] of calls) {
-    const send = () => ok(desk.post(path, body, { key: `used ${path}` }));
-    const first = await send();
-    await ok(app.caller(new URL(first.url).hash.slice(1)).get("/v1/page"));
-    await expect.poll(async () => (await ok(desk.get(`/v1/links/${first.id}`))).lastUsedAt).not.toBeNull();
-    expect(await send()).toEqual(first);
-  }
 });
