@@ -7,11 +7,12 @@ export const WITH_SERVERS = {
   expect: { poll: { timeout: 15_000, interval: 50 } },
 };
 
-/** What an operator does and meets. These mostly start processes and wait out faults. */
+/** What an operator does and meets, and the long walks of routes and histories. They would take `npm test` past five minutes. */
 const OPERATIONS = [
   "test/integration/{commands,deploy,dev,docs,ops,outages,upgrade}/*.test.ts",
   "test/integration/{prune,secrets,verify}.test.ts",
-  "test/integration/{closing/exports,http/junk,http/real-clients,links/outages}.test.ts",
+  "test/integration/{client/relaunch,closing/exports,events/push,http/junk,http/real-clients}.test.ts",
+  "test/integration/links/{histories,outages,reach}.test.ts",
   "test/integration/{platform/plans,relays/outages,webhooks/queue}.test.ts",
 ];
 
