@@ -88,8 +88,16 @@ test("a price moves by itself, but not under a finger", async () => {
 
   await page.mouse.down();
   await move("8.1");
-  const hasMoved = async (response) => response.url().includes("/v1/page") && (await response.text()).includes('"8.1"');
-  await Promise.all([page.waitForResponse(hasMoved), phone.clock.runFor(2250)]);
+  // In small steps, since a leap of the clock can time a read out. The body of such a read is gone.
+  const reads = [];
+  page.on("response", (response) =>
+    response.text().then(
+      (body) => reads.push(body),
+      () => {},
+    ),
+  );
+  const step = () => phone.clock.runFor(100).then(() => reads.join());
+  await expect.poll(step).toContain('"8.1"');
   expect(await text(page)).toContain("400 kg at 8.41 EUR");
   await page.mouse.up();
   await says(page, "The price moved first The accept to sell COPPER BRIGHT at 8.41 EUR made no trade");
