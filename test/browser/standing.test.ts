@@ -88,7 +88,7 @@ test("a price moves by itself, but not under a finger", async () => {
 
   await page.mouse.down();
   await move("8.1");
-  // In small steps, since a leap of the clock can time a read out. The body of such a read is gone.
+  // The leap of the clock can time a read out, and then its body is gone. A second leap would outlast the finger's hold.
   const reads = [];
   page.on("response", (response) =>
     response.text().then(
@@ -96,8 +96,9 @@ test("a price moves by itself, but not under a finger", async () => {
       () => {},
     ),
   );
-  const step = () => phone.clock.runFor(100).then(() => reads.join());
-  await expect.poll(step).toContain('"8.1"');
+  await phone.clock.runFor(2250);
+  const readsOnWaking = () => page.evaluate('dispatchEvent(new Event("online"))').then(() => reads.join());
+  await expect.poll(readsOnWaking, { interval: 300 }).toContain('"8.1"');
   expect(await text(page)).toContain("400 kg at 8.41 EUR");
   await page.mouse.up();
   await says(page, "The price moved first The accept to sell COPPER BRIGHT at 8.41 EUR made no trade");
