@@ -52,7 +52,7 @@ describe.concurrent("a stream", () => {
     });
     await app.trade(await app.counterparty());
     await app.trade(owner);
-    const events = await follow(owner).until(3);
+    const events = await follow(owner).until(4);
     await t.expect.poll(() => stream.events).toEqual(events);
 
     const [first, second] = stream.messages.filter((message) => !message.event);
