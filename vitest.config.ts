@@ -9,7 +9,7 @@ export const WITH_SERVERS = {
 
 /** What an operator does and meets, and the long walks of routes and histories. They would take `npm test` past five minutes. */
 const OPERATIONS = [
-  "test/integration/{commands,deploy,dev,docs,ops,outages,upgrade}/*.test.ts",
+  "test/integration/{activity,commands,deploy,dev,docs,ops,outages,receipts,sandbox,traces,upgrade}/*.test.ts",
   "test/integration/{prune,secrets,verify}.test.ts",
   "test/integration/{client/relaunch,closing/exports,events/push,http/junk,http/real-clients}.test.ts",
   "test/integration/links/{histories,outages,reach}.test.ts",
