@@ -5,7 +5,7 @@ import { type Queryable, reading } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Instant } from "../../platform/time.ts";
 import type { Quote } from "../quotes/quote.ts";
-import { type Deal, nameOfScope, type Scope, scopesOver } from "../quotes/scope.ts";
+import { type Deal, inAnyScope } from "../quotes/scope.ts";
 import { findQuotes, IS_CLOSING, lockQuotes } from "../quotes/store.ts";
 import { nameOfPrice, type Price, priceNamed, type TickError } from "./price.ts";
 
@@ -80,10 +80,7 @@ export const findCancelledSince = (time: Instant) =>
   reading(
     sql`select counterparty_id as "counterpartyId", instrument from mass_cancels where received_at > ${time}
       union select null, null from restores where restored_at > ${time}`,
-    (rows: Scope[]) => {
-      const scopes = new Set(rows.map(nameOfScope));
-      return (deal: Deal) => scopes.size > 0 && scopesOver(deal).some((scope) => scopes.has(nameOfScope(scope)));
-    },
+    inAnyScope,
   );
 
 /** A price with those of its sides that are open. */

@@ -10,7 +10,7 @@ import { appendEvents, EVERYONE, type NewEvent } from "../events/append.ts";
 import type { EventType } from "../events/event.ts";
 import { beginMassCancel } from "./mass-cancel.ts";
 import type { Deal, Scope } from "./scope.ts";
-import { nameOfScope, scopesOver, scopeTable } from "./scope.ts";
+import { inAnyScope, scopesOver, scopeTable } from "./scope.ts";
 import type { Arrival } from "./withdraw.ts";
 
 // A halt is a mass cancel that stays: until it is lifted, nothing in its scope is issued, ordered or matched.
@@ -53,10 +53,7 @@ export const findHalted = (deals: Deal[]) =>
     sql`select scope.counterparty_id as "counterpartyId", scope.instrument from ${scopeTable(scopesOver(...deals))}
       where (select true from halts where lifted_at is null
         and scope_counterparty = scope.counterparty_id and scope_instrument = scope.instrument limit 1)`,
-    (rows: Scope[]) => {
-      const halted = new Set(rows.map(nameOfScope));
-      return (deal: Deal) => halted.size > 0 && scopesOver(deal).some((scope) => halted.has(nameOfScope(scope)));
-    },
+    inAnyScope,
   );
 
 /** Those in force. With a counterparty, those that cover it. */

@@ -19,7 +19,7 @@ export const scopeTable = table<Scope>("scope", {
   instrument: ["text", (scope) => scope.instrument ?? ""],
 });
 
-export const nameOfScope = ({ counterpartyId, instrument }: Scope) => `${counterpartyId ?? ""} ${instrument ?? ""}`;
+const nameOfScope = ({ counterpartyId, instrument }: Scope) => `${counterpartyId ?? ""} ${instrument ?? ""}`;
 
 /** Every scope that takes in one of these deals. */
 export function scopesOver(...deals: Deal[]): Scope[] {
@@ -29,4 +29,10 @@ export function scopesOver(...deals: Deal[]): Scope[] {
     ),
   );
   return [...new Map(scopes.map((scope) => [nameOfScope(scope), scope])).values()];
+}
+
+/** Gives a test of whether one of these scopes takes in a deal. Its cost does not grow with their number. */
+export function inAnyScope(scopes: Scope[]): (deal: Deal) => boolean {
+  const names = new Set(scopes.map(nameOfScope));
+  return (deal) => names.size > 0 && scopesOver(deal).some((scope) => names.has(nameOfScope(scope)));
 }

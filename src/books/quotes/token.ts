@@ -7,7 +7,8 @@ import type { Quote } from "./quote.ts";
 
 type Owned = Pick<Quote, "id" | "counterpartyId">;
 
-const TOKEN = /^fqt_(.{36})_([\w-]{22})$/;
+const MAC_LENGTH = 22;
+const TOKEN = new RegExp(`^fqt_(.{36})_[\\w-]{${MAC_LENGTH}}$`);
 
 const signed = (quoteId: string, counterpartyId: string) => `token ${quoteId} ${counterpartyId}`;
 
@@ -24,6 +25,7 @@ export function quoteIdOf(token: string): string | null {
 
 /** The quote that a token names, and whether we made that token for this counterparty under a present secret. */
 export function readToken(signer: Signer, token: string, counterpartyId: string) {
-  const [, quoteId = "", mac = ""] = TOKEN.exec(token) ?? [];
-  return UUID.test(quoteId) ? { quoteId, genuine: signer.verify(signed(quoteId, counterpartyId), mac) } : null;
+  const quoteId = quoteIdOf(token);
+  if (!quoteId) return null;
+  return { quoteId, genuine: signer.verify(signed(quoteId, counterpartyId), token.slice(-MAC_LENGTH)) };
 }

@@ -21,4 +21,7 @@ test("unsigned uploads that hang at a relay's URL leave its counterparty's accep
   await untilArrived(app.edges[0], uploads);
 
   expect(await outcomeOf(owner.accept(await app.quote(owner)))).toBe("accepted");
+  // That lane is full. A relay gets 503 where others get 429, on which some services shut an endpoint.
+  const { status, headers } = await app.caller(null).post(path, {});
+  expect([status, headers["retry-after"]]).toEqual([503, undefined]);
 });

@@ -71,6 +71,12 @@ function testTradingGoesOn({ old, app, as }) {
     expect((await holder("oldLink").get(`/v1/quotes/${successor.id}`)).status).toBe(404);
   });
 
+  test("revokes a link that the release made", async () => {
+    const path = `/v1/quotes/${old.day.streamed.id}`;
+    await ok(desk().delete(`${path}/link`));
+    await expect.poll(() => codeOf(holder("oldLink").get(path))).toBe("unauthorized");
+  });
+
   test("answers an open request, and settles a booked trade", async () => {
     const { terms, openRequest, unsettled } = old.day;
     await ok(desk().post("/v1/quotes", { ...terms, requestId: openRequest.id }));
