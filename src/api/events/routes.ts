@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Caller } from "../../access/caller.ts";
-import { EVENT_TYPES, EventSchema, type EventType } from "../../books/events/event.ts";
+import { EVENT_TYPES, EventSchema } from "../../books/events/event.ts";
 import type { FeedWatcher } from "../../books/events/watcher.ts";
 import { refuseLookalikeFilter } from "../../books/limits/symbols.ts";
 import { decodeCursor, encodeCursor } from "../../delivery/feed/cursor.ts";
@@ -13,7 +13,7 @@ import { assertDefined } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { invalid } from "../../platform/refusal.ts";
-import { instrument, object } from "../../platform/schema/fields.ts";
+import { commaList, instrument, object } from "../../platform/schema/fields.ts";
 import { limit } from "../../platform/schema/paging.ts";
 import type { Signer } from "../../platform/signer.ts";
 import type { Api } from "../http/api.ts";
@@ -38,27 +38,17 @@ interface Needs {
   log: Log;
 }
 
-const types = z
-  .string()
-  .transform((text, context) => {
-    const names = [...new Set(text.split(",").map((name) => name.trim()))].sort() as EventType[];
-    if (names.every((name) => EVENT_TYPES.includes(name))) return names;
-    context.addIssue(`must be types of event, with commas between them (known: ${EVENT_TYPES.join(", ")})`);
-    return z.NEVER;
-  })
-  .openapi({ description: "Only events of these types, with commas between them." });
+const MAX_LISTED = 100;
 
-const MAX_INSTRUMENTS = 100;
+const types = commaList(
+  z.enum(EVENT_TYPES, `must be a type of event (known: ${EVENT_TYPES.join(", ")})`),
+  MAX_LISTED,
+).openapi({ description: "Only events of these types, with commas between them." });
 
-const instruments = z
-  .string()
-  .transform((text) => text.split(","))
-  .pipe(z.array(instrument).max(MAX_INSTRUMENTS))
-  .transform((symbols) => [...new Set(symbols)].sort())
-  .openapi({
-    description: `Only events about these instruments (up to ${MAX_INSTRUMENTS}, with commas between them), halts of all instruments, and restores.`,
-    example: "EUR/USD,GBP/USD",
-  });
+const instruments = commaList(instrument, MAX_LISTED).openapi({
+  description: `Only events about these instruments (up to ${MAX_LISTED}, with commas between them), halts of all instruments, and restores.`,
+  example: "EUR/USD,GBP/USD",
+});
 
 export function feedRoutes(
   api: Api,

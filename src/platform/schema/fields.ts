@@ -22,6 +22,14 @@ export function list<Item extends z.ZodType>(item: Item, max: number, min = 1) {
   }, z.array(item).min(min).max(max));
 }
 
+/** A list in a query string, with commas between its items. Their order and repeats mean nothing, so it is sorted. */
+export const commaList = <Item extends string>(item: z.ZodType<Item>, max: number) =>
+  z
+    .string()
+    .transform((text): unknown => text.split(",").map((part) => part.trim()))
+    .pipe(list(item, max))
+    .transform((items) => [...new Set(items)].sort());
+
 /** A field with a default. Left out and null mean the same, here and in the two below. */
 export const defaulted = <Schema extends z.ZodType, const Default>(schema: Schema, fallback: Default) =>
   schema.nullish().transform((value) => value ?? fallback);

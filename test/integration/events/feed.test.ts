@@ -127,7 +127,7 @@ test("`types` skips other events, and the cursor moves on past them", async () =
   }
   expect(seen).toEqual([["trade.booked"], ["trade.booked"], ["quote.cancelled"], []]);
   expect(next).toBe(reader.cursor);
-  await expectInvalid(owner.get("/v1/events?types=trade.booked,trade.made"), "types", /known: quote\.issued, /);
+  await expectInvalid(owner.get("/v1/events?types=trade.booked,trade.made"), "types.1", /known: quote\.issued, /);
 });
 
 test("after a dump and a restore, an old cursor goes on where it was", async (t) => {
