@@ -44,7 +44,7 @@ export const CONNECTIONS = {
   shared: 10,
   /** Of those, what the lanes may fill: in all, one lane of the desk's, and any other lane. */
   lanes: { all: 8, desk: 4, other: 2 },
-  /** Of the lanes' seats, what the reads of links' pages may fill together. */
+  /** Of the lanes' seats, what links' reads may fill together. */
   pages: 4,
   /** For the desk's brakes: in all, and for one kind of brake. */
   brakes: { all: 4, kind: 3 },

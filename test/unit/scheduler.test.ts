@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Headroom } from "../../src/api/http/headroom.ts";
-import { Scheduler } from "../../src/api/http/scheduler.ts";
-import { BOUNDS } from "../../src/platform/bounds.ts";
+import { PARTIES, Scheduler } from "../../src/api/http/scheduler.ts";
+import { BOUNDS, CONNECTIONS } from "../../src/platform/bounds.ts";
 
 const TOO_MANY = expect.objectContaining({ code: "too_many_requests" });
 const batchesOf = (scheduler, party, count) =>
@@ -16,6 +16,21 @@ describe("the scheduler", () => {
     expect(() => batchesOf(scheduler, "a", 1)).toThrow(TOO_MANY);
     await Promise.all(tickets.map((ticket) => ticket.turn(async () => {})));
     expect(batchesOf(scheduler, "a", perLane)).toHaveLength(perLane);
+  });
+
+  test("leaves the desk its connections, however many links are reading", async () => {
+    const scheduler = new Scheduler();
+    let finish;
+    const slow = new Promise((resolve) => {
+      finish = resolve;
+    });
+    const running = [];
+    const read = (party, turn) => scheduler.admit(party, "reads", 1)[turn](() => running.push(turn) && slow);
+    const links = Array.from({ length: 300 }, (_, i) => read(`yard-${i}`, "linkTurn"));
+    const desk = Array.from({ length: CONNECTIONS.lanes.desk }, () => read(PARTIES.desk, "turn"));
+    expect(running).toEqual([...Array(CONNECTIONS.pages).fill("linkTurn"), ...desk.map(() => "turn")]);
+    finish();
+    await Promise.all([...links, ...desk]);
   });
 
   test("gives a newcomer its share of a full edge, and those who fill it no more", () => {

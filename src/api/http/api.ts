@@ -4,7 +4,7 @@ import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { getPath } from "hono/utils/url";
 import type { Caller } from "../../access/caller.ts";
-import { authorize } from "../../access/caller.ts";
+import { authorize, isLink } from "../../access/caller.ts";
 import type { Command, Signature } from "../../commands/command.ts";
 import type { Commands } from "../../commands/commands.ts";
 import { WAITS } from "../../platform/bounds.ts";
@@ -151,7 +151,7 @@ export class Api {
       if (route.body) bytes = NO_BYTES;
       // A body can take minutes to come, and a key can be revoked meanwhile.
       if (caller && arrivedAt - began > RECHECK_KEY_MS) await this.authorize(c, route.roles);
-      const { turn } = ticket;
+      const turn = traffic === "reads" && caller && isLink(caller) ? ticket.linkTurn : ticket.turn;
       return await handle({
         c,
         caller,

@@ -65,6 +65,8 @@ export function weigh(traffic: Traffic, isBatch: boolean, bytes: number): number
 export interface Ticket {
   /** Queues an accept for its stamp from Redis, and any other call for a shared Postgres connection. */
   turn: Turn;
+  /** The same for a link's read, which first queues for one of the seats that all links share. */
+  linkTurn: Turn;
   /** Queues for a connection that is kept for brakes. Each kind of brake is a lane. */
   brakeTurn(kind: string): Turn;
   /** For accepts: resolves when their outcomes may be sent. */
@@ -117,6 +119,8 @@ export class Scheduler {
     seatsOf: (lane) => CONNECTIONS.lanes[lane.startsWith(PARTIES.desk) ? "desk" : "other"],
     ...timingOut("Postgres"),
   });
+  /** Hundreds of counterparties' pages would together outvote the desk's one lane, and starve the ticks that they show. */
+  readonly #linkReads = new Lanes({ seats: CONNECTIONS.pages, seatsOf: () => 1, ...timingOut("Postgres") });
   /** Outcomes come hundreds at a time, and each answer brings its caller's next request. So a flood is paced here. */
   readonly #answering = new Lanes({
     seats: BOUNDS.answersPerTurn.all,
@@ -159,6 +163,10 @@ export class Scheduler {
       if (this.#open.of(party) <= BOUNDS.flood) return leaveLane();
       answerTurn = this.#answerTurn(party, weight).then(leaveLane);
     };
+    const turn: Turn = (work) =>
+      traffic === "accepts"
+        ? this.#stamping.run(party, weight, work).finally(afterStamp)
+        : this.#shared.run(sharedLane(), 1, work, rest).finally(leaveLane);
     return {
       grow,
       moveTo: (sender) => {
@@ -169,10 +177,8 @@ export class Scheduler {
         grow(moved);
         this.#noteIfQuiet(party, weight);
       },
-      turn: (work) =>
-        traffic === "accepts"
-          ? this.#stamping.run(party, weight, work).finally(afterStamp)
-          : this.#shared.run(sharedLane(), 1, work, rest).finally(leaveLane),
+      turn,
+      linkTurn: (work) => this.#linkReads.run(party, 1, () => turn(work)),
       brakeTurn: (kind) => (work) => this.#brakes.run(kind, 1, work),
       answerTurn: () => answerTurn ?? this.#answerTurn(party, weight),
       close: () => {

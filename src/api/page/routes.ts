@@ -9,12 +9,9 @@ import { MAX_GROUP } from "../../books/quotes/groups.ts";
 import { isLive, type Quote, QuoteSchema } from "../../books/quotes/quote.ts";
 import { findOwnSiblings, findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
-import { CONNECTIONS, WAITS } from "../../platform/bounds.ts";
-import { Outage } from "../../platform/errors.ts";
-import { Lanes } from "../../platform/lanes.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { found } from "../../platform/refusal.ts";
-import { list, object, uuid } from "../../platform/schema/fields.ts";
+import { commaList, object, uuid } from "../../platform/schema/fields.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { type Api, bearerOf } from "../http/api.ts";
 import { respond } from "../http/respond.ts";
@@ -33,14 +30,6 @@ interface Needs {
 
 /** The reads that only the holder of a link makes. */
 export function pageRoutes(api: Api, { postgres, inbox, signer }: Needs): void {
-  // Hundreds of counterparties' pages would together outvote the desk's one lane, and so starve the ticks that they show.
-  const pages = new Lanes({
-    seats: CONNECTIONS.pages,
-    seatsOf: () => 1,
-    timeoutMs: WAITS.turnMs,
-    timedOut: () => new Outage("Postgres", "other pages are still being read"),
-  });
-
   api.route(
     {
       name: "getPage",
@@ -52,10 +41,7 @@ export function pageRoutes(api: Api, { postgres, inbox, signer }: Needs): void {
       path: "/v1/page",
       roles: LINK_ROLES,
       query: object({
-        tapped: z
-          .string()
-          .transform((ids) => ids.split(","))
-          .pipe(list(uuid, MAX_GROUP) as z.ZodType<string[], string[]>)
+        tapped: commaList(uuid, MAX_GROUP)
           .optional()
           .openapi({ description: "The ids of quotes to include even if they have ended, separated by commas." }),
       }),
@@ -63,9 +49,10 @@ export function pageRoutes(api: Api, { postgres, inbox, signer }: Needs): void {
     },
     async ({ c, caller, query: { tapped = [] }, turn }) => {
       const read = () => postgres.transaction((tx) => readPage(tx, inbox, signer, caller, tapped), "prepared");
-      const json = JSON.stringify(await pages.run(caller.counterpartyId, 1, () => turn(read)));
+      const json = JSON.stringify(await turn(read));
       if (json.length <= PLAIN_LENGTH || !/\bgzip\b(?!;q=0)/.test(c.req.header("accept-encoding") ?? ""))
         return respond(200, json);
+      // Every open page polls, and Hono's `compress` streams: for 6 KB that takes nine times the CPU of this call.
       return respond(200, gzipSync(json, { level: 1 }), { "content-encoding": "gzip" });
     },
   );
