@@ -20,7 +20,8 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
       name: "listBalances",
       tag,
       summary: "Who owes what",
-      description: "The booked trades of each counterparty and currency, summed from the counterparty's side.",
+      description:
+        "The booked trades of each counterparty and currency, summed from the counterparty's side. Disputed ones are only counted.",
       method: "get",
       path: "/v1/balances",
       roles: ["desk", "ops", "counterparty", "standing_link"],
@@ -38,7 +39,7 @@ export function settlementRoutes(api: Api, { postgres, exports }: { postgres: Po
     tag,
     summary: "Settle up to 10,000 trades, all or none",
     description:
-      "Each must be this counterparty's, in this currency, and booked at the version named. It frees credit.",
+      "Each must be this counterparty's, in this currency, booked at the version named, and not disputed. It frees credit.",
     method: "post",
     path: "/v1/settlements",
     answers: { 201: SettlementSchema },

@@ -1,14 +1,20 @@
 import { z } from "@hono/zod-openapi";
-import { type Caller, LINK_ROLES } from "../access/caller.ts";
-import { reaches } from "../access/reach.ts";
-import { scoped, sees } from "../access/visibility.ts";
-import { actorsOfVersions } from "../books/events/subject.ts";
+import { LINK_ROLES } from "../access/caller.ts";
+import { scoped } from "../access/visibility.ts";
+import { withMakers } from "../books/events/subject.ts";
 import { refuseLookalikeFilter } from "../books/limits/symbols.ts";
 import { tradesCsv } from "../books/trades/csv.ts";
-import { findTrades, listTrades, listVersions } from "../books/trades/store.ts";
-import { TRADE_STATUSES, TradeSchema, TradeSummarySchema, TradeVersionSchema } from "../books/trades/trade.ts";
+import { listTrades, listVersions } from "../books/trades/store.ts";
+import {
+  AGREEMENTS,
+  TRADE_STATUSES,
+  TradeSchema,
+  TradeSummarySchema,
+  TradeVersionSchema,
+  TradeVersionSummarySchema,
+} from "../books/trades/trade.ts";
+import { shownTo, visibleTrade } from "../books/trades/visible.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
-import { found } from "../platform/refusal.ts";
 import {
   counterpartyId,
   currency,
@@ -28,13 +34,14 @@ import type { Exports } from "./http/exports.ts";
 const tag = "Trades";
 const params = object({ id: uuid });
 
-export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
-  async function visibleTrade(caller: Caller, id: string) {
-    const [trade] = await findTrades(postgres, [id]);
-    const isVisible = trade && sees(caller, trade.counterpartyId) && (await reaches(postgres, caller, trade.quoteId));
-    return found(isVisible && trade, "trade");
-  }
+const agreements = z
+  .string()
+  .transform((text): unknown[] => text.split(","))
+  .pipe(z.array(word(AGREEMENTS)))
+  .transform((words) => [...new Set(words)])
+  .openapi({ description: "Any of these, with commas between them.", example: "unconfirmed,disputed" });
 
+export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
   api.read(
     {
       name: "listTrades",
@@ -49,6 +56,7 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
         instrument: instrument.optional(),
         currency: currency.optional(),
         status: word(TRADE_STATUSES).optional(),
+        agreement: agreements.optional(),
         counterpartyReference: reference.optional(),
         deskReference: reference.optional(),
         settlementId: uuid.optional(),
@@ -83,10 +91,7 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
       params,
       answers: { 200: z.union([TradeSchema, TradeSummarySchema]) },
     },
-    async ({ params, caller }) => {
-      const trade = await visibleTrade(caller, params.id);
-      return caller.role === "link" ? TradeSummarySchema.parse(trade) : trade;
-    },
+    async ({ params, caller }) => shownTo(caller, await visibleTrade(postgres, caller, params.id)),
   );
 
   api.read(
@@ -94,17 +99,21 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
       name: "listTradeVersions",
       tag,
       summary: "List every version of a trade, oldest first",
+      description: "A link to a quote gets summaries.",
       method: "get",
       path: "/v1/trades/{id}/versions",
-      roles: ["desk", "ops", "counterparty", "standing_link"],
+      roles: ["desk", "ops", "counterparty", ...LINK_ROLES],
       params,
       query: object(paging(wholeNumber(1, 2 ** 31 - 1))),
-      answers: { 200: pageOf(TradeVersionSchema) },
+      answers: { 200: pageOf(z.union([TradeVersionSchema, TradeVersionSummarySchema])) },
     },
     async ({ params, query, caller }) => {
-      const versions = await listVersions(postgres, await visibleTrade(caller, params.id), query);
-      const actors = caller.counterpartyId ? null : await actorsOfVersions(postgres, params.id);
-      const shown = versions.map((trade) => (actors ? { ...trade, actor: actors.get(trade.version) ?? null } : trade));
+      const versions = await listVersions(postgres, await visibleTrade(postgres, caller, params.id), query);
+      const shown = (await withMakers(postgres, versions)).map(({ changedAt, actor, ...trade }) => ({
+        ...shownTo(caller, trade),
+        changedAt,
+        ...(caller.counterpartyId === null && { actor }),
+      }));
       return page(shown, query.limit, ({ version }) => String(version));
     },
   );

@@ -16,6 +16,7 @@ import { orderRoutes } from "../api/orders.ts";
 import { pageRoutes } from "../api/page/routes.ts";
 import { priceRoutes } from "../api/prices.ts";
 import { quoteReadRoutes } from "../api/quotes.ts";
+import { receiptRoutes } from "../api/receipts.ts";
 import { relayAcceptRoute } from "../api/relay-accepts.ts";
 import { relayRoutes } from "../api/relays.ts";
 import { requestRoutes } from "../api/requests.ts";
@@ -88,6 +89,7 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   pageRoutes(api, { postgres, inbox, signer });
   tradeReadRoutes(api, { postgres, exports });
   tradeChangeRoutes(api);
+  receiptRoutes(api, { postgres, cipher, deskName: parts.deskName, publicUrl });
   settlementRoutes(api, { postgres, exports });
   orderRoutes(api, { postgres, exports });
   counterpartyRoutes(api, { postgres });

@@ -1,4 +1,5 @@
 import type { Redis } from "ioredis";
+import { signingKey } from "../books/receipts/keys.ts";
 import { encryptStoredSecrets } from "../delivery/stored-secrets.ts";
 import type { Timings } from "../platform/bounds.ts";
 import { Cipher } from "../platform/cipher.ts";
@@ -55,6 +56,8 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
       process.exit(1);
     });
     await encryptStoredSecrets(db, cipher, log);
+    // Made now, so that every backup from here on has the key that checks the receipts of the trades that it lacks.
+    await signingKey(db, cipher);
   }
   async function close() {
     redis.disconnect();

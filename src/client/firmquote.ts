@@ -145,6 +145,10 @@ export class Firmquote extends BaseClient {
 
   // Trades
 
+  /** On the desk's word: the trade is `unconfirmed` until its counterparty answers. */
+  bookTrade(trade: Api.NewTrade, options?: ChangeOptions) {
+    return this.change<Api.Trade>("POST", "/v1/trades", trade, options);
+  }
   async amendTrade(id: string, amendment: Api.Amendment, options?: ChangeOptions) {
     return this.change<Api.Trade>("POST", path`/v1/trades/${id}/amend`, amendment, options);
   }
@@ -157,6 +161,20 @@ export class Firmquote extends BaseClient {
   /** With a `version`, only if the trade is still at that one. */
   async settleTrade(id: string, { version, ...options }: BodyOf<"settleTrade"> & ChangeOptions = {}) {
     return this.change<Api.Trade>("POST", path`/v1/trades/${id}/settle`, { version }, options);
+  }
+  async affirmTrade(id: string, answer: BodyOf<"affirmTrade">, options?: ChangeOptions) {
+    return this.change<Api.Trade>("POST", path`/v1/trades/${id}/affirm`, answer, options);
+  }
+  async disputeTrade(id: string, answer: BodyOf<"disputeTrade">, options?: ChangeOptions) {
+    return this.change<Api.Trade>("POST", path`/v1/trades/${id}/dispute`, answer, options);
+  }
+  /** A compact JWS. Keep it, with the keys that check it. */
+  async getReceipt(id: string, { version, ...options }: QueryOf<"getReceipt"> & CallOptions = {}) {
+    return (await this.read<AnswerOf<"getReceipt">>(withQuery(path`/v1/trades/${id}/receipt`, { version }), options))
+      .receipt;
+  }
+  getReceiptKeys(options?: CallOptions) {
+    return this.read<Api.ReceiptKeys>("/v1/receipt-keys", options);
   }
   async getTrade(id: string, options?: CallOptions) {
     return this.read<Api.Trade>(path`/v1/trades/${id}`, options);

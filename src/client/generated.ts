@@ -101,7 +101,7 @@ export interface Balance {
   counterpartyId: string;
   currency: string;
   /**
-   * How many are booked, and not yet settled.
+   * How many are booked and not disputed. The sums are of these.
    */
   trades: number;
   /**
@@ -116,6 +116,14 @@ export interface Balance {
    * Above zero, what it owes the desk.
    */
   net: string;
+  /**
+   * How many more are booked and disputed, and so left out.
+   */
+  disputed: number;
+  /**
+   * What to pay: `net`, rounded half away from zero to the minor unit of a currency in ISO 4217.
+   */
+  amount: string;
 }
 
 export interface Counterparty {
@@ -207,6 +215,8 @@ export interface Delivery {
     | "trade.allocated"
     | "trade.cancelled"
     | "trade.settled"
+    | "trade.affirmed"
+    | "trade.disputed"
     | "order.placed"
     | "order.matched"
     | "order.declined"
@@ -716,6 +726,37 @@ export interface NewSettlement {
   reference?: string | null;
 }
 
+export interface NewTrade {
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  quantity: string | number;
+  /**
+   * An exact decimal, best sent as a string.
+   */
+  price: string | number;
+  currency: string;
+  /**
+   * The counterparty sees it.
+   */
+  reason: string;
+  deskReference?: string | null;
+  /**
+   * One of that counterparty's trades, which stays as it is.
+   */
+  corrects?: string | null;
+  /**
+   * Goes past a limit, a halt or a suspension. It needs the scope `admin` too. Default false.
+   */
+  override?: boolean | null;
+}
+
 export interface NewWebhook {
   /**
    * A user name and password in it are sent as HTTP Basic, and never shown.
@@ -737,6 +778,8 @@ export interface NewWebhook {
     | "trade.allocated"
     | "trade.cancelled"
     | "trade.settled"
+    | "trade.affirmed"
+    | "trade.disputed"
     | "order.placed"
     | "order.matched"
     | "order.declined"
@@ -1342,6 +1385,10 @@ export interface Operations {
       instrument?: string;
       currency?: string;
       status?: "booked" | "cancelled" | "settled";
+      /**
+       * Any of these, with commas between them.
+       */
+      agreement?: string;
       counterpartyReference?: string;
       deskReference?: string;
       settlementId?: string;
@@ -1376,6 +1423,13 @@ export interface Operations {
     };
   };
   /**
+   * Book a trade, or a correction, on the desk's word
+   */
+  bookTrade: {
+    body: NewTrade;
+    answer: Trade;
+  };
+  /**
    * Read a trade as it is now
    */
   getTrade: {
@@ -1393,7 +1447,7 @@ export interface Operations {
       limit?: number;
     };
     answer: {
-      data: TradeVersion[];
+      data: (TradeVersion | TradeVersionSummary)[];
       /**
        * Pass it as `after` for the next page. Null at the end.
        */
@@ -1425,6 +1479,10 @@ export interface Operations {
         quantity: string | number;
       }[];
       reason: string;
+      /**
+       * Goes past a limit, a halt or a suspension. It needs the scope `admin` too. Default false.
+       */
+      override?: boolean | null;
     };
     answer: Trade;
   };
@@ -1471,6 +1529,55 @@ export interface Operations {
       version?: number | null;
     };
     answer: Trade;
+  };
+  /**
+   * Agree to what the desk booked or changed
+   */
+  affirmTrade: {
+    body: {
+      /**
+       * The version that you last saw.
+       */
+      version: number;
+      reason?: string | null;
+    };
+    answer: Trade | TradeSummary;
+  };
+  /**
+   * Object to what the desk booked or changed
+   */
+  disputeTrade: {
+    body: {
+      /**
+       * The version that you last saw.
+       */
+      version: number;
+      reason?: string | null;
+    };
+    answer: Trade | TradeSummary;
+  };
+  /**
+   * Get a signed receipt for a trade
+   */
+  getReceipt: {
+    query: {
+      /**
+       * By default, the latest.
+       */
+      version?: number;
+    };
+    answer: {
+      /**
+       * A compact JWS of a `ReceiptPayload`, signed with Ed25519.
+       */
+      receipt: string;
+    };
+  };
+  /**
+   * Get every public key that has signed receipts
+   */
+  getReceiptKeys: {
+    answer: ReceiptKeys;
   };
   /**
    * Who owes what
@@ -2442,7 +2549,7 @@ export interface Problem {
    */
   recorded?: true;
   quote?: Quote;
-  trade?: Trade;
+  trade?: Trade | TradeSummary;
   order?: Order;
   request?: QuoteRequest;
   counterparty?: Counterparty | StoredCounterparty;
@@ -2454,7 +2561,16 @@ export interface Problem {
     id: string;
     version: number;
     status: string;
+    agreement?: string;
   }[];
+  /**
+   * In a 409 for a limit, which only the desk gets. `used` counts what is reserved. A short position is below zero.
+   */
+  usage?: {
+    limit: string;
+    used: string;
+    change: string;
+  };
 }
 
 /**
@@ -2623,6 +2739,50 @@ export interface QuoteRequestEvent {
    * For the desk and ops: the id of the credential that caused it, `link` for a link from release 0.2.0 or earlier, `cli`, or null for an expiry.
    */
   actor?: string | null;
+}
+
+/**
+ * A JWK set (RFC 7517), oldest first.
+ */
+export interface ReceiptKeys {
+  keys: {
+    kty: "OKP";
+    crv: "Ed25519";
+    /**
+     * The public key, in base64url.
+     */
+    x: string;
+    /**
+     * Its thumbprint (RFC 7638), by which a receipt names it.
+     */
+    kid: string;
+    alg: "EdDSA";
+    use: "sig";
+  }[];
+}
+
+/**
+ * What a receipt says.
+ */
+export interface ReceiptPayload {
+  /**
+   * The desk's URL.
+   */
+  iss: string;
+  /**
+   * When it was signed, in seconds since 1970.
+   */
+  iat: number;
+  deskName: string;
+  counterpartyName: string;
+  /**
+   * A link to a quote gets the summary.
+   */
+  trade: Trade | TradeSummary;
+  /**
+   * As it was offered, with no token.
+   */
+  quote: Quote | null;
 }
 
 export interface Rejected {
@@ -2913,6 +3073,10 @@ export interface Settlement {
   net: string;
   reference: string | null;
   createdAt: string;
+  /**
+   * What to pay: `net`, rounded half away from zero to the minor unit of a currency in ISO 4217. Events and repeated answers from release 0.2.0 lack it.
+   */
+  amount?: string;
 }
 
 export interface SettlementEvent {
@@ -3013,7 +3177,7 @@ export interface Trade {
     account: string;
     quantity: string;
   }[];
-  via: "api" | "relay" | "link" | "order";
+  via: "api" | "relay" | "link" | "order" | "desk";
   deskReference: string | null;
   counterpartyReference: string | null;
   metadata: {
@@ -3026,11 +3190,41 @@ export interface Trade {
    * The settlement that settled it. Outcomes and events from before there were settlements lack it.
    */
   settlementId?: string | null;
+  /**
+   * `unconfirmed`: the desk booked, amended or cancelled it, and the counterparty has not answered. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreement?: "agreed" | "unconfirmed" | "disputed";
+  /**
+   * What the counterparty said when it affirmed or disputed these terms. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreementReason?: string | null;
+  /**
+   * The terms that were last agreed. Null while it is agreed, and if it never was. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  lastAgreed?: {
+    quantity: string;
+    price: string;
+  } | null;
+  /**
+   * The trade that the desk booked this one to correct. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  corrects?: string | null;
+  /**
+   * Whether this version went past a limit, a halt or a suspension. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  override?: boolean;
 }
 
 export interface TradeEvent {
   id: string;
-  type: "trade.booked" | "trade.amended" | "trade.allocated" | "trade.cancelled" | "trade.settled";
+  type:
+    | "trade.booked"
+    | "trade.amended"
+    | "trade.allocated"
+    | "trade.cancelled"
+    | "trade.settled"
+    | "trade.affirmed"
+    | "trade.disputed";
   timestamp: string;
   /**
    * The subject, as it was then.
@@ -3061,9 +3255,33 @@ export interface TradeSummary {
   price: string;
   currency: string;
   notional: string;
-  via: "api" | "relay" | "link" | "order";
+  via: "api" | "relay" | "link" | "order" | "desk";
   bookedAt: string;
   updatedAt: string;
+  changeReason: string | null;
+  /**
+   * `unconfirmed`: the desk booked, amended or cancelled it, and the counterparty has not answered. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreement?: "agreed" | "unconfirmed" | "disputed";
+  /**
+   * What the counterparty said when it affirmed or disputed these terms. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreementReason?: string | null;
+  /**
+   * The terms that were last agreed. Null while it is agreed, and if it never was. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  lastAgreed?: {
+    quantity: string;
+    price: string;
+  } | null;
+  /**
+   * The trade that the desk booked this one to correct. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  corrects?: string | null;
+  /**
+   * Whether this version went past a limit, a halt or a suspension. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  override?: boolean;
 }
 
 export interface TradeVersion {
@@ -3089,7 +3307,7 @@ export interface TradeVersion {
     account: string;
     quantity: string;
   }[];
-  via: "api" | "relay" | "link" | "order";
+  via: "api" | "relay" | "link" | "order" | "desk";
   deskReference: string | null;
   counterpartyReference: string | null;
   metadata: {
@@ -3103,9 +3321,88 @@ export interface TradeVersion {
    */
   settlementId?: string | null;
   /**
+   * `unconfirmed`: the desk booked, amended or cancelled it, and the counterparty has not answered. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreement?: "agreed" | "unconfirmed" | "disputed";
+  /**
+   * What the counterparty said when it affirmed or disputed these terms. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreementReason?: string | null;
+  /**
+   * The terms that were last agreed. Null while it is agreed, and if it never was. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  lastAgreed?: {
+    quantity: string;
+    price: string;
+  } | null;
+  /**
+   * The trade that the desk booked this one to correct. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  corrects?: string | null;
+  /**
+   * Whether this version went past a limit, a halt or a suspension. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  override?: boolean;
+  /**
+   * When this version was made. An affirm or a dispute moves `updatedAt`.
+   */
+  changedAt: string;
+  /**
    * For the desk and ops: who made this version.
    */
   actor?: string | null;
+}
+
+export interface TradeVersionSummary {
+  id: string;
+  /**
+   * Starts at 1; each change adds one.
+   */
+  version: number;
+  status: "booked" | "cancelled" | "settled";
+  quoteId: string | null;
+  orderId: string | null;
+  counterpartyId: string;
+  instrument: string;
+  /**
+   * The counterparty's side.
+   */
+  side: "buy" | "sell";
+  quantity: string;
+  price: string;
+  currency: string;
+  notional: string;
+  via: "api" | "relay" | "link" | "order" | "desk";
+  bookedAt: string;
+  updatedAt: string;
+  changeReason: string | null;
+  /**
+   * `unconfirmed`: the desk booked, amended or cancelled it, and the counterparty has not answered. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreement?: "agreed" | "unconfirmed" | "disputed";
+  /**
+   * What the counterparty said when it affirmed or disputed these terms. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  agreementReason?: string | null;
+  /**
+   * The terms that were last agreed. Null while it is agreed, and if it never was. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  lastAgreed?: {
+    quantity: string;
+    price: string;
+  } | null;
+  /**
+   * The trade that the desk booked this one to correct. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  corrects?: string | null;
+  /**
+   * Whether this version went past a limit, a halt or a suspension. Outcomes, events and repeated answers from release 0.2.0 or earlier lack it.
+   */
+  override?: boolean;
+  /**
+   * When this version was made. An affirm or a dispute moves `updatedAt`.
+   */
+  changedAt: string;
 }
 
 export interface UndecidedAccept {
@@ -3136,6 +3433,8 @@ export interface Webhook {
         | "trade.allocated"
         | "trade.cancelled"
         | "trade.settled"
+        | "trade.affirmed"
+        | "trade.disputed"
         | "order.placed"
         | "order.matched"
         | "order.declined"
@@ -3212,6 +3511,8 @@ export interface WebhookSummary {
         | "trade.allocated"
         | "trade.cancelled"
         | "trade.settled"
+        | "trade.affirmed"
+        | "trade.disputed"
         | "order.placed"
         | "order.matched"
         | "order.declined"

@@ -1,17 +1,27 @@
-import { CHANGING_TRADES } from "../access/caller.ts";
+import { z } from "@hono/zod-openapi";
+import { type Caller, CHANGING_TRADES, LINK_ROLES } from "../access/caller.ts";
 import { settle } from "../books/settlements/settle.ts";
+import { answerTrade, type Verdict } from "../books/trades/agreement.ts";
+import { bookByDesk } from "../books/trades/by-desk.ts";
 import * as trades from "../books/trades/change.ts";
+import { lockTrade } from "../books/trades/store.ts";
+import { shownTo, visibleTrade } from "../books/trades/visible.ts";
+import { found, Refusal } from "../platform/refusal.ts";
 import {
   changeable,
   counterpartyId,
   currency,
   decimal,
+  defaulted,
   filledText,
+  instrument,
   list,
   object,
   optional,
   quantity,
   reference,
+  side,
+  text,
   uuid,
   wholeNumber,
 } from "../platform/schema/fields.ts";
@@ -25,7 +35,51 @@ const ifAtVersion = changeable(version).openapi({ description: "If given, it mus
 const reason = filledText().openapi({ example: "Agreed by phone" });
 const allocations = list(object({ account: filledText().openapi({ example: "fund-a" }), quantity }), 1000);
 
-const ofTrade = { ...CHANGING_TRADES, params: object({ id: uuid }) } as const;
+const override = defaulted(z.boolean(), false).openapi({
+  description: "Goes past a limit, a halt or a suspension. It needs the scope `admin` too. Default false.",
+});
+
+function authorizeOverride(caller: Caller, body: { override: boolean }): void {
+  if (!body.override || caller.scopes.includes("admin")) return;
+  throw new Refusal("forbidden", "An override needs the scope admin, which your key does not have.");
+}
+
+const NewTradeRequest = object({
+  counterpartyId,
+  instrument,
+  side,
+  quantity,
+  price: decimal,
+  currency,
+  reason: reason.openapi({ description: "The counterparty sees it." }),
+  deskReference: optional(reference),
+  corrects: optional(uuid).openapi({ description: "One of that counterparty's trades, which stays as it is." }),
+  override,
+}).openapi("NewTrade", {
+  example: {
+    counterpartyId: "acme",
+    instrument: "EUR/USD",
+    side: "buy",
+    quantity: "1000",
+    price: "1.0825",
+    currency: "USD",
+    reason: "Agreed by phone",
+  },
+});
+
+export const bookTrade = command(
+  { name: "bookTrade", ...CHANGING_TRADES, idempotencyKey: "required", body: NewTradeRequest },
+  {
+    makesDeals: true,
+    async run(tx, { body, caller }) {
+      authorizeOverride(caller, body);
+      return bookByDesk(tx, body, caller.credentialId);
+    },
+  },
+);
+
+const params = object({ id: uuid });
+const ofTrade = { ...CHANGING_TRADES, params } as const;
 
 export const amendTrade = command(
   {
@@ -38,11 +92,17 @@ export const amendTrade = command(
       price: optional(decimal),
       allocations: optional(allocations),
       reason,
+      override,
     })
       .refine((body) => body.quantity ?? body.price ?? body.allocations, "must have a quantity, price or allocations")
       .openapi({ example: { version: 1, price: "1.083", reason: "Agreed by phone" } }),
   },
-  { run: (tx, { params, body, caller }) => trades.amendTrade(tx, params.id, body, caller.credentialId) },
+  {
+    async run(tx, { params, body, caller }) {
+      authorizeOverride(caller, body);
+      return trades.amendTrade(tx, params.id, body, caller.credentialId);
+    },
+  },
 );
 
 export const allocateTrade = command(
@@ -59,6 +119,31 @@ export const settleTrade = command(
   { name: "settleTrade", ...ofTrade, idempotencyKey: "honoured", body: object({ version: ifAtVersion }) },
   { run: (tx, { params, body, caller }) => trades.closeTrade(tx, params.id, "settled", body, caller.credentialId) },
 );
+
+const answering = (name: string, agreement: Verdict["agreement"]) =>
+  command(
+    {
+      name,
+      roles: ["counterparty", ...LINK_ROLES],
+      idempotencyKey: "honoured",
+      params,
+      body: object({ version, reason: optional(text()).openapi({ example: "The ticket says 7.1 t" }) }),
+    },
+    {
+      async run(tx, { params, body, caller }) {
+        // First, so that nobody can hold the lock of another's trade.
+        await visibleTrade(tx, caller, params.id);
+        const trade = found(await lockTrade(tx, params.id), "trade");
+        const answered = await answerTrade(tx, trade, { ...body, agreement }, caller.credentialId).catch((error) => {
+          throw error instanceof Refusal ? error.with({ trade: shownTo(caller, trade) }) : error;
+        });
+        return shownTo(caller, answered);
+      },
+    },
+  );
+
+export const affirmTrade = answering("affirmTrade", "agreed");
+export const disputeTrade = answering("disputeTrade", "disputed");
 
 const MAX_TRADES = 10_000;
 

@@ -11,6 +11,8 @@ const COLUMNS = [
   { kind: "webhook", from: raw("webhooks"), column: raw("basic_auth") },
   // A link works by its hash, so one that cannot be decrypted only cannot be shown again.
   { kind: "link", from: raw("links"), column: raw("secret"), isOptional: true },
+  // A new key takes the place of one that cannot be decrypted.
+  { kind: "receipt key", from: raw("receipt_keys"), column: raw("private_key"), isOptional: true },
 ];
 const MAX_NAMED = 20;
 

@@ -29,7 +29,7 @@ const CHECKS: Sql[] = [
       when t.id is null then format('%s %s names trade %s, which is missing', d.kind, d.id, d.trade_id)
       when d.id is null then format('trade %s has no accepted quote or matched order', t.id)
       else format('trade %s was not booked on the terms of %s %s', t.id, d.kind, d.id) end
-    from deals d full join trades t on t.id = d.trade_id
+    from deals d full join (select * from trades where via <> 'desk') t on t.id = d.trade_id
     left join trade_versions v on v.trade_id = t.id and v.version = 1
     cross join lateral (
       select coalesce((v.trade->>'quantity')::numeric, t.quantity), coalesce((v.trade->>'price')::numeric, t.price)
@@ -196,7 +196,7 @@ const CHECKS: Sql[] = [
         case when type in ('trade.amended', 'trade.allocated') then 'trade.amended or allocated' else type end as type
       from events
       -- These are the only record of their change.
-      where type not in ('link.opened', 'relay.changed', 'webhook.retried')
+      where type not in ('link.opened', 'relay.changed', 'webhook.retried', 'trade.affirmed', 'trade.disputed')
         and case when type like 'link.%' then data::json ->> 'id' is not null else true end
       group by 1, 3
     )

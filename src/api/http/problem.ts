@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Refusal, RefusalCode } from "../../platform/refusal.ts";
-import { named } from "../../platform/schema/shapes.ts";
+import { decimal, named } from "../../platform/schema/shapes.ts";
 
 /** The status and title of each refusal. */
 export const PROBLEMS: Record<RefusalCode, [status: number, title: string]> = {
@@ -51,15 +51,22 @@ export const ProblemSchema = z
       .optional()
       .openapi({ description: "In a 503 to a withdrawal that will still take effect." }),
     quote: named("Quote").optional(),
-    trade: named("Trade").optional(),
+    trade: z.union([named("Trade"), named("TradeSummary")]).optional(),
     order: named("Order").optional(),
     request: named("QuoteRequest").optional(),
     counterparty: z.union([named("Counterparty"), named("StoredCounterparty")]).optional(),
     instrument: named("Instrument").optional(),
     trades: z
-      .array(z.object({ id: z.uuid(), version: z.int(), status: z.string() }))
+      .array(z.object({ id: z.uuid(), version: z.int(), status: z.string(), agreement: z.string().optional() }))
       .optional()
       .openapi({ description: "In a 409 to a settlement: the trades that stopped it, as they are now." }),
+    usage: z
+      .object({ limit: decimal("1000"), used: decimal("900"), change: decimal("200") })
+      .optional()
+      .openapi({
+        description:
+          "In a 409 for a limit, which only the desk gets. `used` counts what is reserved. A short position is below zero.",
+      }),
   })
   .openapi("Problem", {
     description:

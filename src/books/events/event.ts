@@ -5,7 +5,15 @@ import * as shape from "../../platform/schema/shapes.ts";
 const TYPES_BY_SUBJECT = {
   Quote: ["quote.issued", "quote.cancelled", "quote.replaced", "quote.declined", "quote.expired"],
   Rejected: ["accept.rejected"],
-  Trade: ["trade.booked", "trade.amended", "trade.allocated", "trade.cancelled", "trade.settled"],
+  Trade: [
+    "trade.booked",
+    "trade.amended",
+    "trade.allocated",
+    "trade.cancelled",
+    "trade.settled",
+    "trade.affirmed",
+    "trade.disputed",
+  ],
   Order: ["order.placed", "order.matched", "order.declined", "order.cancelled", "order.expired"],
   QuoteRequest: ["request.placed", "request.declined", "request.cancelled", "request.expired"],
   Prune: ["books.pruned"],

@@ -29,10 +29,20 @@ async function timesOf(db: Queryable, id: string): Promise<Instant[]> {
   return [...new Set([timeOf(id), quote?.endedAt ?? timeOf(id)])];
 }
 
-/** Who made each version of a trade. */
-export async function actorsOfVersions(db: Queryable, tradeId: string): Promise<Map<number, string | null>> {
-  const rows = await db.query<{ version: number; actor: string | null }>(sql`
-    select case type when 'trade.booked' then 1 else (data::json ->> 'version')::int end as version, actor
-    from ${await eventsAbout(db, tradeId)} where type like 'trade.%'`);
-  return new Map(rows.map(({ version, actor }) => [version, actor]));
+/** Versions of one trade, each with who made it, and when. */
+export async function withMakers<Version extends { id: string; version: number; updatedAt: Instant }>(
+  db: Queryable,
+  versions: Version[],
+) {
+  if (!versions[0]) return [];
+  const rows = await db.query<{ version: number; actor: string | null; changedAt: Instant }>(sql`
+    select case type when 'trade.booked' then 1 else (data::json ->> 'version')::int end as version, actor,
+      occurred_at as "changedAt"
+    from ${await eventsAbout(db, versions[0].id)}
+    where type like 'trade.%' and type not in ('trade.affirmed', 'trade.disputed')`);
+  const makers = new Map(rows.map((row) => [row.version, row]));
+  return versions.map((trade) => {
+    const { changedAt = trade.updatedAt, actor = null } = makers.get(trade.version) ?? {};
+    return { ...trade, changedAt, actor };
+  });
 }

@@ -1,4 +1,6 @@
 import type Big from "big.js";
+import { format } from "../../platform/decimal.ts";
+import { assertDefined } from "../../platform/errors.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 
@@ -38,8 +40,11 @@ function exceeds({ used, change, limit }: Usage): boolean {
   return size.gt(limit) && size.gte(used.abs()) && !change.eq(0);
 }
 
-/** Turns an obstacle into a refusal, which shows the caller `state`. */
-export function refuseIf(obstacle: Obstacle | null, { counterpartyId }: Pick<Terms, "counterpartyId">, state: object) {
+type Owned = Pick<Terms, "counterpartyId">;
+
+/** Refuses a deal that meets an obstacle, and shows the caller `state`. Only the desk's calls may meet a limit here. */
+export function refuseIfBlocked(facts: PreTradeFacts, { counterpartyId }: Owned, state: object): void {
+  const obstacle = preTradeCheck(facts);
   switch (obstacle) {
     case null:
       return;
@@ -48,9 +53,22 @@ export function refuseIf(obstacle: Obstacle | null, { counterpartyId }: Pick<Ter
     case "counterparty_suspended":
       throw new Refusal("wrong_state", `The counterparty ${counterpartyId} is suspended.`, state);
     case "credit_limit":
+      throw overLimit(obstacle, assertDefined(facts.credit)).with(state);
     case "position_limit":
-      throw new Refusal(obstacle, `This would exceed the ${obstacle.replace("_", " ")}.`, state);
+      throw overLimit(obstacle, assertDefined(facts.position)).with(state);
     default:
       obstacle satisfies never;
   }
+}
+
+/** The same for a deal that may ask to pass any obstacle. It tells whether the deal passed one. */
+export function refuseUnlessOverridden(facts: PreTradeFacts, deal: Owned & { override: boolean }, state: object) {
+  if (!deal.override) refuseIfBlocked(facts, deal, state);
+  return preTradeCheck(facts) !== null;
+}
+
+function overLimit(code: "credit_limit" | "position_limit", { limit, used, change }: Usage): Refusal {
+  const usage = { limit: format(assertDefined(limit)), used: format(used), change: format(change) };
+  const figures = `with what is reserved, it would go from ${usage.used} to ${format(used.plus(change))}`;
+  return new Refusal(code, `This would exceed the ${code.replace("_", " ")} of ${usage.limit}: ${figures}.`, { usage });
 }

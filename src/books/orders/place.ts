@@ -6,7 +6,7 @@ import type { Terms } from "../../platform/schema/shapes.ts";
 import { addSeconds } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
-import { preTradeCheck, refuseIf } from "../limits/check.ts";
+import { refuseIfBlocked } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
 import { refuseTooMuchInterest } from "../limits/interest.ts";
 import { findLookalikes, refuseLookalike } from "../limits/symbols.ts";
@@ -33,9 +33,7 @@ export async function placeOrder(tx: Transaction, request: NewOrder, actor: stri
   refuseLookalike(lookalikes, instrument);
   const expiresAt =
     (request.ttlSeconds ?? request.expiresAt) ? expiryOf(request, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
-  refuseIf(preTradeCheck({ halted: isHalted(request), suspended: counterparty?.suspended }), request, {
-    counterparty,
-  });
+  refuseIfBlocked({ halted: isHalted(request), suspended: counterparty?.suspended }, request, { counterparty });
   refuseOutOfBounds(bounds, request);
 
   const order: Order = {

@@ -9,7 +9,7 @@ import { found, invalid, Refusal } from "../../platform/refusal.ts";
 import type { Instant } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
-import { preTradeCheck, refuseIf } from "../limits/check.ts";
+import { refuseIfBlocked } from "../limits/check.ts";
 import { footprintOf, Ledger } from "../limits/ledger.ts";
 import { createInstrument } from "../limits/symbols.ts";
 import { PASS_GATE } from "../quotes/gate.ts";
@@ -50,7 +50,7 @@ export async function matchOrder(tx: Transaction, id: string, offered: Decimal |
     { quoteId: null, orderId: id, via: "order", deskReference: null, counterpartyReference, metadata },
   );
   const { trade, delta } = proposal;
-  refuseIf(preTradeCheck({ halted: isHalted(order), ...ledger.checksFor(delta) }), order, { order });
+  refuseIfBlocked({ halted: isHalted(order), ...ledger.checksFor(delta) }, order, { order });
 
   const matched: Order = { ...order, status: "matched", trade };
   const events = [booking.book(proposal, actor), eventOf("order.matched", matched, actor)];

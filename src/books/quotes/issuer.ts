@@ -12,7 +12,7 @@ import { addSeconds, type Instant } from "../../platform/time.ts";
 import { type NewEvent, quoteEvent } from "../events/append.ts";
 import { type Bounds, findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
 import type { PreTradeFacts } from "../limits/check.ts";
-import { preTradeCheck, refuseIf } from "../limits/check.ts";
+import { refuseIfBlocked } from "../limits/check.ts";
 import { findCounterparties, type StoredCounterparty } from "../limits/counterparties.ts";
 import { COUNTERPARTIES, INSTRUMENTS, Ledger, lockCounterparties, lockInstruments } from "../limits/ledger.ts";
 import type { Limit, Line } from "../limits/reservations.ts";
@@ -176,7 +176,7 @@ export class Issuer {
     const { isHalted, owners, bounds, requests, ledger, stuck } = this.known;
     const first = assertDefined(quotes[0]);
     const counterparty = owners.get(first.counterpartyId);
-    const refuseFor = (facts: PreTradeFacts) => refuseIf(preTradeCheck(facts), first, { counterparty });
+    const refuseFor = (facts: PreTradeFacts) => refuseIfBlocked(facts, first, { counterparty });
     for (const quote of quotes) {
       if (quote.requestId) refuseIfEnded(asOf(assertDefined(requests.get(quote.requestId)), this.now));
       refuseOutOfBounds(bounds, quote, pathOf(quote));

@@ -53,6 +53,14 @@ export type Quote = Omit<z.output<typeof QuoteSchema>, "token">;
 /** Whether it can still be accepted, cancelled or replaced. Every other status is final. */
 export const isLive = ({ status }: Pick<Quote, "status">) => status === "open" || status === "closing";
 
+export const asIssued = (quote: Quote): Quote => ({
+  ...quote,
+  status: "open",
+  tradeId: null,
+  replacedBy: null,
+  declineReason: null,
+});
+
 export const QUOTE_FIELDS = Object.keys(QuoteSchema.shape).filter((name) => name !== "token") as (keyof Quote)[];
 
 /** Only a quote's own fields, in the order in which every answer has them. */

@@ -4,7 +4,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { found, invalid, orRefusal, Refusal } from "../../platform/refusal.ts";
 import { withChanges } from "../../platform/schema/fields.ts";
 import type { Instant } from "../../platform/time.ts";
-import { refuseIf } from "../limits/check.ts";
+import { refuseIfBlocked } from "../limits/check.ts";
 import { findCrossed } from "./crossed.ts";
 import { groupsOf, lockGroups } from "./groups.ts";
 import type { Step } from "./issuer.ts";
@@ -60,7 +60,7 @@ export async function replaceQuotes(
     for (const path of ["counterpartyId", "requestId"] as const) {
       if (wanted[path] !== old[path]) throw invalid({ path, message: `must stay ${old[path]}` });
     }
-    if (issuer.isHalted(wanted)) refuseIf("halted", wanted, {});
+    refuseIfBlocked({ halted: issuer.isHalted(wanted) }, wanted, {});
     if (!isLive(old)) throw tooLate(old);
     const asOf = arrival.lateSince ?? issuer.now;
     refuseIfExpired(wanted, asOf);

@@ -5,7 +5,7 @@ import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { expiryOf } from "../../platform/schema/lifetime.ts";
 import { addSeconds } from "../../platform/time.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
-import { preTradeCheck, refuseIf } from "../limits/check.ts";
+import { refuseIfBlocked } from "../limits/check.ts";
 import { findCounterparties } from "../limits/counterparties.ts";
 import { refuseTooMuchInterest } from "../limits/interest.ts";
 import { findLookalikes, refuseLookalike } from "../limits/symbols.ts";
@@ -30,8 +30,7 @@ export async function placeRequest(tx: Transaction, wanted: NewRequest, actor: s
   refuseLookalike(lookalikes, instrument);
   const expiresAt =
     (wanted.ttlSeconds ?? wanted.expiresAt) ? expiryOf(wanted, now) : addSeconds(now, DEFAULT_TTL_SECONDS);
-  const obstacle = preTradeCheck({ halted: isHalted(wanted), suspended: counterparty?.suspended });
-  refuseIf(obstacle, wanted, { counterparty });
+  refuseIfBlocked({ halted: isHalted(wanted), suspended: counterparty?.suspended }, wanted, { counterparty });
 
   const request: QuoteRequest = {
     id: idAt(now),

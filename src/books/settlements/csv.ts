@@ -5,6 +5,6 @@ import { listSettlements, type SettlementFilter } from "./store.ts";
 export const settlementsCsv = (filter: SettlementFilter): CsvList<Settlement> => ({
   name: "settlements",
   columns: Object.keys(SettlementSchema.shape),
-  decimals: ["net"],
+  decimals: ["net", "amount"],
   read: (db, last, limit) => listSettlements(db, { ...filter, after: last?.id, limit }),
 });

@@ -9,7 +9,7 @@ import { freeCredit } from "../limits/counterparties.ts";
 import { lockCounterparties } from "../limits/ledger.ts";
 import { lockTrades, supersede } from "../trades/store.ts";
 import { paymentOf, type Trade } from "../trades/trade.ts";
-import type { NewSettlement, Settlement } from "./settlement.ts";
+import { type NewSettlement, type Settlement, withAmount } from "./settlement.ts";
 import { insertSettlement } from "./store.ts";
 
 /** Trades are written this many to a statement, and the edge serves other requests in between. */
@@ -24,11 +24,18 @@ export async function settle(tx: Transaction, request: NewSettlement, actor: str
   const now = await tx.run(NOW);
   const id = idAt(now);
   const net = sum(trades.map(paymentOf));
-  const settlement = { id, counterpartyId, currency, tradeCount: trades.length, net, reference, createdAt: now };
+  const tradeCount = trades.length;
+  const settlement = withAmount({ id, counterpartyId, currency, tradeCount, net, reference, createdAt: now });
 
   for (let i = 0; i < trades.length; i += CHUNK) {
     const revisions = trades.slice(i, i + CHUNK).map((before) => {
-      const changes = { status: "settled", updatedAt: now, changeReason: null, settlementId: id } as const;
+      const changes = {
+        status: "settled",
+        updatedAt: now,
+        changeReason: null,
+        settlementId: id,
+        override: false,
+      } as const;
       return { before, after: { ...before, ...changes, version: before.version + 1 } };
     });
     const events = revisions.map(({ after }) => eventOf("trade.settled", after, actor));
@@ -46,7 +53,7 @@ export async function settle(tx: Transaction, request: NewSettlement, actor: str
 
 const sum = (amounts: Decimal[]) => format(amounts.reduce((total, amount) => total.plus(amount), Big(0)));
 
-/** Locks the trades, and refuses unless each is named once, fits the settlement, and is booked at the version named. */
+/** Locks the trades, and refuses unless each is named once, fits the settlement, and can be settled at the version named. */
 async function lockNamed(tx: Transaction, { counterpartyId, currency, trades: named }: NewSettlement) {
   const versions = new Map(named.map(({ id, version }) => [id, version]));
   const trades = await lockTrades(tx, [...versions.keys()], counterpartyId, currency);
@@ -60,19 +67,23 @@ async function lockNamed(tx: Transaction, { counterpartyId, currency, trades: na
   });
   if (errors.length > 0) throw invalid(...errors.slice(0, MAX_NAMED));
 
-  const changed = trades.filter(({ id, status, version }) => status !== "booked" || version !== versions.get(id));
-  if (changed.length > 0) throw conflictWith(changed);
+  const stopping = trades.filter((trade) => unsettleable(trade) || trade.version !== versions.get(trade.id));
+  if (stopping.length > 0) throw conflictWith(stopping);
   return trades;
 }
 
-function conflictWith(changed: Trade[]): Refusal {
-  const named = changed
+/** The state that keeps a trade from being settled at any version, if it is in one. */
+const unsettleable = ({ status, agreement }: Trade) =>
+  status === "booked" ? agreement === "disputed" && agreement : status;
+
+function conflictWith(trades: Trade[]): Refusal {
+  const named = trades
     .slice(0, MAX_NAMED)
-    .map(({ id, status, version }) => `${id} is ${status === "booked" ? `at version ${version}` : status}`);
-  const more = changed.length > MAX_NAMED ? `, and ${changed.length - MAX_NAMED} more have changed` : "";
+    .map((trade) => `${trade.id} is ${unsettleable(trade) || `at version ${trade.version}`}`);
+  const more = trades.length > MAX_NAMED ? `, and ${trades.length - MAX_NAMED} more have changed` : "";
   return new Refusal(
-    changed.every(({ status }) => status === "booked") ? "version_conflict" : "wrong_state",
+    trades.some(unsettleable) ? "wrong_state" : "version_conflict",
     `Nothing was settled: ${named.join(", ")}${more}.`,
-    { trades: changed.map(({ id, version, status }) => ({ id, version, status })) },
+    { trades: trades.map(({ id, version, status, agreement }) => ({ id, version, status, agreement })) },
   );
 }

@@ -3,7 +3,7 @@ import { equals, indexed, sql, where } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Instant } from "../../platform/time.ts";
-import type { Settlement } from "./settlement.ts";
+import { type Settlement, withAmount } from "./settlement.ts";
 
 const SETTLEMENTS = sql`
   select id, counterparty_id as "counterpartyId", currency, trade_count as "tradeCount", net, reference,
@@ -23,7 +23,7 @@ export const insertSettlement = ({
   values (${id}, ${counterpartyId}, ${currency}, ${tradeCount}, ${net}, ${reference}, ${createdAt})`;
 
 export async function findSettlement(db: Queryable, id: string): Promise<Settlement | undefined> {
-  return (await db.query<Settlement>(sql`${SETTLEMENTS} where id = ${id}`))[0];
+  return (await db.query<Settlement>(sql`${SETTLEMENTS} where id = ${id}`)).map(withAmount)[0];
 }
 
 export interface SettlementFilter extends PageQuery {
@@ -33,10 +33,10 @@ export interface SettlementFilter extends PageQuery {
   to?: Instant;
 }
 
-export function listSettlements(db: Queryable, filter: SettlementFilter): Promise<Settlement[]> {
+export async function listSettlements(db: Queryable, filter: SettlementFilter): Promise<Settlement[]> {
   const { after, from, to, limit } = filter;
   const { matches, lead, direction, beyond } = indexed({ counterparty_id: filter.counterpartyId }, filter.order);
-  return db.query(sql`
+  const settlements = await db.query<Settlement>(sql`
     ${SETTLEMENTS}
     ${where(
       ...matches,
@@ -46,4 +46,5 @@ export function listSettlements(db: Queryable, filter: SettlementFilter): Promis
       to && sql`id < ${firstIdAt(to)}`,
     )}
     order by ${lead} id ${direction} limit ${limit + 1}`);
+  return settlements.map(withAmount);
 }

@@ -59,6 +59,11 @@ export class Booking {
       updatedAt: this.now,
       changeReason: null,
       settlementId: null,
+      agreement: "agreed",
+      agreementReason: null,
+      lastAgreed: null,
+      corrects: null,
+      override: false,
     };
     const delta = footprint(trade);
     return { trade, delta, obstacle: preTradeCheck(this.ledger.checksFor(delta, quote)) };

@@ -5,10 +5,11 @@ import { found, invalid, Refusal } from "../../platform/refusal.ts";
 import { appendEvents, eventOf } from "../events/append.ts";
 import type { EventType } from "../events/event.ts";
 import { findBounds, refuseOutOfBounds } from "../limits/bounds.ts";
-import { preTradeCheck, refuseIf } from "../limits/check.ts";
+import { refuseUnlessOverridden } from "../limits/check.ts";
 import { Ledger } from "../limits/ledger.ts";
+import { agreementAfter } from "./agreement.ts";
 import { lockTrade, supersede } from "./store.ts";
-import { footprint, type Trade } from "./trade.ts";
+import { footprint, requireVersion, type Trade } from "./trade.ts";
 
 export interface Amendment {
   version: number;
@@ -16,6 +17,7 @@ export interface Amendment {
   price?: Decimal | null;
   allocations?: Trade["allocations"] | null;
   reason?: string;
+  override?: boolean;
 }
 
 export const amendTrade = (tx: Transaction, id: string, amendment: Amendment, actor: string) =>
@@ -40,7 +42,10 @@ export async function closeTrade(
   }
   requireBooked(trade);
   requireVersion(trade, version);
-  return store(tx, trade, { ...trade, status, changeReason: reason }, `trade.${status}`, actor);
+  if (status === "settled" && trade.agreement === "disputed") {
+    throw new Refusal("wrong_state", "The trade is disputed, so it cannot be settled.", { trade });
+  }
+  return store(tx, trade, { ...trade, status, changeReason: reason, override: false }, `trade.${status}`, actor);
 }
 
 async function revise(tx: Transaction, id: string, amendment: Amendment, type: EventType, actor: string) {
@@ -64,7 +69,8 @@ async function revise(tx: Transaction, id: string, amendment: Amendment, type: E
     quantity: quantity === trade.quantity ? undefined : quantity,
   });
   const notional = notionalOf({ price, quantity });
-  const revised = { ...trade, quantity, price, notional, allocations, changeReason: amendment.reason ?? null };
+  const { reason: changeReason = null, override = false } = amendment;
+  const revised = { ...trade, quantity, price, notional, allocations, changeReason, override };
   return store(tx, trade, revised, type, actor);
 }
 
@@ -72,23 +78,28 @@ function requireBooked(trade: Trade): void {
   if (trade.status !== "booked") throw new Refusal("wrong_state", `The trade is ${trade.status}.`, { trade });
 }
 
-function requireVersion(trade: Trade, version = trade.version): void {
-  if (version === trade.version) return;
-  throw new Refusal("version_conflict", `The trade is at version ${trade.version}, not ${version}.`, { trade });
-}
-
-/** Stores the next version of a locked trade, and moves credit and position by the difference. */
+/**
+ * Stores the next version of a locked trade, and moves credit and position by the difference. `changed.override` asks to
+ * pass a limit, and stays set only if one was passed.
+ */
 async function store(tx: Transaction, before: Trade, changed: Trade, type: EventType, actor: string): Promise<Trade> {
   const { ledger, now } = await Ledger.lockFor(tx, before);
   const [was, is] = [footprint(before), footprint(changed)];
   const delta = { ...is, exposure: is.exposure.minus(was.exposure), position: is.position.minus(was.position) };
+  let override = false;
   if (changed.status === "booked") {
     await ledger.sumIfTight(tx, [delta]);
-    refuseIf(preTradeCheck({ ...ledger.checksFor(delta), suspended: false }), before, { trade: before });
+    override = refuseUnlessOverridden({ ...ledger.checksFor(delta), suspended: false }, changed, { trade: before });
   }
   ledger.post(delta);
 
-  const after = { ...changed, version: before.version + 1, updatedAt: now };
+  const after = {
+    ...changed,
+    ...agreementAfter(before, changed),
+    override,
+    version: before.version + 1,
+    updatedAt: now,
+  };
   tx.write(...supersede([{ before, after }]), ...ledger.writes(), ...appendEvents(now, [eventOf(type, after, actor)]));
   return after;
 }

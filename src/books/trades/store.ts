@@ -3,10 +3,13 @@ import type { Lockable } from "../../platform/postgres/lock.ts";
 import { lockRows } from "../../platform/postgres/lock.ts";
 import {
   array,
+  type Columns,
   equals,
   indexed,
   insert,
+  join,
   jsonOrNull,
+  raw,
   type Sql,
   sql,
   table,
@@ -16,15 +19,16 @@ import type { Queryable } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Instant } from "../../platform/time.ts";
-import type { Trade } from "./trade.ts";
+import { AGREED, type Trade } from "./trade.ts";
 
 const COLUMNS = sql`
   id, version, status, quote_id as "quoteId", order_id as "orderId", counterparty_id as "counterpartyId", instrument,
   side, quantity, price, currency, notional, allocations, via, desk_reference as "deskReference",
   counterparty_reference as "counterpartyReference", metadata, booked_at as "bookedAt", updated_at as "updatedAt",
-  change_reason as "changeReason", settlement_id as "settlementId"`;
+  change_reason as "changeReason", settlement_id as "settlementId", agreement,
+  agreement_reason as "agreementReason", last_agreed as "lastAgreed", corrects, override`;
 
-export const insertTrades = insert<Trade>("trades", ["booked_at", "updated_at"], {
+const AS_BOOKED: Columns<Trade> = {
   id: ["uuid", (trade) => trade.id],
   quote_id: ["uuid", (trade) => trade.quoteId],
   order_id: ["uuid", (trade) => trade.orderId],
@@ -39,6 +43,19 @@ export const insertTrades = insert<Trade>("trades", ["booked_at", "updated_at"],
   desk_reference: ["text", (trade) => trade.deskReference],
   counterparty_reference: ["text", (trade) => trade.counterpartyReference],
   metadata: ["json", (trade) => jsonOrNull(trade.metadata)],
+};
+
+const TIMES = ["booked_at", "updated_at"];
+
+/** For accepts and matches, whose other columns all have their defaults. */
+export const insertTrades = insert("trades", TIMES, AS_BOOKED);
+
+export const insertDeskTrades = insert<Trade>("trades", TIMES, {
+  ...AS_BOOKED,
+  change_reason: ["text", (trade) => trade.changeReason],
+  agreement: ["trade_agreement", (trade) => trade.agreement],
+  corrects: ["uuid", (trade) => trade.corrects],
+  override: ["boolean", (trade) => String(trade.override)],
 });
 
 /** A locked trade, and its next version. */
@@ -63,18 +80,28 @@ const revisedTable = table<Trade>("revised", {
   allocations: ["document", (trade) => JSON.stringify(trade.allocations)],
   updated_at: ["timestamptz", (trade) => trade.updatedAt],
   change_reason: ["text", (trade) => trade.changeReason],
-  settlement_id: ["uuid", (trade) => trade.settlementId ?? null],
+  settlement_id: ["uuid", (trade) => trade.settlementId],
+  agreement: ["trade_agreement", (trade) => trade.agreement],
+  agreement_reason: ["text", (trade) => trade.agreementReason],
+  last_agreed: ["json", (trade) => jsonOrNull(trade.lastAgreed)],
+  override: ["boolean", (trade) => String(trade.override)],
 });
+
+/** The write that stores all that can change of locked trades. */
+export const updateTrades = (trades: Trade[]): Sql => sql`
+  update trades set version = revised.version, status = revised.status, quantity = revised.quantity,
+    price = revised.price, notional = revised.notional, allocations = revised.allocations::json,
+    updated_at = revised.updated_at, change_reason = revised.change_reason, settlement_id = revised.settlement_id,
+    agreement = revised.agreement, agreement_reason = revised.agreement_reason, last_agreed = revised.last_agreed,
+    override = revised.override
+  from ${revisedTable(trades)} where trades.id = revised.id`;
 
 /** The writes that put new versions in place and keep those before. */
 export function supersede(revisions: Revision[]): Sql[] {
   return [
     sql`insert into trade_versions (trade_id, version, trade)
       select id, version, trade::json from ${keptTable(revisions.map(({ before }) => before))}`,
-    sql`update trades set version = revised.version, status = revised.status, quantity = revised.quantity,
-        price = revised.price, notional = revised.notional, allocations = revised.allocations::json,
-        updated_at = revised.updated_at, change_reason = revised.change_reason, settlement_id = revised.settlement_id
-      from ${revisedTable(revisions.map(({ after }) => after))} where trades.id = revised.id`,
+    updateTrades(revisions.map(({ after }) => after)),
   ];
 }
 
@@ -97,11 +124,18 @@ export async function listVersions(db: Queryable, trade: Trade, { after = 0, lim
   const earlier = await db.query<{ trade: Trade }>(sql`
     select trade from trade_versions where trade_id = ${trade.id} and version > ${after} and version < ${trade.version}
     order by version limit ${limit + 1}`);
-  // Only the last version can have a settlement, and some were kept before trades had the field.
-  return [
-    ...earlier.map((row): Trade => ({ ...row.trade, settlementId: null })),
-    ...(trade.version > after ? [trade] : []),
-  ];
+  return [...earlier.map((row) => withLaterFields(row.trade)), ...(trade.version > after ? [trade] : [])];
+}
+
+/** A version that an earlier release kept lacks the fields that have been added since. */
+function withLaterFields(kept: Trade): Trade {
+  const defaults = { settlementId: null, ...AGREED, corrects: null, override: false };
+  return { ...kept, ...Object.fromEntries(Object.entries(defaults).filter(([name]) => !(name in kept))) };
+}
+
+export async function findVersion(db: Queryable, trade: Trade, version: number): Promise<Trade | undefined> {
+  if (version >= trade.version) return version === trade.version ? trade : undefined;
+  return (await listVersions(db, trade, { after: version - 1, limit: 0 }))[0];
 }
 
 export interface TradeFilter extends PageQuery {
@@ -110,6 +144,8 @@ export interface TradeFilter extends PageQuery {
   instrument?: string;
   currency?: string;
   status?: Trade["status"];
+  /** Any of these. */
+  agreement?: Trade["agreement"][];
   counterpartyReference?: string;
   deskReference?: string;
   settlementId?: string;
@@ -119,39 +155,50 @@ export interface TradeFilter extends PageQuery {
 }
 
 export function listTrades(db: Queryable, filter: TradeFilter): Promise<Trade[]> {
-  const { after, from, to, updatedFrom, deskReference, limit } = filter;
+  const { updatedFrom, agreement: agreements = [undefined], order = "asc", limit } = filter;
+  // Older trades that have changed since, and all newer ones. Each half has an index, and booking pays for neither.
+  const since = updatedFrom && firstIdAt(updatedFrom);
+  const halves = since
+    ? [sql`id < ${since} and updated_at > booked_at and updated_at >= ${updatedFrom}`, sql`id >= ${since}`]
+    : [undefined];
+  // An index is in the order of ids only within one agreement.
+  const parts = agreements.flatMap((agreement) => halves.map((half) => sql`(${matching(filter, agreement, half)})`));
+  return db.query(
+    sql`select * from (${join(parts, " union all ")}) trades order by id ${raw(order)} limit ${limit + 1}`,
+  );
+}
+
+function matching(filter: TradeFilter, agreement: Trade["agreement"] | undefined, half: Sql | undefined): Sql {
+  const { after, from, to, deskReference, limit } = filter;
   const { matches, lead, direction, beyond } = indexed(
     {
       settlement_id: filter.settlementId,
       counterparty_reference: filter.counterpartyReference,
+      // Nearly all trades are agreed, and those have no index by it.
+      agreement: agreement === "agreed" ? undefined : agreement,
       status: filter.status,
       counterparty_id: filter.counterpartyId,
       instrument: filter.instrument,
     },
     filter.order,
   );
-  // It is the reference of the quote, which has an index already.
-  const byQuote =
-    deskReference !== undefined && sql`quote_id in (select id from quotes where reference = ${deskReference})`;
-  const matching = (...more: Sql[]) => sql`
+  // A quote's trade has the reference of that quote, which has an index already.
+  const byReference =
+    deskReference !== undefined &&
+    sql`id in (select trade_id from quotes where reference = ${deskReference}
+      union all select id from trades where quote_id is null and desk_reference = ${deskReference})`;
+  return sql`
     select ${COLUMNS} from trades
     ${where(
       ...matches,
+      agreement === "agreed" && sql`agreement = 'agreed'`,
       equals("quote_id", filter.quoteId),
       equals("currency", filter.currency),
-      byQuote,
+      byReference,
       after && sql`id ${beyond} ${after}`,
       from && sql`id >= ${firstIdAt(from)}`,
       to && sql`id < ${firstIdAt(to)}`,
-      ...more,
+      half,
     )}
     order by ${lead} id ${direction} limit ${limit + 1}`;
-  if (!updatedFrom) return db.query(matching());
-
-  // Older trades that have changed since, and all newer ones. Each half has an index, and booking pays for neither.
-  const since = firstIdAt(updatedFrom);
-  return db.query(sql`
-    (${matching(sql`id < ${since} and version > 1 and updated_at >= ${updatedFrom}`)})
-    union all (${matching(sql`id >= ${since}`)})
-    order by id ${direction} limit ${limit + 1}`);
 }

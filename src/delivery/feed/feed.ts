@@ -2,6 +2,7 @@ import { findBookings, findRejections } from "../../arrival/accepts/outcome-stor
 import type { Event, EventType } from "../../books/events/event.ts";
 import { withoutNotes } from "../../books/limits/counterparties.ts";
 import { asCounterpartySees } from "../../books/quotes/halts.ts";
+import { asIssued } from "../../books/quotes/quote.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { withToken } from "../../books/quotes/token.ts";
 import { byId } from "../../platform/collections.ts";
@@ -26,8 +27,6 @@ export const EVENT_COLUMNS = sql`
   events.id, events.type, events.occurred_at as timestamp, events.counterparty_id as "counterpartyId", events.actor,
   events.subject_id as "subjectId", events.data`;
 
-const AS_ISSUED = { status: "open", tradeId: null, replacedBy: null, declineReason: null };
-
 /**
  * Fills in the data that events do not store: a quote's from its row, and a decision's from its outcome. It leaves out
  * events whose quote has been pruned since they were read, so where the count matters, read both in one snapshot.
@@ -49,7 +48,7 @@ export async function withData<E extends StoredEvent>(db: Queryable, events: E[]
       return JSON.stringify(JSON.parse(assertDefined(bookings.get(subjectId), "outcome").body).trade);
     }
     const quote = quotes.get(subjectId);
-    return quote && JSON.stringify(type === "quote.issued" ? { ...quote, ...AS_ISSUED } : quote);
+    return quote && JSON.stringify(type === "quote.issued" ? asIssued(quote) : quote);
   }
   return events.flatMap((event) => {
     const data = event.data ?? dataOf(event);

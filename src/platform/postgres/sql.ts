@@ -53,7 +53,7 @@ export const columnsFor = <Row>(fields: Record<keyof Row, string>): Sql =>
       .join(", "),
   );
 
-type Columns<Item> = Record<string, [type: string, read: (item: Item) => string | null]>;
+export type Columns<Item> = Record<string, [type: string, read: (item: Item) => string | null]>;
 
 /** Declares how items make a table for a `from` clause, with one array parameter for each column. */
 export function table<Item>(alias: string, columns: Columns<Item>): (items: readonly Item[]) => Sql {

@@ -17,7 +17,7 @@ export interface Found {
   complete: boolean;
 }
 
-/** The newest quotes and orders with this id or reference, or whose accept or trade has it. Undefined if Postgres fails. */
+/** The newest deals with this id or reference, or whose accept or trade has it. Undefined if Postgres fails. */
 export async function search(sources: Sources, text: string): Promise<Found | undefined> {
   // A reference is stored as it came, and one that is pasted often brings white space along.
   const references = [...new Set([text, text.trim()])];
@@ -39,28 +39,31 @@ function matching(id: string | null, texts: string[], waitingIds: string[]) {
   const references = array("text", texts);
   const most = MAX_STORIES + 1;
   const rejectedReference = sql`(body::json ->> 'reference') collate "C"`;
+  const ofTrade = sql`quote_id, order_id, case when via = 'desk' then id end, counterparty_id from trades`;
   return sql`
     with found as (
-      select id as quote_id, null::uuid as order_id, counterparty_id from quotes
+      select id as quote_id, null::uuid as order_id, null::uuid as trade_id, counterparty_id from quotes
       where id = any(${array("uuid", id ? [id, ...waitingIds] : waitingIds)})
-      union select null, id, counterparty_id from orders where id = ${id}
-      union select quote_id, order_id, counterparty_id from trades where id = ${id}
+      union select null, id, null, counterparty_id from orders where id = ${id}
+      union select ${ofTrade} where id = ${id}
       union (
-        select id, null, counterparty_id from quotes
+        select id, null, null, counterparty_id from quotes
         where reference = any(${references}) order by reference desc, millisecond_of(id) desc, id desc limit ${most}
       ) union (
-        select null, id, counterparty_id from orders
+        select null, id, null, counterparty_id from orders
         where reference = any(${references}) order by reference desc, id desc limit ${most}
       ) union (
-        select quote_id, order_id, counterparty_id from trades
+        select ${ofTrade}
         where counterparty_reference = any(${references}) order by counterparty_reference desc, id desc limit ${most}
       ) union (
-        select quote_id, null, counterparty_id from outcomes
+        select ${ofTrade} where quote_id is null and desk_reference = any(${references}) order by id desc limit ${most}
+      ) union (
+        select quote_id, null, null, counterparty_id from outcomes
         where reason is not null and ${rejectedReference} = any(${references})
         order by ${rejectedReference} desc, quote_id desc limit ${most}
       )
     )
-    select quote_id as "quoteId", order_id as "orderId",
+    select quote_id as "quoteId", order_id as "orderId", trade_id as "tradeId",
       (select name from counterparties where id = counterparty_id) as "counterpartyName"
-    from found order by coalesce(quote_id, order_id) desc limit ${most}`;
+    from found order by coalesce(quote_id, order_id, trade_id) desc limit ${most}`;
 }

@@ -47,7 +47,9 @@ export function storyView(story: Story): Html | null {
     ["Quote", quote && link(quote.id)],
     ["Order", order && link(order.id)],
     ["Trade", trade && link(trade.id)],
-    ["Desk's reference", quote?.reference],
+    ["Corrects", trade?.corrects && link(trade.corrects)],
+    ["Agreement", trade?.agreement === "agreed" ? null : trade?.agreement],
+    ["Desk's reference", quote?.reference ?? trade?.deskReference],
     [
       "Their reference",
       trade?.counterpartyReference ?? order?.reference ?? (outcome ?? progress?.waiting?.attempts[0])?.reference,
@@ -137,10 +139,15 @@ function mismatch(quote: Story["quote"]): string | undefined {
   return `it stated ${terms.filter(Boolean).join(" and ")}, and the quote was to ${side} ${allowed} at ${price}`;
 }
 
-function tradeSteps(versions: Trade[]): Step[] {
-  return versions.map((trade, i) => {
-    const reason = trade.changeReason && html`, because ${quoted(trade.changeReason)}`;
-    return [trade.updatedAt, html`${changeIn(trade, versions[i - 1])}${reason}`];
+function tradeSteps(versions: Story["versions"]): Step[] {
+  const because = (reason: string | null) => reason && html`, because ${quoted(reason)}`;
+  return versions.flatMap((trade, i) => {
+    const { changedAt, updatedAt, override, changeReason, agreement, agreementReason } = trade;
+    const change = html`${changeIn(trade, versions[i - 1])}${override && ", with an override"}${because(changeReason)}`;
+    const steps: Step[] = [[changedAt, change]];
+    const answer = agreement === "agreed" ? "affirmed" : agreement;
+    if (updatedAt > changedAt) steps.push([updatedAt, html`Trade ${answer}${because(agreementReason)}`]);
+    return steps;
   });
 }
 

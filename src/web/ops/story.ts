@@ -3,6 +3,7 @@ import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
 import type { Postponed } from "../../arrival/inbox/inbox.ts";
 import type { PendingAccept, Stated } from "../../arrival/inbox/record.ts";
 import { type Repeats, readRepeats } from "../../arrival/inbox/repeats.ts";
+import { withMakers } from "../../books/events/subject.ts";
 import type { Order } from "../../books/orders/order.ts";
 import { findOrder } from "../../books/orders/store.ts";
 import type { Quote } from "../../books/quotes/quote.ts";
@@ -37,7 +38,7 @@ interface Details {
   stated: Stated | null;
 }
 
-/** All that is known of one quote or one order. */
+/** All that is known of one quote, one order, or one trade that the desk booked. */
 export interface Story {
   counterpartyName: string;
   quote?: Quote & Details;
@@ -46,12 +47,14 @@ export interface Story {
   progress?: Progress;
   outcome?: Outcome;
   /** Of its trade, oldest first. */
-  versions: Trade[];
+  versions: (Trade & { changedAt: Instant })[];
 }
 
 export interface Match {
   quoteId: string | null;
   orderId: string | null;
+  /** Only of a trade that has neither. */
+  tradeId: string | null;
   counterpartyName: string;
 }
 
@@ -79,7 +82,7 @@ async function readProgress({ keyspace, inbox }: Sources, quoteId: string): Prom
   return { waiting, repeats, unreadable, postponed: waiting && (await inbox.postponed(waiting)) };
 }
 
-async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }: Match): Promise<Story> {
+async function readBooks(tx: Transaction, { quoteId, orderId, tradeId, counterpartyName }: Match): Promise<Story> {
   const ids = quoteId ? [quoteId] : [];
   const [[quote], [details], [stored]] = await tx.pipeline(
     findQuotes(ids),
@@ -89,13 +92,13 @@ async function readBooks(tx: Transaction, { quoteId, orderId, counterpartyName }
     findOutcomes(ids),
   );
   const order = orderId ? await findOrder(tx, orderId) : undefined;
-  const [trade] = quote?.tradeId ? await findTrades(tx, [quote.tradeId]) : [order?.trade];
+  const [trade] = await findTrades(tx, [quote?.tradeId ?? order?.trade?.id ?? tradeId ?? []].flat());
   const after = Math.max(0, (trade?.version ?? 0) - MAX_VERSIONS);
   return {
     counterpartyName,
     quote: quote && details && { ...quote, ...details },
     order,
     outcome: stored && JSON.parse(stored.body),
-    versions: trade ? await listVersions(tx, trade, { after, limit: MAX_VERSIONS }) : [],
+    versions: trade ? await withMakers(tx, await listVersions(tx, trade, { after, limit: MAX_VERSIONS })) : [],
   };
 }

@@ -26,6 +26,8 @@ export async function casesFor(app) {
   const quote = () => app.quote(owner);
   const linked = await quote();
   const trade = () => app.trade(owner);
+  const byDesk = { ...TERMS, counterpartyId: owner.id, reason };
+  const unconfirmed = () => ok(desk.post("/v1/trades", byDesk));
   const order = () => placeOrder(owner);
   const asked = { instrument: "EUR/USD", quantity: "10", currency: "USD" };
   const request = () => ok(owner.post("/v1/requests", asked));
@@ -134,6 +136,15 @@ export async function casesFor(app) {
     "GET /v1/halts": read(all),
     "GET /v1/withdrawals": read("desk ops"),
 
+    "POST /v1/trades": change("desk:trades", "required", sending(byDesk)),
+    "POST /v1/trades/{id}/affirm": change("counterparty link standing", "honoured", on(unconfirmed, { version: 1 })),
+    "POST /v1/trades/{id}/dispute": change(
+      "counterparty link standing",
+      "honoured",
+      on(unconfirmed, { version: 1, reason }),
+    ),
+    "GET /v1/trades/{id}/receipt": read(`${all} link standing`, on(trade)),
+    "GET /v1/receipt-keys": read(`stranger ${all} link standing`),
     "POST /v1/trades/{id}/amend": change(
       "desk:trades",
       "required",
@@ -144,7 +155,7 @@ export async function casesFor(app) {
     "POST /v1/trades/{id}/settle": change("desk:trades", "honoured", on(trade)),
     "GET /v1/trades": read(`${all} standing`),
     "GET /v1/trades/{id}": read(`${all} link standing`, on(trade)),
-    "GET /v1/trades/{id}/versions": read(`${all} standing`, on(trade)),
+    "GET /v1/trades/{id}/versions": read(`${all} link standing`, on(trade)),
 
     "GET /v1/balances": read(`${all} standing`),
     "POST /v1/settlements": change("desk:trades", "required", sending(newSettlement)),

@@ -45,6 +45,12 @@ export async function tour(url, deskKey, receiver) {
   await desk.amendTrade(trade.id, { version: 1, price: "1.5", reason: "Agreed" });
   await refused(desk.amendTrade(trade.id, { version: 1, price: "2", reason: "Stale" }));
   await refused(desk.amendTrade(trade.id, { version: 2, price: "2000", reason: "Too much" }));
+  await link.disputeTrade(trade.id, { version: 2, reason: "Not agreed" });
+  await partner.affirmTrade(trade.id, { version: 2 });
+  await refused(link.disputeTrade(trade.id, { version: 2 }));
+  await desk.bookTrade({ ...TERMS, counterpartyId, reason: "Regraded", corrects: trade.id });
+  await Promise.all([link.getReceipt(trade.id), link.getReceiptKeys(), all(link.listTradeVersions(trade.id))]);
+  await all(desk.listTrades({ agreement: ["unconfirmed", "disputed"] }));
   await desk.allocateTrade(trade.id, { version: 2, allocations: [{ account: "a", quantity: "10" }] });
   await partner.listBalances({ to: new Date() });
   await refused(desk.createSettlement({ counterpartyId, currency: "USD", trades: [trade] }));

@@ -18,6 +18,7 @@ const VIA: Record<Trade["via"], string> = {
   link: "Accepted from a link",
   relay: "Accepted through a relay",
   order: "A matched order",
+  desk: "Booked by the desk",
 };
 
 export function TradePanel({ id, action }: { id: string; action: string | undefined }) {
