@@ -13,6 +13,7 @@ import type { Postgres } from "../platform/postgres/pool.ts";
 import { found } from "../platform/refusal.ts";
 import { object, uuid, wholeNumber } from "../platform/schema/fields.ts";
 import type { Api } from "./http/api.ts";
+import { NO_FIELDS } from "./http/input.ts";
 import { PARTIES } from "./http/scheduler.ts";
 
 const tag = "Trades";
@@ -75,6 +76,7 @@ export function receiptRoutes(api: Api, { postgres, cipher, deskName, publicUrl 
       method: "get",
       path: "/v1/receipt-keys",
       roles: [],
+      query: NO_FIELDS,
       partyOf: () => PARTIES.page("receipt keys"),
       answers: { 200: ReceiptKeysSchema },
       problems: ["unavailable"],

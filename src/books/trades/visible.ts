@@ -1,4 +1,5 @@
 import type { Caller } from "../../access/caller.ts";
+import { isLegacy } from "../../access/link-secret.ts";
 import { reaches } from "../../access/reach.ts";
 import { sees } from "../../access/visibility.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
@@ -15,5 +16,8 @@ export async function visibleTrade(db: Queryable, caller: Caller, id: string): P
   );
 }
 
-export const shownTo = (caller: Caller, trade: Trade) =>
-  caller.role === "link" ? TradeSummarySchema.parse(trade) : trade;
+/** A link from an earlier release was handed out when no link could read why a trade had changed. */
+export function shownTo(caller: Caller, trade: Trade) {
+  if (caller.role !== "link") return trade;
+  return TradeSummarySchema.parse(isLegacy(caller) ? { ...trade, changeReason: null } : trade);
+}

@@ -77,7 +77,7 @@ test("text stays text, and decimals stay exact", async () => {
     headers: { ...asCsv.headers, authorization: `Bearer ${owner.secret}` },
   });
   expect(Buffer.from(await response.arrayBuffer()).toString()).toBe(
-    `\uFEFFcounterpartyId,currency,trades,payable,receivable,net\r\n${owner.id},USD,11,0,1.358024679135802458,-1.358024679135802458\r\n`,
+    `\uFEFFcounterpartyId,currency,trades,payable,receivable,net,disputed,amount\r\n${owner.id},USD,11,0,1.358024679135802458,-1.358024679135802458,0,-1.36\r\n`,
   );
   const [rows, shown] = [rowsOf(text), [...plain, ...formulas.map((formula) => `'${formula.replace("\t", "\t'")}`)]];
   expect(rows.map((row) => row.counterpartyReference)).toEqual(shown);

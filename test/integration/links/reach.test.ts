@@ -34,9 +34,10 @@ describe("a link to a quote", () => {
 
     const path = `/v1/trades/${outcome.trade.id}`;
     const allocations = [{ account: "private", quantity: "4" }];
-    await ok(desk.post(`${path}/amend`, { version: 1, quantity: "4", allocations, reason: "private" }));
+    await ok(desk.post(`${path}/amend`, { version: 1, quantity: "4", allocations, reason: "Reweighed" }));
     const { body, text } = await holder.get(path);
-    expect(body).toMatchObject({ status: "booked", quantity: "4" });
+    expect(body).toMatchObject({ status: "booked", quantity: "4", changeReason: "Reweighed" });
+    expect((await legacyHolder(app, quote).get(path)).text).not.toMatch(/private|Reweighed/);
     expect(text).not.toContain("private");
     expect((await ok(desk.get(`${path}/versions`))).data[0].actor).toBe(holder.link.id);
   });

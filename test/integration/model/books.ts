@@ -26,15 +26,18 @@ export class Books {
   /** As the service lists it, or nothing if no trade is booked. */
   balance(owner, currency) {
     const booked = this.trades.filter((t) => t.owner === owner && t.currency === currency && t.status === "booked");
-    const amounts = booked.map(owed);
+    const due = booked.filter(({ agreement }) => agreement !== "disputed");
+    const amounts = due.map(owed);
     const [payable, receivable] = [sum(amounts.filter((n) => n > 0)), sum(amounts.filter((n) => n < 0).map((n) => -n))];
     if (booked.length === 0) return [];
     return {
       currency,
-      trades: booked.length,
+      trades: due.length,
+      disputed: booked.length - due.length,
       payable: `${payable}`,
       receivable: `${receivable}`,
       net: `${sum(amounts)}`,
+      amount: `${(Math.sign(sum(amounts)) * Math.round(Math.abs(sum(amounts)) * 100)) / 100}`,
     };
   }
 
@@ -98,7 +101,7 @@ export class Books {
     return { owner, instrument, side, quantity, price, currency, reserve, divisible, step, group, status: "open" };
   }
 
-  /** Gives the limit that stops the trade, or null once it is booked. */
+  /** Gives the limit that the trade would pass, if any. That stops it, unless the deal has an override. */
   #book(deal, { price = deal.price, quantity = deal.quantity }) {
     const { owner, instrument, side, currency } = deal;
     const trade = {
@@ -111,10 +114,13 @@ export class Books {
       status: "booked",
       version: 1,
       allocated: false,
+      agreement: "agreed",
+      agreedTo: `${quantity} at ${price}`,
+      override: false,
     };
     const others = this.quotes.filter(({ group }) => !group || group !== deal.group);
     const breach = deal.reserve ? null : this.#tradeBreach(trade, null, others);
-    if (!breach) {
+    if (!breach || deal.override) {
       this.trades.push(trade);
       deal.trade = trade;
     }
@@ -321,7 +327,26 @@ export class Books {
     return this.halts.some((halt) => !halt.lifted && covers(halt, deal));
   }
 
-  revise(trade, version, changes) {
+  bookByDesk(deal) {
+    if (this.#isOutOfBounds(deal)) return "409 out_of_bounds";
+    const stop = (this.#isHalted(deal) && "halted") || (this.owners[deal.owner].suspended && "wrong_state");
+    if (stop && !deal.override) return `409 ${stop}`;
+    const breach = this.#book(deal, {});
+    if (!deal.trade) return `409 ${breach}`;
+    Object.assign(deal.trade, { agreement: "unconfirmed", agreedTo: null, override: Boolean(stop || breach) });
+    return "201";
+  }
+
+  /** The counterparty's `agreed` or `disputed`. */
+  answerTrade(trade, version, agreement) {
+    if (version !== trade.version) return "409 version_conflict";
+    if (agreement === "disputed" && trade.agreement === "agreed") return "409 wrong_state";
+    trade.agreement = agreement;
+    if (agreement === "agreed") trade.agreedTo = `${trade.quantity} at ${trade.price}`;
+    return "200";
+  }
+
+  revise(trade, version, changes, override = false) {
     if (trade.status !== "booked") return "409 wrong_state";
     if (version !== trade.version) return "409 version_conflict";
     const next = { ...trade, ...changes, version: version + 1 };
@@ -330,8 +355,9 @@ export class Books {
     if (this.#isOutOfBounds({ instrument: trade.instrument, ...Object.fromEntries(changed) }))
       return "409 out_of_bounds";
     const breach = this.#tradeBreach(next, trade);
-    if (breach) return `409 ${breach}`;
-    Object.assign(trade, next);
+    if (breach && !override) return `409 ${breach}`;
+    if (changed.length > 0) next.agreement = `${next.quantity} at ${next.price}` === trade.agreedTo ? "agreed" : "unconfirmed";
+    Object.assign(trade, next, { override: Boolean(breach) });
     return "200";
   }
 
@@ -340,14 +366,17 @@ export class Books {
     const trades = named.map(([trade]) => trade);
     const fit = trades.every((trade) => trade.owner === owner && trade.currency === currency);
     if (!fit || new Set(trades).size < trades.length) return "400 invalid_request";
-    if (trades.some(({ status }) => status !== "booked")) return "409 wrong_state";
+    if (trades.some(({ status, agreement }) => status !== "booked" || agreement === "disputed")) return "409 wrong_state";
     if (named.some(([trade, version]) => trade.version !== version)) return "409 version_conflict";
     for (const trade of trades) this.close(trade, "settled");
     return `settled ${trades.length} for ${sum(trades.map(owed))}`;
   }
 
   close(trade, status) {
-    if (trade.status === "booked") Object.assign(trade, { status, version: trade.version + 1 });
+    if (trade.status === "booked" && (status === "cancelled" || trade.agreement !== "disputed")) {
+      Object.assign(trade, { status, version: trade.version + 1, override: false });
+      if (status === "cancelled") trade.agreement = "unconfirmed";
+    }
     return trade.status === status ? "200" : "409 wrong_state";
   }
 

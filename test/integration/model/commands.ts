@@ -98,6 +98,14 @@ async function revoke(h, link) {
   await h.app.caller(`fql${"0".repeat(28)}`).get("/v1/page");
 }
 
+const answering =
+  (verb, agreement) =>
+  (h, trade, { stale }) => {
+    const version = trade.version + Number(stale);
+    const expected = h.books.answerTrade(trade, version, agreement);
+    return h.expect(expected, h.owners[trade.owner], `POST /v1/trades/${trade.id}/${verb}`, { version });
+  };
+
 /** The version that a PUT names. */
 const seen = fc.constantFrom("none", "none", "present", "present", "earlier");
 
@@ -329,17 +337,36 @@ const COMMANDS = {
     7,
     {
       stale: sometimes,
+      override: sometimes,
       changes: fc.oneof(fc.record({ price }), fc.record({ quantity }), fc.record({ price, quantity })),
     },
-    (h, trade, { stale, changes }) => {
+    (h, trade, { stale, changes, override }) => {
       const version = stale ? Math.max(trade.version - 1, 1) : trade.version;
-      return h.expect(h.books.revise(trade, version, changes), h.desk, `POST /v1/trades/${trade.id}/amend`, {
+      return h.expect(h.books.revise(trade, version, changes, override), h.desk, `POST /v1/trades/${trade.id}/amend`, {
         version,
         ...changes,
         reason,
+        override,
       });
     },
   ),
+  amendBack: on("trades", 2, {}, async (h, trade) => {
+    if (trade.agreement === "agreed" || !trade.agreedTo) return;
+    const [[quantity, price], { version }] = [trade.agreedTo.split(" at ").map(Number), trade];
+    const expected = h.books.revise(trade, version, { quantity, price });
+    await h.expect(expected, h.desk, `POST /v1/trades/${trade.id}/amend`, { version, quantity, price, reason });
+  }),
+  bookByDesk: [
+    4,
+    { terms, override: fc.boolean() },
+    (h, { terms, override }) => {
+      const deal = { ...terms, override };
+      const body = { ...h.terms(terms), counterpartyId: h.owners[terms.owner].id, reason, override };
+      return h.expect(h.books.bookByDesk(deal), h.desk, "POST /v1/trades", body, deal.trade);
+    },
+  ],
+  affirm: on("trades", 2, { stale: sometimes }, answering("affirm", "agreed")),
+  dispute: on("trades", 5, { stale: sometimes }, answering("dispute", "disputed")),
   allocate: on("trades", 1, {}, (h, trade) => {
     const body = {
       version: trade.version,
@@ -372,8 +399,8 @@ const COMMANDS = {
     },
   ),
   raceToSettle: on("trades", 1, { price, first: fc.nat(2) }, async (h, trade, { price, first }) => {
-    if (trade.status !== "booked") return;
     const [named, { version }] = [withFellows(h.books, trade), trade];
+    if (trade.status !== "booked" || named.some(([{ agreement }]) => agreement === "disputed")) return;
     const settle = (named) => ["/v1/settlements", h.settlement(trade, named), () => h.books.settle(trade, named)];
     const amend = [
       `/v1/trades/${trade.id}/amend`,

@@ -125,7 +125,8 @@ export class History {
     const { send, first, made } = earlier;
     const answer = await send();
     expect(answer.status).toBe(first.status);
-    if (made.length === 0) return expect(answer.text).toBe(first.text);
+    // A trade's repeat shows it as it was booked.
+    if (made.length === 0 || first.body.via) return expect(answer.text).toBe(first.text);
     const gist = ({ id, status }) => [id, status];
     expect(madeBy(answer).map(gist)).toEqual(made.map(gist));
   }
@@ -161,8 +162,8 @@ export class History {
   }
 
   async expectSameSubjects() {
-    const gist = ({ id, status, version, side, quantity, price }) =>
-      `${id} ${status} ${version} ${side} ${quantity} ${price}`;
+    const gist = ({ id, status, version, side, quantity, price, agreement, override }) =>
+      `${id} ${status} ${version} ${side} ${quantity} ${price} ${agreement} ${override}`;
     for (const list of ["quotes", "trades", "orders"]) {
       const pages = await Promise.all(this.owners.map((owner) => ok(owner.get(`/v1/${list}?limit=1000`))));
       expect(pages.flatMap(({ data }) => data.map(gist)).sort()).toEqual(this.books[list].map(gist).sort());

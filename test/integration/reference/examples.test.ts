@@ -18,6 +18,8 @@ const SUBJECTS = {
   trades: async () => (await run("POST /v1/accepts")).trade,
 };
 const subjectIn = (list) => SUBJECTS[list]?.() ?? run(`POST /v1/${list}`);
+/** An accept's trade is agreed, and so cannot be disputed. */
+const subjectOf = (path) => (path.endsWith("/dispute") ? run("POST /v1/trades") : subjectIn(path.split("/")[2]));
 
 /** Gives the call that a route's examples make. */
 async function exampleOf(route) {
@@ -26,7 +28,7 @@ async function exampleOf(route) {
   const examplesIn = (place) =>
     parameters.flatMap(({ name, schema, in: at }) => (at === place && schema.example ? [[name, schema.example]] : []));
   const list = template.split("/")[2];
-  const subject = template.includes("{") && examplesIn("path").length === 0 && (await subjectIn(list));
+  const subject = template.includes("{") && examplesIn("path").length === 0 && (await subjectOf(template));
   const path = template.replace(/{\w+}/, () => subject.id ?? encodeURIComponent(examplesIn("path")[0][1]));
 
   let body = JSON.stringify(requestBody?.content["application/json"].examples.least.value);

@@ -43,6 +43,8 @@ test("an amendment makes the next version, and exposure and position follow it",
     notional: "10",
     changeReason: reason,
     updatedAt: amended.updatedAt,
+    agreement: "unconfirmed",
+    lastAgreed: { quantity: "10", price: "1" },
   });
   expect(amended.updatedAt > trade.updatedAt).toBe(true);
   expect(await now()).toEqual(amended);
@@ -155,7 +157,7 @@ test("every version of a trade is kept, oldest first, each with its event", asyn
     await ok(change("amend", { version: 1, price: "2", reason })),
     await ok(change("allocate", { version: 2, allocations: split("10") })),
     await ok(change("settle")),
-  ].map((version, i) => ({ ...version, actor: i === 0 ? expect.any(String) : desk.keyId }));
+  ].map((version, i) => ({ ...version, changedAt: version.updatedAt, actor: i === 0 ? expect.any(String) : desk.keyId }));
   expect(await ok(desk.get(`${path}/versions`))).toEqual({ data: versions, next: null });
   const { data, next } = await ok(desk.get(`${path}/versions?limit=3`));
   expect(data).toEqual(versions.slice(0, 3));
