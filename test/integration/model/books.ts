@@ -356,7 +356,8 @@ export class Books {
       return "409 out_of_bounds";
     const breach = this.#tradeBreach(next, trade);
     if (breach && !override) return `409 ${breach}`;
-    if (changed.length > 0) next.agreement = `${next.quantity} at ${next.price}` === trade.agreedTo ? "agreed" : "unconfirmed";
+    if (changed.length > 0)
+      next.agreement = `${next.quantity} at ${next.price}` === trade.agreedTo ? "agreed" : "unconfirmed";
     Object.assign(trade, next, { override: Boolean(breach) });
     return "200";
   }
@@ -366,7 +367,8 @@ export class Books {
     const trades = named.map(([trade]) => trade);
     const fit = trades.every((trade) => trade.owner === owner && trade.currency === currency);
     if (!fit || new Set(trades).size < trades.length) return "400 invalid_request";
-    if (trades.some(({ status, agreement }) => status !== "booked" || agreement === "disputed")) return "409 wrong_state";
+    if (trades.some(({ status, agreement }) => status !== "booked" || agreement === "disputed"))
+      return "409 wrong_state";
     if (named.some(([trade, version]) => trade.version !== version)) return "409 version_conflict";
     for (const trade of trades) this.close(trade, "settled");
     return `settled ${trades.length} for ${sum(trades.map(owed))}`;

@@ -157,7 +157,11 @@ test("every version of a trade is kept, oldest first, each with its event", asyn
     await ok(change("amend", { version: 1, price: "2", reason })),
     await ok(change("allocate", { version: 2, allocations: split("10") })),
     await ok(change("settle")),
-  ].map((version, i) => ({ ...version, changedAt: version.updatedAt, actor: i === 0 ? expect.any(String) : desk.keyId }));
+  ].map((version, i) => ({
+    ...version,
+    changedAt: version.updatedAt,
+    actor: i === 0 ? expect.any(String) : desk.keyId,
+  }));
   expect(await ok(desk.get(`${path}/versions`))).toEqual({ data: versions, next: null });
   const { data, next } = await ok(desk.get(`${path}/versions?limit=3`));
   expect(data).toEqual(versions.slice(0, 3));
