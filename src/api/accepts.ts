@@ -21,6 +21,7 @@ import { order, page, paging } from "../platform/schema/paging.ts";
 import { pageOf } from "../platform/schema/shapes.ts";
 import { validate } from "../platform/schema/validate.ts";
 import { within } from "../platform/time.ts";
+import type { Correlation } from "../platform/tracing.ts";
 import type { Api } from "./http/api.ts";
 import type { Exports } from "./http/exports.ts";
 import { preferredWaitMs } from "./http/prefer.ts";
@@ -186,11 +187,13 @@ const senderOf = (caller: Caller & { counterpartyId: string }): Sender => ({
 });
 
 const callOf = (
-  { c, arrivedAt, turn }: Pick<Checked<Route>, "c" | "arrivedAt" | "turn">,
+  { c, arrivedAt, turn, requestId, traceparent }: Pick<Checked<Route>, "c" | "arrivedAt" | "turn" | keyof Correlation>,
   defaultWaitMs: number,
 ): Call => ({
   arrivedAt,
   turn,
+  requestId,
+  traceparent,
   waitMs: preferredWaitMs(c.req.header("prefer"), defaultWaitMs),
   hungUp: () => hungUp(c),
 });

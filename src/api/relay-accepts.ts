@@ -102,7 +102,7 @@ export function relayAcceptRoute(
         "unavailable",
       ],
     },
-    async ({ c, params, bytes, arrivedAt, ticket }) => {
+    async ({ c, params, bytes, arrivedAt, ticket, requestId, traceparent }) => {
       const { relay, credentialId } = await authenticate(c, params.id, bytes);
       ticket.moveTo(relay.counterpartyId);
       const accept = readEnvelope(relay, decodeJson(bytes));
@@ -112,6 +112,8 @@ export function relayAcceptRoute(
       const [answer] = await intake.accept(sender, [accept], {
         arrivedAt,
         turn: ticket.turn,
+        requestId,
+        traceparent,
         waitMs,
         hungUp: () => hungUp(c),
       });

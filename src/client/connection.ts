@@ -27,6 +27,18 @@ const MAX_RETRY_AFTER_MS = 300_000;
 /** A proxy knows nothing of how long a quote lives, and its Retry-After can name next week. */
 const MAX_FOREIGN_RETRY_AFTER_MS = 2000;
 
+const requestIds = new WeakMap<object, string | undefined>();
+
+/** The `X-Request-Id` that came with a success or a stream, for an error that is found in it later. */
+export const requestIdOf = (answer: object) => requestIds.get(answer);
+
+function noteRequestId<Answer extends object>(answer: Answer, headers: Headers): Answer {
+  requestIds.set(answer, readRequestId(headers));
+  return answer;
+}
+
+const readRequestId = (headers: Headers) => headers.get("x-request-id") ?? undefined;
+
 /** One credential at one deployment. */
 export class Connection {
   readonly #url: string;
@@ -124,7 +136,7 @@ export class Connection {
         this.#knowsClock ||= waitSeconds === 0;
       }
 
-      return isSuccess ? answer : this.#failure(response, answer);
+      return isSuccess ? noteRequestId(answer, headers) : this.#failure(response, answer);
     } catch (error) {
       return new Again(causeOf(error));
     }
@@ -155,7 +167,8 @@ export class Connection {
         signal,
       });
       const { ok, headers, body } = response;
-      if (ok && body && headers.has(MARK) && headers.get("content-type")?.startsWith(accept)) return body;
+      if (ok && body && headers.has(MARK) && headers.get("content-type")?.startsWith(accept))
+        return noteRequestId(body, headers);
       return this.#failure(response, parseObject(await response.text()));
     } catch (error) {
       return new Again(causeOf(error));
@@ -166,8 +179,9 @@ export class Connection {
   #failure({ status, headers }: Response, answer: unknown): RefusedError | Again {
     const askedMs = this.#retryAfterMs(headers.get("retry-after") ?? "");
     if (isProblem(status, answer)) {
-      if (status < 500 && status !== 429) return new RefusedError(answer);
-      return new Again(`${status} ${answer.code}`, "failed", Math.min(askedMs, MAX_RETRY_AFTER_MS));
+      const requestId = readRequestId(headers);
+      if (status < 500 && status !== 429) return new RefusedError(answer, requestId);
+      return new Again(`${status} ${answer.code}`, "failed", Math.min(askedMs, MAX_RETRY_AFTER_MS), requestId);
     }
     const reason = `a ${status} that ${headers.has(MARK) ? "cannot be read" : "is not from firmquote"}`;
     return new Again(reason, "failed", Math.min(askedMs, MAX_FOREIGN_RETRY_AFTER_MS));

@@ -1,4 +1,4 @@
-import type { Connection } from "./connection.ts";
+import { type Connection, requestIdOf } from "./connection.ts";
 import { IncompleteExportError, RefusedError } from "./errors.ts";
 import { onAbort } from "./listen.ts";
 import { persist, type RetryOptions } from "./retry.ts";
@@ -26,6 +26,7 @@ export async function* download(
   }).finally(() => clearTimeout(timer));
   if (body instanceof RefusedError) throw body;
 
+  const brokenOff = (cause: unknown) => new IncompleteExportError(cause, requestIdOf(body));
   const reader = body.getReader();
   let stopped: unknown;
   const stop = (why: unknown) => {
@@ -39,11 +40,11 @@ export async function* download(
       const silence = setTimeout(() => stop(`Nothing came for ${SILENCE_MS / 1000} s.`), SILENCE_MS);
       const { done, value } = await reader
         .read()
-        .catch((error) => Promise.reject(new IncompleteExportError(error)))
+        .catch((error) => Promise.reject(brokenOff(error)))
         .finally(() => clearTimeout(silence));
-      if (stopped) throw new IncompleteExportError(stopped);
+      if (stopped) throw brokenOff(stopped);
       // The server ends the last line only when all is sent, which shows a break that a proxy has hidden.
-      if (done && lastByte !== LINE_FEED) throw new IncompleteExportError("Its last line has no end.");
+      if (done && lastByte !== LINE_FEED) throw brokenOff("Its last line has no end.");
       if (done) return;
       lastByte = value[value.length - 1] ?? lastByte;
       yield value;

@@ -5,7 +5,11 @@ export class RefusedError extends Error {
   override readonly name = "RefusedError";
   readonly code: ProblemCode;
 
-  constructor(readonly problem: Problem) {
+  constructor(
+    readonly problem: Problem,
+    /** The `X-Request-Id` of the answer. */
+    readonly requestId?: string,
+  ) {
     super(problem.detail);
     this.code = problem.code;
   }
@@ -15,9 +19,12 @@ export class RefusedError extends Error {
 export class OutcomeUnknownError extends Error {
   override readonly name = "OutcomeUnknownError";
   readonly code = "outcome_unknown";
+  /** The `X-Request-Id` of the last answer, if any came. */
+  readonly requestId: string | undefined;
 
   constructor(override readonly cause: unknown) {
     super(`The outcome is not known: the request may have taken effect, or may yet. ${messageOf(cause)}`);
+    this.requestId = cause instanceof RefusedError || cause instanceof NoAnswerError ? cause.requestId : undefined;
   }
 }
 
@@ -29,6 +36,8 @@ export class NoAnswerError extends Error {
   constructor(
     override readonly cause: unknown,
     lastAttempt: string | undefined,
+    /** The `X-Request-Id` of the last answer, such as a 202 or a 503, if any came. */
+    readonly requestId?: string,
   ) {
     super(`The waiting ended with no answer${lastAttempt ? ` (last attempt: ${lastAttempt})` : ""}.`);
   }
@@ -39,7 +48,11 @@ export class IncompleteExportError extends Error {
   override readonly name = "IncompleteExportError";
   readonly code = "incomplete_export";
 
-  constructor(override readonly cause: unknown) {
+  constructor(
+    override readonly cause: unknown,
+    /** The `X-Request-Id` of the export. */
+    readonly requestId?: string,
+  ) {
     super(`The export broke off, so what came of it is not the whole list. ${messageOf(cause)}`);
   }
 }

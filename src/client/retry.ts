@@ -17,6 +17,7 @@ export class Again {
     /** `pending`: the server has it, and has done the waiting itself. */
     readonly kind: "failed" | "timed_out" | "pending" = "failed",
     readonly retryAfterMs = 0,
+    readonly requestId?: string,
   ) {}
 }
 
@@ -49,10 +50,12 @@ export async function persist<Answer>(
   let timeoutMs = FIRST_TIMEOUT_MS;
   let ceilingMs = FIRST_PAUSE_MS;
   let reason: string | undefined;
+  let requestId: string | undefined;
 
   for (let attempts = 1; !signal?.aborted; attempts++) {
     const result = await attempt({ timeoutMs, signal });
     if (!(result instanceof Again)) return result;
+    requestId = result.requestId ?? requestId;
     if (signal?.aborted) break;
 
     const pending = result.kind === "pending";
@@ -65,7 +68,7 @@ export async function persist<Answer>(
     retrying.onRetry?.({ attempts, reason, pending, pauseMs });
     await pause(pauseMs, signal);
   }
-  throw new NoAnswerError(signal?.reason, reason);
+  throw new NoAnswerError(signal?.reason, reason, requestId);
 }
 
 /** In a browser it also ends when the network comes back, or the page is shown again. */

@@ -1,4 +1,4 @@
-import type { ApiRequest, Connection } from "./connection.ts";
+import { type ApiRequest, type Connection, requestIdOf } from "./connection.ts";
 import { OutcomeUnknownError, RefusedError } from "./errors.ts";
 import type { AcceptResult, ChangeResult, Unanswered } from "./results.ts";
 import { Again, type Allowance, persist, type RetryOptions } from "./retry.ts";
@@ -86,15 +86,15 @@ async function attemptAccepts(connection: Connection, accepts: Accept[], allowan
   );
   if (answer instanceof Again || answer instanceof RefusedError) return accepts.map(() => answer);
   const items = only ? [answer] : answer.results;
-  return items?.length === accepts.length ? items.map(readItem) : [];
+  return items?.length === accepts.length ? items.map((item) => readItem(item, requestIdOf(answer))) : [];
 }
 
-function readItem(item: Item): Outcome | RefusedError | Again {
+function readItem(item: Item, requestId: string | undefined): Outcome | RefusedError | Again {
   if (item.status === "accepted" || item.status === "rejected") return item;
-  if (item.status === "pending") return new Again("pending", "pending");
-  if (item.code === "invalid_request" || item.code === "unknown_token") return new RefusedError(item);
+  if (item.status === "pending") return new Again("pending", "pending", 0, requestId);
+  if (item.code === "invalid_request" || item.code === "unknown_token") return new RefusedError(item, requestId);
   // An item has no Retry-After. This is what the same answer to a lone accept says.
-  return new Again(item.code, "failed", 1000);
+  return new Again(item.code, "failed", 1000, requestId);
 }
 
 async function holdsForEveryCopy(

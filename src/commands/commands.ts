@@ -12,6 +12,7 @@ import type { Log } from "../platform/log.ts";
 import type { LockedRows } from "../platform/postgres/locked-rows.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { traceCommand } from "../platform/tracing.ts";
 import type { AnyInput, Command, Services, Withdrawal } from "./command.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import type { Claim, IdempotencyKey } from "./idempotency.ts";
@@ -27,6 +28,7 @@ export interface Submission extends AnyInput {
   key: IdempotencyKey | null;
   /** When the edge had read it, by `performance.now()`. */
   arrivedAt: number;
+  traceparent: string | undefined;
   /** Its turns at the shared connections, and at those for brakes. */
   turn: Turn;
   brakeTurn: Turn;
@@ -71,15 +73,17 @@ export class Commands {
       : [submission.turn, this.needs.postgres];
     return (work) =>
       this.needs.lockedRows.retrying(lockTimeoutMs, (options) =>
-        turn(() => postgres.transaction(work, command.mode, options)),
+        turn(() =>
+          traceCommand(submission.traceparent, command.name, () => postgres.transaction(work, command.mode, options)),
+        ),
       );
   }
 
   /** A withdrawal is stamped and recorded before it queues for anything, and forgotten once Postgres has answered it. */
   async #withdraw(command: Withdrawal, submission: Submission, claim: Claim | null): Promise<CommandResult> {
     const { withdrawals, records, order, clock, log } = this.needs;
-    const { caller, params, body, arrivedAt } = submission;
-    const request: WithdrawalRequest = { command: command.name, caller, params, body, claim };
+    const { caller, params, body, arrivedAt, traceparent } = submission;
+    const request: WithdrawalRequest = { command: command.name, caller, params, body, claim, traceparent };
     const cover = command.covers(request);
     // Only the same request under the same key and credential is a copy. A mended one gets a stamp of its own.
     const id = command.idempotencyKey

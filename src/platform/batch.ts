@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { context, ROOT_CONTEXT } from "@opentelemetry/api";
 
 interface Call<Item, Result> {
   items: Item[];
@@ -51,6 +52,7 @@ export function batched<Item, Result>(
     new Promise((resolve, reject) => {
       if (items.length === 0) return resolve([]);
       queued.push({ items, resolve, reject });
-      if (!sending) void sendAll();
+      // A trip is everyone's. A user's instrumentation of the drivers would otherwise put it in the first caller's trace.
+      if (!sending) void context.with(ROOT_CONTEXT, sendAll);
     });
 }

@@ -9,6 +9,8 @@ export const BOUNDS = {
   acceptsPerTransaction: 1000,
   /** The most of one counterparty's accepts in a transaction while others are sending too, so that theirs wait little. */
   smallShare: 100,
+  /** How many reasons for waiting are kept of one accept. */
+  waitsPerAccept: 8,
 
   // What one edge holds. A call weighs one for each item, or more if it is long: see api/http/scheduler.ts.
 
@@ -101,6 +103,11 @@ export const WAITS = {
   leaseMs: 1000,
   /** The longest that an accept is put off at a time. */
   maxRetryMs: 5000,
+  /** An accept that took this long has what it waited for logged, and stored with its outcome. */
+  slowAcceptMs: 250,
+
+  /** For a tracing SDK to send its last spans, once a process has closed. */
+  flushSpansMs: 1500,
 } as const;
 
 /** The long waits of an edge and a worker. They are not settings: the code that starts a process hands them in. */
@@ -143,6 +150,7 @@ assert(CONNECTIONS.brakes.kind < CONNECTIONS.brakes.all, "a flood of cancels lea
 assert(WAITS.maxLockMs < WAITS.stuckRowMs && WAITS.stuckRowMs < WAITS.withdrawalLockMs);
 assert(WAITS.withdrawalLockMs < WAITS.withdrawalMs, "an edge gives a withdrawal up before a worker takes it over");
 assert(WAITS.pollMs < WAITS.leaseMs && WAITS.leaseMs < WAITS.maxRetryMs);
+assert(TIMINGS.shutdownMs + WAITS.flushSpansMs < 10_000, "a process exits before its supervisor kills it");
 assert(TIMINGS.abandonedMs < TIMINGS.statementMs, "a command outwaits a frozen holder of its lock");
 assert(
   WAITS.maxRetryMs < TIMINGS.stalledMs && WAITS.withdrawalMs < TIMINGS.stalledMs,

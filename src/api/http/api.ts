@@ -13,7 +13,9 @@ import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { validate } from "../../platform/schema/validate.ts";
+import { traceparentOf } from "../../platform/tracing.ts";
 import { decodeJson, MAX_BODY_BYTES, readBytes } from "./body.ts";
+import { requestIdOf, traceRequest } from "./correlation.ts";
 import { chooseFormat, formatsOf, MEDIA_TYPES } from "./formats.ts";
 import { withoutCopies } from "./headers.ts";
 import { readIdempotencyKey } from "./idempotency-key.ts";
@@ -131,7 +133,9 @@ export class Api {
   /** The one way into a route: find the caller's lane, take a place in it, and only then read and check the request. */
   async #serve<R extends Route>(c: Context<HttpEnv>, route: R, handle: Handler<R>): Promise<Response> {
     const began = performance.now();
+    const span = traceRequest(c, route);
     const caller = route.roles.length > 0 ? (this.#known(c) ?? (await this.#identify(c))) : null;
+    if (caller?.counterpartyId) span?.setAttribute("firmquote.counterparty_id", caller.counterpartyId);
     const traffic = trafficOf(c, route, caller);
     const weightOf = (bytes: number) => weigh(traffic, route.accepts === "batch", bytes);
     const party = caller ? partyOf(caller) : (route.partyOf?.(c) ?? PARTIES.stranger);
@@ -162,6 +166,8 @@ export class Api {
         sent,
         body,
         arrivedAt,
+        requestId: requestIdOf(c),
+        traceparent: span && traceparentOf(span),
         ticket,
         turn,
       } as Checked<R>);
@@ -203,7 +209,10 @@ export class Api {
     if (err instanceof Refusal) return err;
     if (err instanceof Outage)
       return new Refusal("unavailable", `${err.store} did not answer. Send the same request again.`);
-    reportUnlessOutage(this.log, "a request failed", err, { route: `${c.req.method} ${c.req.routePath}` });
+    reportUnlessOutage(this.log, "a request failed", err, {
+      route: `${c.req.method} ${c.req.routePath}`,
+      requestId: requestIdOf(c),
+    });
     return new Refusal("internal", "Something went wrong here. It is safe to send the same request again.");
   }
 }

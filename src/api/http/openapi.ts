@@ -19,9 +19,12 @@ const header = (description: string) => ({ description, schema: { type: "string"
 const RETRY_AFTER = { "Retry-After": header("Seconds to wait before sending the same request again.") };
 const CHALLENGE = { "WWW-Authenticate": header("Always `Bearer`.") };
 const REPLAYED = { "Idempotent-Replayed": header("`true` in the answer to a repeat.") };
+const REQUEST_ID = { "X-Request-Id": header("The request's own if that is sane, or a new one.") };
+
+const answerHeadersOf = (route: Route, status: number) => ({ ...REQUEST_ID, ...statusHeadersOf(route, status) });
 
 /** The headers that come with a status. */
-function answerHeadersOf({ idempotencyKey, forRelays }: Route, status: number) {
+function statusHeadersOf({ idempotencyKey, forRelays }: Route, status: number) {
   if (status === 202) return { Location: header("Where to poll for the outcome.") };
   if (status === 401) return CHALLENGE;
   if (status === 429 || status === 503) return forRelays ? undefined : RETRY_AFTER;

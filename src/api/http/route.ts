@@ -5,6 +5,7 @@ import type { Access, CallerOf } from "../../access/caller.ts";
 import type { Parsed } from "../../commands/command.ts";
 import type { Turn } from "../../platform/lanes.ts";
 import type { RefusalCode } from "../../platform/refusal.ts";
+import type { Correlation } from "../../platform/tracing.ts";
 import type { Format } from "./formats.ts";
 import type { Ticket } from "./scheduler.ts";
 
@@ -54,7 +55,7 @@ export interface Route extends Access {
 }
 
 /** A request that has passed its route's checks. */
-export interface Checked<R extends Route> {
+export interface Checked<R extends Route> extends Correlation {
   c: Context<HttpEnv>;
   caller: R["roles"] extends readonly [] ? null : CallerOf<R>;
   params: Parsed<R["params"]>;

@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { messageOf, SetupError } from "../../platform/errors.ts";
 import type { Running } from "../../platform/every.ts";
 import { within } from "../../platform/time.ts";
+import { assignRequestId } from "./correlation.ts";
 
 /** Above the idle time-out of common proxies, which would otherwise reuse a connection just as we close it. */
 const KEEP_ALIVE_MS = 620_000;
@@ -18,6 +19,7 @@ type Fetch = Parameters<typeof getRequestListener>[0];
 /** `setting` names the port's setting, for the message when it cannot be used. */
 export async function listen(fetch: Fetch, host: string, port: number, setting: string) {
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, getRequestListener(fetch));
+  server.prependListener("request", assignRequestId);
   try {
     await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
   } catch (error) {

@@ -100,7 +100,7 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
     if (quote?.counterpartyId !== counterpartyId) applied.unknown.push({ quoteId, counterpartyId, body: null });
     else if (!attempt) applied.dropped.push(accept);
     else if (deferIfNotFirst(quote, accept, attempt)) continue;
-    else batch.decide(quote, attempt, stored.get(quoteId));
+    else batch.decide(quote, attempt, stored.get(quoteId), accept.waits);
     // If the accept is dropped, a later attempt under another credential stays saved.
     if (saved.has(quoteId))
       done.push(...(attempt ? (saved.get(quoteId) ?? []) : attempts).map((attempt) => ({ quoteId, attempt })));

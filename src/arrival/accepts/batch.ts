@@ -6,13 +6,15 @@ import type { QuoteToDecide } from "../../books/quotes/store.ts";
 import type { MassCancels } from "../../books/quotes/withdrawn.ts";
 import { endRequests, type RequestEnding } from "../../books/requests/store.ts";
 import type { Booking } from "../../books/trades/book.ts";
+import { WAITS } from "../../platform/bounds.ts";
 import { groupBy } from "../../platform/collections.ts";
 import type { Sql } from "../../platform/postgres/sql.ts";
 import { type Instant, instant } from "../../platform/time.ts";
-import type { AcceptRef, Attempt, PendingAccept } from "../inbox/record.ts";
+import type { AcceptRef, Attempt, PendingAccept, Wait } from "../inbox/record.ts";
 import { decide } from "./decide.ts";
 import type { Outcome, Result } from "./outcome.ts";
 import { insertOutcomes, type NewOutcome } from "./outcome-store.ts";
+import { indexRequestIds } from "./request-ids.ts";
 
 /** What became of a batch. Once it is known, it has been committed. */
 export interface Applied {
@@ -51,7 +53,7 @@ export class DecidedBatch {
     this.#groups = groupBy(locked, (quote) => quote.groupId);
   }
 
-  decide(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined): void {
+  decide(quote: QuoteToDecide, attempt: Attempt, stored: string | undefined, waits?: Wait[]): void {
     const { id: quoteId, counterpartyId } = quote;
     const { via, reference, metadata, receivedAt, credentialId: actor } = attempt;
     const origin = {
@@ -76,7 +78,7 @@ export class DecidedBatch {
         return;
       case "accept": {
         const { trade } = proposal;
-        this.#store(quote, attempt, { quoteId, status: "accepted", ...common, trade });
+        this.#store(quote, attempt, { quoteId, status: "accepted", ...common, trade }, waits);
         // The outcome holds the data of both this event and the one below.
         this.#events.push(this.booking.book(proposal, actor));
         this.fills.count(counterpartyId, receivedAt);
@@ -85,7 +87,7 @@ export class DecidedBatch {
         return;
       }
       case "reject": {
-        this.#store(quote, attempt, { quoteId, status: "rejected", ...common, reason: decision.reason });
+        this.#store(quote, attempt, { quoteId, status: "rejected", ...common, reason: decision.reason }, waits);
         this.#events.push({ type: "accept.rejected", subjectId: quoteId, counterpartyId, actor, data: null });
         if (quote.status !== "open") return;
         // It ends as the withdrawal or the expiry loop would have ended it, had that come by first.
@@ -100,6 +102,7 @@ export class DecidedBatch {
     if (decided.length === 0) return [];
     return [
       insertOutcomes(decided, this.now),
+      ...indexRequestIds(decided, this.now),
       ...this.booking.writes(),
       ...endQuotes(this.#endings, this.now, this.#events),
       ...endRequests(this.#tradedRequests),
@@ -123,11 +126,13 @@ export class DecidedBatch {
   }
 
   /** Stores the text that every repeat will get. */
-  #store({ counterpartyId }: QuoteToDecide, { quantity, price, side }: Attempt, outcome: Outcome): void {
+  #store({ counterpartyId }: QuoteToDecide, attempt: Attempt, outcome: Outcome, waited?: Wait[]): void {
+    const { quantity, price, side } = attempt;
     const { quoteId, receivedAt } = outcome;
     const body = JSON.stringify(outcome);
     const reason = outcome.status === "rejected" ? outcome.reason : null;
     const stated = reason === "terms_mismatch" ? { quantity, price, side } : null;
-    this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, stated, body });
+    const waits = waited && this.#nowMs - attempt.receivedAt >= WAITS.slowAcceptMs ? waited : null;
+    this.applied.decided.push({ quoteId, counterpartyId, receivedAt, reason, stated, body, attempt, waits });
   }
 }

@@ -13,7 +13,7 @@ import { redisOutage } from "../../platform/redis.ts";
 import { isNewer, LEFT_TO_NEWER } from "../format.ts";
 import { firstAcceptsIn } from "../inbox/first-accepts.ts";
 import type { Inbox, Postponement } from "../inbox/inbox.ts";
-import type { PendingAccept } from "../inbox/record.ts";
+import type { PendingAccept, Wait } from "../inbox/record.ts";
 import { lateRepeats } from "../inbox/repeats.ts";
 import type { Outstanding } from "../withdrawals/cover.ts";
 import type { WithdrawalRecords } from "../withdrawals/records.ts";
@@ -22,8 +22,10 @@ import type { Applied } from "./batch.ts";
 import { findLockedOut } from "./locks.ts";
 import type { AcceptQueue } from "./queue.ts";
 import { STUCK, stuckJobId } from "./queue.ts";
+import { logBatch, type Timing, traceBatch } from "./report.ts";
 import type { Obstruction } from "./retry.ts";
 import { retryDelayMs } from "./retry.ts";
+import { Stall, withWait } from "./waits.ts";
 
 // Step 3 of an accept: a worker's one loop takes a fair batch, decides it, and publishes the results.
 
@@ -41,6 +43,8 @@ export interface DeciderParts {
 /** What one pass of the loop knows, and the accepts that it has put off. */
 interface Pass {
   now: number;
+  /** How far this machine's clock is ahead of `now`. */
+  skewMs: number;
   withdrawals: Outstanding;
   postponed: Postponement[];
 }
@@ -53,6 +57,7 @@ interface Pass {
 export class Decider implements Running {
   readonly #workerId = randomUUID();
   readonly #loop: Loop;
+  readonly #stall = new Stall();
   #awaitingPass: (() => void)[] = [];
   #smallSharesUntil = 0;
   #nextDue: NodeJS.Timeout | undefined;
@@ -63,6 +68,7 @@ export class Decider implements Running {
       try {
         return await this.#pass();
       } catch (error) {
+        if (error instanceof Outage) this.#stall.begin(`${error.store} is unavailable`);
         // Another worker may be able to reach Postgres.
         await this.#release();
         throw error;
@@ -99,13 +105,17 @@ export class Decider implements Running {
       this.parts.withdrawals.outstanding(),
       queue.isPaused().catch(redisOutage),
     ]);
-    if (paused) return false;
+    this.#stall.notePass(taken.now);
+    if (paused) {
+      this.#stall.begin("the queue is paused");
+      return false;
+    }
     const senders = new Set(taken.accepts.map(({ counterpartyId }) => counterpartyId));
     if (senders.size > 1) this.#smallSharesUntil = performance.now() + WAITS.smallSharesMs;
     clearTimeout(this.#nextDue);
     if (taken.dueInMs !== undefined) this.#nextDue = setTimeout(() => this.wake(), taken.dueInMs);
 
-    const pass: Pass = { now: taken.now, withdrawals, postponed: [] };
+    const pass: Pass = { now: taken.now, skewMs: Date.now() - taken.now, withdrawals, postponed: [] };
     for (const { error, ...accept } of taken.unreadable) {
       noteUnlessOutage("an accept cannot be applied", error);
       await this.#markStuck(pass, { ...accept, attempts: [], record: "" }, error);
@@ -115,7 +125,8 @@ export class Decider implements Running {
       taken.accepts.map(({ quoteId }) => quoteId),
       lockedRows,
     );
-    const ready = taken.accepts.filter((accept) => {
+    const accepts = taken.accepts.map((accept) => this.#stall.addTo(accept));
+    const ready = accepts.filter((accept) => {
       const row = lockedOut.get(accept.quoteId);
       if (accept.attempts.some(isNewer)) postpone(pass, accept, "earlier_arrival", LEFT_TO_NEWER);
       else if (row) postpone(pass, accept, "lock", `the ${row} is locked`);
@@ -124,6 +135,7 @@ export class Decider implements Running {
     });
     await this.#decide(pass, ready);
     await inbox.postpone(pass.postponed);
+    this.#stall.end();
     return taken.more || pass.postponed.length > 0;
   }
 
@@ -131,6 +143,7 @@ export class Decider implements Running {
   async #decide(pass: Pass, accepts: PendingAccept[]): Promise<void> {
     const [first, second] = accepts;
     if (!first) return;
+    const began = Date.now();
     const applied = await this.#apply(pass, accepts).catch(async (error) => {
       if (isLockTimeout(error)) await this.#postponeForLock(pass, accepts, error);
       else if (error instanceof Outage) throw error;
@@ -146,7 +159,7 @@ export class Decider implements Running {
       // A rival may be deep in its own counterparty's queue. Being due at once takes it to the front.
       pass.postponed.push(...rivals.map((rival) => ({ ...rival, delayMs: 0, reason: "" })));
     }
-    this.#publish(accepts, applied);
+    this.#publish(accepts, applied, { began, committed: Date.now(), skewMs: pass.skewMs });
   }
 
   #apply({ withdrawals }: Pass, accepts: PendingAccept[]): Promise<Applied> {
@@ -157,7 +170,7 @@ export class Decider implements Running {
   }
 
   /** It does not wait: the next pass follows on the same connection, and so finds these records gone. */
-  #publish(accepts: PendingAccept[], applied: Applied): void {
+  #publish(accepts: PendingAccept[], applied: Applied, timing: Timing): void {
     const { decided, repeated, unknown, dropped } = applied;
     const results = [...decided, ...repeated, ...unknown];
     if (results.length + dropped.length === 0) return;
@@ -167,7 +180,8 @@ export class Decider implements Running {
       .catch((error) => reportUnlessOutage(this.parts.log, "decided accepts cannot be cleared", error));
     // This can be done while Redis fetches the next batch.
     setImmediate(() => {
-      this.parts.log.info(idsByResult(applied), "accepts decided");
+      logBatch(this.parts.log, applied);
+      traceBatch(accepts, applied, timing);
       this.parts.onApplied(applied);
     });
   }
@@ -176,15 +190,18 @@ export class Decider implements Running {
   async #postponeForLock(pass: Pass, accepts: PendingAccept[], timeout: LockTimeout): Promise<void> {
     const key = await this.parts.lockedRows.note(timeout);
     const reason = key ? `its batch waited for the ${timeout.rows?.table.noun} ${key}` : "its batch waited for a lock";
-    for (const { quoteId, counterpartyId } of accepts)
-      pass.postponed.push({ quoteId, counterpartyId, delayMs: 0, reason });
+    for (const accept of accepts) {
+      const { quoteId, counterpartyId } = accept;
+      pass.postponed.push({ quoteId, counterpartyId, delayMs: 0, reason, waits: changedWaits(pass, accept, reason) });
+    }
   }
 
   /** Ops get one failed job to look at. */
   async #markStuck(pass: Pass, accept: PendingAccept, err: unknown): Promise<void> {
     const { quoteId, counterpartyId } = accept;
     this.parts.log.error({ err, quoteId }, "an accept cannot be applied");
-    postpone(pass, accept, "failure", messageOf(err));
+    // An error's message can quote what the caller sent.
+    postpone(pass, accept, "failure", messageOf(err), "it cannot be applied, and the worker's log says why");
     // Postponed first, because the job fails with the reason that it finds.
     await this.parts.inbox.postpone(pass.postponed.splice(-1));
     const job = { accepts: [{ quoteId, counterpartyId }] };
@@ -197,21 +214,14 @@ export class Decider implements Running {
   }
 }
 
-function postpone(pass: Pass, accept: PendingAccept, obstruction: Obstruction, reason: string): void {
+/** `lasting` is the reason as traces and the outcome's story keep it. */
+function postpone(pass: Pass, accept: PendingAccept, obstruction: Obstruction, reason: string, lasting = reason): void {
   const { quoteId, counterpartyId, attempts } = accept;
-  const ageMs = pass.now - (attempts[0]?.receivedAt ?? 0);
-  pass.postponed.push({ quoteId, counterpartyId, delayMs: retryDelayMs(obstruction, ageMs), reason });
+  const delayMs = retryDelayMs(obstruction, pass.now - (attempts[0]?.receivedAt ?? 0));
+  pass.postponed.push({ quoteId, counterpartyId, delayMs, reason, waits: changedWaits(pass, accept, lasting) });
 }
 
-function idsByResult({ decided, repeated, unknown, dropped }: Applied): Record<string, string[]> {
-  const quoteIds: Record<string, string[]> = {};
-  function note(result: string, quoteId: string) {
-    quoteIds[result] ??= [];
-    quoteIds[result].push(quoteId);
-  }
-  for (const { reason, quoteId } of decided) note(reason ?? "accepted", quoteId);
-  for (const [result, accepts] of Object.entries({ repeated, unknown, dropped })) {
-    for (const { quoteId } of accepts) note(result, quoteId);
-  }
-  return quoteIds;
+function changedWaits({ now }: Pass, accept: PendingAccept, reason: string): Wait[] | undefined {
+  const waits = withWait(accept.waits, { since: now, reason });
+  return waits === accept.waits ? undefined : waits;
 }

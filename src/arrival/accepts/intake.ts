@@ -1,6 +1,7 @@
 import { readToken } from "../../books/quotes/token.ts";
 import { batched } from "../../platform/batch.ts";
 import { BOUNDS, WAITS } from "../../platform/bounds.ts";
+import { groupBy } from "../../platform/collections.ts";
 import { assertDefined, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Turn } from "../../platform/lanes.ts";
@@ -10,6 +11,7 @@ import type { Postgres } from "../../platform/postgres/pool.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { within } from "../../platform/time.ts";
+import type { Correlation } from "../../platform/tracing.ts";
 import type { ArrivalClock } from "../clock.ts";
 import type { Inbox, Incoming, Lookup, RecordStatus } from "../inbox/inbox.ts";
 import { isNew } from "../inbox/inbox.ts";
@@ -26,7 +28,7 @@ import type { ResultChannel, Watch } from "./result-channel.ts";
 // Step 2 of an accept: the edge checks its token, records it, and waits for the outcome.
 
 /** What a request brings beside its accepts. */
-export interface Call {
+export interface Call extends Correlation {
   /** When the edge had read it, by `performance.now()`. */
   arrivedAt: number;
   /** Its turn at being recorded. */
@@ -92,7 +94,7 @@ export class Intake {
       if (!read) return null;
       const { quoteId, genuine } = read;
       const length = genuine
-        ? arrivals.push({ quoteId, sender, details, arrivedAt: call.arrivedAt })
+        ? arrivals.push({ quoteId, sender, details, arrivedAt: call.arrivedAt, call })
         : badTokens.push({ quoteId, owner: counterpartyId });
       return { genuine, index: length - 1 };
     });
@@ -176,7 +178,10 @@ export class Intake {
     const { inbox, jobs, maxBacklog, clock, log, onRecorded } = this.parts;
     const statuses = await inbox.admit(arrivals, maxBacklog, clock).catch(this.#statusesOnFailure(arrivals));
     const fresh = arrivals.filter((_, i) => isNew(statuses[i]));
-    if (fresh.length > 0) log.info({ quoteIds: fresh.map(({ quoteId }) => quoteId) }, "accepts recorded");
+    for (const [message, these] of groupBy(arrivals, (_, i) => logMessageOf(statuses[i]))) {
+      const [quoteIds, requestIds] = [these.map(({ quoteId }) => quoteId), these.map(({ call }) => call?.requestId)];
+      log.info({ quoteIds, requestIds }, message);
+    }
     jobs.add(fresh.map(({ quoteId, sender }) => ({ quoteId, counterpartyId: sender.counterpartyId })));
     onRecorded(statuses);
     return statuses;
@@ -209,6 +214,11 @@ export class Intake {
 }
 
 const isRecorded = (status?: RecordStatus) => isNew(status) || status === "waiting";
+
+function logMessageOf(status?: RecordStatus): string {
+  if (isNew(status)) return "accepts recorded";
+  return status === "waiting" ? "accepts repeated" : "accepts not recorded";
+}
 
 const isBy = ({ counterpartyId, credentialId }: Asker, attempt: Attempt) =>
   (counterpartyId ?? attempt.counterpartyId) === attempt.counterpartyId &&

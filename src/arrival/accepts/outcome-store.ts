@@ -2,7 +2,7 @@ import { array, equals, indexed, insert, jsonOrNull, sql, where } from "../../pl
 import { allRows, type Queryable } from "../../platform/postgres/statement.ts";
 import type { PageQuery } from "../../platform/schema/paging.ts";
 import type { Instant } from "../../platform/time.ts";
-import type { Stated } from "../inbox/record.ts";
+import type { Attempt, Stated, Wait } from "../inbox/record.ts";
 import type { Outcome, Reason, Result } from "./outcome.ts";
 
 export type StoredOutcome = Result & { body: string };
@@ -12,6 +12,10 @@ export interface NewOutcome extends StoredOutcome {
   reason: Reason | null;
   /** Kept only where the stated terms are why the accept was rejected. */
   stated: Stated | null;
+  /** The attempt that was decided. */
+  attempt: Attempt;
+  /** Kept only of a slow accept that something held up. */
+  waits: Wait[] | null;
 }
 
 /**
@@ -25,6 +29,9 @@ export const insertOutcomes = insert<NewOutcome>("outcomes", ["decided_at"], {
   reason: ["rejection_reason", (outcome) => outcome.reason],
   body: ["document", (outcome) => outcome.body],
   stated: ["json", (outcome) => jsonOrNull(outcome.stated)],
+  // Like a document, a request id holds no line break, and so needs no escaping.
+  http_request_id: ["document", (outcome) => outcome.attempt.rid ?? null],
+  waits: ["json", (outcome) => jsonOrNull(outcome.waits)],
 });
 
 export const findOutcomes = (quoteIds: string[]) =>

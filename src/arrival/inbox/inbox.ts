@@ -2,10 +2,19 @@ import type { Redis, Result as Reply } from "ioredis";
 import { messageOf } from "../../platform/errors.ts";
 import { gatherWrites, infoField, type Keyspace, redisOutage } from "../../platform/redis.ts";
 import type { RedisMemory } from "../../platform/redis-memory.ts";
+import type { Correlation } from "../../platform/tracing.ts";
 import type { Result } from "../accepts/outcome.ts";
 import type { ArrivalClock } from "../clock.ts";
 import { RECORD_FORMAT } from "../format.ts";
-import { type AcceptRef, attemptJson, type Details, type PendingAccept, parseRecord, type Sender } from "./record.ts";
+import {
+  type AcceptRef,
+  attemptJson,
+  type Details,
+  type PendingAccept,
+  parseRecord,
+  type Sender,
+  type Wait,
+} from "./record.ts";
 import type { LateRepeat } from "./repeats.ts";
 import type { SavedAttempt } from "./saved.ts";
 import { ADMITTED, SCRIPTS } from "./scripts.ts";
@@ -19,7 +28,7 @@ type TakeReply = [
   ids: string[],
   owners: string[],
   records: Texts,
-  why: Texts,
+  waits: Texts,
 ];
 
 declare module "ioredis" {
@@ -48,6 +57,7 @@ export interface Incoming {
   details: Details;
   /** When the edge had read its request, by `performance.now()`. */
   arrivedAt: number;
+  call?: Correlation;
 }
 
 /** A null owner may see anyone's accept. */
@@ -81,6 +91,8 @@ export interface Taken {
 export interface Postponement extends AcceptRef {
   delayMs: number;
   reason: string;
+  /** All its waits so far, if they have changed. */
+  waits?: Wait[] | undefined;
 }
 
 /** An undecided accept is next tried at `notBefore`, in milliseconds since the epoch. */
@@ -119,8 +131,8 @@ export class Inbox {
   async admit(arrivals: Incoming[], maxBacklog: number, clock: Pick<ArrivalClock, "args">): Promise<RecordStatus[]> {
     const args: Args = [maxBacklog, ...clock.args, Number(this.memory.usedShare > MEMORY_SHARE)];
     const now = performance.now();
-    for (const { quoteId, sender, details, arrivedAt } of arrivals) {
-      args.push(quoteId, sender.counterpartyId, Math.floor(now - arrivedAt), attemptJson(sender, details));
+    for (const { quoteId, sender, details, arrivedAt, call } of arrivals) {
+      args.push(quoteId, sender.counterpartyId, Math.floor(now - arrivedAt), attemptJson(sender, details, call));
     }
     const codes = await this.redis.admit(this.prefix, args).catch(redisOutage);
     return arrivals.map((_, i) => ADMITTED[Number(codes[i])] ?? "internal_error");
@@ -152,12 +164,12 @@ export class Inbox {
   async take(workerId: string, smallShares = false): Promise<Taken> {
     gatherWrites(this.redis);
     const reply = await this.redis.take(this.prefix, workerId, RECORD_FORMAT, Number(smallShares)).catch(redisOutage);
-    const [more, dueInMs, now, ids = [], owners = [], records = [], why = []] = reply ?? [];
+    const [more, dueInMs, now, ids = [], owners = [], records = [], waits = []] = reply ?? [];
     const taken: Taken = { accepts: [], unreadable: [], more: more === 1, dueInMs, now: Number(now) };
     for (const [i, quoteId] of ids.entries()) {
       const accept = this.#parse(quoteId, records[i]);
       if (accept instanceof Error) taken.unreadable.push({ quoteId, counterpartyId: owners[i] ?? "", error: accept });
-      else if (accept) taken.accepts.push(why[i] ? { ...accept, postponedFor: why[i] } : accept);
+      else if (accept) taken.accepts.push(waits[i] ? { ...accept, waits: JSON.parse(waits[i]) } : accept);
     }
     return taken;
   }
@@ -185,7 +197,13 @@ export class Inbox {
 
   async postpone(postponements: Postponement[]): Promise<void> {
     if (postponements.length === 0) return;
-    const args = postponements.flatMap((one) => [one.quoteId, one.counterpartyId, Math.ceil(one.delayMs), one.reason]);
+    const args = postponements.flatMap(({ quoteId, counterpartyId, delayMs, reason, waits }) => [
+      quoteId,
+      counterpartyId,
+      Math.ceil(delayMs),
+      reason,
+      waits ? JSON.stringify(waits) : "",
+    ]);
     await this.redis.postpone(this.prefix, args).catch(redisOutage);
   }
 
@@ -201,6 +219,11 @@ export class Inbox {
       this.whyPostponed(quoteId),
     ]);
     return due && reason ? { notBefore: Number(due), reason } : null;
+  }
+
+  /** What has held an undecided accept up so far. */
+  async waitsOf(quoteId: string): Promise<Wait[]> {
+    return JSON.parse((await this.redis.hget(`${this.prefix}:waits`, quoteId).catch(redisOutage)) ?? "[]");
   }
 
   /** Records those of these saved attempts whose accept has no record, with their own stamps. Gives how many. */

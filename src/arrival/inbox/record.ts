@@ -1,6 +1,7 @@
 import { assertDefined } from "../../platform/errors.ts";
 import type { Metadata } from "../../platform/schema/fields.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
+import type { Correlation } from "../../platform/tracing.ts";
 import { RECORD_FORMAT } from "../format.ts";
 
 /** Who sends an accept, and by which route. */
@@ -30,6 +31,16 @@ export interface Attempt extends Sender, Details {
   stamp: number;
   /** When its edge had read it, in milliseconds since the epoch. This judges only expiry. */
   receivedAt: number;
+  /** Its request's id, under a short name since every attempt has one. No decision rests on this or on `traceparent`. */
+  rid?: string;
+  /** Of the edge's span, if that was recorded. */
+  traceparent?: string;
+}
+
+/** From `since`, by the clock of `receivedAt`, an accept waited for this reason, until its next wait or its decision. */
+export interface Wait {
+  since: number;
+  reason: string;
 }
 
 export type AcceptRef = Pick<PendingAccept, "quoteId" | "counterpartyId">;
@@ -42,18 +53,25 @@ export interface PendingAccept {
   attempts: Attempt[];
   /** The record itself, by which Redis can tell whether it has changed since it was read. */
   record: string;
-  /** Why a worker last put it off, if one has. */
-  postponedFor?: string;
+  /** What has held it up so far, if anything has. Oldest first. */
+  waits?: Wait[];
 }
 
 /** All of an attempt but its stamp and time, which Redis adds. It names each field, so a token is never recorded. */
-export function attemptJson({ counterpartyId, credentialId, via }: Sender, details: Details): string {
+export function attemptJson(
+  { counterpartyId, credentialId, via }: Sender,
+  details: Details,
+  call?: Correlation,
+): string {
   const { reference, metadata, quantity, price, side } = details;
-  const fields: Record<"v" | keyof Sender | keyof Details, unknown> = {
+  const fields: Record<"v" | "rid" | "traceparent" | keyof Sender | keyof Details, unknown> = {
     v: RECORD_FORMAT,
     counterpartyId,
     credentialId,
     via,
+    // Before the metadata, which may have a field of the same name: Lua takes the first.
+    rid: call?.requestId,
+    traceparent: call?.traceparent,
     reference,
     metadata,
     quantity,

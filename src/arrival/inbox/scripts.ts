@@ -9,11 +9,13 @@ import { CLOCK_LUA } from "../clock.ts";
 //   postponed:{owner}  zset     those that a worker has taken out of that queue and put off, by time of arrival
 //   due:{owner}        zset     the same, by the time before which they are not tried again
 //   reasons            hash     quote id -> why it was put off
+//   waits              hash     quote id -> all that it has been put off for, as JSON (see accepts/waits.ts)
 //   leases             hash     counterparty -> "worker until": who serves its queue
 //   arrivals           channel  an empty notice whenever there is something new for workers to take
 //   results            channel  a line for each outcome of a batch, "quote \t counterparty \t outcome"
 //   repeats            hash     quote id -> how often its accept was repeated, for the quotes repeated most recently
 //   repeats:last       zset     those quote ids, by the time of the last repeat
+//   repeats:ids        hash     those quote ids -> the request id of the last repeat
 //
 // A time of arrival is in milliseconds, with three more digits that keep the items of a batch in their order. With a
 // fraction in their place, adding to a short queue takes Redis ten times as long.
@@ -23,6 +25,7 @@ import { CLOCK_LUA } from "../clock.ts";
 const PRELUDE = `${CLOCK_LUA}
   local prefix = KEYS[1]
   local pending, waiting, reasons = prefix .. ':pending', prefix .. ':waiting', prefix .. ':reasons'
+  local waits = prefix .. ':waits'
   local function queueOf(owner) return waiting .. ':' .. owner end
   local function postponedOf(owner) return prefix .. ':postponed:' .. owner end
   local function dueOf(owner) return prefix .. ':due:' .. owner end
@@ -35,6 +38,7 @@ const PRELUDE = `${CLOCK_LUA}
       redis.call('ZREM', postponedOf(owner), unpack(ids))
       redis.call('ZREM', dueOf(owner), unpack(ids))
       redis.call('HDEL', reasons, unpack(ids))
+      redis.call('HDEL', waits, unpack(ids))
     end
     if redis.call('EXISTS', queueOf(owner), postponedOf(owner)) == 0 then redis.call('SREM', waiting, owner) end
   end
@@ -44,21 +48,25 @@ const PRELUDE = `${CLOCK_LUA}
 /** Repeats are counted for this many quotes, and for this long after the last. */
 export const REPEATS_KEPT = { quotes: 10_000, ms: 24 * 3_600_000 };
 
-/** Counts a repeat for each {quote id, time}. The counts only inform ops, so they are skipped while Redis refuses writes. */
+/** Counts a repeat for each {quote id, time, request id}. It only informs ops, so it is skipped while Redis refuses writes. */
 const COUNT_REPEATS = `
   local function countRepeats(repeats)
     if #repeats == 0 then return end
-    local counts, last = prefix .. ':repeats', prefix .. ':repeats:last'
+    local counts, last, requestIds = prefix .. ':repeats', prefix .. ':repeats:last', prefix .. ':repeats:ids'
     if type(redis.pcall('PEXPIRE', last, ${REPEATS_KEPT.ms})) == 'table' then return end
     for _, one in ipairs(repeats) do
       redis.call('HINCRBY', counts, one[1], 1)
       redis.call('ZADD', last, 'GT', one[2], one[1])
+      redis.call('HSET', requestIds, one[1], one[3] or '')
     end
     local old = redis.call('ZCOUNT', last, '-inf', now() - ${REPEATS_KEPT.ms})
     local excess = math.max(old, redis.call('ZCARD', last) - ${REPEATS_KEPT.quotes})
-    for _ = 1, math.min(excess, #repeats + 100) do redis.call('HDEL', counts, redis.call('ZPOPMIN', last)[1]) end
-    redis.call('PEXPIRE', counts, ${REPEATS_KEPT.ms})
-    redis.call('PEXPIRE', last, ${REPEATS_KEPT.ms})
+    for _ = 1, math.min(excess, #repeats + 100) do
+      local oldest = redis.call('ZPOPMIN', last)[1]
+      redis.call('HDEL', counts, oldest)
+      redis.call('HDEL', requestIds, oldest)
+    end
+    for _, key in ipairs({counts, last, requestIds}) do redis.call('PEXPIRE', key, ${REPEATS_KEPT.ms}) end
   end
 `;
 
@@ -86,7 +94,7 @@ const ADMIT = `${PRELUDE}${COUNT_REPEATS}
     local record = written[id] or records[n]
     times[agoMs] = times[agoMs] or digits(time - agoMs)
     backlogs[owner] = backlogs[owner] or redis.call('ZCARD', queueOf(owner)) + redis.call('ZCARD', postponedOf(owner))
-    if record then repeats[#repeats + 1] = {id, times[agoMs]} end
+    if record then repeats[#repeats + 1] = {id, times[agoMs], string.match(json, '"rid":"(.-)"')} end
     if record and hasAttemptLike(record, json) then
       replies[n] = '${codeOf("waiting")}'
     elseif not record and full then
@@ -187,8 +195,8 @@ const TAKE = `${PRELUDE}
   for n, id in ipairs(ids) do
     if not records[n] then dequeue(ownerOf[n], {id}) end
   end
-  local why = anyPostponed and redis.call('HMGET', reasons, unpack(ids)) or {}
-  return {more and 1 or 0, dueInMs, now(), ids, ownerOf, records, why}
+  local waited = anyPostponed and redis.call('HMGET', waits, unpack(ids)) or {}
+  return {more and 1 or 0, dueInMs, now(), ids, ownerOf, records, waited}
 `;
 
 /** ARGV: a worker's id. Other workers may serve its queues at once. */
@@ -227,12 +235,12 @@ const CLEAR = `${PRELUDE}${COUNT_REPEATS}
 `;
 
 /**
- * ARGV: for each accept its quote, its counterparty, a delay and a reason. An empty reason keeps the one that it has.
+ * ARGV: for each accept its quote, its counterparty, a delay, a reason and its waits. An empty text changes nothing.
  * The delete comes first, because a full Redis runs a script that starts with one.
  */
 const POSTPONE = `${PRELUDE}
   local time = math.floor(micros() / 1000)
-  for i = 1, #ARGV, 4 do
+  for i = 1, #ARGV, 5 do
     local id, owner, reason = ARGV[i], ARGV[i + 1], ARGV[i + 3]
     local arrival = redis.call('ZSCORE', queueOf(owner), id) or redis.call('ZSCORE', postponedOf(owner), id)
     if arrival then
@@ -240,6 +248,7 @@ const POSTPONE = `${PRELUDE}
       redis.call('ZADD', postponedOf(owner), arrival, id)
       redis.call('ZADD', dueOf(owner), digits(time + ARGV[i + 2]), id)
       redis.call(reason == '' and 'HSETNX' or 'HSET', reasons, id, reason)
+      if ARGV[i + 4] ~= '' then redis.call('HSET', waits, id, ARGV[i + 4]) end
     end
   end
   wakeWorkers()

@@ -11,12 +11,13 @@ import { WAITS } from "../../platform/bounds.ts";
 import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
 import type { Log } from "../../platform/log.ts";
 import type { LockedRows } from "../../platform/postgres/locked-rows.ts";
-import type { Postgres } from "../../platform/postgres/pool.ts";
+import type { Postgres, TransactionOptions } from "../../platform/postgres/pool.ts";
 import { array } from "../../platform/postgres/sql.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import type { Signer } from "../../platform/signer.ts";
 import { instant } from "../../platform/time.ts";
+import { traceCommand } from "../../platform/tracing.ts";
 import type { AnyInput } from "../command.ts";
 import type { Claim } from "../idempotency.ts";
 import type { CommandResult } from "../run.ts";
@@ -45,6 +46,7 @@ const BY_NAME = new Map(
 export interface WithdrawalRequest extends AnyInput {
   command: string;
   claim: Claim | null;
+  traceparent?: string | undefined;
 }
 
 interface Needs {
@@ -105,12 +107,12 @@ export class Withdrawals {
       if (record.cover.tick) return await records.abandon(record, record.request.caller);
       const { request } = record;
       const run = (tx: Transaction) => this.run(tx, request, { ...record, late: true });
-      const result = await lockedRows
-        .retrying(WAITS.maxLockMs, (options) => postgres.transaction(run, "default", options), { waitForRows: false })
-        .then(
-          ({ refused }) => (refused ? "conflict" : "done"),
-          (error) => (error instanceof Refusal ? error.code : Promise.reject(error)),
-        );
+      const attempt = (options: TransactionOptions) =>
+        traceCommand(request.traceparent, request.command, () => postgres.transaction(run, "default", options));
+      const result = await lockedRows.retrying(WAITS.maxLockMs, attempt, { waitForRows: false }).then(
+        ({ refused }) => (refused ? "conflict" : "done"),
+        (error) => (error instanceof Refusal ? error.code : Promise.reject(error)),
+      );
       await records.forget(id);
       log.info({ command: request.command, params: request.params, result }, "finished a withdrawal for an edge");
     } catch (error) {

@@ -1,8 +1,10 @@
 import { html } from "hono/html";
 import type { Reason } from "../../arrival/accepts/outcome.ts";
+import { periodsOf, QUEUED } from "../../arrival/accepts/waits.ts";
 import { lateArrival } from "../../arrival/inbox/repeats.ts";
 import type { Trade } from "../../books/trades/trade.ts";
 import { duration, figure } from "../../ops/words.ts";
+import { WAITS } from "../../platform/bounds.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import { type Instant, instant } from "../../platform/time.ts";
 import { type Html, postponement, timeOf } from "./parts.ts";
@@ -25,6 +27,7 @@ const REASONS: Record<Reason, string> = {
 type Step = [at: Instant, what: Html | string];
 
 const link = (id: string) => html`<a href="ops?q=${id}"><code>${id}</code></a>`;
+const inRequest = (id: string | null | undefined) => id && html`, in request <code>${id}</code>`;
 const quoted = (text: string) => html`“<bdi>${text}</bdi>”`;
 
 function headline(
@@ -62,6 +65,7 @@ export function storyView(story: Story): Html | null {
     ...quoteSteps(story),
     ...orderSteps(story),
     ...acceptSteps(story),
+    ...waitSteps(story),
     ...repeatSteps(story),
     ...tradeSteps(versions),
   ];
@@ -74,7 +78,9 @@ export function storyView(story: Story): Html | null {
   </article>`;
 }
 
-function undecided({ progress }: Story): Html | string {
+function undecided({ progress, saved }: Story): Html | string {
+  if (saved && !progress?.waiting && !progress?.unreadable)
+    return "The accept is saved in Postgres, and will be decided.";
   if (!progress) return "Redis could not be read, so an accept may be waiting.";
   if (progress.unreadable) return `The accept is stuck. ${progress.unreadable}`;
   if (progress.postponed) return html`The accept is put off. It is tried again ${postponement(progress.postponed)}`;
@@ -109,12 +115,30 @@ function repeatSteps({ outcome, progress: { repeats, waiting } = {} }: Story): S
     .sort()
     .at(-1);
   const times = 1 + (repeats?.count ?? 0) + (late ? 1 : 0);
-  return lastAt ? [[lastAt, `Accept last received: it came ${figure(times)} times in all`]] : [];
+  const lastId = late ? waiting.attempts.at(-1)?.rid : repeats?.lastRequestId;
+  const last = lastId && html`, last in request <code>${lastId}</code>`;
+  return lastAt ? [[lastAt, html`Accept last received: it came ${figure(times)} times in all${last}`]] : [];
 }
 
-function acceptSteps({ quote, outcome, progress: { waiting } = {} }: Story): Step[] {
-  if (!outcome)
-    return waiting?.attempts.map(({ receivedAt, via }) => [instant(receivedAt), `Accept received by ${via}`]) ?? [];
+/** What held a slow accept up. Of one that still waits, `undecided` tells the present reason. */
+function waitSteps({ quote, outcome, progress }: Story): Step[] {
+  const [first] = progress?.waiting?.attempts ?? [];
+  // An earlier release stored no request id, and no waits either.
+  const periods = outcome
+    ? quote?.httpRequestId && periodsOf(Date.parse(outcome.receivedAt), quote.waits, Date.parse(outcome.decidedAt))
+    : first && periodsOf(first.receivedAt, progress?.waits, Infinity).slice(0, -1);
+  return (periods || [])
+    .filter(({ ms, reason }) => reason !== QUEUED || ms >= WAITS.slowAcceptMs)
+    .map(({ since, ms, reason }) => [instant(since), html`Waited ${duration(ms)}: <bdi>${reason}</bdi>`]);
+}
+
+function acceptSteps({ quote, outcome, saved, progress: { waiting } = {} }: Story): Step[] {
+  if (!outcome) {
+    return (waiting?.attempts ?? saved ?? []).map(({ receivedAt, via, rid }) => [
+      instant(receivedAt),
+      html`Accept received by ${via}${inRequest(rid)}`,
+    ]);
+  }
   const { receivedAt, decidedAt } = outcome;
   const took = duration(Date.parse(decidedAt) - Date.parse(receivedAt));
   const decided =
@@ -122,7 +146,7 @@ function acceptSteps({ quote, outcome, progress: { waiting } = {} }: Story): Ste
       ? `Accepted after ${took}`
       : html`Rejected after ${took} as <code>${outcome.reason}</code>: ${mismatch(quote) ?? REASONS[outcome.reason]}`;
   return [
-    [receivedAt, "Accept received"],
+    [receivedAt, html`Accept received${inRequest(quote?.httpRequestId)}`],
     [decidedAt, decided],
   ];
 }

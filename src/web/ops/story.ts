@@ -1,8 +1,9 @@
 import type { Outcome } from "../../arrival/accepts/outcome.ts";
 import { findOutcomes } from "../../arrival/accepts/outcome-store.ts";
 import type { Postponed } from "../../arrival/inbox/inbox.ts";
-import type { PendingAccept, Stated } from "../../arrival/inbox/record.ts";
+import type { Attempt, PendingAccept, Stated, Wait } from "../../arrival/inbox/record.ts";
 import { type Repeats, readRepeats } from "../../arrival/inbox/repeats.ts";
+import { findSaved } from "../../arrival/inbox/saved.ts";
 import { withMakers } from "../../books/events/subject.ts";
 import type { Order } from "../../books/orders/order.ts";
 import { findOrder } from "../../books/orders/store.ts";
@@ -27,6 +28,7 @@ interface Progress {
   /** Why its record cannot be read. */
   unreadable?: string;
   repeats?: Repeats;
+  waits?: Wait[];
 }
 
 /** What Postgres keeps of a quote and its accept, and the API does not show. */
@@ -36,6 +38,9 @@ interface Details {
   endedAt: Instant | null;
   /** By an accept that was rejected for its terms. */
   stated: Stated | null;
+  /** Of the request in which the decided accept came. */
+  httpRequestId: string | null;
+  waits: Wait[] | null;
 }
 
 /** All that is known of one quote, one order, or one trade that the desk booked. */
@@ -45,6 +50,8 @@ export interface Story {
   order?: Order;
   /** Missing for an order, or if Redis could not be asked. */
   progress?: Progress;
+  /** The attempts of an undecided accept that Postgres holds. */
+  saved?: Attempt[];
   outcome?: Outcome;
   /** Of its trade, oldest first. */
   versions: (Trade & { changedAt: Instant })[];
@@ -73,23 +80,25 @@ export async function readStories(sources: Sources, matches: Match[]): Promise<S
 
 async function readProgress({ keyspace, inbox }: Sources, quoteId: string): Promise<Progress> {
   let unreadable: string | undefined;
-  const [[waiting], repeats] = await Promise.all([
+  const [[waiting], repeats, waits] = await Promise.all([
     inbox.read([quoteId], (_, error) => {
       unreadable = error.message;
     }),
     readRepeats(keyspace, quoteId),
+    inbox.waitsOf(quoteId),
   ]);
-  return { waiting, repeats, unreadable, postponed: waiting && (await inbox.postponed(waiting)) };
+  return { waiting, repeats, waits, unreadable, postponed: waiting && (await inbox.postponed(waiting)) };
 }
 
 async function readBooks(tx: Transaction, { quoteId, orderId, tradeId, counterpartyName }: Match): Promise<Story> {
   const ids = quoteId ? [quoteId] : [];
-  const [[quote], [details], [stored]] = await tx.pipeline(
+  const [[quote], [details], [stored], saved] = await tx.pipeline(
     findQuotes(ids),
     allRows<Details>(sql`
-      select closed_at as "closedAt", ended_at as "endedAt", (select stated from outcomes where quote_id = id)
-      from quotes where id = ${quoteId}`),
+      select closed_at as "closedAt", ended_at as "endedAt", stated, http_request_id as "httpRequestId", waits
+      from quotes left join outcomes on quote_id = id where id = ${quoteId}`),
     findOutcomes(ids),
+    findSaved(ids),
   );
   const order = orderId ? await findOrder(tx, orderId) : undefined;
   const [trade] = await findTrades(tx, [quote?.tradeId ?? order?.trade?.id ?? tradeId ?? []].flat());
@@ -98,6 +107,7 @@ async function readBooks(tx: Transaction, { quoteId, orderId, tradeId, counterpa
     counterpartyName,
     quote: quote && details && { ...quote, ...details },
     order,
+    saved: saved.get(quoteId ?? ""),
     outcome: stored && JSON.parse(stored.body),
     versions: trade ? await withMakers(tx, await listVersions(tx, trade, { after, limit: MAX_VERSIONS })) : [],
   };

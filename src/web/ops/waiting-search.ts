@@ -21,7 +21,7 @@ const SCAN = `
   return {cursor, ids}
 `;
 
-/** The quotes whose undecided accept has one of these references, and whether every record was looked at. */
+/** The quotes whose undecided accept has one of these references or request ids, and whether every record was looked at. */
 export async function findWaiting({ keyspace: { redis, prefix }, inbox }: Sources, references: string[]) {
   const texts = references.map((reference) => JSON.stringify(reference));
   const deadline = performance.now() + MAX_MS;
@@ -37,7 +37,13 @@ export async function findWaiting({ keyspace: { redis, prefix }, inbox }: Source
   // The text may be in another field, such as the metadata. Workers report the records that cannot be read.
   const intents = candidates.size > 0 ? await inbox.read([...candidates]) : [];
   const matches = intents.filter(({ attempts }) =>
-    attempts.some(({ reference }) => reference !== null && references.includes(reference)),
+    attempts.some(({ reference, rid }) => references.some((text) => text === reference || text === rid)),
   );
   return { quoteIds: matches.map(({ quoteId }) => quoteId), complete: cursor === "0" };
+}
+
+/** The quotes whose accept was last repeated in this request. The hash is small enough to read whole: see `REPEATS_KEPT`. */
+export async function findRepeated({ keyspace: { redis, prefix } }: Sources, requestId: string): Promise<string[]> {
+  const lastIds = await redis.hgetall(`${prefix}:repeats:ids`).catch(redisOutage);
+  return Object.keys(lastIds).filter((quoteId) => lastIds[quoteId] === requestId);
 }

@@ -1,0 +1,40 @@
+import { expect } from "vitest";
+import { ok } from "../../support/caller.ts";
+import { PATIENT, whileLocked } from "../../support/helpers.ts";
+import { asOps } from "../ops/support.ts";
+
+/** No time-out decides what these tests see. But a withdrawal soon leaves a locked row to the workers. */
+export const timings = {
+  ...PATIENT.timings,
+  waits: { ...PATIENT.timings.waits, saveMs: 30_000, flushSpansMs: 30_000, withdrawalLockMs: 200 },
+};
+
+/** The options of a call that has these headers, and waits this long for its outcome. */
+export const sending = (headers, wait = 30) => ({ headers: { prefer: `wait=${wait}`, ...headers } });
+
+/** The text of what /ops finds. On a busy machine it may give a store up, and is asked again. */
+export async function search(app, q) {
+  const { text } = await asOps(app, "GET", `/ops?${new URLSearchParams({ q })}`);
+  const [found] = /<section id="found">.*?<\/section>/s.exec(text);
+  if (/could not be read|Not every waiting accept/.test(found)) return search(app, q);
+  return found.replace(/<[^>]*>/g, "").replace(/\s+/g, " ");
+}
+
+export async function whilePaused(app, work) {
+  const board = (action) => ok(asOps(app, "PUT", `/ops/queues/api/queues/accepts/${action}`));
+  await board("pause");
+  return work().finally(() => board("resume"));
+}
+
+/** Sends an accept, and keeps its counterparty's row locked for `ms` after a worker has put it off for that. */
+export async function acceptBehindLock(app, owner, quote, headers, ms) {
+  const reasons = `${await app.prefix()}:reasons`;
+  await whileLocked(app, "select from counterparties where id = $1 for update", [owner.id], async () => {
+    expect((await owner.accept(quote, sending(headers, 0))).status).toBe(202);
+    await expect.poll(() => app.redis.hget(reasons, quote.id)).toBe(`the counterparty ${owner.id} is locked`);
+    await app.sql("select pg_sleep($1)", ms / 1000);
+  });
+  const outcome = await ok(owner.poll(quote, { wait: 30 }));
+  await app.settled();
+  return outcome;
+}
