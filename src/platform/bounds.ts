@@ -81,8 +81,12 @@ export const WAITS = {
   /** The edge that took a withdrawal has this long, and then a worker finishes it. */
   withdrawalMs: 3000,
 
-  /** A published result can be lost, so a caller who waits has Postgres read this often (a batch less often), for up to this long. */
+  /** A published result can be lost, so a caller who waits has Postgres read this often (a batch less often). */
+  lookupRestMs: 1000,
+  /** For one such read, and for the other quick reads that accepts depend on. */
   lookupMs: 1000,
+  /** For a fresh copy of the keys, links or relays, when a call names one that the edge does not know. */
+  unknownKeyMs: 2500,
   /** For saving an accept in Postgres before a 202. After that it rests on Redis, if Redis is durable. */
   saveMs: 1500,
   /** For Postgres to say whether a link reaches a quote. After that, the accept is recorded, and a worker checks it. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { batched } from "./batch.ts";
+import { WAITS } from "./bounds.ts";
 import { Outage } from "./errors.ts";
 import { every, type Running } from "./every.ts";
 import type { Log } from "./log.ts";
@@ -8,7 +9,6 @@ import { within } from "./time.ts";
 const REFRESH_MS = 1000;
 /** However many unknown names are tried, Postgres is asked at most this often. */
 const MIN_GAP_MS = 50;
-const MISS_TIMEOUT_MS = 2500;
 
 /** An entry that is new or has changed, or with no `entry` one that is gone. */
 export interface Revised<Entry> {
@@ -64,7 +64,7 @@ export class RefreshingCache<Entry> implements Running {
 
   /** Waits for a copy that was read after this call. */
   async fresh(): Promise<void> {
-    if (!(await within(MISS_TIMEOUT_MS, this.#refresh([null])))) throw new Outage("Postgres", "no answer in time");
+    if (!(await within(WAITS.unknownKeyMs, this.#refresh([null])))) throw new Outage("Postgres", "no answer in time");
   }
 
   close(): Promise<void> {

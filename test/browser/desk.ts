@@ -32,7 +32,7 @@ export class Dealer {
 
   constructor(page) {
     this.page = page;
-    page.setDefaultTimeout(15_000);
+    page.setDefaultTimeout(30_000);
     page.on("pageerror", (error) => this.faults.push(error.message));
     page.on(
       "console",

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeEach, expect } from "vitest";
 import { pass, startHttpProxy } from "../integration/client/http-proxy.ts";
 import { ok } from "../support/caller.ts";
-import { deployForFile, PATIENT } from "../support/helpers.ts";
+import { deployForFile } from "../support/helpers.ts";
 import { launchChromium } from "./chromium.ts";
 import { PHONE, text } from "./phone.ts";
 
@@ -18,7 +18,7 @@ export const saysOnWaking = (page, words) =>
 /** A deployment and a browser for a test file, with a proxy between them. No page may throw. */
 export async function phonesForFile() {
   const env = { FIRMQUOTE_DESK_NAME: "Acme Metals" };
-  const [app, browser] = await Promise.all([deployForFile({ ...PATIENT, env }), launchChromium()]);
+  const [app, browser] = await Promise.all([deployForFile({ env }), launchChromium()]);
   const proxy = await startHttpProxy(app.url);
   const errors = [];
   beforeEach(() => proxy.script());

@@ -1,12 +1,13 @@
 import { afterAll, expect, test } from "vitest";
 import { deployForFile } from "../support/helpers.ts";
+import { AS_SHIPPED } from "../support/shared.ts";
 import { startCluster } from "./support/cluster.ts";
 import { expectNeverRewound, expectTrading, startAll, stopAll } from "./support/expectations.ts";
 
 const cluster = await startCluster();
 afterAll(cluster.close);
 const [named, other] = cluster.nodes;
-const app = await deployForFile({ redisUrl: named.url });
+const app = await deployForFile({ ...AS_SHIPPED, redisUrl: named.url });
 const acme = await app.counterparty();
 
 test("when the node that REDIS_URL names becomes a replica, trading goes on at the new primary", async () => {

@@ -8,6 +8,7 @@ import { ok } from "../support/caller.ts";
 import { deployForFile } from "../support/helpers.ts";
 import { runCli } from "../support/processes.ts";
 import { startProxy } from "../support/proxy.ts";
+import { AS_SHIPPED } from "../support/shared.ts";
 
 // Its own Redis, since a shared one may have cached the scripts as they were written.
 const redis = await startRedis({ dir: mkdtempSync(join(tmpdir(), "firmquote-redis-")) });
@@ -20,7 +21,7 @@ hosted.inspect = (bytes, direction) => {
   const renamed = bytes.toString("latin1").replace(lacking, (name) => "x".repeat(name.length));
   bytes.write(renamed, "latin1");
 };
-const app = await deployForFile({ redisUrl: redis.url, env: { REDIS_URL: hosted.url } });
+const app = await deployForFile({ ...AS_SHIPPED, redisUrl: redis.url, env: { REDIS_URL: hosted.url } });
 
 test("a Redis whose scripts have no INFO or set_repl, and which hides its memory, is served with a warning", async () => {
   const acme = await app.counterparty();

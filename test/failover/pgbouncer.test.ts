@@ -3,7 +3,7 @@ import { Postgres } from "../../src/platform/postgres/pool.ts";
 import { sql } from "../../src/platform/postgres/sql.ts";
 import { ok } from "../support/caller.ts";
 import { expectCleanBooks, outcomeOf, times } from "../support/helpers.ts";
-import { deploy, newDatabase } from "../support/shared.ts";
+import { AS_SHIPPED, deploy, newDatabase } from "../support/shared.ts";
 import { stopAll } from "./support/expectations.ts";
 import { startPgBouncer } from "./support/pgbouncer.ts";
 
@@ -11,7 +11,7 @@ test("behind PgBouncer in transaction mode, no call fails and the commands work"
   const databaseUrl = await newDatabase();
   const pooler = await startPgBouncer(databaseUrl);
   onTestFinished(() => pooler.destroy());
-  const app = await deploy({ databaseUrl, edges: 2, workers: 2, env: { DATABASE_URL: pooler.url } });
+  const app = await deploy({ ...AS_SHIPPED, databaseUrl, edges: 2, workers: 2, env: { DATABASE_URL: pooler.url } });
   onTestFinished(() => app.close());
 
   await times(8, async (n) => {

@@ -11,7 +11,7 @@ import { startRedis } from "../../src/dev/redis.ts";
 import { startReceiver } from "../integration/webhooks/receiver.ts";
 import { ok } from "../support/caller.ts";
 import { outcomeOf } from "../support/helpers.ts";
-import { deploy } from "../support/shared.ts";
+import { AS_SHIPPED, deploy } from "../support/shared.ts";
 import { startAddress } from "./support/address.ts";
 import { expectNeverRewound, expectTrading, TEN_SECONDS } from "./support/expectations.ts";
 import { NAME, SentinelGroup } from "./support/sentinels.ts";
@@ -26,7 +26,7 @@ const files = ["-keyout", certificate.key, "-out", certificate.cert];
 execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject, ...files], { stdio: "ignore" });
 
 async function deployWith({ onTestFinished }, REDIS_URL) {
-  const app = await deploy({ env: { REDIS_URL, NODE_EXTRA_CA_CERTS: certificate.cert } });
+  const app = await deploy({ ...AS_SHIPPED, env: { REDIS_URL, NODE_EXTRA_CA_CERTS: certificate.cert } });
   onTestFinished(() => app.close());
   return { app, acme: await app.counterparty() };
 }

@@ -5,7 +5,7 @@ import { postgresProgram } from "../../src/dev/programs.ts";
 import { ok } from "../support/caller.ts";
 import { expectCleanBooks, outcomeOf } from "../support/helpers.ts";
 import { runCli } from "../support/processes.ts";
-import { deploy, newDatabase } from "../support/shared.ts";
+import { AS_SHIPPED, deploy, newDatabase } from "../support/shared.ts";
 import { alarm, expectNeverRewound, expectRefused, expectTrading, startAll, stopAll } from "./support/expectations.ts";
 
 const run = promisify(execFile);
@@ -18,7 +18,7 @@ function restore(backup, url) {
 }
 
 async function setUp({ onTestFinished }) {
-  const app = await deploy();
+  const app = await deploy(AS_SHIPPED);
   onTestFinished(() => app.close());
   const acme = await app.counterparty();
   return { app, acme, quote: await app.quote(acme), witnesses: await witnessKey(app) };

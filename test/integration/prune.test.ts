@@ -16,7 +16,7 @@ import {
   verdict,
   whileLocked,
 } from "../support/helpers.ts";
-import { runCli } from "../support/processes.ts";
+import { runCommand } from "../support/shared.ts";
 
 const app = await deployForFile();
 const { desk } = app;
@@ -249,7 +249,7 @@ test("a time or a setting that will not do gets one line", async () => {
   const refusals = await Promise.all([
     app.cli("prune", "--before", "2030-01-31"),
     app.cli("prune", "--before", "9000-01-31 09:30+01"),
-    runCli(["prune", "--before", "2020-01-31T09:30Z"], { DATABASE_URL: app.databaseUrl }),
+    runCommand(["prune", "--before", "2020-01-31T09:30Z"], { DATABASE_URL: app.databaseUrl }),
   ]);
   expect(refusals).toMatchObject(
     [/--before must be an RFC 3339 time/, /--before is in the future/, /REDIS_URL is not set/].map(({ source }) => ({

@@ -13,18 +13,6 @@ export async function deployForFile(options) {
   return app;
 }
 
-/**
- * Options for a deployment that gets bursts. On a busy machine the end of a burst would pass an edge's time-outs and get
- * a 503, whatever the test is about.
- */
-export const PATIENT = {
-  timings: {
-    abandonedMs: 20_000,
-    statementMs: 30_000,
-    waits: { turnMs: 30_000, redisMs: 30_000, connectMs: 30_000, withdrawalLockMs: 20_000, withdrawalMs: 30_000 },
-  },
-};
-
 /** An answer in short, such as `200` or `409 wrong_state`. */
 export async function verdict(call) {
   const { status, body } = await call;

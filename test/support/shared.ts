@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import pg from "pg";
 import { inject } from "vitest";
 import { Deployment } from "./deployment.ts";
+import { runCli } from "./processes.ts";
 import { withDatabaseName } from "./stores.ts";
 
 /** A new database on the shared server: a clone of the migrated one, or with `template0` an empty one. */
@@ -20,12 +21,43 @@ export async function newDatabase(template = "postgres") {
   return url;
 }
 
-/** A deployment on the shared servers. A test that stops, freezes or empties a store needs `deployOn` instead. */
+/**
+ * Timings whose time-outs no stall reaches, with these changes. On a busy machine any call could otherwise get a 503,
+ * whatever its test is about.
+ */
+export const patient = ({ waits, ...timings } = {}) => ({
+  abandonedMs: 20_000,
+  statementMs: 30_000,
+  relayWaitMs: 30_000,
+  alarmProbeMs: 30_000,
+  ...timings,
+  waits: {
+    turnMs: 30_000,
+    redisMs: 30_000,
+    connectMs: 30_000,
+    lookupMs: 30_000,
+    unknownKeyMs: 30_000,
+    saveMs: 30_000,
+    reachMs: 30_000,
+    withdrawalLockMs: 20_000,
+    withdrawalMs: 30_000,
+    ...waits,
+  },
+});
+
+/** Options for a deployment whose time-outs are under test, since a store of it falls silent. */
+export const AS_SHIPPED = { timings: null };
+
+/** A command of the programs that start quickly. */
+export const runCommand = (args, env, cwd) => runCli(args, env, cwd, inject("programs"));
+
+/** A patient deployment on the shared servers. A test that stops, freezes or empties a store needs `deployOn` instead. */
 export async function deploy(options = {}) {
   const databaseUrl = options.databaseUrl ?? (await newDatabase());
   return Deployment.start({
     redisUrl: inject("shared").redisUrl,
     programs: inject("programs"),
+    timings: patient(),
     ...options,
     databaseUrl,
   });

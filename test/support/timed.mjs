@@ -5,9 +5,10 @@ import { createLog } from "../../dist/src/platform/log.js";
 import { closeOnSignal } from "../../dist/src/platform/shutdown.js";
 
 const [role, changes] = process.argv.slice(2);
-const { waits, ...timings } = { ...TIMINGS, ...JSON.parse(changes) };
+const { waits, ...timings } = JSON.parse(changes);
 // Before the rest is loaded, since some modules read these only once.
 Object.assign(WAITS, waits);
+Object.assign(TIMINGS, timings);
 const [start, schema] =
   role === "edge"
     ? [(await import("../../dist/src/app/edge.js")).startEdge, EdgeSettings]
@@ -15,4 +16,4 @@ const [start, schema] =
 
 const settings = readSettings(loadEnv(), schema);
 const log = createLog(settings.LOG_LEVEL).child({ name: role });
-closeOnSignal((await start(settings, log, timings)).close, log, timings);
+closeOnSignal((await start(settings, log)).close, log);

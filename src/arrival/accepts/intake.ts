@@ -63,7 +63,7 @@ interface Asker {
   credentialId?: string;
 }
 
-/** A waiting call reads Postgres every `lookupMs` for each 200 accepts that it has: a full batch reads a fifth as often. */
+/** A waiting call reads Postgres every `lookupRestMs` for each 200 accepts that it has: a full batch reads a fifth as often. */
 const ITEMS_PER_LOOKUP = 200;
 
 export class Intake {
@@ -158,7 +158,7 @@ export class Intake {
     do {
       await watch.until(
         undecided(),
-        Math.min(timeLeft(), WAITS.lookupMs * Math.ceil(watch.quoteIds.length / ITEMS_PER_LOOKUP)),
+        Math.min(timeLeft(), WAITS.lookupRestMs * Math.ceil(watch.quoteIds.length / ITEMS_PER_LOOKUP)),
       );
       if (watch.missing().length === 0) break;
       postgresAnswered = await this.#askPostgres(lane, watch);

@@ -6,13 +6,12 @@ import {
   expectCleanBooks,
   exposureOf,
   newInstrument,
-  PATIENT,
   positionOf,
   times,
 } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
 
-const app = await deployForFile({ edges: 2, workers: 0, ...PATIENT });
+const app = await deployForFile({ edges: 2, workers: 0 });
 const toPostgres = await startProxy(app.databaseUrl);
 afterAll(() => toPostgres.close());
 await times(2, () => app.startWorker({ DATABASE_URL: toPostgres.url }));

@@ -238,6 +238,8 @@ test("a mass cancel stops its newest quotes before it has reached them, and a wo
   await whileLocked(app, "select from quotes where counterparty_id = $1 for update", [owner.id], async (release) => {
     massCancel(quotes[0], { ...key, edge: doomed }).catch(() => {});
     await expect.poll(() => app.count("mass_cancels where counterparty_id = $1", owner.id)).toBe(1);
+    // A record that outlived its edge would hold later accepts back until that edge's time was up.
+    await expect.poll(recorded).toBe(0);
     await doomed.kill();
     // While its row is locked, nobody can take it further.
     await whileLocked(app, "select from mass_cancels where not finished for update", [], async () => {

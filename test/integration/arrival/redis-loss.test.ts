@@ -9,7 +9,7 @@ import { startRedis } from "../../../src/dev/redis.ts";
 import { ok } from "../../support/caller.ts";
 import { outcomeOf, reachExpiry, verdict } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { deploy, newDatabase } from "../../support/shared.ts";
+import { deploy, newDatabase, patient } from "../../support/shared.ts";
 import { envelope, newRelay } from "../relays/relay.ts";
 
 const newRedis = (settings) => startRedis({ dir: mkdtempSync(join(tmpdir(), "firmquote-redis-")), settings });
@@ -22,6 +22,7 @@ const app = await deploy({
   redisUrl: redis.url,
   edges: 2,
   workers: 0,
+  timings: patient({ relayWaitMs: 500 }),
   env: { DATABASE_URL: toPostgres.url },
 });
 afterAll(async () => {

@@ -10,9 +10,9 @@ import { Firmquote } from "../../../src/client/index.ts";
 import { createLog } from "../../../src/platform/log.ts";
 import { Postgres } from "../../../src/platform/postgres/pool.ts";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, expectInvalid, PATIENT, times, verdict } from "../../support/helpers.ts";
+import { deployForFile, expectInvalid, times, verdict } from "../../support/helpers.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { desk } = app;
 const asCsv = { headers: { accept: "text/csv" } };
 const rowsOf = (text) => parse(text, { columns: true, bom: true });
@@ -181,7 +181,9 @@ test("an export breaks off when its key is revoked, whether its reader has stall
   expect(error).toBeDefined();
   expect(text).not.toMatch(/\n$/);
   // A reader that has only stalled keeps its export for twice as long as this waits.
-  await expect.poll(() => logs().filter(({ msg }) => msg === "an export broke off")).toHaveLength(2);
+  await expect
+    .poll(() => logs().filter(({ msg }) => msg === "an export broke off"), { timeout: 15_000 })
+    .toHaveLength(2);
   expect((await received(stalled.body)).error).toBeDefined();
 });
 

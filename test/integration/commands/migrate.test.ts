@@ -1,8 +1,7 @@
 import { readdirSync } from "node:fs";
 import pg from "pg";
 import { expect, inject, test } from "vitest";
-import { runCli } from "../../support/processes.ts";
-import { newDatabase } from "../../support/shared.ts";
+import { newDatabase, runCommand } from "../../support/shared.ts";
 
 const MIGRATIONS = readdirSync("migrations").map((file) => file.replace(".sql", ""));
 
@@ -13,7 +12,7 @@ const envOf = (DATABASE_URL) => ({
   PORT: "0",
 });
 
-const run = (command, env) => runCli([command], env, undefined, inject("programs"));
+const run = (command, env) => runCommand([command], env);
 
 async function query(url, text) {
   const client = new pg.Client(url);
@@ -23,7 +22,7 @@ async function query(url, text) {
 
 test("several migrations at once run each step once, and running it again changes nothing", async () => {
   const env = envOf(await newDatabase("template0"));
-  const runs = await Promise.all([1, 2, 3, 4].map(() => runCli(["migrate"], env)));
+  const runs = await Promise.all([1, 2, 3, 4].map(() => runCommand(["migrate"], env)));
   expect(runs.map(({ code }) => code)).toEqual([0, 0, 0, 0]);
   expect(runs.filter(({ stdout }) => stdout.startsWith("Ran "))).toHaveLength(1);
 
@@ -31,14 +30,14 @@ test("several migrations at once run each step once, and running it again change
     query(env.DATABASE_URL, "select name, d.id from firmquote_migrations m, deployment d order by m.id");
   const before = await state();
   expect(before.map(({ name }) => name)).toEqual(MIGRATIONS);
-  expect(await runCli(["migrate"], env)).toMatchObject({ code: 0, stdout: "The schema is up to date.\n" });
+  expect(await runCommand(["migrate"], env)).toMatchObject({ code: 0, stdout: "The schema is up to date.\n" });
   expect(await state()).toEqual(before);
 });
 
 test("a migration that fails leaves nothing behind", async () => {
   const env = envOf(await newDatabase("template0"));
   await query(env.DATABASE_URL, "create table trades (theirs int)");
-  const { code, stderr } = await runCli(["migrate"], env);
+  const { code, stderr } = await runCommand(["migrate"], env);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/^firmquote: .*"trades" already exists.*\n$/)]);
   expect(await query(env.DATABASE_URL, "select to_regclass('quotes') as quotes")).toEqual([{ quotes: null }]);
 });

@@ -3,11 +3,11 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, inject, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startPostgres } from "../../../src/dev/postgres.ts";
 import { runCli } from "../../support/processes.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { deployOn } from "../../support/shared.ts";
+import { deployOn, runCommand } from "../../support/shared.ts";
 import { startStores } from "../../support/stores.ts";
 
 let stores;
@@ -23,7 +23,7 @@ afterAll(async () => {
 });
 
 async function expectRefusal(role, env, line) {
-  const { code, stderr } = await runCli([role], { ...deployment.env, ...env }, undefined, inject("programs"));
+  const { code, stderr } = await runCommand([role], { ...deployment.env, ...env });
   expect(stderr).toMatch(line);
   expect([code, stderr.trimEnd().split("\n").length]).toEqual([1, 1]);
   return stderr;
@@ -89,12 +89,14 @@ test("a .env file is read as people save it, and the environment wins over it", 
   onTestFinished(() => rmSync(dir, { recursive: true }));
   const text = `\uFEFFexport DATABASE_URL = "${deployment.databaseUrl}"  # the books\r\n  \r\n# more\r\n`;
   writeFileSync(join(dir, ".env"), text);
-  expect((await runCli(["migrate"], {}, dir)).stdout).toContain("up to date");
-  expect((await runCli(["migrate"], { DATABASE_URL: "wrong" }, dir)).stderr).toContain("DATABASE_URL is not valid");
+  expect((await runCommand(["migrate"], {}, dir)).stdout).toContain("up to date");
+  expect((await runCommand(["migrate"], { DATABASE_URL: "wrong" }, dir)).stderr).toContain("DATABASE_URL is not valid");
   writeFileSync(join(dir, ".env"), "OTHER=a#b\nDATABASE_URL=postgres://desk:pass#word@localhost/books\n");
-  expect((await runCli(["migrate"], {}, dir)).stderr).toMatch(/^firmquote: DATABASE_URL in .env holds a #.*%23.*\n$/);
+  expect((await runCommand(["migrate"], {}, dir)).stderr).toMatch(
+    /^firmquote: DATABASE_URL in .env holds a #.*%23.*\n$/,
+  );
   writeFileSync(join(dir, ".env"), text, "utf16le");
-  expect((await runCli(["migrate"], {}, dir)).stderr).toMatch(/\.env.*UTF-8/);
+  expect((await runCommand(["migrate"], {}, dir)).stderr).toMatch(/\.env.*UTF-8/);
 });
 
 test("keys are created, listed and revoked from the command line", async () => {

@@ -1,13 +1,12 @@
 import { expect, onTestFinished, test } from "vitest";
 import { deployForFile } from "../../support/helpers.ts";
-import { runCli } from "../../support/processes.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { newDatabase } from "../../support/shared.ts";
+import { newDatabase, runCommand } from "../../support/shared.ts";
 
 const app = await deployForFile({ workers: 0 });
 
 async function doctor(env) {
-  const { code, stdout, stderr } = await runCli(["doctor"], { ...app.env, ...env });
+  const { code, stdout, stderr } = await runCommand(["doctor"], { ...app.env, ...env });
   expect(stderr).toBe("");
   expect(stdout).toMatch(/^((ok|warning|error) +\S.*\n)+$/);
   return { code, stdout, errors: stdout.match(/(?<=^error +)\S.*/gm) ?? [] };
@@ -44,7 +43,7 @@ test.for([
   ["a read-only database", { DATABASE_URL: `${app.databaseUrl}?options=-cdefault_transaction_read_only=on` }],
   ["a certificate that is missing", { DATABASE_URL: `${app.databaseUrl}?sslrootcert=/no/such/file` }],
 ])("it refuses %s in an edge's own words", async ([, env]) => {
-  const [edge, { code, errors }] = await Promise.all([runCli(["edge"], { ...app.env, ...env }), doctor(env)]);
+  const [edge, { code, errors }] = await Promise.all([runCommand(["edge"], { ...app.env, ...env }), doctor(env)]);
   expect([code, edge.code]).toEqual([1, 1]);
   expect(errors.map((error) => `firmquote: ${error}\n`)).toEqual([edge.stderr]);
 });

@@ -6,7 +6,7 @@ import { postgresProgram } from "../../../src/dev/programs.ts";
 import { Cipher } from "../../../src/platform/cipher.ts";
 import { ok } from "../../support/caller.ts";
 import { deployForFile } from "../../support/helpers.ts";
-import { runCli } from "../../support/processes.ts";
+import { runCommand } from "../../support/shared.ts";
 import { envelope, newRelay } from "../relays/relay.ts";
 import { startReceiver } from "../webhooks/receiver.ts";
 
@@ -87,7 +87,7 @@ test("after a restore under another secret, trading goes on, nothing is sent uns
   await restartWith(AFTER_LOSS);
   const named = new RegExp(`cannot decrypt .*relay ${relay.id}.*webhook ${webhook.id}.*Add the earlier`);
   expect(app.edges.at(-1).output).toMatch(named);
-  const doctor = await runCli(["doctor"], { ...app.env, FIRMQUOTE_SECRET: AFTER_LOSS });
+  const doctor = await runCommand(["doctor"], { ...app.env, FIRMQUOTE_SECRET: AFTER_LOSS });
   expect(doctor).toMatchObject({ code: 0, stdout: expect.stringMatching(named) });
 
   const quote = await app.quote(relay.owner);

@@ -3,10 +3,8 @@ import pg from "pg";
 import { expect, inject, onTestFinished, test } from "vitest";
 import { SHUT_GATE } from "../../../src/books/quotes/gate.ts";
 import { ok } from "../../support/caller.ts";
-import { Deployment } from "../../support/deployment.ts";
 import { expectCleanBooks, whileLocked } from "../../support/helpers.ts";
-import { runCli } from "../../support/processes.ts";
-import { newDatabase } from "../../support/shared.ts";
+import { deploy, newDatabase, runCommand } from "../../support/shared.ts";
 
 const { redisUrl } = inject("shared");
 const FORMAT_1 = ["0001_books", "0002_webhooks", "0003_ops"];
@@ -28,7 +26,7 @@ async function newRole(url) {
 }
 
 const run = (command, DATABASE_URL) =>
-  runCli([command], { DATABASE_URL, REDIS_URL: redisUrl, FIRMQUOTE_SECRET: "s".repeat(32), PORT: "0" });
+  runCommand([command], { DATABASE_URL, REDIS_URL: redisUrl, FIRMQUOTE_SECRET: "s".repeat(32), PORT: "0" });
 
 const migrate = async (url) => expect(await run("migrate", url)).toMatchObject({ code: 0, stderr: "" });
 
@@ -39,7 +37,7 @@ async function expectOneLine(command, url, line) {
 }
 
 async function start(databaseUrl) {
-  const deployment = await Deployment.start({ databaseUrl, redisUrl });
+  const deployment = await deploy({ databaseUrl });
   onTestFinished(() => deployment.close());
   return deployment;
 }

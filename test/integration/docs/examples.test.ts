@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { dirname, join } from "node:path";
 import { build, transform } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { deploy } from "../../support/shared.ts";
+import { AS_SHIPPED, deploy } from "../../support/shared.ts";
 import { projectWithPackage, ROOT, run, typecheck } from "./project.ts";
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
@@ -114,7 +114,7 @@ test("every link in the docs leads to a file, and to a heading in it", () => {
 describe("the packed package", () => {
   test("serves the desk console, under a strict content policy", async () => {
     const cli = join(project, "node_modules/firmquote/dist/src/cli.js");
-    const { url } = await deployment.startEdge({}, { programs: { cli } });
+    const { url } = await deployment.startEdge({}, { ...AS_SHIPPED, programs: { cli } });
     const page = await fetch(url);
     expect(page.url).toBe(`${url}/desk`);
     expect(page.headers.get("content-security-policy")).toContain("default-src 'none'; script-src 'self';");

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { PATIENT } from "../../support/helpers.ts";
 import { deploy } from "../../support/shared.ts";
 import { THOROUGH } from "../../support/thorough.ts";
 import { follow } from "./reader.ts";
@@ -12,7 +11,7 @@ const BATCH = 250;
 const EACH = 2 + BATCHES * (2 * BATCH + 2);
 
 test("while four writers book trades, readers see each event once and each subject's in order", async (t) => {
-  const deployment = await deploy({ workers: 2, ...PATIENT });
+  const deployment = await deploy({ workers: 2 });
   t.onTestFinished(() => deployment.close());
   const { desk } = deployment;
   const owners = await Promise.all(Array.from({ length: WRITERS }, () => deployment.counterparty()));

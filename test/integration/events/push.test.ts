@@ -2,7 +2,7 @@ import { afterAll, expect, inject, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { idsOf, times, whileUnsequenced } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { deploy, newDatabase } from "../../support/shared.ts";
+import { deploy, newDatabase, patient } from "../../support/shared.ts";
 import { THOROUGH } from "../../support/thorough.ts";
 import { subscribe } from "../webhooks/receiver.ts";
 import { openStream } from "./open-stream.ts";
@@ -40,7 +40,7 @@ function tap(proxy, direction) {
 }
 
 test("with no timer to fall back on, a commit wakes streams, long polls, requests and webhooks elsewhere", async (t) => {
-  const pushed = await deploy({ edges: 2, workers: 0, timings: { feedRestMs: 3_600_000 } });
+  const pushed = await deploy({ edges: 2, workers: 0, timings: patient({ feedRestMs: 3_600_000 }) });
   const { owner, receiver } = await subscribe(pushed, { onTestFinished() {} });
   t.onTestFinished(() => Promise.all([pushed.close(), receiver.close()]));
   await pushed.startWorker();

@@ -1,13 +1,13 @@
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
-import { deployForFile, expectCleanBooks, PATIENT } from "../../support/helpers.ts";
+import { deployForFile, expectCleanBooks } from "../../support/helpers.ts";
 import { THOROUGH } from "../../support/thorough.ts";
 import { casesFor, routesOf } from "./cases.ts";
 
 // Every place where the OpenAPI document says that a route reads something gets every piece of junk in turn, while the
 // rest of the request stays valid, so that the junk reaches as far as it can.
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { document, routes } = await routesOf(app);
 const { cases, send } = await casesFor(app);
 

@@ -3,20 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { termsFor } from "../../support/deployment.ts";
-import {
-  deployForFile,
-  newInstrument,
-  outcomeOf,
-  PATIENT,
-  reachExpiry,
-  times,
-  verdict,
-} from "../../support/helpers.ts";
+import { deployForFile, newInstrument, outcomeOf, reachExpiry, times, verdict } from "../../support/helpers.ts";
 import { watched } from "../../support/watched-caller.ts";
 import { whilePaused } from "../accepts/queue.ts";
 import { BOUNDS, edgeBehindProxy, expectTooMany, knownTo, LIFE, statusesOf, untilArrived } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { desk } = app;
 const { edge, proxy: toRedis } = await edgeBehindProxy(app, "REDIS_URL");
 const SLOW_MS = 30;

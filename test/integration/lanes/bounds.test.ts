@@ -2,13 +2,13 @@
 import { expect, onTestFinished, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
-import { deployForFile, newKey, outcomeOf, PATIENT, times, verdict } from "../../support/helpers.ts";
+import { deployForFile, newKey, outcomeOf, times, verdict } from "../../support/helpers.ts";
 import { watched } from "../../support/watched-caller.ts";
 import { whilePaused } from "../accepts/queue.ts";
 import { openStream } from "../events/open-stream.ts";
 import { BOUNDS, edgeBehindProxy, expectTooMany, knownTo, statusesOf, untilArrived } from "./support.ts";
 
-const app = await deployForFile({ edges: 0, ...PATIENT });
+const app = await deployForFile({ edges: 0 });
 const { edge, proxy: toRedis } = await edgeBehindProxy(app, "REDIS_URL");
 const REQUEST = { instrument: TERMS.instrument, quantity: "10", currency: "USD" };
 const WAITING = { headers: { prefer: "wait=30" } };

@@ -8,7 +8,6 @@ import {
   lockWaiters,
   newInstrument,
   outcomeOf,
-  PATIENT,
   quoteNow,
   verdict,
 } from "../../support/helpers.ts";
@@ -24,7 +23,7 @@ import {
   whileInstrumentLocked,
 } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const [edge] = app.edges;
 const desk = watched(app.desk);
 /** More than all of an edge's connections to Postgres. */

@@ -4,9 +4,10 @@ import { RECORD_FORMAT } from "../../../src/arrival/format.ts";
 import { ok } from "../../support/caller.ts";
 import { termsFor } from "../../support/deployment.ts";
 import { deployForFile, outcomeOf, verdict } from "../../support/helpers.ts";
+import { patient } from "../../support/shared.ts";
 import { whilePaused } from "../accepts/queue.ts";
 
-const app = await deployForFile({ timings: { stalledMs: 500, alarmHoldMs: 100, alarmRestMs: 100 } });
+const app = await deployForFile({ timings: patient({ stalledMs: 500, alarmHoldMs: 100, alarmRestMs: 100 }) });
 const { desk, ops, redis } = app;
 const prefix = await app.prefix();
 

@@ -11,7 +11,6 @@ import {
   expectCleanBooks,
   linkHolder,
   newInstrument,
-  PATIENT,
   standingHolder,
   times,
 } from "../../support/helpers.ts";
@@ -19,7 +18,7 @@ import { THOROUGH } from "../../support/thorough.ts";
 import { hold, loseAnswer, loseRequest, pass, startHttpProxy } from "../client/http-proxy.ts";
 import { side, tick } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const SEED = process.env.SEED ?? "1";
 const [HISTORIES, STEPS] = THOROUGH ? [60, 300] : [8, 150];
 

@@ -10,7 +10,6 @@ import {
   linkHolder,
   newKey,
   outcomeOf,
-  PATIENT,
   standingHolder,
   times,
   verdict,
@@ -18,7 +17,7 @@ import {
 import { replace, untilStopped } from "./support.ts";
 
 const PUBLIC_URL = "https://desk.example/firm";
-const app = await deployForFile({ ...PATIENT, edges: 2, env: { PUBLIC_URL } });
+const app = await deployForFile({ edges: 2, env: { PUBLIC_URL } });
 const { desk } = app;
 const owner = await app.counterparty();
 

@@ -43,7 +43,7 @@ test("with Postgres down a link accepts, but nothing outside its reach trades or
     expect(await outcomeOf(owner.poll(quote, { wait: 30 }))).toBe("accepted");
   await untilDropped(outside);
   expect(await outcomeOf(owner.accept(outside))).toBe("accepted");
-  expect(await verdict(holder.accept(outside, { edge }))).toMatch(/^202|^503/);
+  expect(await verdict(holder.accept(outside, { edge, wait: 2 }))).toMatch(/^202|^503/);
 });
 
 test("an accept counts if it arrived before its link had stopped, and not if only a cut-off edge let it in", async () => {

@@ -9,7 +9,6 @@ import {
   linkHolder,
   newInstrument,
   outcomeOf,
-  PATIENT,
   standingHolder,
   times,
   verdict,
@@ -18,7 +17,7 @@ import { routesOf } from "../http/cases.ts";
 import { issueGroup, twoWay } from "../trading/support.ts";
 import { replace, side, tick, untilStopped } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { desk } = app;
 const reachOf = async (holder) => idsOf((await ok(holder.get("/v1/quotes"))).data).sort();
 

@@ -1,11 +1,11 @@
 import { test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 import { failedJobs, untilDecided } from "../outages/proxied.ts";
 import { asOps, detailOf, metricsOf } from "./support.ts";
 
 async function start({ onTestFinished }, options) {
-  const deployment = await deploy({ timings: { alarmRestMs: 200 }, ...options });
+  const deployment = await deploy({ timings: patient({ alarmRestMs: 200 }), ...options });
   onTestFinished(() => deployment.close());
   const [partner, prefix] = [await deployment.counterparty(), await deployment.prefix()];
   return { deployment, partner, prefix, redis: deployment.redis, alarm: () => detailOf(deployment, "internal_errors") };

@@ -2,8 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { runCli } from "../../support/processes.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, runCommand } from "../../support/shared.ts";
 import { metricsOf, parseMetrics } from "./support.ts";
 
 const deployment = await deploy({ env: { WORKER_PORT: "0" } });
@@ -64,7 +63,7 @@ test("the edge's metrics are for ops alone", async () => {
 test("a worker says that it lives and is ready, and another cannot have its port", async () => {
   expect((await fromWorker("/healthz")).status).toBe(200);
   expect(await fromWorker("/readyz")).toMatchObject({ status: 200, body: { postgres: true, redis: true } });
-  const second = await runCli(["worker"], { ...deployment.env, WORKER_PORT: new URL(url).port });
+  const second = await runCommand(["worker"], { ...deployment.env, WORKER_PORT: new URL(url).port });
   expect(second).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/^firmquote: Cannot listen.*WORKER_PORT.\n$/),

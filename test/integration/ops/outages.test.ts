@@ -2,7 +2,16 @@ import { inject, test } from "vitest";
 import { startProxy } from "../../support/proxy.ts";
 import { newDatabase } from "../../support/shared.ts";
 import { startStores } from "../../support/stores.ts";
-import { asOps, deployWithQuickAlarms, detailOf, IN_TIME, metricsOf, raised, startReceiver } from "./support.ts";
+import {
+  asOps,
+  deployWithQuickAlarms,
+  detailOf,
+  IN_TIME,
+  metricsOf,
+  QUICK_ALARMS,
+  raised,
+  startReceiver,
+} from "./support.ts";
 
 /** Two edges, whose way to each store can be cut. The worker's cannot. */
 async function deployBehindProxies({ onTestFinished }) {
@@ -12,7 +21,9 @@ async function deployBehindProxies({ onTestFinished }) {
     startProxy(redisUrl),
     startReceiver(),
   ]);
-  const deployment = await deployWithQuickAlarms({ databaseUrl, edges: 0 });
+  // Only the time-outs find a store that is frozen.
+  const timings = { ...QUICK_ALARMS, alarmProbeMs: 2000 };
+  const deployment = await deployWithQuickAlarms({ databaseUrl, edges: 0, timings });
   onTestFinished(() => deployment.close().then(() => Promise.all([postgres.close(), redis.close(), receiver.close()])));
   const env = { DATABASE_URL: postgres.url, REDIS_URL: redis.url, FIRMQUOTE_ALARM_URL: receiver.url };
   const edges = await Promise.all([deployment.startEdge(env), deployment.startEdge(env)]);

@@ -2,14 +2,13 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { ok } from "../../support/caller.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 
 /** The time within which an alarm has to rise. */
 export const IN_TIME = { timeout: 30_000, interval: 100 };
 
 export const QUICK_ALARMS = {
   alarmRestMs: 200,
-  alarmProbeMs: 1000,
   alarmHoldMs: 1000,
   noWorkersHoldMs: 1500,
   recoveryRestMs: 500,
@@ -18,7 +17,7 @@ export const QUICK_ALARMS = {
 
 /** A deployment whose alarms rise quickly. Its edges start last, or they would miss the workers. */
 export async function deployWithQuickAlarms({ edges = 1, ...options } = {}) {
-  const deployment = await deploy({ timings: QUICK_ALARMS, ...options, edges: 0 });
+  const deployment = await deploy({ timings: patient(QUICK_ALARMS), ...options, edges: 0 });
   await Promise.all(Array.from({ length: edges }, () => deployment.startEdge()));
   return deployment;
 }

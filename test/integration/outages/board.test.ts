@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 import { QUICK_ALARMS } from "../ops/support.ts";
 import { failedJobs, tradesOf, untilDecided } from "./proxied.ts";
 
@@ -7,7 +7,7 @@ let deployment;
 let partner;
 
 beforeAll(async () => {
-  deployment = await deploy({ workers: 0, timings: QUICK_ALARMS });
+  deployment = await deploy({ workers: 0, timings: patient(QUICK_ALARMS) });
   partner = await deployment.counterparty();
 });
 afterAll(() => deployment.close());

@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { WAITS } from "../../../src/platform/bounds.ts";
+import { patient } from "../../support/shared.ts";
 import { metricsOf, raised } from "../ops/support.ts";
 import { deployBehindProxies, RECOVERY, tradesOf, untilDecided } from "./proxied.ts";
 
@@ -7,7 +9,7 @@ let deployment;
 let partner;
 
 beforeAll(async () => {
-  rig = await deployBehindProxies();
+  rig = await deployBehindProxies({ timings: patient({ waits: { redisMs: WAITS.redisMs } }) });
   ({ deployment } = rig);
   partner = await deployment.counterparty();
 });
@@ -56,7 +58,8 @@ test.for(Object.keys(FAULTS))(
     const kind = `firmquote_attempts_total{kind="${fault === "full" ? "memory_full" : "redis_down"}"}`;
     const refusedBefore = (await metricsOf(deployment))[kind];
     await begin();
-    const refused = await partner.accept(fresh, { signal: AbortSignal.timeout(3000) });
+    // Long before its wait of 30 s is over.
+    const refused = await partner.accept(fresh, { signal: AbortSignal.timeout(10_000) });
     expect(refused).toMatchObject({ status: 503, headers: { "retry-after": "1" }, body: { code: "unavailable" } });
     if (fault !== "full") expect((await partner.get("/readyz")).body).toEqual({ postgres: true, redis: false });
     expect((await partner.accept(decided)).text).toBe(first.text);

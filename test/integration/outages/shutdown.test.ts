@@ -2,8 +2,11 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { WAITS } from "../../../src/platform/bounds.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
+import { watched } from "../../support/watched-caller.ts";
+import { untilArrived } from "../lanes/support.ts";
 import { holdCreditLine, untilDecided } from "./proxied.ts";
 
 let deployment;
@@ -13,12 +16,17 @@ beforeAll(async () => {
 });
 afterAll(() => deployment.close());
 
-const exitOf = (running) => Promise.race([running.stop(), sleep(10_000, "still running", { ref: false })]);
+const exitOf = (running) => Promise.race([running.stop(), sleep(20_000, "still running", { ref: false })]);
 
 test.concurrent.for(["working", "down", "frozen"])(
   "on SIGTERM with Redis %s, waiters get their answers and both processes exit with 0",
   async (state, { expect }) => {
-    const own = await deploy({ edges: 0, workers: 0, timings: { shutdownMs: 4000, recoveryRestMs: 500 } });
+    const waits = state === "frozen" ? { redisMs: WAITS.redisMs } : {};
+    const own = await deploy({
+      edges: 0,
+      workers: 0,
+      timings: patient({ shutdownMs: 7000, recoveryRestMs: 500, waits }),
+    });
     const proxy = await startProxy(own.redisUrl);
     const env = { REDIS_URL: proxy.url };
     const [edge, worker] = await Promise.all([own.startEdge(env), own.startWorker(env)]);
@@ -28,7 +36,8 @@ test.concurrent.for(["working", "down", "frozen"])(
     const release = await holdCreditLine(own, partner);
     const waiters = quotes.map((quote) => partner.accept(quote, { edge }));
     const { next } = (await partner.get("/v1/events?limit=1000")).body;
-    const reader = partner.get(`/v1/events?after=${next}`, { edge, headers: { prefer: "wait=30" } });
+    const reader = watched(partner).get(`/v1/events?after=${next}`, { edge, headers: { prefer: "wait=30" } });
+    await untilArrived(edge, [reader]);
     // A worker has met the lock, and has put off every one.
     const reasons = `${await own.prefix()}:reasons`;
     await expect.poll(() => own.redis.hlen(reasons)).toBe(50);

@@ -5,9 +5,11 @@ import { failedJobs, RECOVERY, tradesOf, untilDecided } from "./proxied.ts";
 
 let deployment;
 let partner;
+/** Only the workers lose their locks soon. The edge would fail a large batch on a busy machine. */
+const startWorker = (env) => deployment.startWorker(env, { timings: { abandonedMs: 3000, recoveryRestMs: 500 } });
 
 beforeAll(async () => {
-  deployment = await deploy({ workers: 0, timings: { abandonedMs: 1500, recoveryRestMs: 500 } });
+  deployment = await deploy({ workers: 0 });
   partner = await deployment.counterparty();
 });
 afterEach(() => deployment.killWorkers());
@@ -18,7 +20,7 @@ test.for([
   ["between its commit and its publish", "REDIS_URL", 1],
 ])("when a worker is killed %s, another finishes and there is one trade", async ([, setting, tradesAtDeath]) => {
   const proxy = await startProxy(deployment.env[setting]);
-  const doomed = await deployment.startWorker({ [setting]: proxy.url });
+  const doomed = await startWorker({ [setting]: proxy.url });
   proxy.inspect = (bytes, direction) => {
     if (direction !== "request" || !bytes.includes('"status":"accepted"')) return undefined;
     doomed.signal("SIGKILL");
@@ -29,7 +31,7 @@ test.for([
   await doomed.exited;
   expect(await tradesOf(deployment, quote)).toBe(tradesAtDeath);
 
-  await deployment.startWorker();
+  await startWorker();
   const record = async () => deployment.redis.hexists(`${await deployment.prefix()}:pending`, quote.id);
   await expect.poll(record, RECOVERY).toBe(0);
   expect((await partner.poll(quote)).body.status).toBe("accepted");
@@ -39,7 +41,7 @@ test.for([
 
 test("a worker frozen in its transaction loses its locks, and books nothing twice when it goes on", async () => {
   const proxy = await startProxy(deployment.databaseUrl);
-  const frozen = await deployment.startWorker({ DATABASE_URL: proxy.url });
+  const frozen = await startWorker({ DATABASE_URL: proxy.url });
   const [kept, contested] = await deployment.quotes(partner, 2);
   // The worker freezes as it asks for the locks of these quotes, and Postgres then grants them.
   proxy.inspect = (bytes, direction) => {
@@ -58,7 +60,7 @@ test("a worker frozen in its transaction loses its locks, and books nothing twic
     {},
     { signal: AbortSignal.timeout(10_000) },
   );
-  await deployment.startWorker();
+  await startWorker();
   await untilDecided(deployment, [kept, contested]);
   const cancel = await cancelling;
   const before = await partner.acceptBatch([kept, contested]);
@@ -76,7 +78,7 @@ test("a worker frozen in its transaction loses its locks, and books nothing twic
 
 test("a worker that is cut off in the middle of a statement loses its locks", async () => {
   const proxy = await startProxy(deployment.databaseUrl);
-  await deployment.startWorker({ DATABASE_URL: proxy.url });
+  await startWorker({ DATABASE_URL: proxy.url });
   const quotes = await deployment.quotes(partner, 1000);
   const cutOff = new Promise((resolve) => {
     // The write is too large for one chunk, so only its start gets through.
@@ -88,13 +90,13 @@ test("a worker that is cut off in the middle of a statement loses its locks", as
   await cutOff;
   deployment.workers.at(-1).signal("SIGSTOP");
 
-  await deployment.startWorker();
+  await startWorker();
   await untilDecided(deployment, quotes);
   await proxy.close();
 });
 
 test("an intent that cannot be applied hurts only itself, fails once in the queue, and times out at finalAt", async () => {
-  await deployment.startWorker();
+  await startWorker();
   const quotes = await deployment.quotes(partner, 20);
   const [culprit] = quotes.splice(7, 1);
   await deployment.sql(`alter table trades add constraint planted check (quote_id <> '${culprit.id}')`);

@@ -3,12 +3,16 @@ import { afterAll, afterEach, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { deployForFile, expectCleanBooks, outcomeOf, quoteNow, times, verdict } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
+import { patient } from "../../support/shared.ts";
 import { nextAsOf, pricesOf, secondsAgo, short, statusesOf, tickerOf, twoWay } from "./support.ts";
 
 const app = await deployForFile({ workers: 0 });
 const toPostgres = await startProxy(app.databaseUrl);
 const toRedis = await startProxy(app.redisUrl);
-const frail = await app.startEdge({ DATABASE_URL: toPostgres.url, REDIS_URL: toRedis.url });
+const frail = await app.startEdge(
+  { DATABASE_URL: toPostgres.url, REDIS_URL: toRedis.url },
+  { timings: patient({ waits: { withdrawalMs: 1000 } }) },
+);
 afterEach(() => Promise.all([app.killWorkers(), toPostgres.heal(), toRedis.heal()]));
 afterAll(() => expectCleanBooks(app).finally(() => Promise.all([toPostgres.close(), toRedis.close()])));
 const { desk } = app;

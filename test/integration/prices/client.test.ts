@@ -4,11 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { Firmquote, OutcomeUnknownError, RefusedError } from "../../../src/client/index.ts";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, expectCleanBooks, newInstrument, outcomeOf, PATIENT, times } from "../../support/helpers.ts";
+import { deployForFile, expectCleanBooks, newInstrument, outcomeOf, times } from "../../support/helpers.ts";
 import { loseAnswer, loseRequest, pass, refuseWith, startHttpProxy } from "../client/http-proxy.ts";
 import { pricesOf, pull, secondsAgo, short, twoWay } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const proxy = await startHttpProxy(app.url);
 afterAll(() => expectCleanBooks(app).finally(() => proxy.close()));
 

@@ -5,7 +5,6 @@ import {
   expectCleanBooks,
   expectInvalid,
   outcomeOf,
-  PATIENT,
   quoteNow,
   reachExpiry,
   verdict,
@@ -13,7 +12,7 @@ import {
 } from "../../support/helpers.ts";
 import { hyphenated, nextAsOf, pricesOf, pull, secondsAgo, short, statusesOf, tickerOf, twoWay } from "./support.ts";
 
-const app = await deployForFile({ edges: 2, ...PATIENT });
+const app = await deployForFile({ edges: 2 });
 afterAll(() => expectCleanBooks(app));
 const { desk } = app;
 const { post, tick, tickAll } = tickerOf(app);

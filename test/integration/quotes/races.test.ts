@@ -1,18 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import {
-  deployForFile,
-  expectCleanBooks,
-  PATIENT,
-  placeOrder,
-  quoteNow,
-  times,
-  whileLocked,
-} from "../../support/helpers.ts";
+import { deployForFile, expectCleanBooks, placeOrder, quoteNow, times, whileLocked } from "../../support/helpers.ts";
 import { THOROUGH } from "../../support/thorough.ts";
 
-const app = await deployForFile({ edges: 2, workers: 2, ...PATIENT });
+const app = await deployForFile({ edges: 2, workers: 2 });
 const [here, there] = app.edges.map((edge) => ({ edge }));
 const RACES = THOROUGH ? 500 : 120;
 const AT_ONCE = 8;

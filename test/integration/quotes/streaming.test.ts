@@ -7,7 +7,6 @@ import {
   expectCleanBooks,
   newKey,
   outcomeOf,
-  PATIENT,
   quoteNow,
   times,
   verdict,
@@ -15,7 +14,7 @@ import {
 } from "../../support/helpers.ts";
 import { whilePaused } from "../accepts/queue.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { desk } = app;
 const CHANGES = { price: "2", ttlSeconds: 600 };
 const replace = ({ id }, changes, options) =>

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 import { envelope, newRelay, signed } from "./relay.ts";
 
 let deployment;
@@ -13,7 +13,7 @@ beforeAll(async () => {
   postgres = await startProxy(deployment.databaseUrl);
   edge = await deployment.startEdge(
     { DATABASE_URL: postgres.url, FIRMQUOTE_MAX_BACKLOG: "1" },
-    { timings: { relayWaitMs: 500 } },
+    { timings: patient({ relayWaitMs: 500 }) },
   );
 });
 afterEach(() => postgres.heal());

@@ -8,7 +8,6 @@ import {
   newInstrument,
   newKey,
   outcomeOf,
-  PATIENT,
   placeOrder,
   reachFinalAt,
   times,
@@ -17,7 +16,7 @@ import {
 } from "../../support/helpers.ts";
 import { acceptStating, creditOf, issueGroup, replace, twoWay } from "./support.ts";
 
-const app = await deployForFile({ edges: 2, ...PATIENT });
+const app = await deployForFile({ edges: 2 });
 const { desk } = app;
 const RESERVE = { reserve: true };
 const withLimit = (USD) => app.counterparty({ creditLimits: { USD } });

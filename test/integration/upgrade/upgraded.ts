@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { fileStore } from "../../../src/client/file-store.ts";
 import { Firmquote, verifyWebhook } from "../../../src/client/index.ts";
 import { startPostgres } from "../../../src/dev/postgres.ts";
@@ -11,6 +11,7 @@ import { postgresProgram } from "../../../src/dev/programs.ts";
 import { startRedis } from "../../../src/dev/redis.ts";
 import { Caller, ok } from "../../support/caller.ts";
 import { startProcess } from "../../support/processes.ts";
+import { patient } from "../../support/shared.ts";
 import { firmquote, scratchFolder, startDev } from "../dev/support.ts";
 import { startReceiver } from "../http/receiver.ts";
 import { unpack } from "./fixture.ts";
@@ -30,13 +31,14 @@ export async function byMigrate(cwd, { data, credentials }, defer) {
   const stores = { DATABASE_URL: postgres.url, REDIS_URL: redis.url };
   const env = { ...stores, FIRMQUOTE_SECRET: credentials.secret, PORT: "0", PUBLIC_URL };
   expect(await firmquote(cwd, ["migrate"], stores)).toMatchObject({ code: 0, stderr: "" });
-  const edge = await startProcess("edge", env);
+  const launch = { programs: inject("programs"), timings: patient() };
+  const edge = await startProcess("edge", env, launch);
   defer(edge.kill);
   return {
     url: edge.url,
     env,
     isAsLeft: () => true,
-    startWorker: async () => defer((await startProcess("worker", env)).kill),
+    startWorker: async () => defer((await startProcess("worker", env, launch)).kill),
   };
 }
 

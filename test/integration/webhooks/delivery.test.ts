@@ -5,13 +5,12 @@ import { webhookHealth } from "../../../src/delivery/webhooks/health.ts";
 import { pruneDeliveries } from "../../../src/delivery/webhooks/prune.ts";
 import { withPostgres } from "../../../src/platform/postgres/pool.ts";
 import { ok } from "../../support/caller.ts";
-import { PATIENT } from "../../support/helpers.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 import { hang, startReceiver, status, subscribe } from "./receiver.ts";
 
 let deployment;
 beforeAll(async () => {
-  deployment = await deploy({ workers: 2, ...PATIENT });
+  deployment = await deploy({ workers: 2, timings: patient({ webhookTimeoutMs: 120_000 }) });
 });
 afterAll(() => deployment.close());
 

@@ -1,7 +1,7 @@
 import { Queue } from "bullmq";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startProxy } from "../../support/proxy.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 import { hang, status, subscribe } from "./receiver.ts";
 
 // Postgres knows what is outstanding, so nothing that happens to the queue or to a worker loses a delivery.
@@ -107,7 +107,7 @@ test.for([
 
 test("an attempt times out if its answer never starts, or never ends", async (t) => {
   await deployment.killWorkers();
-  await deployment.startWorker({}, { timings: { webhookTimeoutMs: 500 } });
+  await deployment.startWorker({}, { timings: patient({ webhookTimeoutMs: 500 }) });
   const dribble = (response) => response.writeHead(200).write("…");
   const hooks = await Promise.all([hang, dribble].map((answer) => subscribe(deployment, t, answer)));
   await Promise.all(hooks.map(({ owner }) => deployment.quote(owner)));
