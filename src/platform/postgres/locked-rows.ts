@@ -13,8 +13,8 @@ interface LockedRow {
   /** The transaction that holds it. */
   holder: string;
   since: number;
-  /** Whether the row has been locked for `WAITS.stuckRowMs`, after which a replace stops waiting for it. */
-  stuck: boolean;
+  /** When the row was seen to have been locked for `WAITS.stuckRowMs`, after which a replace stops waiting for it. */
+  stuckAt?: number;
   /** Called when the row is unlocked, and when it becomes stuck. */
   waiters: Set<() => void>;
 }
@@ -40,7 +40,7 @@ export class LockedRows {
   }
 
   isStuck(table: Lockable, key: string): boolean {
-    return this.#held.get(nameOf(table, key))?.stuck ?? false;
+    return this.#held.get(nameOf(table, key))?.stuckAt !== undefined;
   }
 
   /** Finds out which rows a statement timed out on, and watches them. Gives the first row's key. */
@@ -53,7 +53,6 @@ export class LockedRows {
         key,
         holder,
         since: performance.now(),
-        stuck: false,
         waiters: new Set(),
       };
       if (!this.#held.has(nameOf(rows.table, key))) this.#held.set(nameOf(rows.table, key), row);
@@ -74,6 +73,7 @@ export class LockedRows {
   ): Promise<T> {
     const deadline = performance.now() + timeoutMs;
     for (let lockWaitMs: number = WAITS.lockMs; ; ) {
+      const triedAt = performance.now();
       try {
         return await attempt({ lockWaitMs, lockedRows: this });
       } catch (error) {
@@ -81,6 +81,8 @@ export class LockedRows {
         const key = await this.note(error);
         if (performance.now() >= deadline || (error.key !== undefined && !waitForRows)) throw error;
         const row = error.rows && key !== undefined && this.#held.get(nameOf(error.rows.table, key));
+        // A row that became stuck during this try has woken its waiters already.
+        if (row && row.stuckAt !== undefined && row.stuckAt > triedAt) continue;
         await (row ? untilChanged(row, deadline - performance.now()) : sleep(WAITS.lockWatchMs));
         if (error.key === undefined) lockWaitMs = Math.min(2 * lockWaitMs, WAITS.maxLockMs);
       }
@@ -108,8 +110,9 @@ export class LockedRows {
   }
 
   #update(row: LockedRow, holder: string | undefined): void {
+    const now = performance.now();
     if (holder !== row.holder) this.#held.delete(nameOf(row.table, row.key));
-    else if (!row.stuck && performance.now() - row.since >= WAITS.stuckRowMs) row.stuck = true;
+    else if (row.stuckAt === undefined && now - row.since >= WAITS.stuckRowMs) row.stuckAt = now;
     else return;
     for (const wake of row.waiters) wake();
   }
