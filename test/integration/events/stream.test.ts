@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { EventSource } from "eventsource";
 import { describe, expect, test } from "vitest";
 import { Firmquote } from "../../../src/client/index.ts";
+import { freePort } from "../../../src/dev/ports.ts";
 import { ok } from "../../support/caller.ts";
 import { deployForFile, expectInvalid, idsOf } from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
@@ -91,7 +92,7 @@ describe.concurrent("a stream", () => {
     await t.expect.poll(() => heard.states).toEqual(["connected"]);
     proxy.freeze();
     const quote = await app.quote(owner);
-    await t.expect.poll(() => heard.states, { timeout: 20_000 }).toContain("reconnecting");
+    await t.expect.poll(() => heard.states).toContain("reconnecting");
     proxy.heal();
     await t.expect.poll(() => heard.events).toMatchObject([{ data: quote, cursor: expect.any(String) }]);
     heard.stop();
@@ -110,7 +111,8 @@ describe.concurrent("a stream", () => {
   });
 
   test(`cut ${CUTS} times under load, and across a restart, gives an EventSource each event once and in order`, async (t) => {
-    const [owner, edge] = await Promise.all([newOwner(), app.startEdge()]);
+    const samePort = { PORT: String(await freePort()) };
+    const [owner, edge] = await Promise.all([newOwner(), app.startEdge(samePort)]);
     const proxy = await proxyTo(t, edge.url);
     const [seen, heard] = [[], listen(t, proxy.url, owner)];
     const source = new EventSource(`${proxy.url}v1/events`, { fetch: impatientFetch(owner) });
@@ -127,7 +129,7 @@ describe.concurrent("a stream", () => {
       await new Promise((resolve) => source.addEventListener("open", resolve, { once: true }));
       await sleep(cut % 20);
       if (cut !== CUTS / 2) proxy.reset();
-      else void edge.stop().then(() => app.startEdge({ PORT: new URL(edge.url).port }));
+      else void edge.stop().then(() => app.startEdge(samePort));
     }
     writing = false;
     await written;
