@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { deployForFile, expectCleanBooks } from "../../support/helpers.ts";
 import { runStep, step } from "./commands.ts";
 import { History } from "./history.ts";
+import { RARE } from "./rare.ts";
 
 // To look further: MODEL_SEED=7 MODEL_RUNS=500 npx vitest run test/integration/model
 const seed = Number(process.env.MODEL_SEED ?? 1);
@@ -59,9 +60,14 @@ test(
       await history.expectSameSubjects();
     });
     const options = { unbiased: true, interruptAfterTimeLimit: timeLimitMs, markInterruptAsFailure: true };
-    await fc.assert(agrees, { ...options, seed, numRuns });
+    await fc.assert(agrees, {
+      ...options,
+      seed,
+      examples: RARE.map((steps) => [steps]),
+      numRuns: RARE.length + numRuns,
+    });
 
-    // Races make histories differ from run to run, so a rare answer may take some more of them.
+    // Races make histories differ from run to run. An answer that is often missing here belongs in rare.ts.
     const missing = () => MUST_OCCUR.filter((answer) => !seen.has(answer));
     for (let more = 1; more <= 100 && missing().length > 0; more++) {
       console.log(`Still to occur: ${missing().join("; ")}.`);
