@@ -38,7 +38,16 @@ export default defineConfig({
     // Test files share these workers, and so load the libraries once.
     isolate: false,
     projects: [
-      { extends: true, test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000, ...POLLING } },
+      {
+        extends: true,
+        test: {
+          name: "unit",
+          include: ["test/unit/**/*.test.ts"],
+          setupFiles: "test/support/seed.ts",
+          testTimeout: 60_000,
+          ...POLLING,
+        },
+      },
       {
         extends: true,
         test: { name: "integration", include: ["test/integration/**/*.test.ts"], exclude: OPERATIONS, ...WITH_SERVERS },

@@ -291,7 +291,7 @@ test("on a line with a round trip of 6 s, a ladder's receipt is steady, and a ca
   const page = await open(ladder[0], phone);
   await says(page, "2,000 kg");
   const firstUnanswered = () => page.evaluate("firstUnanswered()");
-  await phone.clock.pauseAt((await page.evaluate("Date.now()")) + 2000);
+  await phone.clock.pauseAt((await page.evaluate("Date.now()")) + 10_000);
   await expect.poll(firstUnanswered).toBe(0);
   proxy.handle = hold;
 

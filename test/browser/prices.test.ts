@@ -97,6 +97,8 @@ test("a double click posts once, and so does a lost answer with a reload, even a
   const heal = await dealer.lose("**/v1/prices", { arrive: true });
   await (await type("101", "102")).click();
   await sees("Not known yet. Post ZINC bid 101, offer 102");
+  // That shows after a slow answer too, when the post may not have arrived.
+  await expect.poll(() => openOf(owner)).toEqual(["buy 102", "sell 101"]);
   const [{ offer }] = await pricesOf(owner);
   expect((await ok(owner.accept(offer))).trade.price).toBe("102");
   await page.reload();

@@ -59,7 +59,8 @@ test("a supplier sells a load, then a second at a moved price, and sees both and
   await button(page).tap();
   await says(page, "Sell again? You sold 400 kg at 8.41 EUR a moment ago. This makes another trade");
   await inspect(page, "standing-again");
-  expect(posts()).toHaveLength(1);
+  // An accept that is slow to be decided is sent again.
+  expect(new Set(posts().map(({ text }) => text)).size).toBe(1);
   await tap(page, "Yes, sell another 250 kg at 8.50 EUR");
   await says(page, "You sold 250 kg");
 

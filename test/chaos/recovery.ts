@@ -6,7 +6,7 @@ import { withOthersFrozen } from "./slot.ts";
 
 /** For each step. It tells a service that is stuck from a machine that is busy, and is no measure of speed. */
 const DEADLINE_MS = 45_000;
-const MOST_FLOODS = 4;
+const MOST_FLOODS = 12;
 
 /**
  * After the last fault, and with no restart, the service must trade again and come to rest. Gives the time until

@@ -10,3 +10,7 @@ export async function whilePaused(app, work) {
     await queue.resume();
   }
 }
+
+/** A job is sent a moment after its accepts, so the queue may also hold one of an earlier test. */
+export const jobsNaming = ({ id }, jobs) =>
+  jobs.filter((job) => job?.data.accepts?.some(({ quoteId }) => quoteId === id));

@@ -10,7 +10,7 @@ import {
   reachFinalAt,
   verdict,
 } from "../../support/helpers.ts";
-import { whilePaused } from "./queue.ts";
+import { jobsNaming, whilePaused } from "./queue.ts";
 
 const app = await deployForFile();
 
@@ -167,7 +167,7 @@ test("repeats do not pile up in a queue that is standing still", async () => {
   const waiting = await app.quote(owner);
   await whilePaused(app, async (queue) => {
     for (let i = 0; i < 20; i++) await ok(owner.accept(waiting, { wait: 0.06 }));
-    expect(await queue.getJobCountByTypes("waiting", "paused")).toBeLessThanOrEqual(2);
+    await expect.poll(async () => jobsNaming(waiting, await queue.getWaiting())).toHaveLength(1);
   });
   expect(await outcomeOf(owner.poll(waiting, { wait: 30 }))).toBe("accepted");
 });

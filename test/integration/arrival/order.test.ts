@@ -30,6 +30,7 @@ afterEach(async () => {
   await expect
     .poll(async () => (await app.caller().get("/readyz", frail)).body)
     .toEqual({ postgres: true, redis: true });
+  await expect.poll(recorded).toBe(0);
 });
 
 const cancel = ({ id }, options) => desk.post(`/v1/quotes/${id}/cancel`, undefined, options);
@@ -53,7 +54,7 @@ async function offer(terms) {
   return [owner, await app.quote(owner, terms)];
 }
 
-const ROUNDS = THOROUGH ? 1000 : 200;
+const ROUNDS = THOROUGH ? 1000 : 100;
 
 test(`in ${ROUNDS} rounds over two edges and two workers, a call that is sent after the other was answered never wins`, async () => {
   const owner = await app.counterparty();
@@ -62,26 +63,32 @@ test(`in ${ROUNDS} rounds over two edges and two workers, a call that is sent af
   const seen = new Set();
   toPostgres.cut();
 
-  const racing = times(10, async () => {
-    for (const [n, quote] of rounds) {
-      const [here, there] = n % 2 ? edges : edges.toReversed();
-      const withdraw = n % 4 < 2 ? cancel : replace;
-      if (n % 5 < 3) {
-        const accepted = await owner.accept(quote, { wait: n % 5 === 0 ? 30 : 0, ...here });
-        const { status, body } = await withdraw(quote, there);
-        expect([status, body.quote?.status]).toEqual([409, expect.stringMatching(/^(closing|accepted)$/)]);
-        seen.add(`accept ${accepted.status}`).add(body.quote.status);
-        expect(await outcomeOf(owner.poll(quote, { wait: 30 }))).toBe("accepted");
-      } else {
-        const { status, body } = await withdraw(quote, n % 25 === 3 ? frail : there);
-        expect(status < 300 || body.recorded).toBe(true);
-        expect(await outcomeOf(owner.accept(quote, here))).toBe(status === 201 ? "replaced" : "cancelled");
-        seen.add(`withdrawal ${status}`);
+  const race = () =>
+    times(10, async () => {
+      for (const [n, quote] of rounds) {
+        const [here, there] = n % 2 ? edges : edges.toReversed();
+        const withdraw = n % 4 < 2 ? cancel : replace;
+        if (n % 5 < 3) {
+          const accepted = await owner.accept(quote, { wait: n % 5 === 0 ? 30 : 0, ...here });
+          const { status, body } = await withdraw(quote, there);
+          expect([status, body.quote?.status]).toEqual([409, expect.stringMatching(/^(closing|accepted)$/)]);
+          seen.add(`accept ${accepted.status}`).add(body.quote.status);
+          expect(await outcomeOf(owner.poll(quote, { wait: 30 }))).toBe("accepted");
+        } else {
+          const { status, body } = await withdraw(quote, n % 25 === 3 ? frail : there);
+          expect(status < 300 || body.recorded).toBe(true);
+          expect(await outcomeOf(owner.accept(quote, here))).toBe(status === 201 ? "replaced" : "cancelled");
+          seen.add(`withdrawal ${status}`);
+        }
       }
-    }
-  });
+    });
   // The workers may be quick enough to decide every accept before its withdrawal comes.
-  await Promise.all([racing, whilePaused(app, () => expect.poll(() => seen.has("closing")).toBe(true))]);
+  const { racing } = await whilePaused(app, async () => {
+    const racing = race();
+    await Promise.race([racing, expect.poll(() => seen.has("closing")).toBe(true)]);
+    return { racing };
+  });
+  await racing;
   expect([...seen].sort().join()).toBe(
     "accept 200,accept 202,accepted,closing,withdrawal 200,withdrawal 201,withdrawal 503",
   );

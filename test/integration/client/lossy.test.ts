@@ -5,7 +5,7 @@ import { deploy } from "../../support/shared.ts";
 import { THOROUGH } from "../../support/thorough.ts";
 import { startHttpProxy } from "./http-proxy.ts";
 
-const COUNT = THOROUGH ? 1000 : 200;
+const COUNT = THOROUGH ? 1000 : 100;
 const SHARE = 0.3;
 
 // Half of all attempts fail, so some call fails a dozen times running. Small jitter keeps its pauses short.

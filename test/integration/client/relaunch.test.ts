@@ -58,14 +58,15 @@ test.each([
   ["before the server has heard of it", 0],
 ])("a process killed %s is resumed, with one trade and one order", async (_, doneBefore) => {
   const quote = await deployment.quote(partner);
-  let held = 0;
-  proxy.handle = async ({ forward }) => {
+  // By path, since the client sends a second copy of a request that has no answer yet.
+  const held = new Set();
+  proxy.handle = async ({ forward, path }) => {
     while (doneBefore && (await forward()).status === 202);
-    held++;
+    held.add(path);
   };
   const code = `await Promise.all([client.accept("${quote.token}"), client.order(${JSON.stringify(TERMS)}).submit()])`;
   const first = spawn(process.execPath, program(code), { stdio: "inherit" });
-  await expect.poll(() => held).toBeGreaterThanOrEqual(2);
+  await expect.poll(() => [...held]).toEqual(expect.arrayContaining(["/v1/accepts", "/v1/orders"]));
   first.kill("SIGKILL");
   await once(first, "exit");
   expect([await count("trades"), await count("orders")]).toEqual([doneBefore, doneBefore]);

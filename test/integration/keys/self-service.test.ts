@@ -45,18 +45,19 @@ test("no key makes a key with more scope than its own", async () => {
 
 test("a counterparty rotates its own key with no failed call, on either edge", async () => {
   const old = await manager();
-  let [current, rotated, accepted] = [old, false, 0];
+  let [current, rotated] = [old, false];
+  const lastUsed = [old, old];
   const trading = times(2, async (i) => {
     while (!rotated) {
       const quote = await app.quote(old);
-      expect(await outcomeOf(current.accept(quote, { edge: app.edges[i] }))).toBe("accepted");
-      accepted++;
+      const key = current;
+      expect(await outcomeOf(key.accept(quote, { edge: app.edges[i] }))).toBe("accepted");
+      lastUsed[i] = key;
     }
   });
   current = await keyBy(old, { ...OWN, scopes: ["manage"] });
   // Calls that began under the old key finish first.
-  const before = accepted;
-  await expect.poll(() => accepted).toBeGreaterThan(before + 4);
+  await expect.poll(() => lastUsed).not.toContain(old);
   await ok(current.delete(`/v1/keys/${old.keyId}`));
   for (const edge of app.edges) await expect.poll(() => verdict(old.get("/v1/me", { edge }))).toBe("401 unauthorized");
   rotated = true;

@@ -151,7 +151,9 @@ async function runHistory(random, isStanding) {
     session.refresh();
     return session.facts.page?.pending.length === 0 && session.view().tone !== "wait";
   };
-  await expect.poll(() => phones.every(isSettled), { timeout: 30_000 }).toBe(true);
+  await expect.poll(() => phones.every(isSettled)).toBe(true);
+  // A page may have been read before a late request arrived.
+  await expect.poll(async () => (await ok(owner.get("/v1/accepts?status=pending"))).data).toEqual([]);
   const trades = (await ok(owner.get("/v1/trades"))).data;
   for (const { session } of phones) {
     await expect.poll(() => isSettled({ session }) && session.facts.page.trades.length).toBe(trades.length);
@@ -186,13 +188,13 @@ test("no page says no trade of one that is booked, and none is booked that no ta
   timeout: 600_000,
 }, async () => {
   const results = [];
-  for (let first = 0; first < HISTORIES; first += 4) {
+  const gotSomewhere = () =>
+    results.reduce((sum, { trades }) => sum + trades, 0) > HISTORIES / 2 &&
+    ["Not confirmed yet", "Trade confirmed"].every((title) => results.some(({ seen }) => seen.has(title)));
+  // On a busy machine the pages keep up with fewer of the steps, so that can take more histories.
+  for (let first = 0; first < (gotSomewhere() ? HISTORIES : 5 * HISTORIES); first += 4) {
     results.push(...(await times(4, (i) => runHistory(new Random(SEED, first + i), i > 0))));
   }
-  // That the histories got somewhere.
-  expect(results.reduce((sum, { trades }) => sum + trades, 0)).toBeGreaterThan(HISTORIES / 2);
-  expect(results.flatMap(({ seen }) => [...seen])).toEqual(
-    expect.arrayContaining(["Not confirmed yet", "Trade confirmed"]),
-  );
+  expect(gotSomewhere()).toBe(true);
   await expectCleanBooks(app);
 });

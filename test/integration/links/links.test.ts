@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
 import {
@@ -58,7 +58,9 @@ test("a standing link needs a counterparty, and stops at its expiry", async () =
     "expiresAt",
     /past/,
   );
-  await untilStopped(app, await standingHolder(app, owner, { expiresAt: new Date(Date.now() + 1500) }));
+  // On a machine that is too slow for this expiry, the link is refused.
+  const brief = await vi.waitFor(() => standingHolder(app, owner, { expiresAt: new Date(Date.now() + 1000) }), 30_000);
+  await untilStopped(app, brief);
 });
 
 test("300 standing links can be made at once", async () => {

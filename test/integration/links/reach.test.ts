@@ -69,6 +69,7 @@ describe("a link to a quote", () => {
     const second = await move();
     expect(await reachOf(holder)).toEqual(idsOf([first.bid, first.offer, second.bid, second.offer]).sort());
 
+    await expect.poll(() => app.count("unsequenced_events")).toBe(0);
     expect((await app.cli("prune", "--before", new Date().toISOString())).code).toBe(0);
     expect(await app.count("link_reach where link_id = $1", holder.link.id)).toBe(1);
     const third = await move();

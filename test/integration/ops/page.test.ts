@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, expect, test } from "vitest";
-import { WAITS } from "../../../src/platform/bounds.ts";
 import { ok } from "../../support/caller.ts";
 import { TERMS } from "../../support/deployment.ts";
 import { deploy } from "../../support/shared.ts";
@@ -104,6 +103,7 @@ test("counts an accept's repeats while it waits, and after it is decided", async
   await deployment.settled();
   const before = Date.now();
   await ok(acme.accept(quote));
+  await deployment.settled();
 
   const [, day, time] = /(\S+) (\S+) UTC Accept last received: it came 7 times in all/.exec(await search(quote.id));
   expect(Date.parse(`${day}T${time}Z`)).toBeGreaterThanOrEqual(before);
@@ -132,6 +132,7 @@ test("repeats are kept for 10,000 quotes and for a day", async () => {
 });
 
 test("a stuck accept's wait runs from its arrival, and its story names the failure", async () => {
+  const before = Date.now();
   const quote = await deployment.quote(acme);
   await deployment.sql(`alter table trades add constraint planted check (quote_id <> '${quote.id}')`);
   await whilePaused(async () => {
@@ -141,13 +142,12 @@ test("a stuck accept's wait runs from its arrival, and its story names the failu
   await expect.poll(() => failedJobs(deployment)).toHaveLength(1);
 
   expect((await metricsOf(deployment)).firmquote_backlog_oldest_seconds).toBeGreaterThanOrEqual(37);
-  const before = Date.now();
   const page = await search(quote.id);
   expect(page).toMatch(/The accept is put off.*Longest wait [34]\d s.*Who is waiting/);
   // Once in its story, and once among those who wait.
   const shown = [...page.matchAll(/tried again not before (\S+) (\S+) UTC , because [^.]*planted/g)];
   expect(shown).toHaveLength(2);
-  for (const [, day, time] of shown) expect(Date.parse(`${day}T${time}Z`)).toBeGreaterThan(before - WAITS.leaseMs);
+  for (const [, day, time] of shown) expect(Date.parse(`${day}T${time}Z`)).toBeGreaterThan(before);
 
   await deployment.sql("alter table trades drop constraint planted");
   await ok(asOps(deployment, "PUT", "/ops/queues/api/queues/accepts/retry/failed"));

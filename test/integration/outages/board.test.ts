@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { deploy, patient } from "../../support/shared.ts";
+import { jobsNaming } from "../accepts/queue.ts";
 import { QUICK_ALARMS } from "../ops/support.ts";
 import { failedJobs, tradesOf, untilDecided } from "./proxied.ts";
 
@@ -63,7 +64,7 @@ test("obliterating a paused queue removes its jobs and leaves it paused", async 
   const quote = await deployment.quote(partner);
   await board("PUT", "/accepts/pause");
   await partner.accept(quote, { wait: 0 });
-  await expect.poll(waitingJobs).toHaveLength(1);
+  await expect.poll(async () => jobsNaming(quote, await waitingJobs())).toHaveLength(1);
   await board("PUT", "/accepts/obliterate", { force: true });
 
   const { isPaused, counts } = (await board("GET", "")).queues.find(({ name }) => name === "accepts");

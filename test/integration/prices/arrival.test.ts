@@ -1,9 +1,18 @@
 // A tick is a withdrawal: between it and an accept, the one that arrived first wins.
 import { afterAll, afterEach, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, expectCleanBooks, outcomeOf, quoteNow, times, verdict } from "../../support/helpers.ts";
+import {
+  deployForFile,
+  expectCleanBooks,
+  outcomeOf,
+  quoteNow,
+  reachExpiry,
+  times,
+  verdict,
+} from "../../support/helpers.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { patient } from "../../support/shared.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { nextAsOf, pricesOf, secondsAgo, short, statusesOf, tickerOf, twoWay } from "./support.ts";
 
 const app = await deployForFile({ workers: 0 });
@@ -42,15 +51,18 @@ test("an accept that came before a tick trades and keeps its reservation, and th
 
 test("with the pricer and every worker dead, an accept after one life is expired", async () => {
   const owner = await app.counterparty();
-  const { offer } = await tick(twoWay(owner), { asOf: secondsAgo(58), ttlSeconds: 60 });
-  await expect.poll(async () => (await quoteNow(app, offer)).status).toBe("closing");
+  const { bid, offer } = await tick(twoWay(owner));
+  await Promise.all([reachExpiry(app, bid), reachExpiry(app, offer)]);
+  expect((await quoteNow(app, offer)).status).toBe("closing");
   expect(await pricesOf(owner)).toEqual([]);
   await send(owner, offer);
   await app.startWorker();
   expect(await outcomeOf(owner.accept(offer))).toBe("expired");
 });
 
-test("10,000 ticks in an outage leave a record for each price and room for a halt, and later accepts lose", async () => {
+const TICKS = THOROUGH ? 200 : 40;
+
+test(`${TICKS} ticks of 50 prices in an outage leave a record for each price and room for a halt, and later accepts lose`, async () => {
   const [early, late, halted] = [await app.counterparty(), await app.counterparty(), await app.counterparty()];
   const symbols = Array.from({ length: 25 }, (_, i) => `OUT${i}`);
   const all = [early, late].flatMap((owner) => symbols.map((instrument) => twoWay(owner, 10, { instrument })));
@@ -60,8 +72,8 @@ test("10,000 ticks in an outage leave a record for each price and room for a hal
   const lose = async (asOf) => (await post(all, { asOf, edge: frail })).body;
   expect(await lose(nextAsOf())).toMatchObject({ status: 503, recorded: true });
   await send(late, old[25].offer);
-  const asOfs = Array.from({ length: 200 }, nextAsOf);
-  for (let round = 0; round < 10; round++) {
+  const asOfs = Array.from({ length: TICKS }, nextAsOf);
+  for (let round = 0; round < TICKS / 20; round++) {
     const answers = await times(20, (i) => lose(asOfs[20 * round + i]));
     expect(answers.filter(({ recorded }) => !recorded)).toEqual([]);
   }

@@ -109,7 +109,9 @@ test("a long list is split by count and by bytes under one asOf, with the items 
   const results = await desk.setPrices(prices, HOUR);
   expect(results.map(({ instrument }) => instrument)).toEqual(prices.map((it) => it.instrument.trim().toUpperCase()));
   expect(results.map(short)).toEqual(["invalid_request", ...Array(1300).fill("set"), "invalid_request"]);
-  expect([sent().length, new Set(sent().map(({ asOf }) => asOf)).size]).toEqual([3, 1]);
+  // A batch that is slow to be answered is sent again.
+  const batches = new Set(proxy.seen.map(({ text }) => text));
+  expect([batches.size, new Set(sent().map(({ asOf }) => asOf)).size]).toEqual([3, 1]);
   expect(await desk.setPrices([], HOUR)).toEqual([]);
 });
 

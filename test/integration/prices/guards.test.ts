@@ -1,4 +1,5 @@
 // What guards a desk that streams: crossed prices, steps, and the fill limit. And how ticks show to partners and ops.
+import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "csv-parse/sync";
 import { afterAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
@@ -99,7 +100,9 @@ test("a fill limit's window goes by arrival, however late the accepts are decide
   const owner = await app.counterparty({ fillLimit: { trades: 1, seconds: 1 } });
   const quotes = await app.quotes(owner, 4);
   await app.killWorkers();
-  await owner.acceptBatch(quotes.slice(0, 2), { wait: 1.05 });
+  await owner.acceptBatch(quotes.slice(0, 2), { wait: 0 });
+  // Counted from the answer, since the first two were stamped at some time before it.
+  await sleep(1050);
   await owner.acceptBatch(quotes.slice(2), { wait: 0 });
   await app.startWorker();
   const outcomes = await Promise.all(quotes.map((quote) => outcomeOf(owner.accept(quote))));

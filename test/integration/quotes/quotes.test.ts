@@ -65,7 +65,7 @@ describe("issuing", () => {
     const key = newKey();
     // A refusal is not stored, so a machine that is too slow for this expiry can try again.
     const { terms, first } = await vi.waitFor(async () => {
-      const terms = { expiresAt: inSeconds(1) };
+      const terms = { expiresAt: inSeconds(1), graceSeconds: 3600 };
       return { terms, first: await ok(issue(terms, key)) };
     }, 15_000);
     await expect.poll(() => statusesOf([first])).toEqual(["closing"]);

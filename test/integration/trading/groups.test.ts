@@ -14,11 +14,13 @@ import {
   times,
   verdict,
 } from "../../support/helpers.ts";
-import { whilePaused } from "../accepts/queue.ts";
+import { THOROUGH } from "../../support/thorough.ts";
+import { jobsNaming, whilePaused } from "../accepts/queue.ts";
 import { issueGroup, queue, replace, twoWay } from "./support.ts";
 
 const app = await deployForFile({ edges: 2, workers: 2 });
 const { desk } = app;
+const RACES = THOROUGH ? 200 : 40;
 const edge = (n) => ({ edge: app.edges[n % 2] });
 const outcomes = (quotes) => Promise.all(quotes.map((quote) => outcomeOf(desk.poll(quote, { wait: 30 }))));
 afterAll(() => expectCleanBooks(app));
@@ -34,11 +36,11 @@ test("both sides of a two-way price, accepted 100 times each at once, make one t
   for (const n of [0, 1]) expect((await owner.accept(sides[n])).text).toBe(answers[n].text);
 });
 
-test("100 lots, each raced for by two buyers on two edges, make 100 trades", async () => {
+test(`${RACES} lots, each raced for by two buyers on two edges, make ${RACES} trades`, async () => {
   const buyers = await times(2, () => app.counterparty());
   const found = new Set();
   await times(4, async () => {
-    for (let round = 0; round < 25; round++) {
+    for (let round = 0; round < RACES / 4; round++) {
       const lot = await issueGroup(app, ...buyers.map((buyer, n) => [buyer, { instrument: `LOT ${n}` }]));
       found.add((await times(2, (n) => outcomeOf(buyers[n].accept(lot[n], edge(n))))).sort().join(" "));
     }
@@ -74,7 +76,7 @@ test("an earlier accept wins although its job is lost, and a later one's is not"
   const lot = await issueGroup(app, [early], [late]);
   await whilePaused(app, async (jobs) => {
     await queue(early, lot[0]);
-    await expect.poll(() => jobs.count()).toBe(1);
+    await expect.poll(async () => jobsNaming(lot[0], await jobs.getWaiting())).toHaveLength(1);
     await jobs.drain();
     await queue(late, lot[1]);
   });
@@ -98,7 +100,7 @@ test("a leg that is replaced while its sibling's accept waits never trades", asy
 test("a replace that races its sibling's accept leaves no live leg in a group that has traded", async () => {
   const owner = await app.counterparty();
   await times(4, async () => {
-    for (let round = 0; round < 25; round++) {
+    for (let round = 0; round < RACES / 4; round++) {
       const [bid, offer] = await twoWay(app, owner);
       await Promise.all([ok(owner.accept(bid)), replace(app, offer)]);
     }

@@ -13,6 +13,8 @@ export async function startReceiver(answer = status(204)) {
     receiver.answer(response, receiver.requests.at(-1));
   });
   server.on("connection", () => receiver.connections++).on("clientError", (_, socket) => socket.destroy());
+  // Otherwise it could close an idle connection just as an attempt is sent on it.
+  server.keepAliveTimeout = 600_000;
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
   const receiver = {
