@@ -34,6 +34,19 @@ program
   .action(async () => (await import("./dev/demo.ts")).demo(dataFolder(loadEnv())));
 
 program
+  .command("sandbox")
+  .description("test a partner's integration on a private desk, under faults; exit 1 on a mistake. See docs/sandbox.md")
+  .usage("[options] [-- command...]")
+  .argument("[command...]", "the integration, which gets FIRMQUOTE_URL and FIRMQUOTE_KEY; with none, they are printed")
+  .option("--seed <n>", "repeat the tasks and faults of an earlier run (default: a new seed)")
+  .option("--seconds <n>", "how long to run, from 15 to 3600 (default: 60, or with no command until Ctrl-C)")
+  .option("--report <file>", "also write the report as JSON")
+  .showHelpAfterError("Put -- before a command that has options of its own.")
+  .action(async (command: string[], flags) =>
+    process.exit(await (await import("./app/sandbox.ts")).sandbox(command, flags)),
+  );
+
+program
   .command("migrate")
   .description("bring the schema at DATABASE_URL up to date; safe to run again")
   .action(async () => {

@@ -29,7 +29,7 @@ const INSTRUMENTS = {
 export async function sampleKeys(url: string, databaseUrl: string, saved: Credentials): Promise<Credentials> {
   const works = (key: string) => new ApiClient(url, key).isKnown();
   const keys = { ...saved };
-  if (!(await works(keys.desk))) keys.desk = await firstKey(databaseUrl);
+  if (!(await works(keys.desk))) keys.desk = await firstKey(databaseUrl, "dev");
 
   const desk = new ApiClient(url, keys.desk);
   await stockEmptyBooks(desk);
@@ -58,9 +58,9 @@ async function create(desk: ApiClient, path: string, terms: object): Promise<voi
 }
 
 /** The API cannot make the key that it would need to be asked with. */
-async function firstKey(databaseUrl: string): Promise<string> {
+export async function firstKey(databaseUrl: string, label: string): Promise<string> {
   const { secret } = await withPostgres(databaseUrl, (postgres) =>
-    createKeyByCommand(postgres, { role: "desk", label: "dev" }),
+    createKeyByCommand(postgres, { role: "desk", label }),
   );
   return secret;
 }
