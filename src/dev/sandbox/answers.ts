@@ -48,7 +48,9 @@ export const PORTAL = page(200, "Sign in to use this network");
 export function asPending({ body }: Answer): Answer {
   const { quoteId, results } = fieldsOf(body);
   if (!Array.isArray(results)) return json(202, { quoteId, status: "pending" }, { location: `/v1/accepts/${quoteId}` });
-  const pending = results.map((item) => (item.status === "error" ? item : { quoteId: item.quoteId, status: "pending" }));
+  const pending = results.map((item) =>
+    item.status === "error" ? item : { quoteId: item.quoteId, status: "pending" },
+  );
   return json(200, { results: pending });
 }
 

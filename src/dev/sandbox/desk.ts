@@ -78,7 +78,8 @@ export class SampleDesk {
     const price = new Big(trade.price).plus(PIP).toFixed();
     const changes = { version: trade.version, price, reason: "The price was a pip out." };
     const amended = await this.client.amendTrade(trade.id, changes, this.#options).catch(unlessRefused);
-    if (amended) this.recorder.amendments.push({ tradeId: trade.id, version: amended.version, at: this.recorder.now() });
+    if (amended)
+      this.recorder.amendments.push({ tradeId: trade.id, version: amended.version, at: this.recorder.now() });
   }
 
   /** Sends the partner's events to this URL from now on, and gives the secret that signs them. */

@@ -4,13 +4,15 @@ import { type Books, type Call, type Decision, FEED, type Run } from "./record.t
 
 // The rules, as pure functions of the record and the books. Each is a heading of docs/sandbox.md.
 
-export type Rule =
-  | "one-trade-per-task"
-  | "learn-every-outcome"
-  | "read-every-change"
-  | "honour-retry-after"
-  | "keep-running"
-  | "meet-every-fault";
+export const RULES = [
+  "one-trade-per-task",
+  "learn-every-outcome",
+  "read-every-change",
+  "honour-retry-after",
+  "keep-running",
+  "meet-every-fault",
+] as const;
+export type Rule = (typeof RULES)[number];
 
 export interface Finding {
   rule: Rule;

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type IncomingMessage, request as send, type ServerResponse } from "node:http";
+import { type IncomingMessage, type ServerResponse, request as send } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Answer, asPending, BUSY, GATEWAY, isCommitted, PORTAL, UNAVAILABLE } from "./answers.ts";

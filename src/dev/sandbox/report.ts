@@ -88,7 +88,8 @@ function summaryOf({ tasks, calls, amendments }: Run, books: Books): string[] {
     )}, and fetched ${counted(receipts, "receipt")}.`,
     deliveries.length > 0 &&
       `Its webhook took ${deliveries.filter(isTaken).length} of the ${deliveries.length} deliveries that it answered.`,
-    forged && (forged.status < 300 ? "It took a forged delivery: check each signature." : "It refused a forged delivery."),
+    forged &&
+      (forged.status < 300 ? "It took a forged delivery: check each signature." : "It refused a forged delivery."),
     ...refusalsOf(calls),
   ].filter((line) => typeof line === "string");
 }
@@ -102,7 +103,9 @@ function refusalsOf(calls: Call[]): string[] {
   );
   return [...new Set(refused.map(({ code }) => code))].flatMap((code) => {
     const all = refused.filter((each) => each.code === code);
-    return all.slice(0, 1).map((it) => `${counted(all.length, "call")} got ${it.status} ${code}. The first was ${it.route}: ${it.detail}`);
+    return all
+      .slice(0, 1)
+      .map((it) => `${counted(all.length, "call")} got ${it.status} ${code}. The first was ${it.route}: ${it.detail}`);
   });
 }
 

@@ -149,7 +149,9 @@ Ctrl-C ends the run, and prints the report.`);
     this.#quietAt = quietAt;
     this.#plan.stop();
     this.#say("No more tasks or faults. Waiting for the integration to catch up.");
-    await this.#until(async () => now() >= quietAt + QUIET_MS && this.#lastCallAt() > quietAt && this.#isSettled(quietAt));
+    await this.#until(
+      async () => now() >= quietAt + QUIET_MS && this.#lastCallAt() > quietAt && this.#isSettled(quietAt),
+    );
     return this.#failure();
   }
 
