@@ -18,6 +18,7 @@ export const ensure = {
   servers: () => install([POSTGRES, REDIS, PGREP]),
   chromium: () => install([CHROMIUM]),
   curl: () => install([{ name: "curl", apt: "curl", brew: "curl", find: () => findProgram("curl") }]),
+  jq: () => install([{ name: "jq", apt: "jq", brew: "jq", find: () => findProgram("jq") }]),
   // From Debian 13 on, promtool has a package of its own.
   promtool: () => unpackOrInstall("usr/bin/promtool", "prometheus", ["promtool", "prometheus"]),
   nginx: () => unpackOrInstall("usr/sbin/nginx", "nginx"),

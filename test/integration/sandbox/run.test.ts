@@ -5,7 +5,9 @@ import { startSandbox } from "../../support/sandbox.ts";
 
 // A stall only lengthens this run: it goes on until every fault has been met, and every outcome learnt.
 // `npm run test:sandbox` has the other seeds, and the planted mistakes.
-test("the TypeScript example meets every fault and passes, and nothing is left", { timeout: 240_000 }, async (context) => {
+test("the TypeScript example meets every fault and passes, and nothing is left", {
+  timeout: 240_000,
+}, async (context) => {
   // Under a shell that stays, so that only a kill of the whole group ends the example.
   const command = ["sh", "-c", '"$0" "$1"; exit', process.execPath, resolve("dist/examples/partner.js")];
   const env = { DATABASE_URL: "not a URL", REDIS_URL: "not a URL", HOST: "not a host" };
