@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
+import { WITH_SERVERS } from "./vitest.config.ts";
 
 export default defineConfig({
   // Each sandbox has servers of its own, and mostly waits.
-  test: { include: ["test/sandbox/*.test.ts"], maxWorkers: 1, maxConcurrency: 5, testTimeout: 240_000 },
+  test: { ...WITH_SERVERS, include: ["test/sandbox/*.test.ts"], maxConcurrency: 5, testTimeout: 240_000 },
 });

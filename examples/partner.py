@@ -41,7 +41,7 @@ def sql(statement: str, *values: object) -> list[Any]:
 
 
 def call(method: str, path: str, body: Optional[Json] = None, key: Optional[str] = None) -> Json:
-    """Sends the same request until firmquote's own answer is final. A refusal raises."""
+    """Sends the same request until firmquote's own answer is final. A refusal stops the program."""
     headers = {"Authorization": f"Bearer {KEY}", "Prefer": "wait=1", **({"Idempotency-Key": key} if key else {})}
     request = Request(URL + path, json.dumps(body).encode() if body else None, headers, method=method)
     while True:

@@ -16,6 +16,7 @@ const { FIRMQUOTE_URL: url = "", FIRMQUOTE_KEY: key = "", FIRMQUOTE_STATE: folde
 mkdirSync(join(folder, "receipts"), { recursive: true });
 
 // The client repeats each call until its answer is final, and stores each accept and order before it sends it.
+// A refusal throws, and so stops this program for a person to look at.
 const client = new Firmquote({ url, key, store: fileStore(join(folder, "intents")) });
 
 const book: { reconciledAt: number; trades: Record<string, Trade> } = existsSync(join(folder, "book.json"))

@@ -2,7 +2,8 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
+import { inject } from "vitest";
 
 /** Every process but the zombies. */
 function processes() {
@@ -17,7 +18,7 @@ function processes() {
  * Starts `firmquote sandbox` in a folder of its own, which goes when the test ends. `result` has what it printed, its
  * JSON report, and the processes and temporary files that it left behind.
  */
-export function startSandbox({ onTestFinished }, args, { cli = resolve("dist/src/cli.js"), cwd = "", env = {} } = {}) {
+export function startSandbox({ onTestFinished }, args, { cli = inject("programs").cli, cwd = "", env = {} } = {}) {
   const dir = mkdtempSync(join(tmpdir(), "firmquote-test-"));
   const [temporary, file] = [join(dir, "tmp"), join(dir, "report.json")];
   mkdirSync(temporary);

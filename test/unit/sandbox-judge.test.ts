@@ -131,6 +131,7 @@ test("every seed deals every fault to the first 15 tasks, and none to a repeat",
   for (let seed = 0; seed < 200; seed++) {
     const recorder = new Recorder();
     recorder.tasks.push({ reference: "PO-1" });
+    recorder.amendments.push({});
     const plan = new FaultPlan(seed, true, recorder);
     for (let i = 1; i <= 15; i++) {
       const send = () => recorder.open("POST /v1/…", [decision(i % 3 ? "accept" : "order", `${i}`)]);

@@ -38,6 +38,8 @@ export class PartnerCommand {
     this.#child = child.pid ? child : undefined;
   }
 
+  isRunning = () => this.#child !== undefined;
+
   kill = () => this.#end("SIGKILL");
 
   stop = () => this.#end("SIGTERM");

@@ -19,7 +19,7 @@ export const FAULTS = {
 export type Fault = keyof typeof FAULTS;
 
 /** The faults that fit only one kind of decision. */
-export const ONLY_FOR: Partial<Record<Fault, Decision["kind"]>> = {
+const ONLY_FOR: Partial<Record<Fault, Decision["kind"]>> = {
   lost_accept: "accept",
   lost_order: "order",
   pending: "accept",
@@ -32,7 +32,6 @@ export const EARLY_BY_MS = 100;
 
 /** What every decision meets in its turn. Kills and cuts are aimed apart. */
 const DECK = (Object.keys(FAULTS) as Fault[]).filter((fault) => fault !== "kill" && fault !== "cut");
-/** By then the partner has something to forget. */
 const DECISIONS_BEFORE_KILL = 4;
 const SHARE_OF_OTHER_CALLS = 0.05;
 
@@ -44,7 +43,7 @@ export function unmetFaults({ calls }: Run, withKill: boolean): Fault[] {
 
 /**
  * Chooses the faults. The first call of each task's decision takes the next fault that fits from a shuffled deck, and
- * its repeats go through. So a seed's decisions meet the same faults, however often and however fast a partner calls.
+ * its repeats go through. So a partner meets every fault within about a dozen tasks, however fast or slow it is.
  */
 export class FaultPlan {
   #deck: Fault[];
@@ -82,7 +81,9 @@ export class FaultPlan {
     if (!first) return decisions.map(({ id }) => this.#refusals.get(id)).find((it) => it && at < it.until)?.fault;
 
     if (this.#deck.length === 0) this.#deck = this.#shuffler.shuffled(DECK);
-    const index = this.#deck.findIndex((fault) => (ONLY_FOR[fault] ?? first.kind) === first.kind);
+    // Once a trade has been amended, the partner has something to forget, and the desk something to change behind its back.
+    const isDue = (fault: Fault) => fault !== "kill" || this.recorder.amendments.length > 0;
+    const index = this.#deck.findIndex((fault) => isDue(fault) && (ONLY_FOR[fault] ?? first.kind) === first.kind);
     return index < 0 ? undefined : this.#deck.splice(index, 1)[0];
   }
 

@@ -81,7 +81,7 @@ function summaryOf({ tasks, calls, amendments }: Run, books: Books): string[] {
     `It made ${counted(made, "call")}, and did ${done.length} of ${counted(tasks.length, "task")}.`,
     `It made ${counted(booked - books.orders.length, "trade")} by accept, and placed ${counted(books.orders.length, "order")}.`,
     strays > 0 && `${strays} of those had no task's reference, and so met no fault.`,
-    `It met ${counted(faults.length, "fault")}, of ${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds.`,
+    `It met ${counted(faults.length, "fault")} (${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds).`,
     `It read ${read.length} of ${counted(amendments.length, "amendment")}, called the feed ${counted(
       count(({ route }) => route === FEED),
       "time",

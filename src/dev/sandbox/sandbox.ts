@@ -21,7 +21,7 @@ const DEFAULT_SECONDS = 60;
 /** A short run sets its tasks faster, so that it still has this many. */
 const MIN_TASKS = 20;
 const TASK_MS = 2000;
-const TASKS_PER_AMENDMENT = 4;
+const AMENDMENT_MS = 4000;
 /** By hand, a token has to last while it is copied and pasted. */
 const TICK_MS = { command: 3000, byHand: 30_000 };
 
@@ -110,7 +110,7 @@ export class Sandbox {
     this.#inBackground(this.#desk.serve());
     this.#every(this.options.command.length > 0 ? TICK_MS.command : TICK_MS.byHand, () => this.#desk.tick());
     this.#every(taskMs, () => this.#quietAt ?? setTask());
-    this.#every(taskMs * TASKS_PER_AMENDMENT, () => this.#quietAt ?? this.#desk.amend());
+    this.#every(AMENDMENT_MS, () => this.#quietAt ?? this.#desk.amend());
   }
 
   async #runByHand(url: string, key: string): Promise<undefined> {
@@ -131,7 +131,8 @@ Ctrl-C ends the run, and prints the report.`);
     const { now, calls } = this.#recorder;
     const noProxy = [process.env.no_proxy ?? process.env.NO_PROXY, "127.0.0.1"].filter(Boolean).join();
     const env = { FIRMQUOTE_URL: url, FIRMQUOTE_KEY: key, FIRMQUOTE_STATE: stateDir, no_proxy: noProxy };
-    this.#command = new PartnerCommand(command, { ...process.env, ...env });
+    const partner = new PartnerCommand(command, { ...process.env, ...env });
+    this.#command = partner;
     this.#start("Running the command.");
 
     await this.#until(() => calls.length > 0);
@@ -141,7 +142,7 @@ Ctrl-C ends the run, and prints the report.`);
     await this.#until(() => {
       const unmet = this.#unmet().length;
       if (unmet < progress.unmet) progress = { unmet, at: now() };
-      return now() >= busyUntil && (unmet === 0 || now() > progress.at + PATIENCE_MS);
+      return now() >= busyUntil && partner.isRunning() && (unmet === 0 || now() > progress.at + PATIENCE_MS);
     });
     if (this.#failure()) return this.#failure();
 
