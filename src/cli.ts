@@ -137,6 +137,24 @@ program
   .option("--since <time>", "when the lost history begins, if the restored database has been served since")
   .action(async (options) => (await import("./app/restored-command.ts")).restoredCommand(loadEnv(), options));
 
+const receiptCommands = () => import("./app/receipt-commands.ts");
+
+program
+  .command("receipt")
+  .description("check a receipt with no server, and print its terms; exit 1 with the cause if it is not good")
+  .argument("<file>", "the receipt, as the API or the page gave it")
+  .requiredOption("--keys <file>", "the keys to trust: the answer of the desk's /v1/receipt-keys")
+  .action(async (file: string, options) => (await receiptCommands()).receiptCommand(file, options));
+
+program
+  .command("rebook")
+  .description("after `restored`, book the lost trades again from their receipts; safe to run again")
+  .argument("<files...>", "the receipts")
+  .option("--keys <file>", "your own copy of /v1/receipt-keys, if the backup is older than a key")
+  .action((files: string[], options) =>
+    withLocalBooks(async (db) => (await receiptCommands()).rebookCommand(db, files, options)),
+  );
+
 await program.parseAsync().catch((error) => {
   if (!(error instanceof SetupError || error instanceof Outage)) throw error;
   console.error(`firmquote: ${error.message}`);

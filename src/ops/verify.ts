@@ -126,6 +126,48 @@ const CHECKS: Sql[] = [
     from trades left join (select trade_id, count(*) as kept from trade_versions group by 1) v on trade_id = id
     where coalesce(kept, 0) <> version - 1`,
 
+  sql`select format('trade %s was not booked on the terms of its event', t.id)
+    from trades t left join trade_versions v on v.trade_id = t.id and v.version = 1
+    left join events e on e.type = 'trade.booked' and e.subject_id = t.id::text,
+    json_to_record(e.data::json) as told ("counterpartyId" text, instrument text, side side, quantity numeric, price numeric, currency text)
+    where via = 'desk' and (quote_id is not null or order_id is not null
+      or (told."counterpartyId", told.instrument, told.side, told.currency, told.quantity, told.price)
+        is distinct from (t.counterparty_id, t.instrument, t.side, t.currency,
+          coalesce((v.trade->>'quantity')::numeric, t.quantity), coalesce((v.trade->>'price')::numeric, t.price)))`,
+
+  sql`select format('trade %s corrects %s, which is no trade of %s', id, corrects, counterparty_id) from trades t
+    where corrects is not null and not exists (select from trades where id = t.corrects and counterparty_id = t.counterparty_id)`,
+
+  // A trade's agreement follows from its terms, and from what its counterparty accepted, affirmed and disputed.
+  sql`with versions as (
+      select trade_id as id, version, trade->>'status' as status, array[trade->>'quantity', trade->>'price']::numeric[] as terms
+      from trade_versions
+      union all select id, version, status::text, array[quantity, price] from trades where version > 1 or via = 'desk'
+    ), answers as (
+      select subject_id::uuid as id, type, (data::json->>'version')::int as version
+      from events where type in ('trade.affirmed', 'trade.disputed')
+    ), latest as (
+      select id, max(version) filter (where type = 'trade.affirmed') as affirmed,
+        max(version) filter (where type = 'trade.disputed') as disputed
+      from answers group by id
+    ), changed as (
+      select v.id, max(v.version) as version from versions v join versions before on (before.id, before.version) = (v.id, v.version - 1)
+      where v.terms <> before.terms or v.status = 'cancelled' group by v.id
+    )
+    select format('trade %s is %s, but should be %s', t.id, agreement, due)
+    from trades t left join latest using (id) left join changed using (id)
+    left join versions agreed on agreed.id = t.id and agreed.version = coalesce(affirmed, case when via <> 'desk' then 1 end),
+    lateral (select case
+      when t.version = 1 and via <> 'desk' then 'agreed'
+      when agreed.terms = array[quantity, price] and (t.status <> 'cancelled' or agreed.status = 'cancelled') then 'agreed'
+      when disputed >= coalesce(changed.version, 1) then 'disputed'
+      else 'unconfirmed' end) expected (due)
+    where agreement::text <> due`,
+
+  sql`select format('trade %s was settled while it was disputed', id)
+    from trades t join trade_versions v on v.trade_id = id and v.version = t.version - 1
+    where status = 'settled' and v.trade->>'agreement' = 'disputed'`,
+
   sql`select case when s.id is null then format('settlement %s is missing, and %s trades name it', id, summed.count)
       else format('settlement %s is of %s trades that net to %s, but %s settled trades of %s in %s name it, and net to %s',
         id, trade_count, net, coalesce(fitting, 0), counterparty_id, currency, trim_scale(coalesce(payments, 0))) end

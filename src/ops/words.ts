@@ -13,3 +13,10 @@ export function duration(ms: number): string {
 
 /** A receiver's path is often its secret, so only its host is shown. */
 export const hostOf = (url: string) => URL.parse(url)?.host ?? "an unreadable URL";
+
+/** Users' text for a terminal, in which it can neither move the cursor, start a line nor reverse one. */
+export const printable = (text: string) =>
+  text.replace(
+    /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
+    (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );

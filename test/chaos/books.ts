@@ -5,7 +5,7 @@ const TABLES = {
       round(extract(epoch from least(ended_at, closed_at, expires_at)) * 1000)::float8 as "openUntil" from quotes`,
   orders: "select id, status from orders",
   outcomes: `select quote_id as "quoteId", body from outcomes`,
-  trades: `select id, version, status, quote_id as "quoteId", order_id as "orderId",
+  trades: `select id, version, status, agreement, quote_id as "quoteId", order_id as "orderId",
       counterparty_id as "counterpartyId", instrument, side, trim_scale(quantity) as quantity,
       trim_scale(price) as price, currency, (extract(epoch from booked_at) * 1000)::float8 as "bookedAt"
     from trades`,
@@ -26,5 +26,6 @@ export async function readBooks(deployment) {
       amounts: Object.values(reserved),
     }),
   );
+  books.receiptKeys = (await ok(deployment.desk.get("/v1/receipt-keys"))).keys;
   return { ...books, verify: await deployment.cli("verify") };
 }

@@ -29,8 +29,14 @@ export class History {
   restedOnRedis = new Set();
   /** By id: `{terms, status, matchSent}`, with the last final status that an answer showed. */
   orders = new Map();
-  /** Each trade that a match or a change of a trade answered with. */
+  /** Each trade that a match, a booking by the desk or a change of a trade answered with. */
   trades = [];
+  /** By id: `{terms, override}`, as the desk asked for each trade that it booked. */
+  deskTrades = new Map();
+  /** `{id, version, action, agreement}`, for each affirm and dispute. The agreement is the answer's, or null for a 409. */
+  answers = [];
+  /** Each as a compact JWS. */
+  receipts = [];
   /** `{what, answers}`, for each change that was sent more than once under one Idempotency-Key. */
   repeats = [];
   /** `{name, counterpartyId, events}`: what each reader of the feed saw. The first is the desk. */

@@ -55,6 +55,9 @@ export class Trial {
     const counts = {
       trades: books?.trades.length ?? 0,
       "changes of trades": history.trades.filter(({ version }) => version > 1).length,
+      "trades booked by the desk": history.deskTrades.size,
+      "affirms and disputes": history.answers.length,
+      "receipts checked": history.receipts.length,
       orders: history.orders.size,
       events: books?.events.length ?? 0,
       "accepts that got a 202": promised.length,

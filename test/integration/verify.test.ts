@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { verifyBooks } from "../../src/ops/verify.ts";
 import { Postgres } from "../../src/platform/postgres/pool.ts";
 import { ok } from "../support/caller.ts";
+import { TERMS } from "../support/deployment.ts";
 import { deployForFile, placeOrder, times } from "../support/helpers.ts";
 import { tickerOf, twoWay } from "./prices/support.ts";
 
@@ -28,6 +29,17 @@ await ok(desk.delete(`/v1/keys/${(await app.newKey("acme")).keyId}`));
 await ok(desk.delete(`/v1/relays/${(await ok(desk.post("/v1/relays", { counterpartyId: "acme" }))).id}`));
 const hook = await ok(desk.post("/v1/webhooks", { url: "https://books.invalid", types: ["order.expired"] }));
 await ok(desk.delete(`/v1/webhooks/${hook.id}`));
+const byDesk = await ok(
+  desk.post("/v1/trades", {
+    ...TERMS,
+    counterpartyId: "acme",
+    currency: "EUR",
+    reason: "Regraded",
+    corrects: trade.id,
+  }),
+);
+await ok(owner.post(`/v1/trades/${byDesk.id}/dispute`, { version: 1 }));
+await ok(owner.post(`/v1/trades/${amended.id}/affirm`, { version: 2 }));
 const { tick } = tickerOf(app);
 const [moved, price] = [await tick(twoWay(owner, 10)), await tick(twoWay(owner, 20))];
 
@@ -105,6 +117,20 @@ test.each([
     `${trade.quoteId} traded on an accept that arrived after`,
   ],
   ["a trade off its step", `update quotes set quantity_step = 3 where id = '${trade.quoteId}'`, "no multiple of 3"],
+  ["a desk's trade on other terms", `update trades set side = 'sell' where id = '${byDesk.id}'`, "terms of its event"],
+  ["a correction of nothing", "update trades set corrects = gen_random_uuid()", `${byDesk.id} corrects`],
+  [
+    "a dispute that was wiped",
+    "update trades set agreement = 'agreed'",
+    `${byDesk.id} is agreed, but should be disputed`,
+  ],
+  ["an accept that no longer binds", "update trades set agreement = 'unconfirmed'", `${trade.id} is unconfirmed`],
+  ["an affirm that nobody sent", "delete from events where type = 'trade.affirmed'", `${amended.id} is agreed`],
+  [
+    "a settled dispute",
+    `update trade_versions set trade = replace(trade::text, '"agreed"', '"disputed"')::json`,
+    `${settled.id} was settled while`,
+  ],
   ["a lost settlement", "delete from settlements", settlement.id],
   ["a settlement's wrong net", "update settlements set net = -net", settlement.id],
   ["a settlement in another currency than its trades", "update settlements set currency = 'EUR'", settlement.id],

@@ -1,3 +1,4 @@
+import { generateKeyPairSync, sign } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { check, RULES } from "../chaos/checker/check.ts";
@@ -13,7 +14,7 @@ const heard = (at) => ({ sentAt: at, answeredAt: at + 1 });
  */
 function soundRun() {
   const history = new History();
-  const trade = { id: "t", version: 1, status: "booked", quoteId: "a", orderId: null, ...TERMS };
+  const trade = { id: "t", version: 1, status: "booked", agreement: "agreed", quoteId: "a", orderId: null, ...TERMS };
   const times = { receivedAt: iso(100), decidedAt: iso(200) };
   const accepted = JSON.stringify({ quoteId: "a", status: "accepted", ...times, trade });
   const rejection = { quoteId: "b", status: "rejected", ...times, reason: "credit_limit" };
@@ -48,6 +49,7 @@ function soundRun() {
     counterparties: [{ id: "elm", exposure: { EUR: "0.3" } }],
     instruments: [{ symbol: "TIN", position: "-3" }],
     prunes: [],
+    receiptKeys: [],
     reserved: [{ name: "TIN", amounts: ["0", "0"] }],
     verify: { code: 0, stdout: "", stderr: "" },
   };
@@ -67,6 +69,14 @@ function soundRun() {
     },
     /** Adds a version of the trade to the feed. */
     change: (type, fields) => feed.push({ id: "e5", type, data: { ...trade, version: 2, ...fields } }),
+    /** Gives the counterparty a receipt of the trade, with these changes, under a key that is published. */
+    receipt(fields) {
+      const { publicKey, privateKey } = generateKeyPairSync("ed25519");
+      books.receiptKeys.push({ ...publicKey.export({ format: "jwk" }), kid: "k" });
+      const parts = [{ kid: "k" }, { trade: { ...trade, ...fields } }];
+      const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+      history.receipts.push(`${signed}.${sign(null, Buffer.from(signed), privateKey).toString("base64url")}`);
+    },
     order(fields) {
       history.orders.set("o", { terms: TERMS, status: null, matchSent: false, ...fields });
       books.trades.push({ ...books.trades[0], id: "u", quoteId: null, orderId: "o" });
@@ -271,6 +281,19 @@ const CAUGHT = {
     "at version 2, but the feed shows versions [1]": (run) => Object.assign(run.trade, { version: 2 }),
     "has status booked, not settled": (run) => Object.assign(run.trade, { status: "settled" }),
   },
+  "agreement holds": {
+    "trade.amended shows trade t as agreed, not unconfirmed": (run) => run.change("trade.amended", { price: "0.05" }),
+    "nobody sent the affirm": (run) => run.change("trade.affirmed"),
+    "got a trade.disputed while agreed": (run) => run.change("trade.disputed"),
+    "settled while disputed": (run) => [run.change("trade.disputed"), run.change("trade.settled")],
+    "shown as disputed, and that is lost": (run) =>
+      run.history.answers.push({ id: "t", version: 1, agreement: "disputed" }),
+    "is disputed in the books": (run) => Object.assign(run.trade, { agreement: "disputed" }),
+  },
+  "receipts hold": {
+    "no published key signed": (run) => [run.receipt(), run.books.receiptKeys.pop()],
+    "has price 0.1, not 0.05": (run) => run.receipt({ price: "0.05" }),
+  },
   "verify is clean": {
     "trade t has no quote": (run) => Object.assign(run.books.verify, { code: 1, stdout: "trade t has no quote\n" }),
     "verify exited with 1": (run) => Object.assign(run.books.verify, { code: 1 }),
@@ -362,9 +385,9 @@ test("a change may lower an exposure that a cut in the limit has left too high",
   expect(violations).toEqual([]);
 });
 
-test("the checker imports only its own files", () => {
+test("the checker imports only its own files, and Node's cryptography", () => {
   const folder = new URL("../chaos/checker/", import.meta.url);
   const source = readdirSync(folder).map((name) => readFileSync(new URL(name, folder), "utf8"));
   const imported = source.join("\n").match(/(?<=from ").*(?=")/g);
-  expect(imported.filter((path) => !/^\.\/\w+\.ts$/.test(path))).toEqual([]);
+  expect(imported.filter((path) => !/^(\.\/\w+\.ts|node:crypto)$/.test(path))).toEqual([]);
 });

@@ -61,13 +61,14 @@ export function* headStartsHold(history, books) {
 }
 
 export function* haltsHold(history, books) {
-  const matches = books.trades.filter(({ orderId }) => orderId);
+  const matches = books.trades.filter(({ id, orderId }) => orderId || history.deskTrades.get(id)?.override === false);
   for (const { filter, answeredAt, liftSentAt = 0 } of history.massCancels) {
     const isBarred = (time, terms) => answeredAt < time && time < liftSentAt && !differences(filter, terms);
     for (const [id, { createdAt, terms }] of history.quotes) {
       if (isBarred(createdAt, terms)) yield `quote ${id} was issued under a halt`;
     }
     for (const trade of matches)
-      if (isBarred(trade.bookedAt, trade)) yield `trade ${trade.id} was matched under a halt`;
+      if (isBarred(trade.bookedAt, trade))
+        yield `trade ${trade.id} was ${trade.orderId ? "matched" : "booked"} under a halt`;
   }
 }

@@ -1,6 +1,7 @@
 // The checker holds the clients' history against the books. It imports nothing of the service, not even its decimal
 // library, so that no fault can hide by being made twice. Each rule yields a line for each thing that is wrong.
 
+import { agreementHolds, receiptsHold } from "./agreement.ts";
 import { everyPendingDecided, justOutcomes, oneAnswer } from "./answers.ts";
 import { arrivalDecides, haltsHold, headStartsHold } from "./arrival.ts";
 import { everyEventOnce } from "./events.ts";
@@ -34,6 +35,8 @@ export const RULES = {
   "halts hold": haltsHold,
   "limits hold": limitsHold,
   "reservations hold": reservationsHold,
+  "agreement holds": agreementHolds,
+  "receipts hold": receiptsHold,
   "every event is seen once": everyEventOnce,
   "verify is clean": verifyClean,
 };

@@ -1,5 +1,5 @@
 import { missingQuotes } from "./pruned.ts";
-import { differences, groupBy, indexBy } from "./rows.ts";
+import { differences, groupBy, indexBy, tradesInFeed } from "./rows.ts";
 
 export function* everyEventOnce(history, books) {
   const [desk] = history.readers;
@@ -22,8 +22,7 @@ export function* everyEventOnce(history, books) {
     if (early) yield `${name} saw event ${early.id} in another order than the desk`;
   }
 
-  const inFeed = desk.events.filter(({ type }) => type.startsWith("trade.")).map(({ data }) => data);
-  const stories = groupBy(inFeed, "id");
+  const stories = groupBy(tradesInFeed(history), "id");
   for (const { id, version, status, quantity, price } of books.trades) {
     const story = stories.get(id) ?? [];
     if (story.length !== version || story.some((trade, i) => trade.version !== i + 1)) {

@@ -1,3 +1,5 @@
+import { ANSWERS } from "./rows.ts";
+
 // Amounts are bigints with 36 places, which hold any product of two of the service's decimals.
 const PLACES = 36;
 const ONE = 10n ** BigInt(PLACES);
@@ -64,8 +66,10 @@ export function* limitsHold(history, books) {
     if (type === "counterparty.changed") model.counterparties.set(data.id, data);
     else if (type === "instrument.changed") model.positionLimits.set(data.symbol, data.positionLimit);
     else if (type === "accept.rejected") yield* judgeRejection(model, data, history.quotes.get(data.quoteId));
-    else if (type.startsWith("trade.")) {
-      yield* post(model, data, weights.get(data.id) ?? NO_WEIGHT);
+    else if (type.startsWith("trade.") && !ANSWERS[type]) {
+      const mayPass = data.version === 1 && data.override && history.deskTrades.get(data.id)?.override;
+      const breaches = [...post(model, data, weights.get(data.id) ?? NO_WEIGHT)];
+      if (!mayPass) yield* breaches;
       weights.set(data.id, weight(data));
     }
   }

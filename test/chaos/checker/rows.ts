@@ -20,3 +20,9 @@ export function differences(expected, actual) {
 }
 
 export const iso = (time) => new Date(time).toISOString();
+
+export const ANSWERS = { "trade.affirmed": "affirm", "trade.disputed": "dispute" };
+
+/** Every version of every trade, as the desk's feed showed it. An affirm or a dispute makes none. */
+export const tradesInFeed = (history) =>
+  history.readers[0].events.filter(({ type }) => type.startsWith("trade.") && !ANSWERS[type]).map(({ data }) => data);

@@ -1,4 +1,4 @@
-import { differences, groupBy, indexBy } from "./rows.ts";
+import { differences, groupBy, indexBy, tradesInFeed } from "./rows.ts";
 
 export function* oneTrade(_, books) {
   for (const origin of ["quote", "order"]) {
@@ -16,8 +16,6 @@ function* toldTrades(history) {
 }
 
 const versionOf = ({ id, version }) => `version ${version} of trade ${id}`;
-const tradesInFeed = (history) =>
-  history.readers[0].events.filter(({ type }) => type.startsWith("trade.")).map(({ data }) => data);
 
 export function* toldIsBooked(history, books) {
   const trades = indexBy(books.trades, "id");
@@ -60,11 +58,12 @@ export function* nothingUnasked(history, books) {
   );
   for (const trade of books.trades) {
     const { id, quoteId, orderId } = trade;
-    if (quoteId ? !accepted(quoteId) : !history.orders.get(orderId)?.matchSent) {
+    if (quoteId ? !accepted(quoteId) : !(history.orders.get(orderId)?.matchSent ?? history.deskTrades.has(id))) {
       yield `nobody asked for trade ${id}`;
       continue;
     }
-    const { terms, quantities = {} } = history.quotes.get(quoteId) ?? history.orders.get(orderId);
+    const { terms, quantities = {} } =
+      history.quotes.get(quoteId) ?? history.orders.get(orderId) ?? history.deskTrades.get(id);
     const first = trade.version === 1 ? trade : asBooked.get(id);
     const quantity = quantities[asBooked.get(id)?.counterpartyReference] ?? terms.quantity;
     const wrong = first && differences({ ...terms, quantity }, first);

@@ -43,8 +43,8 @@ export const SAFE_TERMS = {
 
 /** What the desk does. Each change is sent until it is answered. */
 export class Desk {
-  constructor({ wire, history, deployment }) {
-    Object.assign(this, { wire, history, deployment });
+  constructor({ wire, history, deployment, partners }) {
+    Object.assign(this, { wire, history, deployment, partners });
   }
 
   change(random, path, body, expect, method = "POST") {
@@ -189,8 +189,40 @@ export class Desk {
     await suspension.again();
   }
 
-  /** Two amendments race for one version, the trade is closed, and a late copy of an amendment follows. */
-  async rework(random, { id, version }) {
+  /** A deal by phone, now and then with an override. */
+  async book(random) {
+    const terms = { ...randomTerms(random), counterpartyId: random.pick(PARTNERS) };
+    const override = random.chance(0.3);
+    const answer = await this.change(random, "/v1/trades", { ...terms, reason: "By phone", override }, [201, 409]);
+    if (answer.status === 201) {
+      this.history.trades.push(answer.body);
+      this.history.deskTrades.set(answer.body.id, { terms, override });
+      await this.rework(random, answer.body);
+    }
+    await answer.again();
+  }
+
+  /** The partner disputes or affirms a version, or does both at once. It keeps a receipt. */
+  async #answer(random, { id, counterpartyId }, version) {
+    const caller = this.partners.get(counterpartyId);
+    const send = async (action) => {
+      const request = { caller, path: `/v1/trades/${id}/${action}`, body: { version }, expect: [200, 409] };
+      const { status, body } = await this.wire.insist(random, request);
+      this.history.answers.push({ id, version, action, agreement: status === 200 ? body.agreement : null });
+    };
+    const actions = random.pick([[], ["dispute"], ["dispute"], ["affirm"], ["dispute", "affirm", "dispute"]]);
+    await Promise.all(actions.map(send));
+    if (actions.length === 0) return;
+    const read = { caller, method: "GET", path: `/v1/trades/${id}/receipt`, expect: [200] };
+    this.history.receipts.push((await this.wire.insist(random, read)).body.receipt);
+  }
+
+  /**
+   * Two amendments race for one version, the partner's answer races the closing of the trade, and a late copy of an
+   * amendment follows.
+   */
+  async rework(random, trade) {
+    const { id, version } = trade;
     const step = async (action, body) => {
       const answer = await this.change(random, `/v1/trades/${id}/${action}`, body, [200, 409]);
       if (answer.status === 200) this.history.trades.push(answer.body);
@@ -199,14 +231,18 @@ export class Desk {
     const amend = () => step("amend", { version, quantity: randomTerms(random).quantity, reason: "Agreed by phone" });
     const closings = [() => step("settle"), () => step("cancel", { reason: "Booked in error" })];
     const amendments = await Promise.all(times(random.between(0, 2), amend));
-    await Promise.all(times(random.between(0, 2), () => random.pick(closings)()));
+    const shown = amendments.find(({ status }) => status === 200)?.body.version ?? version;
+    await Promise.all([
+      this.#answer(random, trade, shown),
+      ...times(random.between(0, 2), () => random.pick(closings)()),
+    ]);
     await amendments[0]?.again();
   }
 
   /** Settles a partner's latest trades as they were read, which amendments and cancels may be changing meanwhile. */
   async settleLatest(random) {
     const counterpartyId = random.pick(PARTNERS);
-    const path = `/v1/trades?counterpartyId=${counterpartyId}&status=booked&order=desc&limit=30`;
+    const path = `/v1/trades?counterpartyId=${counterpartyId}&status=booked&agreement=agreed,unconfirmed&order=desc&limit=30`;
     const { body } = await this.wire.insist(random, {
       caller: this.deployment.desk,
       method: "GET",

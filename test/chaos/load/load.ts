@@ -49,6 +49,7 @@ export class Load {
       ticks: { perSecond: 4, atOnce: 8, run: (random) => pricer.burst(random) },
       late: { perSecond: 4, atOnce: 6, run: (random) => clients.lateCopies(random) },
       orders: { perSecond: 6, atOnce: 8, run: (random) => desk.order(random, partners.get(random.pick(PARTNERS))) },
+      phone: { perSecond: 2, atOnce: 4, run: (random) => desk.book(random) },
       credit: { perSecond: 4, atOnce: 2, run: (random) => desk.moveCreditLimit(random) },
       position: { perSecond: 0.5, atOnce: 1, run: (random) => desk.movePositionLimit(random) },
       settlements: { perSecond: 1, atOnce: 2, run: (random) => desk.settleLatest(random) },

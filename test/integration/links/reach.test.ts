@@ -215,17 +215,22 @@ test("on every route, in every format, a link reads and changes nothing outside 
       expect(await verdict(holder.post(`/v1/quotes/${quote.id}/decline`))).toBe("404 not_found");
     }
     const changes = Object.keys(routes).filter(
-      (route) => !/^GET|^POST \/v1\/(accepts|quotes\/{id}\/decline|relays\/{id}\/accepts)/.test(route),
+      (route) =>
+        !/^GET|^POST \/v1\/(accepts|quotes\/{id}\/decline|trades\/{id}\/(affirm|dispute)|relays\/{id}\/accepts)/.test(
+          route,
+        ),
     );
     for (const [method, template] of changes.map((route) => route.split(" "))) {
       expect(await verdict(holder.call(method, template.replace(/{\w+}/, linked.id))), template).toBe("403 forbidden");
     }
   }
 
-  expect(served.quote.sort()).toEqual(["counterparties/{id}", "page", "quotes", "quotes/{id}", "quotes/{id}/siblings"]);
+  expect(served.quote.sort()).toEqual(
+    "counterparties/{id} page quotes quotes/{id} quotes/{id}/siblings receipt-keys".split(" "),
+  );
   expect(served.legacy.sort()).toEqual(served.quote);
   expect(served.standing.sort().join(" ")).toBe(
-    "accepts accepts/{quoteId} balances counterparties/{id} page prices quotes quotes/{id} settlements settlements/{id} trades trades/{id} trades/{id}/versions",
+    "accepts accepts/{quoteId} balances counterparties/{id} page prices quotes quotes/{id} receipt-keys settlements settlements/{id} trades trades/{id} trades/{id}/receipt trades/{id}/versions",
   );
   for (const [party, { quotes }] of [
     [owner, own],

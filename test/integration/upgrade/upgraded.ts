@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { fileStore } from "../../../src/client/file-store.ts";
 import { Firmquote, verifyWebhook } from "../../../src/client/index.ts";
+import { verifyReceipt } from "../../../src/client/receipts.ts";
 import { startPostgres } from "../../../src/dev/postgres.ts";
 import { postgresProgram } from "../../../src/dev/programs.ts";
 import { startRedis } from "../../../src/dev/redis.ts";
@@ -112,6 +113,24 @@ export function describeUpgrade(version, open, more) {
           if (now.data.length === then.data.length) expect(now.next, what).toBe(then.next);
         } else expect(JSON.parse(text), what).toMatchObject(JSON.parse(was.text));
       }
+    });
+
+    test("marks as unconfirmed each version of a trade that was cancelled or had left its first terms", async () => {
+      const desk = as(old.credentials.desk);
+      const changed = (await ok(desk.get("/v1/trades?limit=1000"))).data.filter(({ version }) => version > 1);
+      for (const { id } of changed) {
+        const { data } = await ok(desk.get(`/v1/trades/${id}/versions`));
+        const [{ quantity, price }] = data;
+        for (const trade of data) {
+          const binds = trade.status !== "cancelled" && trade.quantity === quantity && trade.price === price;
+          expect([trade.agreement, trade.lastAgreed]).toEqual(
+            binds ? ["agreed", null] : ["unconfirmed", { quantity, price }],
+          );
+        }
+        const { receipt } = await ok(desk.get(`/v1/trades/${id}/receipt?version=1`));
+        expect(data[0]).toMatchObject((await verifyReceipt(receipt, await ok(desk.get("/v1/receipt-keys")))).trade);
+      }
+      expect(changed.map(({ agreement }) => agreement)).toContain("unconfirmed");
     });
 
     test("keeps a revoked key out", async () => {
