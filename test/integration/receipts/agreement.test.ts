@@ -219,10 +219,10 @@ describe("a trade that the desk books", () => {
     const { data } = await ok(owner.get(`/v1/events?subjectId=${correction.id}`));
     expect(data).toMatchObject([{ type: "trade.booked", data: correction }]);
     await ok(act(owner, "dispute", correction, { reason: "No regrade" }));
-    expect((await app.ops.get(`/ops?q=${correction.id}`)).text).toMatch(
-      /Trade booked by desk.*Trade disputed.*No regrade/s,
-    );
-    expect((await app.ops.get(`/ops?q=${instrument}`)).text).toContain(trade.id);
+    const headers = { authorization: `Basic ${btoa(`ops:${app.ops.secret}`)}` };
+    const storyOf = async (text) => (await app.caller().get(`/ops?q=${text}`, { headers })).text;
+    expect(await storyOf(correction.id)).toMatch(/Trade booked by desk.*Trade disputed.*No regrade/s);
+    expect(await storyOf(instrument)).toContain(trade.id);
   });
 
   test("a load that is too heavy for its credit is refused with the figures, and passes with an admin's override", async () => {

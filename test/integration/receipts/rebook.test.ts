@@ -3,7 +3,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { calculateJwkThumbprint } from "jose";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { signReceipt } from "../../../src/books/receipts/receipt.ts";
 import { postgresProgram } from "../../../src/dev/programs.ts";
 import { ok } from "../../support/caller.ts";
@@ -21,9 +21,8 @@ const backup = execFileSync(postgresProgram("pg_dump"), ["--format=custom", data
 /** With no worker, which nothing here needs afterwards. */
 async function restore() {
   await Promise.all([...app.edges, ...app.workers].map((running) => running.kill()));
-  await expect
-    .poll(() => app.count("pg_stat_activity where datname = current_database() and application_name = 'firmquote'"))
-    .toBe(0);
+  const sessions = "pg_stat_activity where datname = current_database() and application_name = 'firmquote'";
+  await vi.waitUntil(async () => (await app.count(sessions)) === 0, 30_000);
   execFileSync(postgresProgram("pg_restore"), ["--clean", "--single-transaction", "--dbname", databaseUrl], {
     input: backup,
   });
