@@ -203,6 +203,20 @@ test("an accept that sat through a pause says so", async () => {
   expect(await search(app, quote.id)).toMatch(/Waited [\d.]+ m?s: the queue is paused.*Accepted after/);
 });
 
+test("an accept that sat through an outage of Postgres says so", async () => {
+  const quote = await app.quote(acme);
+  await app.sql(`
+    create function shut_down() returns trigger language plpgsql as 'begin raise admin_shutdown; end';
+    create trigger shut_down before insert on trades execute function shut_down()`);
+  await ok(acme.accept(quote, { wait: 0 }));
+  await expect.poll(() => worker.output).toContain("admin_shutdown");
+  await app.sql("select pg_sleep($1)", WAITS.slowAcceptMs / 1000);
+  await app.sql("drop trigger shut_down on trades");
+  await ok(acme.poll(quote, { wait: 30 }));
+  await app.settled();
+  expect(await search(app, quote.id)).toMatch(/Waited [\d.]+ m?s: Postgres is unavailable.*Accepted after/);
+});
+
 test("an accept that only Postgres holds is found, also after it has been recovered", async () => {
   const quote = await app.quote(acme);
   await worker.stop();
