@@ -6,11 +6,11 @@ import { BOUNDS, WAITS } from "../../../src/platform/bounds.ts";
 import { ok } from "../../support/caller.ts";
 import { deployForFile, standingHolder } from "../../support/helpers.ts";
 import { envelope, newRelay, signed } from "../relays/relay.ts";
-import { acceptBehindLock, search, sending, timings, whilePaused } from "./support.ts";
+import { acceptBehindLock, search, sending, whilePaused } from "./support.ts";
 
 // No SDK is loaded here.
 
-const app = await deployForFile({ timings });
+const app = await deployForFile();
 const [acme, prefix, relay] = [await app.counterparty(), await app.prefix(), await newRelay(app)];
 const [[edge], [worker]] = [app.edges, app.workers];
 

@@ -1,13 +1,7 @@
 import { expect } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { PATIENT, whileLocked } from "../../support/helpers.ts";
+import { whileLocked } from "../../support/helpers.ts";
 import { asOps } from "../ops/support.ts";
-
-/** No time-out decides what these tests see. But a withdrawal soon leaves a locked row to the workers. */
-export const timings = {
-  ...PATIENT.timings,
-  waits: { ...PATIENT.timings.waits, saveMs: 30_000, flushSpansMs: 30_000, withdrawalLockMs: 200 },
-};
 
 /** The options of a call that has these headers, and waits this long for its outcome. */
 export const sending = (headers, wait = 30) => ({ headers: { prefer: `wait=${wait}`, ...headers } });

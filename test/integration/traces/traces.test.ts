@@ -8,8 +8,9 @@ import { afterAll, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { termsFor } from "../../support/deployment.ts";
 import { deployForFile, idsOf, standingHolder, times, whileLocked } from "../../support/helpers.ts";
+import { patient } from "../../support/shared.ts";
 import { envelope, newRelay, signed } from "../relays/relay.ts";
-import { acceptBehindLock, sending, timings, whilePaused } from "./support.ts";
+import { acceptBehindLock, sending, whilePaused } from "./support.ts";
 
 // Real processes, started with the lines of docs/monitoring.md, send their spans to a receiver of OTLP over HTTP.
 
@@ -32,6 +33,7 @@ const env = Object.fromEntries(
   [...settings.matchAll(/^export (\w+)="(.*)"$/gm)].map(([, name, value]) => [name, value]),
 );
 
+const timings = patient({ waits: { flushSpansMs: 30_000, withdrawalLockMs: 200 } });
 const app = await deployForFile({ env: { ...env, OTEL_BSP_SCHEDULE_DELAY: "50" }, timings });
 afterAll(() => {
   receiver.close().closeAllConnections();
