@@ -13,7 +13,7 @@ import { closeOnSignal } from "./platform/shutdown.ts";
 async function withLocalBooks(work: (postgres: Postgres) => Promise<void>): Promise<void> {
   const [{ withDatabase }, { withBooks }] = await Promise.all([
     import("./app/local-database.ts"),
-    import("./app/migrate.ts"),
+    import("./app/check-database.ts"),
   ]);
   await withDatabase(loadEnv(), (url) => withBooks(url, work));
 }
@@ -48,16 +48,20 @@ program
 
 program
   .command("migrate")
-  .description("bring the schema at DATABASE_URL up to date; safe to run again")
+  .description(
+    "bring the schema at DATABASE_URL up to date; refuses a breaking change while an edge or a worker serves",
+  )
   .action(async () => {
     const { DATABASE_URL } = readSettings(loadEnv(), DatabaseSettings);
-    const ran = await (await import("./app/migrate.ts")).migrate(DATABASE_URL);
+    const ran = await (await import("./app/migrate.ts")).migrate(DATABASE_URL, console.log);
     console.log(ran.length > 0 ? `Ran ${ran.join(", ")}.` : "The schema is up to date.");
   });
 
 program
   .command("doctor")
-  .description("check the settings and both stores, changing nothing; exit 1 if an edge would refuse to start")
+  .description(
+    "check the settings and both stores, changing nothing; exit 1 if an edge would refuse to start or accepts would stall",
+  )
   .action(async () => {
     if (!(await (await import("./app/doctor.ts")).doctor(loadEnv()))) process.exitCode = 1;
   });

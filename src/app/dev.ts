@@ -53,7 +53,7 @@ async function start(env: Env, log: Log, defer: Defer): Promise<void> {
   const stores = await startStores(env, dir, defer);
   const settings = { ...env, ...stores, FIRMQUOTE_SECRET: secrets(env, saved.secret) };
   const edgeSettings = readSettings(settings, EdgeSettings);
-  await migrate(stores.DATABASE_URL);
+  await migrate(stores.DATABASE_URL, (line) => log.info(line));
 
   const worker = await startWorker(readSettings(settings, WorkerSettings), log);
   defer(() => worker.close());

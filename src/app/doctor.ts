@@ -1,18 +1,23 @@
 import { z } from "zod";
 import { listen } from "../api/http/server.ts";
+import { RECORD_FORMAT } from "../arrival/format.ts";
 import { inspectStoredSecrets } from "../delivery/stored-secrets.ts";
+import { findNewerRecords } from "../ops/newer-records.ts";
+import { describeReleases, edgesAheadOfWorkers, listProcesses, workersFormat } from "../ops/processes.ts";
+import { counted } from "../ops/words.ts";
 import { Cipher } from "../platform/cipher.ts";
 import { messageOf } from "../platform/errors.ts";
 import { Postgres, withPostgres } from "../platform/postgres/pool.ts";
+import type { Keyspace } from "../platform/redis.ts";
 import { createRedis, infoField } from "../platform/redis.ts";
 import { Signer } from "../platform/signer.ts";
-import { checkDatabase } from "./migrate.ts";
+import { checkDatabase } from "./check-database.ts";
 import { tryRedis } from "./redis-trial.ts";
 import { checkGrants } from "./schema.ts";
 import { EdgeSettings, type Env, readSettings, WorkerSettings } from "./settings.ts";
-import { checkCanCommit, checkRedis, checkWitnesses, connectRedis, joinDeployment } from "./stores.ts";
+import { checkCanCommit, checkRedis, checkWitnesses, connectRedis, joinDeployment, readDeployment } from "./stores.ts";
 
-/** An error is what would keep an edge from starting, or from serving. */
+/** An error is what would keep an edge from starting or serving, or an accept from being decided. */
 type Level = "ok" | "warning" | "error";
 
 class Findings {
@@ -41,7 +46,7 @@ export async function doctor(env: Env): Promise<boolean> {
   if (DATABASE_URL) await findings.check(() => examinePostgres(DATABASE_URL, FIRMQUOTE_SECRET, findings));
   if (REDIS_URL) await findings.check(() => examineRedis(REDIS_URL, findings));
   if (DATABASE_URL && REDIS_URL && !findings.hasErrors)
-    await findings.check(() => examineBooks(DATABASE_URL, REDIS_URL));
+    await findings.check(() => examineBooks(DATABASE_URL, REDIS_URL, findings));
   return !findings.hasErrors;
 }
 
@@ -71,10 +76,12 @@ async function examineSettings(env: Env, findings: Findings): Promise<Partial<Ed
 async function examinePostgres(url: string, secrets: string[] | undefined, findings: Findings): Promise<void> {
   const postgres = new Postgres(url, { connections: 1 });
   try {
-    await checkDatabase(postgres);
+    const { newer } = await checkDatabase(postgres);
     await checkGrants(postgres);
     await checkCanCommit(postgres);
     findings.add("ok", "Postgres is durable, its schema is up to date, and the role has its grants.");
+    if (newer.length > 0)
+      findings.add("ok", `This release can serve with a later one's migrations: ${newer.join(", ")}.`);
     if (secrets) await examineSecrets(postgres, secrets, findings);
   } finally {
     await postgres.close();
@@ -112,12 +119,41 @@ async function examineRedis(url: string, findings: Findings): Promise<void> {
   }
 }
 
-async function examineBooks(databaseUrl: string, redisUrl: string): Promise<void> {
+async function examineBooks(databaseUrl: string, redisUrl: string, findings: Findings): Promise<void> {
   const redis = createRedis(redisUrl);
   try {
     await connectRedis(redis);
-    await withPostgres(databaseUrl, (postgres) => checkWitnesses(postgres, redis));
+    await withPostgres(databaseUrl, async (postgres) => {
+      await checkWitnesses(postgres, redis);
+      await examineReleases(postgres, { redis, prefix: (await readDeployment(postgres)).prefix }, findings);
+    });
   } finally {
     redis.disconnect();
   }
+}
+
+async function examineReleases(postgres: Postgres, keyspace: Keyspace, findings: Findings): Promise<void> {
+  const processes = await listProcesses(postgres);
+  for (const line of describeReleases(processes)) findings.add("ok", `Running release ${line}.`);
+  if (processes.length === 0) findings.add("ok", "No edge or worker is running.");
+  const gap = edgesAheadOfWorkers(processes);
+  if (gap) findings.add("warning", gap);
+
+  const readable = workersFormat(processes) ?? RECORD_FORMAT;
+  const formats = await findNewerRecords(postgres, keyspace, Math.min(readable, RECORD_FORMAT));
+  const stalled = formats.filter((v) => v > readable).length;
+  if (stalled > 0) {
+    findings.add(
+      "error",
+      `No running worker can read ${counted(stalled, "record")} of accepts or withdrawals. Start a worker of the newest release that has run.`,
+    );
+  } else if (
+    formats.length > 0 ||
+    processes.some(({ role, recordFormat }) => role === "edge" && recordFormat > RECORD_FORMAT)
+  ) {
+    findings.add(
+      "warning",
+      `A newer release has ${counted(formats.length, "record")} waiting that this one cannot read, and its edges may add more. Keep one of its workers until this warning has gone.`,
+    );
+  } else findings.add("ok", "This release can read every record that waits.");
 }

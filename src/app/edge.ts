@@ -45,7 +45,7 @@ export async function startEdge(
   log: Log,
   timings = TIMINGS,
 ): Promise<Running & { url: string }> {
-  const stores = await openStores(settings, log, timings);
+  const stores = await openStores("edge", settings, log, timings);
   const { postgres, keyspace, signer, cipher, cursorKey } = stores;
   const shutdown = new AbortController();
   const registry = processRegistry();
@@ -71,6 +71,7 @@ export async function startEdge(
   const measuring = await clock.start(log);
   const results = new ResultChannel(settings.REDIS_URL, keyspace.prefix);
   const inbox = new Inbox(keyspace, stores.memory);
+  const records = new WithdrawalRecords(keyspace);
   const order = new ArrivalOrder();
   const [acceptQueue, webhookQueue] = [openAcceptQueue(keyspace), openWebhookQueue(keyspace)];
   const intake = new Intake({
@@ -88,7 +89,7 @@ export async function startEdge(
     onRecorded: attemptRecorder(registry),
   });
   const { FIRMQUOTE_ALARM_URL: alarmUrl } = settings;
-  const monitor = new Monitor({ alarmUrl, postgres, keyspace, inbox, acceptQueue, timings, log });
+  const monitor = new Monitor({ alarmUrl, postgres, keyspace, inbox, records, acceptQueue, timings, log });
 
   const feedWatcher = new FeedWatcher(postgres, shutdown.signal, timings.feedRestMs, log);
   const advances = feedSubscription(settings.REDIS_URL, keyspace.prefix, feedWatcher.hear);
@@ -103,7 +104,6 @@ export async function startEdge(
 
   const publicUrl = (): string => settings.PUBLIC_URL ?? server.url;
   const lockedRows = new LockedRows(lookups);
-  const records = new WithdrawalRecords(keyspace);
   const commands = new Commands({
     postgres,
     brakes: pools.brakes,

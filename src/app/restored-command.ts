@@ -3,8 +3,8 @@ import { messageOf } from "../platform/errors.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import { createRedis } from "../platform/redis.ts";
 import { WitnessStore } from "../platform/witness-store.ts";
+import { withBooks } from "./check-database.ts";
 import { withDatabase } from "./local-database.ts";
-import { withBooks } from "./migrate.ts";
 import { type Env, readSettings, ServiceSettings } from "./settings.ts";
 import { connectRedis, readDeployment } from "./stores.ts";
 

@@ -110,7 +110,7 @@ export function siteRoutes(api: Api, parts: RouteParts): void {
   healthRoutes(api.app, lookups, keyspace.redis, ({ postgres, redis }) => postgres || redis);
   metricsRoute(api, { keyspace, monitor, registry, log });
   guardOps(api, { publicUrl });
-  opsPageRoutes(api, { postgres, keyspace, inbox, acceptQueue, monitor, log });
+  opsPageRoutes(api, { postgres, keyspace, inbox, records: parts.records, acceptQueue, monitor, log });
   boardRoutes(api, { queues: [acceptQueue, webhookQueue] });
   acceptPageRoutes(api, { deskName: parts.deskName });
   deskRoutes(api);

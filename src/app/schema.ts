@@ -1,14 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import pg from "pg";
 import { assertDefined, SetupError } from "../platform/errors.ts";
 import { array, raw, sql } from "../platform/postgres/sql.ts";
 import type { Queryable } from "../platform/postgres/statement.ts";
+import { type Migration, readMigrations } from "./migration-files.ts";
 
 // A deployment lives in one Postgres schema: the first on the connection's search_path.
 
-export const MIGRATIONS_DIRECTORY = fileURLToPath(new URL("../../../migrations", import.meta.url));
 export const MIGRATIONS_TABLE = "firmquote_migrations";
 
 const SET_PATH = "?options=-csearch_path=NAME in DATABASE_URL";
@@ -17,32 +14,42 @@ export interface Schema {
   name: string;
   role: string;
   applied: string[];
-  missing: string[];
+  missing: Migration[];
+  /** The compatible migrations of later releases. */
+  newer: string[];
   /** Whether `applied` was read from `public.migrations`, as format 1 kept it. */
   inOldTable: boolean;
 }
 
-const migrationNames = () => readdirSync(MIGRATIONS_DIRECTORY).flatMap((file) => /^(.*)\.sql$/.exec(file)?.[1] ?? []);
-
-/** Says which migrations have run. It refuses a search_path that is of no use, and a schema from a later release. */
+/** Says which migrations have run. It refuses a search_path that is of no use, and a later release's breaking migration. */
 export async function readSchema(db: Queryable): Promise<Schema> {
   const { name, role, isEmpty, hasTable } = await locate(db);
   const inOldTable = !isEmpty && !hasTable;
   const rows = isEmpty ? [] : await listMigrations(db, inOldTable ? "public.migrations" : MIGRATIONS_TABLE);
-  const ours = migrationNames();
+  const ours = readMigrations();
   // Another program may have added its own rows to the old table.
-  const unknown = hasTable && rows.find(({ name }) => !ours.includes(name));
-  if (unknown) {
-    throw new SetupError(
-      `The database's schema is newer than this program (it has ${unknown.name}). Upgrade firmquote.`,
-    );
-  }
-  const applied = ours.filter((name) => rows.some((row) => row.name === name));
-  return { name, role, applied, missing: ours.filter((name) => !applied.includes(name)), inOldTable };
+  const newer = hasTable ? rows.filter((row) => !ours.some(({ name }) => name === row.name)) : [];
+  const breaking = newer.find(({ breaking }) => breaking);
+  if (breaking) throw new SetupError(tooNew(breaking.name));
+  const missing = ours.filter(({ name }) => !rows.some((row) => row.name === name));
+  const applied = ours.filter((migration) => !missing.includes(migration));
+  return { name, role, applied: namesOf(applied), missing, newer: namesOf(newer), inOldTable };
 }
 
-function listMigrations(db: Queryable, table: string): Promise<{ name: string }[]> {
-  return db.query<{ name: string }>(sql`select name from ${raw(table)}`).catch((error) => {
+export const namesOf = (migrations: { name: string }[]) => migrations.map(({ name }) => name);
+
+/** SQL that lists a migration as run. */
+export const recordOf = ({ name, breaking }: Migration) =>
+  `insert into ${MIGRATIONS_TABLE} (name, run_on, breaking) values (${pg.escapeLiteral(name)}, now(), ${breaking})`;
+
+export const tooNew = (migration: string) =>
+  `The database's schema is newer than this program (it has ${migration}, which is breaking). Upgrade firmquote.`;
+
+function listMigrations(db: Queryable, table: string) {
+  // Through JSON, because the lists of 0.1.0 and 0.2.0 lack the column.
+  const query = sql`select name, (to_json(listed) ->> 'breaking')::boolean is not false as breaking
+    from ${raw(table)} listed order by name`;
+  return db.query<Pick<Migration, "name" | "breaking">>(query).catch((error) => {
     // No such table, or no such column: a dump of one schema, say, has left the old table behind.
     if (error.code !== "42P01" && error.code !== "42703") return explainDenial(error);
     throw new SetupError(`firmquote's tables are here, but their list of migrations is not. Restore ${table} too.`);
@@ -77,7 +84,7 @@ async function locate(db: Queryable) {
 /** Refuses a role that would start an edge or a worker, and then fail in the middle of a trade. */
 export async function checkGrants(db: Queryable): Promise<void> {
   // The schema may hold another program's tables too, so ours are known from the migrations.
-  const text = migrationNames().map((name) => readFileSync(join(MIGRATIONS_DIRECTORY, `${name}.sql`), "utf8"));
+  const text = readMigrations().map(({ text }) => text);
   const created = (kind: string) =>
     array("text", text.join("\n").match(RegExp(`(?<=^create ${kind} )\\w+`, "gm")) ?? []);
   const [lack] = await db.query<Record<"what" | "schema" | "role", string>>(sql`

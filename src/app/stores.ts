@@ -1,6 +1,7 @@
 import type { Redis } from "ioredis";
 import { signingKey } from "../books/receipts/keys.ts";
 import { encryptStoredSecrets } from "../delivery/stored-secrets.ts";
+import { announceProcess, type Process } from "../ops/processes.ts";
 import type { Timings } from "../platform/bounds.ts";
 import { Cipher } from "../platform/cipher.ts";
 import { assertDefined, messageOf, Outage, SetupError } from "../platform/errors.ts";
@@ -17,9 +18,10 @@ import { RedisMemory } from "../platform/redis-memory.ts";
 import { Signer } from "../platform/signer.ts";
 import type { Instant } from "../platform/time.ts";
 import { WitnessStore, witnessesIn } from "../platform/witness-store.ts";
-import { checkDatabase } from "./migrate.ts";
+import { checkDatabase } from "./check-database.ts";
+import { lastMigration } from "./migration-files.ts";
 import { tryRedis } from "./redis-trial.ts";
-import { checkGrants } from "./schema.ts";
+import { checkGrants, tooNew } from "./schema.ts";
 import type { ServiceSettings } from "./settings.ts";
 import { upgradeRedis } from "./upgrade-redis.ts";
 
@@ -35,7 +37,12 @@ export interface Stores extends Running {
   cursorKey: Buffer;
 }
 
-export async function openStores(settings: ServiceSettings, log: Log, timings: Timings): Promise<Stores> {
+export async function openStores(
+  role: Process["role"],
+  settings: ServiceSettings,
+  log: Log,
+  timings: Timings,
+): Promise<Stores> {
   const { statementMs: timeoutMs, abandonedMs } = timings;
   const deployment = await inspectDatabase(settings.DATABASE_URL);
   const { id, prefix, cursorKey } = deployment;
@@ -44,24 +51,32 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
   const redis = createRedis(settings.REDIS_URL);
   const memory = new RedisMemory(redis);
   const witnesses = new WitnessStore(redis, deployment);
-  const guard = new Guard(settings.DATABASE_URL, id, witnesses, join);
+  const guard = new Guard(settings.DATABASE_URL, witnesses, {
+    deploymentId: id,
+    lastMigration: lastMigration(),
+    join,
+    onSchemaTooNew: (migration) => refuseToServe(new SetupError(tooNew(migration))),
+  });
   const postgres = new Postgres(settings.DATABASE_URL, { timeoutMs, abandonedMs }, guard);
   let hasStarted = false;
 
+  /** A process that finds out late what would have kept it from starting ends, with the same line. */
+  function refuseToServe(error: unknown): never {
+    if (!(hasStarted && error instanceof SetupError)) throw error;
+    log.fatal(error.message);
+    process.exit(1);
+  }
   async function join(db: Postgres) {
-    await joinDeployment(db, signer).catch((error) => {
-      if (!(hasStarted && error instanceof SetupError)) throw error;
-      // The database was rewound at the start, and has come right. It would have refused this process then.
-      log.fatal(error.message);
-      process.exit(1);
-    });
+    // This is after the start if the database was rewound then, and has come right.
+    await joinDeployment(db, signer).catch(refuseToServe);
     await encryptStoredSecrets(db, cipher, log);
     // Made now, so that every backup from here on has the key that checks the receipts of the trades that it lacks.
     await signingKey(db, cipher);
   }
+  const parts: Running[] = [memory, guard, postgres];
   async function close() {
     redis.disconnect();
-    await closeAll([memory, guard, postgres]);
+    await closeAll(parts);
   }
   try {
     for (const warning of checkRedis(await connectRedis(redis))) log.warn(warning);
@@ -72,6 +87,7 @@ export async function openStores(settings: ServiceSettings, log: Log, timings: T
     await guard.start(log).catch(cannotCheckBooks);
     if (guard.rewound) log.error({ err: guard.rewound }, "nothing is served until `firmquote restored` has run");
     await witnesses.noteRestore(deployment.restoredAt).catch(unlessOutage);
+    parts.push(announceProcess(postgres, role, log));
     hasStarted = true;
     return { postgres, keyspace: { redis, prefix }, memory, signer, cipher, cursorKey, close };
   } catch (error) {
@@ -162,7 +178,7 @@ export async function checkWitnesses(db: Queryable, redis: Redis): Promise<void>
   const [known, restoredAt] = [witnessesIn(await store.read()), await store.lastRestore()];
   try {
     if (restoredAt) await db.run(notAbandonedAt(restoredAt));
-    await db.query(sql`select check_books(${deployment.id}, server_run(), ${known})`);
+    await db.query(sql`select check_books(${deployment.id}, server_run(), ${known}, ${lastMigration()})`);
   } catch (error) {
     if (!isRewound(error)) throw error;
     throw new SetupError(

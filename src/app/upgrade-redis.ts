@@ -1,5 +1,7 @@
-import { RECORD_FORMAT } from "../arrival/format.ts";
-import type { Keyspace } from "../platform/redis.ts";
+import { BASE_FORMAT } from "../arrival/format.ts";
+import { every, type Running } from "../platform/every.ts";
+import type { Log } from "../platform/log.ts";
+import { type Keyspace, redisOutage, scanHash } from "../platform/redis.ts";
 
 // What releases of formats 1 and 2 left waiting in Redis is rewritten here, so that serving code knows one format.
 
@@ -19,42 +21,53 @@ const RESCORE = `
   if #members == 0 then redis.call('DEL', KEYS[1]) end
   return #members`;
 
+const REST_MS = 1000;
+
 /** Safe to run in several processes at once, and to run again. */
-export async function upgradeRedis({ redis, prefix }: Keyspace): Promise<void> {
+export async function upgradeRedis(keyspace: Keyspace): Promise<void> {
+  const { redis, prefix } = keyspace;
   if (await redis.exists(`${prefix}:format`)) return;
-
-  async function rewrite(hash: string, upgrade: (value: string, field: string) => string | Promise<string>) {
-    for await (const fields of redis.hscanStream(`${prefix}:${hash}`, { count: 1000 }) as AsyncIterable<string[]>) {
-      const pairs = fields.flatMap((field, i) => (i % 2 === 0 ? [[field, fields[i + 1] ?? ""] as const] : []));
-      await Promise.all(
-        pairs.map(async ([field, value]) => {
-          // A record that cannot be read stays as it is, for the worker that meets it to report.
-          const upgraded = await (async () => upgrade(value, field))().catch((error) =>
-            error instanceof SyntaxError ? value : Promise.reject(error),
-          );
-          if (upgraded !== value) await redis.eval(REWRITE, 1, `${prefix}:${hash}`, field, value, upgraded);
-        }),
-      );
-    }
-  }
-
-  await rewrite("pending", (record) => record.split("\n").map(upgradeAttempt).join("\n"));
-  await rewrite("withdrawals:requests", (json) => {
-    const { kind, ...request } = JSON.parse(json);
-    return kind ? JSON.stringify({ command: kind, ...request }) : json;
-  });
-  await rewrite("withdrawals", async (json, id) => {
-    const { cover: { ids, ...scope } = {}, ...entry } = JSON.parse(json);
-    if (entry.v) return json;
-    const { command } = JSON.parse((await redis.hget(`${prefix}:withdrawals:requests`, id)) ?? "{}");
-    const named = /Request$/.test(command) ? { groupId: ids?.[0] } : { quoteIds: ids };
-    return JSON.stringify({ ...entry, v: RECORD_FORMAT, cover: { ...scope, ...named } });
-  });
+  await rewrite(keyspace, "pending", (record) => record.split("\n").map(upgradeAttempt).join("\n"));
+  await upgradeWithdrawals(keyspace);
   for (const owner of await redis.smembers(`${prefix}:waiting`)) {
     while (await redis.eval(RESCORE, 2, `${prefix}:stuck:${owner}`, `${prefix}:waiting:${owner}`));
   }
   // This only spares the next process the scans, so a Redis that is full need not take it.
-  await redis.set(`${prefix}:format`, RECORD_FORMAT).catch(() => {});
+  await redis.set(`${prefix}:format`, BASE_FORMAT).catch(() => {});
+}
+
+/** An edge of 0.2.0 that was frozen or cut off from Postgres during the upgrade goes on recording withdrawals. */
+export const keepUpgradingWithdrawals = (keyspace: Keyspace, log: Log): Running =>
+  every(REST_MS, "converting older withdrawals", log, () => upgradeWithdrawals(keyspace).catch(redisOutage));
+
+function upgradeWithdrawals(keyspace: Keyspace): Promise<void> {
+  const { redis, prefix } = keyspace;
+  const requests = `${prefix}:withdrawals:requests`;
+  return rewrite(keyspace, "withdrawals", async (json, id) => {
+    if (json.includes('"v":')) return json;
+    const { cover: { ids, ...scope } = {}, ...entry } = JSON.parse(json);
+    const stored = (await redis.hget(requests, id)) ?? "{}";
+    const { kind, command = kind, ...request } = JSON.parse(stored);
+    if (kind) await redis.eval(REWRITE, 1, requests, id, stored, JSON.stringify({ command, ...request }));
+    const named = /Request$/.test(command) ? { groupId: ids?.[0] } : { quoteIds: ids };
+    return JSON.stringify({ ...entry, v: BASE_FORMAT, cover: { ...scope, ...named } });
+  });
+}
+
+type Upgrade = (value: string, field: string) => string | Promise<string>;
+
+async function rewrite({ redis, prefix }: Keyspace, hash: string, upgrade: Upgrade): Promise<void> {
+  for await (const pairs of scanHash(redis, `${prefix}:${hash}`)) {
+    await Promise.all(
+      pairs.map(async ([field, value]) => {
+        // A record that cannot be read stays as it is, for the worker that meets it to report.
+        const upgraded = await (async () => upgrade(value, field))().catch((error) =>
+          error instanceof SyntaxError ? value : Promise.reject(error),
+        );
+        if (upgraded !== value) await redis.eval(REWRITE, 1, `${prefix}:${hash}`, field, value, upgraded);
+      }),
+    );
+  }
 }
 
 /** An attempt of format 1 is a line with tabs. Its time, as its stamp, sorts before every other stamp. */
@@ -66,7 +79,7 @@ function upgradeAttempt(line: string): string {
   return JSON.stringify({
     stamp,
     receivedAt,
-    v: RECORD_FORMAT,
+    v: BASE_FORMAT,
     counterpartyId,
     credentialId,
     via,

@@ -18,10 +18,11 @@ import type { Log } from "../platform/log.ts";
 import { LockedRows } from "../platform/postgres/locked-rows.ts";
 import type { WorkerSettings } from "./settings.ts";
 import { openStores } from "./stores.ts";
+import { keepUpgradingWithdrawals } from "./upgrade-redis.ts";
 
 /** Starts a worker: the process that decides accepts, and runs every loop in workers/. */
 export async function startWorker(settings: WorkerSettings, log: Log, timings = TIMINGS): Promise<Running> {
-  const stores = await openStores(settings, log, timings);
+  const stores = await openStores("worker", settings, log, timings);
   const { postgres, keyspace, signer, cipher } = stores;
   const { REDIS_URL: redisUrl, HOST: host, WORKER_PORT: port } = settings;
   const metrics = new DecisionMetrics();
@@ -62,6 +63,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
     }),
     workRecovery({ postgres, inbox, restMs: timings.recoveryRestMs, log }),
     workWithdrawals({ postgres, inbox, records, withdrawals, log }),
+    keepUpgradingWithdrawals(keyspace, log),
     workExpiry({ postgres, log }),
     workLocks({ postgres, timings, log }),
     workEvents({ postgres, redisUrl, keyspace, restMs, log, onAdvances: webhooks.hear }),

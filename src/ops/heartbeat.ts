@@ -1,8 +1,8 @@
 import { type Keyspace, redisOutage, redisTime } from "../platform/redis.ts";
 
 export const BEAT_MS = 1000;
-/** A worker counts as running for this long after its last beat. */
-const ALIVE_MS = 5000;
+/** A process counts as running for this long after its last beat. */
+export const ALIVE_MS = 5000;
 
 export async function beat({ redis, prefix }: Keyspace, workerId: string): Promise<void> {
   const [key, now] = [`${prefix}:workers`, await redisTime({ redis })];

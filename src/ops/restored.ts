@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { COMMAND_LINE } from "../access/caller.ts";
 import { describeKey, listKeys } from "../access/keys.ts";
 import { findLinksWhere, IS_LIVE_LINK } from "../access/links.ts";
@@ -15,11 +14,11 @@ import { NOW } from "../platform/postgres/statement.ts";
 import type { Transaction } from "../platform/postgres/transaction.ts";
 import { time } from "../platform/schema/fields.ts";
 import type { Instant } from "../platform/time.ts";
+import { ProcessWatch } from "./processes.ts";
 import { counted, hostOf } from "./words.ts";
 
 /** Edges and workers leave a witness twice a second. After this long with none, they have stopped. */
 const SILENCE_MS = 2500;
-const WATCH_MS = 100;
 /** A transaction that the backup lacks may have begun, and stamped its rows, a while before the backup's last. */
 const IN_FLIGHT = "1 minute";
 
@@ -106,24 +105,11 @@ async function whatWorks(tx: Transaction) {
   };
 }
 
-/**
- * A new id stops every process that is running, so this is refused while any trades. They are known by their
- * witnesses: sessions say nothing behind a pooler, under another `application_name` or beside another deployment.
- */
+/** A new id stops every process that is running, so this is refused while any trades. */
 async function refuseIfServed(tx: Transaction): Promise<void> {
-  async function lastWitness() {
-    const [row] = await tx.query<{ at: Instant | null; ageMs: number | null }>(sql`
-      select max(written_at) as at, 1000 * date_part('epoch', clock_timestamp() - max(written_at)) as "ageMs"
-      from witnesses`);
-    return assertDefined(row);
-  }
-  const { at, ageMs } = await lastWitness();
-  const deadline = performance.now() + SILENCE_MS - Math.max(0, ageMs ?? SILENCE_MS);
-  while (performance.now() < deadline) {
-    await sleep(WATCH_MS);
-    if ((await lastWitness()).at === at) continue;
-    throw new SetupError(
-      "An edge or a worker is still using this database, so nothing was changed. Stop them all, and run this again.",
-    );
-  }
+  const serving = await (await ProcessWatch.start(tx)).findServing(SILENCE_MS);
+  if (!serving) return;
+  throw new SetupError(
+    `An edge or a worker is still using this database, so nothing was changed. Stop them all, and run this again. Found ${serving}.`,
+  );
 }

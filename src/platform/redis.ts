@@ -163,3 +163,10 @@ export async function redisTime({ redis }: Pick<Keyspace, "redis">): Promise<num
   const [seconds, micros] = await redis.time().catch(redisOutage);
   return Number(seconds) * 1000 + Number(micros) / 1000;
 }
+
+/** A hash's fields and values, about a thousand at a time. A field may come twice. */
+export async function* scanHash(redis: Redis, key: string): AsyncGenerator<[field: string, value: string][]> {
+  for await (const flat of redis.hscanStream(key, { count: 1000 }) as AsyncIterable<string[]>) {
+    yield flat.flatMap((field, i): [string, string][] => (i % 2 === 0 ? [[field, flat[i + 1] ?? ""]] : []));
+  }
+}

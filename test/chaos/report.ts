@@ -30,7 +30,10 @@ export function progressLine({ seed, phase, history, faults }, elapsedMs) {
   return `seed ${seed}, ${Math.round(elapsedMs / 1000)} s, ${phase}: ${counts.join(", ")}`;
 }
 
-export function summary(title, { attempts, counts, rejections, faults, recoveryMs, resumeMs, violations }) {
+export function summary(
+  title,
+  { attempts, counts, rejections, faults, recoveryMs, resumeMs, pauses = {}, violations },
+) {
   return [
     title,
     ...breakdown("accept attempts", attempts),
@@ -38,6 +41,7 @@ export function summary(title, { attempts, counts, rejections, faults, recoveryM
     ...breakdown("rejections", rejections),
     ...breakdown("faults", faults),
     ...resumptions(resumeMs),
+    ...Object.entries(pauses).map(([step, ms]) => row(`pause: ${step}`, `${figure(ms)} ms`)),
     row("every process traded again within", Number.isFinite(recoveryMs) ? `${figure(recoveryMs)} ms` : "unknown"),
     row("violations", figure(violations.length)),
   ].join("\n");

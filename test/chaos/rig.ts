@@ -40,8 +40,8 @@ export class Rig {
     this.queue = new Queue("accepts", { connection: this.deployment.redis, prefix }).on("error", () => {});
 
     for (const n of [1, 2]) {
-      this.edges.push(await this.#slot(`edge-${n}`, (env) => this.deployment.startEdge(env)));
-      this.workers.push(await this.#slot(`worker-${n}`, (env) => this.deployment.startWorker(env)));
+      this.edges.push(await this.#slot(`edge-${n}`, (...args) => this.deployment.startEdge(...args)));
+      this.workers.push(await this.#slot(`worker-${n}`, (...args) => this.deployment.startWorker(...args)));
     }
     await allEnded(this.slots.map((slot) => slot.start()));
   }

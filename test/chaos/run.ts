@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { progressLine, summary, total, violationLines } from "./report.ts";
 import { Trial } from "./trial.ts";
 
@@ -31,6 +31,9 @@ const options = new Command("npm run chaos --")
     "in place of those faults, fail a store over this often; 6 is one of each kind",
     failovers,
   )
+  .addOption(
+    new Option("--rollout", "in place of faults, roll a trial next release out and back").conflicts("failovers"),
+  )
   .parse()
   .opts();
 
@@ -47,7 +50,7 @@ const { isTTY } = process.stdout;
 const overwrite = isTTY ? "\r\x1b[K" : "";
 const results = [];
 for (const seed of options.seed ?? [Date.now() % 1_000_000]) {
-  trial = new Trial(seed, options.minutes * 60_000, options.failovers);
+  trial = new Trial(seed, options.minutes * 60_000, options);
   const start = Date.now();
   const show = () => process.stdout.write(`${overwrite}${progressLine(trial, Date.now() - start)}${isTTY ? "" : "\n"}`);
   const progress = setInterval(show, isTTY ? 500 : 10_000);
@@ -56,7 +59,7 @@ for (const seed of options.seed ?? [Date.now() % 1_000_000]) {
   results.push(result);
 
   const length = options.failovers ? `${options.failovers} failovers` : `${options.minutes} min of faults`;
-  console.log(overwrite + summary(`Seed ${seed}, ${length}`, result));
+  console.log(overwrite + summary(`Seed ${seed}, ${options.rollout ? "a rollout" : length}`, result));
   if (result.violations.length > 0) {
     console.log([...violationLines(result.violations), `The logs are in ${trial.logDir}`].join("\n"));
   }

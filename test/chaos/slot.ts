@@ -31,6 +31,8 @@ export async function withOthersFrozen(workers, isIdle, probe) {
 export class Slot {
   /** The process, from when it is up until it is told to end. */
   running;
+  /** The release that fills it next, if not the present one. */
+  programs;
 
   constructor({ name, launch, links, logFile, history }) {
     Object.assign(this, { name, launch, links, logFile, history });
@@ -40,7 +42,8 @@ export class Slot {
     const deadline = Date.now() + START_MS;
     while (!this.running) {
       try {
-        this.#watch(await this.launch({ DATABASE_URL: this.links.postgres.url, REDIS_URL: this.links.redis.url }));
+        const env = { DATABASE_URL: this.links.postgres.url, REDIS_URL: this.links.redis.url };
+        this.#watch(await this.launch(env, { programs: this.programs }));
       } catch (error) {
         appendFileSync(this.logFile, `${error.message}\n`);
         if (Date.now() > deadline || !REFUSAL.test(error.message)) throw error;

@@ -10,6 +10,7 @@ import { History } from "./history.ts";
 import { Load } from "./load/load.ts";
 import { recover } from "./recovery.ts";
 import { Rig } from "./rig.ts";
+import { rollOut } from "./rollout/schedule.ts";
 import { injectFaults } from "./schedule.ts";
 
 /** One seed's run, on stores of its own. */
@@ -19,11 +20,20 @@ export class Trial {
   faults = {};
   /** `{kind, ms}`: how long after each promotion trading went on. */
   resumeMs = [];
+  /** By the step of a rollout, the most milliseconds between two trades. */
+  pauses = {};
+  #rolloutCounts = {};
   phase = "starting";
 
-  /** With a number of `failovers`, it makes those in place of `ms` of other faults. */
-  constructor(seed, ms, failovers) {
-    Object.assign(this, { seed, ms, failovers, logDir: mkdtempSync(join(tmpdir(), `firmquote-chaos-${seed}-`)) });
+  /** With a number of `failovers`, or a `rollout`, it makes those in place of `ms` of other faults. */
+  constructor(seed, ms, { failovers, rollout }) {
+    Object.assign(this, {
+      seed,
+      ms,
+      failovers,
+      rollout,
+      logDir: mkdtempSync(join(tmpdir(), `firmquote-chaos-${seed}-`)),
+    });
     this.history.failsOver = Boolean(failovers);
     this.rig = new (failovers ? FailoverRig : Rig)(this.history, this.logDir);
   }
@@ -78,8 +88,10 @@ export class Trial {
       "head starts": history.headStarts.length,
       "head starts that no fault touched": judgedHeadStarts(history).length,
       "quotes pruned": books?.prunes.reduce((sum, { quotes }) => sum + quotes, 0) ?? 0,
+      ...this.#rolloutCounts,
     };
-    return { attempts: history.attempts, counts, rejections, faults, recoveryMs, resumeMs: this.resumeMs, violations };
+    const { resumeMs, pauses } = this;
+    return { attempts: history.attempts, counts, rejections, faults, recoveryMs, resumeMs, pauses, violations };
   }
 
   async #exercise() {
@@ -91,7 +103,9 @@ export class Trial {
       // A failover is timed, and floods would take the cores that it needs.
       await load.start({ noisy: !this.failovers });
       this.phase = "faults";
-      await (this.failovers ? failOver(this, load, this.failovers) : injectFaults(rig, seed, this.ms, this.faults));
+      if (this.rollout) this.#rolloutCounts = await rollOut(this, load);
+      else
+        await (this.failovers ? failOver(this, load, this.failovers) : injectFaults(rig, seed, this.ms, this.faults));
       this.phase = "recovering";
       const recoveryMs = await recover(rig, load);
       this.phase = "checking";

@@ -33,7 +33,6 @@ export async function bundlePrograms() {
     splitting: true,
     format: "esm",
     platform: "node",
-    external: ["node-pg-migrate"],
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
     plugins: [keepPlaces],
     logLevel: "error",

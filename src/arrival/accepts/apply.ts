@@ -16,6 +16,7 @@ import type { Postgres } from "../../platform/postgres/pool.ts";
 import { array, sql } from "../../platform/postgres/sql.ts";
 import { allAtOnce, NOW } from "../../platform/postgres/statement.ts";
 import type { Transaction } from "../../platform/postgres/transaction.ts";
+import { isNewer, LEFT_TO_NEWER } from "../format.ts";
 import type { Attempt, PendingAccept } from "../inbox/record.ts";
 import type { SavedAttempt } from "../inbox/saved.ts";
 import { deleteSaved, findSaved, savedCredentialsOf, withLostAttempts } from "../inbox/saved.ts";
@@ -92,12 +93,21 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
     return true;
   }
 
+  /** The same for an attempt of a newer format that only Postgres holds, because Redis has lost it. */
+  function deferIfNewer(quote: QuoteToDecide, accept: PendingAccept, attempts: Attempt[]): boolean {
+    if (stored.has(quote.id) || !attempts.some(isNewer)) return false;
+    applied.deferred.push({ accept, reason: LEFT_TO_NEWER, rivals: [] });
+    if (isLive(quote)) rivals.add(quote, attempts[0]?.stamp ?? 0);
+    return true;
+  }
+
   const isValid = await loadValidityTest(tx, recorded, saved, revoked);
   const done: SavedAttempt[] = [];
   for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, isValid)) {
     const { quoteId, counterpartyId } = accept;
     const quote = quotes.get(quoteId);
     if (quote?.counterpartyId !== counterpartyId) applied.unknown.push({ quoteId, counterpartyId, body: null });
+    else if (deferIfNewer(quote, accept, attempts)) continue;
     else if (!attempt) applied.dropped.push(accept);
     else if (deferIfNotFirst(quote, accept, attempt)) continue;
     else batch.decide(quote, attempt, stored.get(quoteId), accept.waits);

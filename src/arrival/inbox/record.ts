@@ -2,7 +2,7 @@ import { assertDefined } from "../../platform/errors.ts";
 import type { Metadata } from "../../platform/schema/fields.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import type { Correlation } from "../../platform/tracing.ts";
-import { RECORD_FORMAT } from "../format.ts";
+import { formatOf } from "../format.ts";
 
 /** Who sends an accept, and by which route. */
 export interface Sender {
@@ -65,7 +65,7 @@ export function attemptJson(
 ): string {
   const { reference, metadata, quantity, price, side } = details;
   const fields: Record<"v" | "rid" | "traceparent" | keyof Sender | keyof Details, unknown> = {
-    v: RECORD_FORMAT,
+    v: formatOf("accept", details),
     counterpartyId,
     credentialId,
     via,

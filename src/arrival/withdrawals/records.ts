@@ -5,6 +5,7 @@ import { assertDefined } from "../../platform/errors.ts";
 import type { Keyspace } from "../../platform/redis.ts";
 import { redisOutage } from "../../platform/redis.ts";
 import type { ArrivalClock } from "../clock.ts";
+import { formatOf, LEFT_TO_NEWER } from "../format.ts";
 import type { Cover, Recorded } from "./cover.ts";
 import { Outstanding } from "./cover.ts";
 import { SCRIPTS, SENDERS } from "./scripts.ts";
@@ -46,7 +47,8 @@ export class WithdrawalRecords {
     ];
     // A tick that is carried out late only pulls, and for that its cover is enough.
     const kept = cover.tick ? { ...request, body: undefined } : request;
-    const args = [...clock.args, id, sender, size, bound, JSON.stringify(cover), JSON.stringify(kept), agoMs];
+    const v = formatOf("withdrawal", kept);
+    const args = [...clock.args, id, sender, size, bound, JSON.stringify(cover), JSON.stringify(kept), agoMs, v];
     const [entry, recorded, late] = await redis.recordWithdrawal(prefix, args).catch(redisOutage);
     const { stamp, receivedAt }: Recorded = JSON.parse(entry);
     return { stamp, receivedAt, recorded: recorded === 1, late: late === 1 };
@@ -83,6 +85,16 @@ export class WithdrawalRecords {
   /** Keeps why it could not be finished, for ops. */
   async noteFailure(id: string, error: string): Promise<void> {
     await this.keyspace.redis.failWithdrawal(this.keyspace.prefix, id, error).catch(redisOutage);
+  }
+
+  /** How many a worker has met, and has left to one of a newer release. */
+  async countLeftToNewer(): Promise<number> {
+    const { redis } = this.keyspace;
+    const errors = await redis.hgetall(`${this.#key}:errors`).catch(redisOutage);
+    const ids = Object.keys(errors).filter((id) => errors[id] === LEFT_TO_NEWER);
+    // A record that was deleted by hand leaves its error behind.
+    const exist = await Promise.all(ids.map((id) => redis.hexists(this.#key, id))).catch(redisOutage);
+    return exist.filter(Boolean).length;
   }
 
   /** The ids of those that their edges have not finished in time, oldest first. With no sender, all but the prices. */

@@ -1,7 +1,6 @@
 import type { Result as Reply } from "ioredis";
 import { WAITS } from "../../platform/bounds.ts";
 import { CLOCK_LUA } from "../clock.ts";
-import { RECORD_FORMAT } from "../format.ts";
 
 // A withdrawal is recorded in Redis before it touches Postgres, and until Postgres has answered it. Under the prefix:
 //
@@ -29,9 +28,9 @@ const PRELUDE = `${CLOCK_LUA}
   local entries = KEYS[1] .. ':withdrawals'
   local requests, errors, sizes = entries .. ':requests', entries .. ':errors', entries .. ':sizes'
   local function number(entry, name) return tonumber(string.match(entry, '"' .. name .. '":(%d+)')) end
-  local function entryOf(dueAt, stamp, receivedAt, sender, size, cover)
-    return string.format('{"dueAt":%s,"stamp":%s,"v":${RECORD_FORMAT},"receivedAt":%s,"sender":"%s","size":%d,"cover":%s}',
-      digits(dueAt), digits(stamp), digits(receivedAt), sender, size, cover)
+  local function entryOf(dueAt, stamp, v, receivedAt, sender, size, cover)
+    return string.format('{"dueAt":%s,"stamp":%s,"v":%d,"receivedAt":%s,"sender":"%s","size":%d,"cover":%s}',
+      digits(dueAt), digits(stamp), v, digits(receivedAt), sender, size, cover)
   end
   -- Once no entry is left, it also clears what belonged to an entry that was deleted by hand.
   local function forget(id, entry)
@@ -45,9 +44,9 @@ const PRELUDE = `${CLOCK_LUA}
 `;
 
 export const SCRIPTS = {
-  // ARGV: the clock's floor and offset, then the id, sender, size, bound, cover and request, and how many milliseconds
-  // ago it arrived. A copy joins the record that is there. It gives the entry, whether it is recorded, and whether its
-  // edge's time is up.
+  // ARGV: the clock's floor and offset, then the id, sender, size, bound, cover and request, how many milliseconds
+  // ago it arrived, and its format. A copy joins the record that is there. It gives the entry, whether it is recorded,
+  // and whether its edge's time is up.
   recordWithdrawal: `${PRELUDE}
     local id, sender, size, time = ARGV[3], ARGV[4], tonumber(ARGV[5]), now(ARGV[2])
     local entry = redis.call('HGET', entries, id)
@@ -55,7 +54,7 @@ export const SCRIPTS = {
 
     local stamp = lastStamp(ARGV[1]) + 1
     saveClock(stamp, ARGV[2])
-    entry = entryOf(time + ${WAITS.withdrawalMs}, stamp, time - ARGV[9], sender, size, ARGV[7])
+    entry = entryOf(time + ${WAITS.withdrawalMs}, stamp, ARGV[10], time - ARGV[9], sender, size, ARGV[7])
     if (redis.call('HGET', sizes, sender) or 0) + size > tonumber(ARGV[6]) then return {entry, 0, 0} end
     redis.call('HSET', entries, id, entry)
     redis.call('HSET', requests, id, ARGV[8])
@@ -72,7 +71,7 @@ export const SCRIPTS = {
       forget(ARGV[1], entry)
     end`,
 
-  // ARGV: the tick's id and asOf, then an id and a cover for each price. A price keeps its earliest stamp and highest asOf.
+  // ARGV: the tick's id and asOf, then an id and a cover for each price. A price keeps its earliest stamp, and its highest asOf and format.
   abandonTick: `${PRELUDE}
     local tick, request = redis.call('HGET', entries, ARGV[1]), redis.call('HGET', requests, ARGV[1])
     if not tick then return end
@@ -80,11 +79,13 @@ export const SCRIPTS = {
     for i = 3, #ARGV, 2 do
       local entry = redis.call('HGET', entries, ARGV[i])
       local asOf = math.max(tonumber(ARGV[2]), entry and number(entry, 'asOf') or 0)
+      local v = math.max(number(tick, 'v'), entry and number(entry, 'v') or 0)
       if not entry then redis.call('HINCRBY', sizes, '${SENDERS.latePrices}', 1) end
       if not entry or stamp < number(entry, 'stamp') then
-        entry = entryOf(0, stamp, receivedAt, '${SENDERS.latePrices}', 1, ARGV[i + 1])
+        entry = entryOf(0, stamp, v, receivedAt, '${SENDERS.latePrices}', 1, ARGV[i + 1])
         redis.call('HSET', requests, ARGV[i], request)
       end
+      entry = string.gsub(entry, '"v":%d+', '"v":' .. v, 1)
       redis.call('HSET', entries, ARGV[i], (string.gsub(entry, '"asOf":%d+', '"asOf":' .. digits(asOf), 1)))
     end
     forget(ARGV[1], tick)`,

@@ -1,6 +1,6 @@
 import type { Caller } from "../../access/caller.ts";
 import { goodUntil } from "../../access/revocations.ts";
-import { isNewer } from "../../arrival/format.ts";
+import { isNewer, LEFT_TO_NEWER } from "../../arrival/format.ts";
 import { firstAcceptsIn } from "../../arrival/inbox/first-accepts.ts";
 import type { Inbox } from "../../arrival/inbox/inbox.ts";
 import type { Recorded } from "../../arrival/withdrawals/cover.ts";
@@ -40,6 +40,8 @@ export class LatePrices {
     try {
       const read = await Promise.all(ids.map((id) => records.read<LatePrice["request"]>(id)));
       const late = read.flatMap((record) => (record && !isNewer(record) ? record : []));
+      const newer = read.flatMap((record) => (record && isNewer(record) ? record : []));
+      await Promise.all(newer.map(({ id }) => records.noteFailure(id, LEFT_TO_NEWER)));
       await postgres.transaction((tx) => this.#pullIn(tx, late), "default", { lockWaitMs: WAITS.lockMs });
       await Promise.all(late.map((record) => records.forgetLatePrice(record)));
     } catch (error) {

@@ -122,8 +122,12 @@ export class Withdrawals {
   }
 
   async #finishDueScopes(): Promise<never[]> {
+    const { records } = this.needs;
     // Without Redis nothing is known of them. A record that cannot be applied is the workers' to report.
-    for (const id of await this.needs.records.due("scopes").catch(() => [])) {
+    for (const id of await records.due("scopes").catch(() => [])) {
+      if (isNewer((await records.read(id).catch(() => undefined)) ?? {})) {
+        throw new Outage("Redis", `a halt or a mass cancel is not done, because ${LEFT_TO_NEWER}`);
+      }
       await this.finish(id).catch((error) => error instanceof Outage && Promise.reject(error));
     }
     return [];

@@ -81,6 +81,9 @@ function stalled(queue: QueueReading, stalledMs: number): string | null | undefi
   const backlog = `${counted(waiting(queue), "accept")} waiting, the oldest for ${duration(oldest)}.`;
   if (queue.paused) return `The accept queue is paused. ${waiting(queue) > 0 ? backlog : "No accept is waiting yet."}`;
   if (oldest >= stalledMs) return backlog + whyPostponed(queue);
+  if (queue.newerWithdrawals > 0) {
+    return `${counted(queue.newerWithdrawals, "recorded withdrawal")} can be read only by a worker of a newer release.`;
+  }
   // Accepts do not wait for their jobs, but jobs that nobody takes fill Redis.
   return untaken(queue, stalledMs, `No job was taken from the queue for ${duration(queue.untakenMs)}.`);
 }

@@ -1,6 +1,7 @@
 import type { AcceptQueue } from "../../arrival/accepts/queue.ts";
 import type { Backlog } from "../../arrival/inbox/inbox.ts";
 import { type Inbox, MEMORY_SHARE } from "../../arrival/inbox/inbox.ts";
+import type { WithdrawalRecords } from "../../arrival/withdrawals/records.ts";
 import { assertDefined, messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
@@ -32,6 +33,8 @@ export interface QueueReading {
   /** That job was already there at this edge's first look, so it may have waited far longer. */
   untakenFromStart: boolean;
   backlog: Backlog[];
+  /** Recorded withdrawals that wait for a worker of a newer release. */
+  newerWithdrawals: number;
 }
 
 export const oldestMs = ({ backlog }: QueueReading) => backlog.reduce((ms, row) => Math.max(ms, row.oldestMs), 0);
@@ -40,6 +43,7 @@ export const waiting = ({ backlog }: QueueReading) => backlog.reduce((sum, row) 
 export interface SensorNeeds {
   keyspace: Keyspace;
   inbox: Inbox;
+  records: WithdrawalRecords;
   acceptQueue: AcceptQueue;
   log: Log;
 }
@@ -95,17 +99,27 @@ export class Sensors {
       acceptQueue.getJobCounts("active", "failed"),
       acceptQueue.getRanges(["waiting"], 0, 0, true),
       inbox.backlog(),
+      this.needs.records.countLeftToNewer(),
     ])
       .catch(redisOutage)
       .catch((error) => reportUnlessOutage(log, "the queue cannot be read", error));
     if (!read) return undefined;
-    const [workers, paused, { active = 0, failed = 0 }, [id], backlog] = read;
+    const [workers, paused, { active = 0, failed = 0 }, [id], backlog, newerWithdrawals] = read;
     // Not the job's own time stamp, which is by another host's clock and is old in a job that was retried.
     if (id === undefined || id !== this.#nextJob?.id) {
       this.#nextJob = { id, since: performance.now(), fromStart: id !== undefined && !this.#nextJob };
     }
     const [untakenMs, untakenFromStart] = [performance.now() - this.#nextJob.since, this.#nextJob.fromStart];
-    return { workers, paused, activeJobs: active, failedJobs: failed, untakenMs, untakenFromStart, backlog };
+    return {
+      workers,
+      paused,
+      activeJobs: active,
+      failedJobs: failed,
+      untakenMs,
+      untakenFromStart,
+      backlog,
+      newerWithdrawals,
+    };
   }
 }
 

@@ -11,6 +11,12 @@ const LOST_CONNECTION = /^(Connection terminated|Query read timeout|Client (has 
 export class Unfit extends Error {}
 /** A database that has forgotten commits, as after a restore or the promotion of a standby that was behind. */
 export class Rewound extends Unfit {}
+/** A database that has had a breaking migration which this release lacks. */
+export class SchemaTooNew extends Unfit {
+  constructor(readonly migration: string) {
+    super(`its schema has ${migration}, which this release cannot serve`);
+  }
+}
 
 export const isUnfit = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Unfit;
 export const isRewound = (error: unknown): error is Outage => error instanceof Outage && error.cause instanceof Rewound;
@@ -36,6 +42,7 @@ export function classify(error: unknown, locks?: Rows): unknown {
 /** The errors that `check_books` raises. */
 function unfitness(error: unknown): Unfit | undefined {
   if (hasCode(error, "FQ001")) return new Unfit(error.message);
+  if (hasCode(error, "FQ003")) return new SchemaTooNew(error.message);
   return hasCode(error, "FQ002") ? new Rewound(error.message) : undefined;
 }
 
@@ -48,7 +55,7 @@ function isOutage(error: unknown): boolean {
   return isNetworkError(error) || (error instanceof Error && LOST_CONNECTION.test(error.message));
 }
 
-const hasCode = (error: unknown, ...codes: string[]): error is pg.DatabaseError =>
+export const hasCode = (error: unknown, ...codes: string[]): error is pg.DatabaseError =>
   error instanceof pg.DatabaseError && codes.includes(error.code ?? "");
 
 export const isUniqueViolation = (error: unknown) => hasCode(error, "23505");

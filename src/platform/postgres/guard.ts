@@ -5,7 +5,7 @@ import type { Log } from "../log.ts";
 import type { Instant } from "../time.ts";
 import { type Entries, type WitnessStore, witnessesIn } from "../witness-store.ts";
 import { notAbandonedAt } from "./abandoned.ts";
-import { isRewound, isUndefined, isUnfit, Rewound, Unfit } from "./errors.ts";
+import { isRewound, isUndefined, isUnfit, Rewound, SchemaTooNew, Unfit } from "./errors.ts";
 import { Postgres, type ServerGuard } from "./pool.ts";
 import { sql } from "./sql.ts";
 import { reading } from "./statement.ts";
@@ -30,7 +30,22 @@ export const STANDBY_ANSWERS = reading(
   },
 );
 
-const SERVER_RUN = reading(sql`select server_run() as run`, ([row]: { run: string }[]) => assertDefined(row).run);
+/** It fails on a backup that is too old to have the function with which transactions start. */
+const SERVER_RUN = reading(
+  sql`select server_run() as run, 'check_books(uuid, text, text[], text)'::regprocedure`,
+  ([row]: { run: string }[]) => assertDefined(row).run,
+);
+
+/** The process that a guard serves. */
+export interface Member {
+  deploymentId: string;
+  /** The name of its release's last migration. */
+  lastMigration: string;
+  /** What the process must do before it first serves the database, however late that is found fit. */
+  join(postgres: Postgres): Promise<void>;
+  /** A breaking migration has run while the process was frozen, cut off or starting. It can never serve again. */
+  onSchemaTooNew(migration: string): void;
+}
 
 /**
  * Makes sure that Postgres is the one that we wrote to, and that it can still commit.
@@ -55,12 +70,10 @@ export class Guard implements ServerGuard, Running {
   #prunedAt = Number.NEGATIVE_INFINITY;
   #probes: Running | undefined;
 
-  /** `join` is what a process must do before it first serves the database, however late that is found fit. */
   constructor(
     private readonly url: string,
-    private readonly deploymentId: string,
     private readonly store: WitnessStore,
-    private readonly join: (postgres: Postgres) => Promise<void>,
+    private readonly member: Member,
   ) {
     this.#db = new Postgres(url, { connections: 1, timeoutMs: PROBE_MS });
   }
@@ -95,7 +108,7 @@ export class Guard implements ServerGuard, Running {
   #checksFor(run: string): GuardSteps {
     const known = this.#witnesses.all;
     return {
-      first: sql`check_books(${this.deploymentId}, ${run}, ${known})`,
+      first: sql`check_books(${this.member.deploymentId}, ${run}, ${known}, ${this.member.lastMigration})`,
       last: () => this.#witnesses.leave(known),
       onRefused: () => {
         this.#inDoubt = true;
@@ -122,6 +135,7 @@ export class Guard implements ServerGuard, Running {
       if (isUnfit(error)) {
         this.#refusal = error;
         this.#disconnectPools();
+        if (error.cause instanceof SchemaTooNew) this.member.onSchemaTooNew(error.cause.migration);
       }
       throw error;
     } finally {
@@ -156,7 +170,7 @@ export class Guard implements ServerGuard, Running {
   async #joinOn(run: string): Promise<void> {
     const admitted = { enter: () => this.#checksFor(run), watch() {}, rewound: undefined };
     const postgres = new Postgres(this.url, { connections: 1 }, admitted);
-    await this.join(postgres).finally(() => postgres.close());
+    await this.member.join(postgres).finally(() => postgres.close());
     this.#hasJoined = true;
   }
 

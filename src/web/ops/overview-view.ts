@@ -6,6 +6,7 @@ import { counted, duration, figure } from "../../ops/words.ts";
 import { latencyChart, rateChart } from "./charts.ts";
 import { type Overview, REJECTED_RUN, SPANS, type Span } from "./overview.ts";
 import { type Html, note, postponement, timeOf } from "./parts.ts";
+import { releasesView, upgradeDoubt } from "./releases.ts";
 
 export function overviewView(overview: Overview, span: Span): Html {
   const { now, books } = overview;
@@ -19,6 +20,7 @@ export function overviewView(overview: Overview, span: Span): Html {
     <div class="charts">${charts}</div>
     <nav class="spans" aria-label="Span of the charts">Times are in UTC. Show the last ${spans}</nav>
     ${waitersView(overview)}
+    ${releasesView(overview.processes)}
     <p class="note">As of ${timeOf(now)}</p>`;
 }
 
@@ -29,7 +31,7 @@ function haltView({ counterpartyId, instrument, reason, createdAt }: Halt): Html
   </section>`;
 }
 
-function statusView({ alarms, now, queue, books }: Overview): Html {
+function statusView({ alarms, now, queue, books, processes }: Overview): Html {
   const alarmView = ({ name, since, detail, action }: Alarm) => html`<li>
     <h3><code>${name}</code> <small>for ${duration(Date.parse(now) - Date.parse(since))}</small></h3>
     <p>${detail}</p><p><strong>${action}</strong></p>
@@ -44,7 +46,8 @@ function statusView({ alarms, now, queue, books }: Overview): Html {
   const doubt =
     (!queue && "Redis did not answer") ||
     (!books && "Postgres did not answer") ||
-    (!queue?.workers && "no worker is running");
+    (!queue?.workers && "no worker is running") ||
+    upgradeDoubt(processes, queue);
   if (doubt) return html`<section class="status doubtful"><h2>No alarms yet, but ${doubt}</h2></section>`;
   return books?.onlyRejections
     ? html`<section class="status doubtful"><h2>No alarms, but the last ${REJECTED_RUN} accepts were rejected</h2></section>`

@@ -4,6 +4,7 @@ import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
 import { readBars, readRejections, summedUntil } from "../../ops/activity.ts";
 import type { Alarm } from "../../ops/alarms/alarm.ts";
 import type { QueueReading } from "../../ops/alarms/sensors.ts";
+import { listProcesses, type Process } from "../../ops/processes.ts";
 import { assertDefined } from "../../platform/errors.ts";
 import { array, sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
@@ -26,6 +27,7 @@ export interface Overview {
   alarms: Alarm[];
   queue?: QueueReading;
   webhooks?: WebhookHealth;
+  processes?: Process[];
   waiters: (QueueReading["backlog"][number] & { name?: string })[];
   books?: {
     activity: Activity;
@@ -48,8 +50,12 @@ export async function readOverview(sources: Sources, span: Span): Promise<Overvi
     const names = ids.length > 0 ? await unlessFailing(sources, readNames(postgres, ids)) : undefined;
     return { queue, waiters: longest.map((waiter) => ({ ...waiter, name: names?.get(waiter.counterpartyId) })) };
   }
-  const [queue, books] = await Promise.all([readQueue(), unlessFailing(sources, readBooks(postgres, SPANS[span]))]);
-  return { now: instant(Date.now()), alarms: monitor.alarms, webhooks: monitor.webhooks, books, ...queue };
+  const [queue, books, processes] = await Promise.all([
+    readQueue(),
+    unlessFailing(sources, readBooks(postgres, SPANS[span])),
+    unlessFailing(sources, listProcesses(postgres)),
+  ]);
+  return { now: instant(Date.now()), alarms: monitor.alarms, webhooks: monitor.webhooks, books, processes, ...queue };
 }
 
 async function readNames(db: Queryable, ids: string[]): Promise<Map<string, string>> {

@@ -3,7 +3,7 @@ import { allEnded, withOthersFrozen } from "../slot.ts";
 
 /** A counterparty with no backlog. It has its own instrument too, so that no halt or limit of the load touches it. */
 export const PROBER = "prober";
-const TERMS = { instrument: "PROBE", side: "buy", quantity: "1", price: "1", currency: "USD", ttlSeconds: 600 };
+export const TERMS = { instrument: "PROBE", side: "buy", quantity: "1", price: "1", currency: "USD", ttlSeconds: 600 };
 const REST_MS = 250;
 const GIVE_UP_MS = 45_000;
 

@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { PROBER, TERMS } from "../failover/resumption.ts";
+import { Random } from "../random.ts";
+import { FEATURE, makeTrialRelease, TRIAL_FORMAT } from "./trial-release.ts";
+
+/** Trading must never pause for longer. */
+const PAUSE_MS = 2000;
+/** How long each mix of releases serves. */
+const STAGE_MS = 2000;
+/** A transaction holds the table for this long as `migrate` starts, so a migration that queued for it would show. */
+const HOLD_MS = 2 * PAUSE_MS;
+const GIVE_UP_MS = 45_000;
+
+/** Migrates to a trial next release, rolls it out process by process, and rolls it back. It notes each step's longest pause. */
+export async function rollOut({ rig, seed, pauses }, load) {
+  const { deployment, edges, workers, history } = rig;
+  const random = new Random(seed, "rollout");
+  load.partners.set(PROBER, await load.desk.onboard(random, PROBER));
+  const next = makeTrialRelease();
+  const prober = new Prober(load, random, pauses);
+  const featured = [];
+
+  async function step(name, work) {
+    prober.step = name;
+    await work();
+    for (const edge of edges.filter(({ programs }) => programs)) featured.push(await prober.accept(FEATURE, edge));
+    await sleep(STAGE_MS);
+  }
+  const replace = (slot, programs) =>
+    step(`${slot.name} to the ${programs ? "next" : "present"} release`, async () => {
+      await slot.stop();
+      slot.programs = programs;
+      await slot.start();
+    });
+  async function untilDoctorSays(line) {
+    const deadline = Date.now() + GIVE_UP_MS;
+    for (; Date.now() < deadline; await sleep(500)) if (line.test((await deployment.cli("doctor")).stdout)) return;
+    throw new Error(`doctor never said ${line}`);
+  }
+
+  try {
+    await step("before", () => {});
+    await step("migrate", async () => {
+      const [{ code, stderr }] = await Promise.all([
+        next.cli("migrate", deployment.env),
+        deployment.sql(`select pg_sleep(${HOLD_MS / 1000}), (select count(*) from outcomes)`),
+      ]);
+      if (code !== 0) throw new Error(stderr);
+    });
+    // An edge goes first, against the docs' advice, so that older workers meet newer records.
+    await replace(edges[0], next.programs);
+    await untilDoctorSays(/^error +No running worker can read/m);
+    for (const slot of [workers[0], edges[1], workers[1]]) await replace(slot, next.programs);
+
+    for (const slot of [workers[1], ...edges]) await replace(slot, undefined);
+    await step("draining", () => untilDoctorSays(/^ok +This release can read every record/m));
+    await replace(workers[0], undefined);
+  } finally {
+    await prober.stop();
+    next.remove();
+  }
+
+  for (const [name, ms] of Object.entries(pauses)) {
+    if (ms > PAUSE_MS) history.incident("trading never pauses for over 2 s", `${name}: ${ms} ms`);
+  }
+  const newer = `outcomes where trial_format = ${TRIAL_FORMAT}`;
+  const missed =
+    featured.length - (await deployment.count(`${newer} and reason is null and quote_id = any($1)`, featured));
+  if (missed > 0)
+    history.incident("a newer worker decides a newer record", `${missed} of ${featured.length} did not trade so`);
+  return { "accepts decided in the newer format": await deployment.count(newer) };
+}
+
+/** Issues a quote and accepts it, over and over and one at a time. So any call that is held up shows as a pause. */
+class Prober {
+  step = "before";
+  #stopping = false;
+  #finished;
+
+  constructor(load, random, pauses) {
+    Object.assign(this, { load, random });
+    this.#finished = this.#trade(pauses).catch((error) => load.history.incident("the run ends", error.stack));
+  }
+
+  stop() {
+    this.#stopping = true;
+    return this.#finished;
+  }
+
+  /** Gives the quote's id, once an edge has answered. */
+  async accept(reference, slot) {
+    const [{ desk, routes }, random] = [this.load, this.random.fork()];
+    const [quote] = await desk.issue(random, PROBER, 1, () => TERMS);
+    const options = { slot, body: { token: quote.token, reference }, headers: { prefer: "wait=2" } };
+    while (![200, 202].includes(await routes.single(random, quote, options))) await sleep(20);
+    return quote.id;
+  }
+
+  async #trade(pauses) {
+    for (let tradedAt = Date.now(); !this.#stopping; await sleep(20)) {
+      const [answer = "{}"] = this.load.history.quotes.get(await this.accept("plain")).answers;
+      pauses[this.step] = Math.max(pauses[this.step] ?? 0, Date.now() - tradedAt);
+      if (JSON.parse(answer).trade) tradedAt = Date.now();
+    }
+  }
+}
