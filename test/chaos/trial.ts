@@ -100,8 +100,8 @@ export class Trial {
     try {
       await rig.start();
       load = new Load(rig, seed);
-      // A failover is timed, and floods would take the cores that it needs.
-      await load.start({ noisy: !this.failovers });
+      // A failover or a rollout is timed, and floods would take the cores that it needs.
+      await load.start({ noisy: !this.failovers && !this.rollout });
       this.phase = "faults";
       if (this.rollout) this.#rolloutCounts = await rollOut(this, load);
       else
