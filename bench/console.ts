@@ -8,7 +8,7 @@ import { fillTrades } from "./export.ts";
 import { median } from "./report.ts";
 
 // The desk console over 1,000,000 stored trades, while 200 events a second arrive. The argument is the seconds spent on
-// each screen.
+// each screen. Then it exports a spreadsheet of 100,000 trades, and is refused one of them all.
 
 const SECONDS = Number(process.argv[2] ?? 60);
 /** Each is issued and accepted, which is two events. Two such batches go every second. */
@@ -22,7 +22,7 @@ const owner = await deployment.counterparty({ id: "big" });
 await deployment.sql(fillTrades());
 await deployment.sql("vacuum analyze trades");
 
-const dealer = await Dealer.signIn(browser, deployment.url, deployment.desk.secret);
+const dealer = await Dealer.signIn(browser, deployment.url, deployment.desk.secret, { timezoneId: "UTC" });
 const { page } = dealer;
 const devtools = await page.context().newCDPSession(page);
 
@@ -74,6 +74,31 @@ for (const [screen, table] of Object.entries({
 console.table(rows);
 
 clearInterval(load);
+
+/** The longest that the page goes without running a timer is its longest stall. */
+async function timeExport(ended) {
+  await page.evaluate(`{
+    let last = performance.now();
+    window.stallMs = 0;
+    window.watch = setInterval(() => ([stallMs, last] = [Math.max(stallMs, performance.now() - last), performance.now()]), 4);
+  }`);
+  const began = performance.now();
+  await Promise.all([ended, dealer.button("Export spreadsheet").click()]);
+  return {
+    seconds: Number(((performance.now() - began) / 1000).toFixed(1)),
+    "longest stall, ms": Math.round(await page.evaluate("clearInterval(watch), stallMs")),
+  };
+}
+
+await dealer.button("Close").click();
+page.setDefaultTimeout(120_000);
+await dealer.open("Trades");
+const refused = await timeExport(dealer.sees("A spreadsheet takes up to"));
+// The stored trades are a millisecond apart, from 22:13:20.
+await page.getByLabel("Before", { exact: true }).fill("2023-11-14");
+await page.getByLabel("Time of day").last().fill("22:15");
+console.table({ "100,000 trades": await timeExport(page.waitForEvent("download")), "1,000,000, refused": refused });
+
 await browser.close();
 // Exit hooks end the servers.
 process.exit(dealer.faults.length);

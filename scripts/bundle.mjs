@@ -36,6 +36,32 @@ await build({
   format: "esm",
 });
 
+/**
+ * write-excel-file zips with fflate's `zip`, which starts workers from blobs. The console's content policy forbids those,
+ * and older Safari has no workers within a worker. This bundle is a worker already, so it zips in place.
+ */
+const zipInPlace = {
+  name: "zip-in-place",
+  setup({ onResolve, onLoad }) {
+    const contents = `import { zipSync } from "fflate";
+      export { strToU8, zipSync } from "fflate";
+      export const zip = (files, done) => done(null, zipSync(files));`;
+    onResolve({ filter: /^fflate$/, namespace: "file" }, ({ path, resolveDir }) => ({
+      path,
+      namespace: "zip-in-place",
+      pluginData: resolveDir,
+    }));
+    onLoad({ filter: /./, namespace: "zip-in-place" }, ({ pluginData }) => ({ contents, resolveDir: pluginData }));
+  },
+};
+
+await build({
+  ...common,
+  entryPoints: ["src/web/desk/browser/spreadsheet/worker.ts"],
+  outfile: `${dist}/src/web/desk/bundle/spreadsheet.js`,
+  plugins: [zipInPlace],
+});
+
 await cp(
   new URL("src/web/reference/browser/index.html", root),
   new URL(`${dist}/src/web/reference/bundle/index.html`, root),

@@ -7,6 +7,14 @@ import { findChromium, findProgram } from "../dist/src/dev/programs.js";
 
 const CHROMIUM = { name: "Chromium", apt: "chromium", brew: "chromium", find: findChromium };
 
+/** Debian's other parts of LibreOffice bring `soffice` too, and cannot open a spreadsheet. */
+const LIBREOFFICE = {
+  name: "LibreOffice Calc",
+  apt: "libreoffice-calc",
+  brew: "libreoffice",
+  find: () => findProgram(findProgram("apt-get") ? "localc" : "soffice"),
+};
+
 /** Debian's packages are for Debian's own Python, which need not be the first on the PATH. */
 function pythonModule(name) {
   const find = () => (spawnSync("/usr/bin/python3", ["-c", `import ${name}`]).status === 0 ? name : undefined);
@@ -17,6 +25,7 @@ function pythonModule(name) {
 export const ensure = {
   servers: () => install([POSTGRES, REDIS, PGREP]),
   chromium: () => install([CHROMIUM]),
+  libreoffice: () => install([LIBREOFFICE]),
   curl: () => install([{ name: "curl", apt: "curl", brew: "curl", find: () => findProgram("curl") }]),
   jq: () => install([{ name: "jq", apt: "jq", brew: "jq", find: () => findProgram("jq") }]),
   // From Debian 13 on, promtool has a package of its own.

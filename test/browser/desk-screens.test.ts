@@ -252,7 +252,7 @@ test("every live quote can be reached, past the first hundred", async () => {
 test("an export is named for the reader's own date", async () => {
   await dealer.open("Trades");
   await page.clock.setFixedTime("2031-01-01T08:00+09:00");
-  const [file] = await Promise.all([page.waitForEvent("download"), dealer.button("Export CSV").click()]);
+  const file = await dealer.download("Export CSV");
   expect(file.suggestedFilename()).toBe("trades-2031-01-01.csv");
 });
 

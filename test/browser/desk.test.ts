@@ -89,7 +89,7 @@ test("a desk's day, from empty books to settled ones", async ({ onTestFinished }
   await dealer.row("Trades", "Cancelled").waitFor();
   await page.getByRole("combobox", { name: "Status" }).selectOption("booked");
   await dealer.row("Trades", "Cancelled").waitFor({ state: "detached" });
-  const [file] = await Promise.all([page.waitForEvent("download"), dealer.button("Export CSV").click()]);
+  const file = await dealer.download("Export CSV");
   expect((await readFile(await file.path(), "utf8")).trim().split("\n")).toHaveLength(3);
   await dealer.button("Clear filters").click();
 
@@ -337,7 +337,9 @@ test("every screen holds markup, long names and large amounts, in the dark, and 
     }
     await dealer.inspect(`full-${path[0]}`);
     const offered = await ops.page.locator("button, .button").allInnerTexts();
-    expect(offered.filter((text) => !/^(Sign out|Open|Close|Pause|Export CSV)$/.test(text))).toEqual([]);
+    expect(
+      offered.filter((text) => !/^(Sign out|Open|Close|Pause|Export (CSV|spreadsheet)|Save receipt)$/.test(text)),
+    ).toEqual([]);
   }
   await page.emulateMedia({ colorScheme: "light" });
 });

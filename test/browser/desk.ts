@@ -71,6 +71,12 @@ export class Dealer {
     await (await this.fill(name, fields)).click();
   }
 
+  /** Presses a button, and gives the file that it saves. */
+  async download(button, within) {
+    const [file] = await Promise.all([this.page.waitForEvent("download"), this.button(button, within).click()]);
+    return file;
+  }
+
   /** Pastes into a field through the real clipboard, in place of what it holds. */
   async paste(field, text) {
     await this.page.evaluate((text) => navigator.clipboard.writeText(text), text);

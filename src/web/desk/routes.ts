@@ -13,6 +13,7 @@ const HEADERS = {
     "form-action 'none'",
     "frame-ancestors 'none'",
     "require-trusted-types-for 'script'",
+    "trusted-types spreadsheet",
   ].join("; "),
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
@@ -20,11 +21,12 @@ const HEADERS = {
 
 const bundled = (name: string) => new URL(`bundle/${name}`, import.meta.url);
 
-/** Three files, the same for everyone. All that the console shows and does goes through the public API. */
+/** Four files, the same for everyone. All that the console shows and does goes through the public API. */
 export function deskRoutes({ app }: Api): void {
   app.get("/", (c) => c.redirect("desk"));
   app.get("/desk/", (c) => c.redirect("../desk"));
   assetRoute(app, "/desk", bundled("index.html"), "text/html", HEADERS);
   assetRoute(app, "/desk/main.js", bundled("main.js"), "text/javascript", HEADERS);
+  assetRoute(app, "/desk/spreadsheet.js", bundled("spreadsheet.js"), "text/javascript", HEADERS);
   assetRoute(app, "/desk/style.css", bundled("style.css"), "text/css", HEADERS);
 }

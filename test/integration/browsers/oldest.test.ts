@@ -19,6 +19,8 @@ const HARMLESS = [
   ...["crypto.randomUUID", ".randomUUID()", ".moveBefore()"],
   // So do the CSV libraries.
   "Error.captureStackTrace",
+  // Only a browser that has them demands them.
+  ...["trustedTypes", ".createPolicy()", ".createScriptURL()"],
   // A browser without these draws its own focus ring, controls and font.
   ...[":focus-visible", "accent-color", "color-scheme", "font-family: ui-monospace"],
   ...["color-scheme: light", "color-scheme: dark"],

@@ -5,7 +5,7 @@ import { hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { amount, money } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
-import { ExportButton } from "../ui/export-button.tsx";
+import { ExportButtons } from "../ui/export-buttons.tsx";
 import { Name } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { TimeField, timeOf } from "../ui/time-field.tsx";
@@ -45,7 +45,7 @@ export function CloseScreen({ path: [first, currency] }: { path: string[] }) {
   return (
     <div class="columns">
       <div class="stack">
-        <Card title="Balances" live={balances} tools={cutOff && <ExportButton list="balances" filter={cutOff} />}>
+        <Card title="Balances" live={balances} tools={cutOff && <ExportButtons list="balances" filter={cutOff} />}>
           <div class="filters">
             <TimeField label="Booked before" {...draft.bind("before")} />
           </div>

@@ -6,7 +6,7 @@ import { go, hrefOf } from "../state/route.ts";
 import { dealWords, paymentWords } from "../text/deal.ts";
 import { counted } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
-import { ExportButton } from "../ui/export-button.tsx";
+import { ExportButtons } from "../ui/export-buttons.tsx";
 import { Facts, Moment } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
@@ -34,7 +34,7 @@ export function SettlementPanel({ id }: { id: string }) {
     <Card
       title="Settlement"
       live={settlement ? trades : live}
-      tools={<ExportButton list="trades" filter={{ settlementId: id }} />}
+      tools={<ExportButtons list="trades" filter={{ settlementId: id }} />}
       onClose={() => go("close")}
     >
       {settlement && (

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { counted, today } from "../text/format.ts";
 import { refusalWords } from "../text/refusals.ts";
 import { isRepeat } from "../ui/decision-form.tsx";
-import { save } from "../ui/export-button.tsx";
+import { save } from "../ui/download-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { linksFile } from "./links-file.ts";
 import type { Result } from "./run.ts";

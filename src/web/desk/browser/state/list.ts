@@ -5,7 +5,7 @@ import { type Live, type Query, take, useLive } from "./live.ts";
 /** How many rows a list starts with. */
 export const MAX_ROWS = 100;
 /** The most that one page of the API holds. */
-const MAX_PAGE = 1000;
+export const MAX_PAGE = 1000;
 
 export interface List<Row> extends Live<Row[]> {
   /** Reads further. Absent when there is nothing further. */

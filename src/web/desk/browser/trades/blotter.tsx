@@ -3,7 +3,7 @@ import type { Trade, TradeFilter } from "../../../../client/index.ts";
 import { useDraft } from "../state/draft.ts";
 import { filled, first, useList } from "../state/list.ts";
 import { Card } from "../ui/card.tsx";
-import { ExportButton } from "../ui/export-button.tsx";
+import { ExportButtons } from "../ui/export-buttons.tsx";
 import { CounterpartyField, InstrumentField, SelectField, TextField } from "../ui/fields.tsx";
 import { Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -60,7 +60,7 @@ export function Blotter({ selected }: { selected: string | undefined }) {
       <button type="button" class="small" onClick={() => setPausedOn(paused ? undefined : JSON.stringify(values))}>
         {paused ? "Resume" : "Pause"}
       </button>
-      {filter && <ExportButton list="trades" filter={filter} />}
+      {filter && <ExportButtons list="trades" filter={filter} />}
     </>
   );
   const none = isFiltered ? "No trade matches these filters." : "No trade has been booked yet.";
