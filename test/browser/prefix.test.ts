@@ -47,6 +47,14 @@ test("the console is reached from the root, and follows the feed", async () => {
   expect([page.url(), strays]).toEqual([`${nginx.url}/desk#quotes/${quote.id}`, []]);
 });
 
+test("the console finds the script that writes its spreadsheets", async () => {
+  const { page, strays } = await open(nginx.url, "/desk#trades");
+  const dealer = new Dealer(page);
+  await dealer.enter(deployment.desk.secret);
+  expect((await dealer.download("Export spreadsheet")).suggestedFilename()).toMatch(/\.xlsx$/);
+  expect(strays).toEqual([]);
+});
+
 test("/docs tries a request", async () => {
   const extraHTTPHeaders = { authorization: `Bearer ${acme.secret}` };
   const { page, strays } = await open(nginx.url, "/docs/", { extraHTTPHeaders });

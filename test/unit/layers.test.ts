@@ -63,17 +63,11 @@ test("the client imports no server code", () => {
   expect(which(ours, ({ from, to }) => from.startsWith(CLIENT) && !to.startsWith(CLIENT))).toEqual([]);
 });
 
-test("browser code imports, of our code, only the client, decimals, formulas, its own folder and the shared one", () => {
+test("browser code imports, of our code, only the client, currencies, decimals, formulas, its own folder and the shared one", () => {
   const inBrowser = ours.filter(({ from }) => browserFolderOf(from));
-  expect(
-    which(
-      inBrowser,
-      ({ from, to }) =>
-        ![CLIENT, SHARED, "src/platform/decimal.ts", "src/platform/formulas.ts", browserFolderOf(from)].some((folder) =>
-          to.startsWith(folder),
-        ),
-    ),
-  ).toEqual([]);
+  const allowed = [CLIENT, SHARED, ...["currency", "decimal", "formulas"].map((name) => `src/platform/${name}.ts`)];
+  const isAllowed = ({ from, to }) => [...allowed, browserFolderOf(from)].some((path) => to.startsWith(path));
+  expect(which(inBrowser, (link) => !isAllowed(link))).toEqual([]);
 });
 
 test("only src/api, src/web and src/app know HTTP: no command or worker does", () => {

@@ -1,34 +1,24 @@
 import { useState } from "preact/hooks";
-import type { CallOptions, Decimal, Firmquote, TradeFilter } from "../../../../client/index.ts";
 import { useCell } from "../state/cell.ts";
 import { useDirectory } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
-import { first } from "../state/list.ts";
 import { useLive } from "../state/live.ts";
 import { go } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
-import { paymentWords } from "../text/deal.ts";
+import { MAX_SETTLED, readUnsettled, type Unsettled } from "../state/unsettled.ts";
+import { settlementWords } from "../text/deal.ts";
 import { boundary, counted, isolated, sentences } from "../text/format.ts";
-import { paymentOf, sum } from "../text/numbers.ts";
+import { sum } from "../text/numbers.ts";
 import { Card } from "../ui/card.tsx";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Notice } from "../ui/notice.tsx";
-
-/** The most that one settlement takes. */
-const MAX_TRADES = 10_000;
 
 interface Props {
   counterpartyId: string;
   currency: string;
   /** The cut-off, if there is one. Null while it is being typed. */
   to: Date | undefined | null;
-}
-
-interface Unsettled {
-  id: string;
-  version: number;
-  payment: Decimal;
 }
 
 /** What is settled is exactly the trades, at the versions, whose sum is on the screen. */
@@ -42,11 +32,11 @@ export function SettlePanel({ counterpartyId, currency, to }: Props) {
     on: ["trade"],
     everyMs: 30_000,
     read: async (client, options) =>
-      to === null ? [] : readUnsettled(client, { counterpartyId, currency, to }, options),
+      to === null ? [] : readUnsettled(client, { counterpartyId, currency, to }, MAX_SETTLED, options),
   });
   const { trades, hasChanged, newer, takeAll } = useAgreedTrades(live.data);
 
-  const payment = paymentWords(sum(trades.map(({ payment }) => payment)), currency, name);
+  const payment = settlementWords(sum(trades.map(({ payment }) => payment)), currency, name);
   const which = `${counted(trades.length, "trade")} in ${currency}${to ? `, booked before ${boundary(to)}` : ""}`;
   const reference = draft.values.reference.trim() || null;
   const close = () => go("close");
@@ -68,13 +58,13 @@ export function SettlePanel({ counterpartyId, currency, to }: Props) {
           <p>
             The net of {which}
             {!to && ", with no cut-off"}.
-            {trades.length === MAX_TRADES &&
+            {trades.length === MAX_SETTLED &&
               " These are the oldest, and as many as one settlement takes. Settle again for the rest."}
           </p>
         </div>
         {hasChanged && (
           <Notice tone="doubtful" title="The sum has changed." actions={take}>
-            Someone has amended, cancelled or settled some of its trades since you opened this.
+            Someone has amended, cancelled, settled or disputed some of its trades since you opened this.
           </Notice>
         )}
         {newer > 0 && (
@@ -99,7 +89,9 @@ export function SettlePanel({ counterpartyId, currency, to }: Props) {
       >
         {balance()}
         <TextField label="Payment reference" shared {...draft.bind("reference")} />
-        <p class="faint">Settling records that this was paid, and frees its credit. It cannot be undone.</p>
+        <p class="faint">
+          Settling records that this was paid, and frees its credit. It cannot be undone. Disputed trades are left out.
+        </p>
       </DecisionForm>
     </Card>
   );
@@ -120,9 +112,4 @@ function useAgreedTrades(unsettled: Unsettled[] | undefined) {
   const hasChanged = unchanged.length < payments.size;
   const trades = hasChanged ? all : unchanged;
   return { trades, hasChanged, newer: all.length - trades.length, takeAll: () => setAgreed(unsettled) };
-}
-
-async function readUnsettled(client: Firmquote, filter: TradeFilter, options: CallOptions): Promise<Unsettled[]> {
-  const trades = await first(MAX_TRADES, (limit) => client.listTrades({ ...filter, status: "booked", limit }, options));
-  return trades.map((trade) => ({ id: trade.id, version: trade.version, payment: paymentOf(trade) }));
 }

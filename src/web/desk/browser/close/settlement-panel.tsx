@@ -3,7 +3,7 @@ import { useDirectory } from "../state/directory.ts";
 import { first, useList } from "../state/list.ts";
 import { useLive } from "../state/live.ts";
 import { go, hrefOf } from "../state/route.ts";
-import { dealWords, paymentWords } from "../text/deal.ts";
+import { dealWords, settlementWords } from "../text/deal.ts";
 import { counted } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
 import { ExportButtons } from "../ui/export-buttons.tsx";
@@ -40,7 +40,7 @@ export function SettlementPanel({ id }: { id: string }) {
       {settlement && (
         <>
           <p class="lead">
-            <strong>{paymentWords(settlement.net, settlement.currency, nameOf(settlement.counterpartyId))}</strong>
+            <strong>{settlementWords(settlement.net, settlement.currency, nameOf(settlement.counterpartyId))}</strong>
             <span class="faint">The net of {counted(settlement.tradeCount, "trade")}</span>
           </p>
           <Facts

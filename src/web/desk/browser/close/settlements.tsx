@@ -7,10 +7,24 @@ import { Card } from "../ui/card.tsx";
 import { Moment, Name, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
-/** A net amount without its sign, and in words which way it goes. */
-export const netColumns = (inward: string, outward: string): Column<{ net: string; currency: string }>[] => [
-  { head: "Net", kind: "number", cell: ({ net, currency }) => <strong>{money(size(net), currency)}</strong> },
-  { head: "Which way", cell: ({ net }) => (net === "0" ? "Even" : net.startsWith("-") ? outward : inward) },
+type Sum = Pick<Settlement, "net" | "amount" | "currency">;
+
+/** What is paid, without its sign, beside the exact net if that differs, and in words which way it goes. */
+export const netColumns = (inward: string, outward: string): Column<Sum>[] => [
+  {
+    head: "Net",
+    kind: "number",
+    cell: ({ net, amount: paid = net, currency }) => (
+      <>
+        <strong>{money(size(paid), currency)}</strong>
+        {paid !== net && <div class="faint">exactly {amount(size(net))}</div>}
+      </>
+    ),
+  },
+  {
+    head: "Which way",
+    cell: ({ net, amount: paid = net }) => (paid === "0" ? "Even" : paid.startsWith("-") ? outward : inward),
+  },
 ];
 
 const COLUMNS: Column<Settlement>[] = [

@@ -7,12 +7,11 @@ import { useSession } from "../state/session.ts";
 import { DESK_SIDE } from "../text/deal.ts";
 import { sentences } from "../text/format.ts";
 import { numberOf } from "../text/numbers.ts";
-import { symbolOf } from "../text/symbols.ts";
 import { Card } from "../ui/card.tsx";
 import { DecisionForm } from "../ui/decision-form.tsx";
-import { Checkbox, Choice, CounterpartyField, InstrumentField, TextField } from "../ui/fields.tsx";
+import { Checkbox, Choice, CounterpartyField, TextField } from "../ui/fields.tsx";
+import { InstrumentFields, instrumentOf } from "../ui/instrument-fields.tsx";
 import { NumberField } from "../ui/number-field.tsx";
-import { SymbolQuestion } from "../ui/symbol-question.tsx";
 import { Preview } from "./preview.tsx";
 import { LifetimeField, PriceFields } from "./price-fields.tsx";
 import { issue, legsOf, legsWords, offerWords, PRICING } from "./pricing.ts";
@@ -39,11 +38,11 @@ const EMPTY = {
 /** With `showsIssued` it opens each quote that it issues. */
 export function Ticket({ showsIssued }: { showsIssued: boolean }) {
   const session = useSession();
-  const { isRead, instruments, nameOf } = useDirectory();
+  const { isRead, nameOf } = useDirectory();
   const draft = useDraft("ticket", EMPTY, { kept: true });
   const { values, bind } = draft;
   const { counterpartyId, way, seconds, reserve } = values;
-  const [instrument, currency] = [symbolOf(values.instrument), values.currency.trim().toUpperCase()];
+  const { instrument, currency } = instrumentOf(values);
   const [side, quantity] = [way === "both" ? null : way, numberOf(values.quantity)];
   const isWhole = counterpartyId && instrument && currency && quantity;
   const legs = isWhole ? legsOf({ counterpartyId, instrument, side, quantity, currency }, values) : [];
@@ -51,11 +50,6 @@ export function Ticket({ showsIssued }: { showsIssued: boolean }) {
   const [expanded, setExpanded] = useState(
     Boolean(values.reference || values.description || values.unit || values.minQuantity),
   );
-
-  function chooseInstrument(typed: string) {
-    const currency = instruments.find(({ symbol }) => symbol === symbolOf(typed))?.currency;
-    draft.set({ instrument: typed, ...(currency && { currency }) });
-  }
 
   const conditions = {
     reserve,
@@ -82,11 +76,7 @@ export function Ticket({ showsIssued }: { showsIssued: boolean }) {
         }}
       >
         <CounterpartyField none="Choose…" required {...bind("counterpartyId")} />
-        <div class="row wide-first">
-          <InstrumentField required value={values.instrument} onChange={chooseInstrument} />
-          <TextField label="Currency" required {...bind("currency")} />
-        </div>
-        <SymbolQuestion symbol={instrument} onChoose={chooseInstrument} />
+        <InstrumentFields values={values} set={draft.set} />
         <Choice label="Side" options={WAYS} {...bind("way")} />
         <div class="row">
           <NumberField label="Quantity" required {...bind("quantity")} />

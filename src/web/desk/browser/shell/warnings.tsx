@@ -9,6 +9,7 @@ import { capitalised, counted, isolated, moment } from "../text/format.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Outcome } from "../ui/outcome.tsx";
+import { Disputes } from "./disputes.tsx";
 import { scopeWords } from "./halt-panel.tsx";
 import { Rejections } from "./rejections.tsx";
 
@@ -45,6 +46,7 @@ export function Warnings({ pulse: { connection, halts, alarms, undecided } }: { 
         </Notice>
       )}
       <Rejections />
+      <Disputes />
       <UnfinishedImport />
     </div>
   );

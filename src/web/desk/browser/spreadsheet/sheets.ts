@@ -42,15 +42,16 @@ const COLUMNS: { [List in keyof Rows]: Column<Rows[List]>[] } = {
     { head: "Currency", width: WORD, cell: ({ currency }) => textCell(currency) },
     { head: "Desk receives", width: AMOUNT, decimal: paymentOf },
     { head: "Status", width: WORD, cell: ({ status }) => status },
-    //AGREEMENT
+    { head: "Agreement", width: WORD, cell: ({ agreement }) => agreement },
     { head: "Our reference", width: TEXT, cell: ({ deskReference }) => textCell(deskReference) },
     { head: "Their reference", width: TEXT, cell: ({ counterpartyReference }) => textCell(counterpartyReference) },
     { head: "Via", width: WORD, cell: ({ via }) => via },
     { head: "Version", width: WORD, cell: ({ version }) => version },
     { head: "Updated (UTC)", width: TIME, cell: ({ updatedAt }) => timeCell(updatedAt) },
-    { head: "Reason", width: TEXT, cell: ({ changeReason }) => textCell(changeReason) },
+    { head: "Our reason", width: TEXT, cell: ({ changeReason }) => textCell(changeReason) },
+    { head: "Their reason", width: TEXT, cell: ({ agreementReason }) => textCell(agreementReason) },
     { head: "Trade id", width: ID, cell: ({ id }) => id },
-    //CORRECTS
+    { head: "Corrects", width: ID, cell: ({ corrects }) => corrects },
     { head: "Settlement id", width: ID, cell: ({ settlementId }) => settlementId },
   ],
   balances: [
@@ -60,7 +61,8 @@ const COLUMNS: { [List in keyof Rows]: Column<Rows[List]>[] } = {
     { head: "Due to the desk", width: AMOUNT, decimal: ({ payable }) => payable },
     { head: "Due from the desk", width: AMOUNT, decimal: ({ receivable }) => receivable },
     { head: "Exact net", width: AMOUNT, decimal: ({ net }) => net },
-    //AMOUNT
+    { head: "Desk receives", width: AMOUNT, decimal: ({ amount }) => amount },
+    { head: "Disputed, left out", width: AMOUNT, cell: ({ disputed }) => disputed },
   ],
 };
 

@@ -9,6 +9,7 @@ import {
   type StandingLink,
 } from "../../../../client/index.ts";
 import { Cell } from "./cell.ts";
+import { finishRun, type Run, saveRun, unfinishedRuns } from "./settlement-run.ts";
 import { Shortfall } from "./shortfall.ts";
 import { API_URL, drafts, intentsOf, Shelf, storeOf } from "./storage.ts";
 import { sendTicks, type Tick, unansweredTicks } from "./ticks.ts";
@@ -19,7 +20,7 @@ const PATIENCE_MS = 2000;
 const MAX_RELOAD_MS = 30_000;
 
 /**
- * - `sending`: the first attempt is under way.
+ * - `sending`: the first attempt is under way, or a run of many calls is getting its answers.
  * - `unknown`: it may have been done, and is being sent again under its key.
  * - `stopped`: it may have been done, and a person must choose whether to send it again.
  * - `refused`: it was not done, or with a `Shortfall` not all of it.
@@ -44,12 +45,23 @@ class DeskClient extends Firmquote {
   constructor(
     private readonly form: string,
     options: Pick<FirmquoteOptions, "key" | "onRetry">,
+    /** Hears that one of a decision's many calls has been answered. */
+    private readonly onProgress: () => void,
   ) {
     super({ ...options, url: API_URL, store: storeOf(form) });
   }
 
   postTicks(ticks: Tick[], options: ChangeOptions) {
     return sendTicks(this, this.form, ticks, options);
+  }
+
+  settleAll(run: Run, options: ChangeOptions) {
+    saveRun(this.form, run);
+    return this.finishRun(false, options);
+  }
+
+  finishRun(adopt: boolean, { signal }: ChangeOptions) {
+    return finishRun(this, this.form, { signal, adopt, onProgress: this.onProgress });
   }
 
   /** The library does not save this call, since a resumed one may lose its secret. A second key would be worse. */
@@ -66,7 +78,8 @@ class DeskClient extends Firmquote {
 /** What each saved decision is called, and whether it was stopped. */
 const notes = new Shelf<{ label: string; stopped?: true }>("decision");
 
-const isSaved = (form: string) => intentsOf(form).entries().length > 0 || unansweredTicks.get(form) !== undefined;
+const isSaved = (form: string) =>
+  intentsOf(form).entries().length > 0 || Boolean(unansweredTicks.get(form) ?? unfinishedRuns.get(form));
 
 /** When the page was last left. */
 const departures = new Shelf<number>("departure");
@@ -118,6 +131,7 @@ export class Decisions {
     this.#run(form, { label: decision.label, phase: "unknown" }, async (client, { signal }) => {
       const ticks = unansweredTicks.get(form);
       if (ticks) return client.postTicks(ticks, { signal });
+      if (unfinishedRuns.get(form)) return client.finishRun(adopt, { signal });
       const [result] = (await client.resume({ signal, adopt: () => adopt })).changes;
       if (result?.status === "done") return result.answer;
       throw result?.error ?? new OutcomeUnknownError("It was not sent again.");
@@ -138,6 +152,7 @@ export class Decisions {
     if (this.#sending.has(form)) return;
     intentsOf(form).clear();
     unansweredTicks.delete(form);
+    unfinishedRuns.delete(form);
     notes.delete(form);
     this.#set(form, undefined);
   }
@@ -146,10 +161,15 @@ export class Decisions {
     const { label } = decision;
     const sending = new AbortController();
     const doubt = () => this.#set(form, { label, phase: "unknown" });
-    const patience = setTimeout(doubt, PATIENCE_MS);
+    let patience = setTimeout(doubt, PATIENCE_MS);
+    const reassure = () => {
+      clearTimeout(patience);
+      patience = setTimeout(doubt, PATIENCE_MS);
+      if (this.byForm.value.get(form)?.phase === "unknown") this.#set(form, { label, phase: "sending" });
+    };
     const attempt = async () => {
       notes.put(form, { label });
-      const client = new DeskClient(form, { key: this.key, onRetry: doubt });
+      const client = new DeskClient(form, { key: this.key, onRetry: doubt }, reassure);
       return send(client, { signal: sending.signal });
     };
     this.#sending.set(form, sending);

@@ -24,3 +24,13 @@ export class Shortfall {
     return this.count - this.refused.length - this.superseded;
   }
 }
+
+/** A run of settlements came to its end, and left some of its balances. */
+export class PartlySettled extends Error {
+  constructor(
+    readonly settled: number,
+    count: number,
+  ) {
+    super(`This run settled ${settled} of ${count}. Under Close of day, “Settle all” says why it left the others.`);
+  }
+}

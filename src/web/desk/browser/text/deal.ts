@@ -1,4 +1,5 @@
 import type { Decimal, Side, Terms } from "../../../../client/index.ts";
+import { roundToMinorUnit } from "../../../../platform/currency.ts";
 import { amount, isolated, money } from "./format.ts";
 import { size } from "./numbers.ts";
 
@@ -16,6 +17,12 @@ export function paymentWords(payment: Decimal, currency: string, name: string): 
   if (payment === "0") return "Nothing is paid";
   const who = payment.startsWith("-") ? `Desk pays ${isolated(name)}` : `${isolated(name)} pays the desk`;
   return `${who} ${money(size(payment), currency)}`;
+}
+
+/** What changes hands for a sum, which is rounded as a settlement's `amount` is. */
+export function settlementWords(net: Decimal, currency: string, name: string): string {
+  const paid = roundToMinorUnit(net, currency);
+  return paymentWords(paid, currency, name) + (paid === net ? "" : ` (exactly ${amount(size(net))})`);
 }
 
 export const positionWords = (position: Decimal) =>

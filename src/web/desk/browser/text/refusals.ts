@@ -1,6 +1,8 @@
-import { NoAnswerError, type Problem, type Reason, RefusedError } from "../../../../client/index.ts";
-import { Shortfall } from "../state/shortfall.ts";
+import { type Decimal, NoAnswerError, type Problem, type Reason, RefusedError } from "../../../../client/index.ts";
+import { PartlySettled, Shortfall } from "../state/shortfall.ts";
+import { positionWords } from "./deal.ts";
 import { amount, capitalised, isolated } from "./format.ts";
+import { sum } from "./numbers.ts";
 
 /** What the screens call the API's fields. */
 const FIELDS: Record<string, string> = {
@@ -38,6 +40,7 @@ const hasCancelled = ({ quote, detail }: Fault) => quote?.status === "cancelled"
 
 export function refusalTitle(error: unknown): string {
   if (error instanceof Shortfall) return error.done > 0 ? "Partly done." : "No new quote.";
+  if (error instanceof PartlySettled && error.settled > 0) return "Partly done.";
   return error instanceof RefusedError && hasCancelled(error.problem) ? "No new quote." : "Not done.";
 }
 
@@ -70,18 +73,21 @@ function shortfallWords({ refused, superseded, count }: Shortfall): string {
 }
 
 /** A refusal of a call, or of one item in it. */
-export type Fault = Pick<Problem, "code" | "detail" | "errors" | "trades" | "quote" | "counterparty" | "trade">;
+export type Fault = Pick<
+  Problem,
+  "code" | "detail" | "errors" | "trades" | "quote" | "counterparty" | "trade" | "usage"
+>;
 
 export function problemWords(problem: Fault): string {
-  const { code, detail, errors, trades, quote, counterparty } = problem;
+  const { code, detail, errors, trades, quote, counterparty, usage } = problem;
   if (trades) return "Some of these trades have changed since they were read, so none was settled. Check the new sum.";
   switch (code) {
     case "version_conflict":
       return conflictWords(problem);
     case "credit_limit":
-      return "The counterparty does not have enough free credit for this.";
+      return `The counterparty does not have enough free credit for this.${usageWords(usage, amount)}`;
     case "position_limit":
-      return "This would take the desk's position past its limit.";
+      return `This would take the desk's position past its limit.${usageWords(usage, (size) => positionWords(size).toLowerCase())}`;
     case "crossed":
       return CROSSED;
     case "halted":
@@ -106,6 +112,12 @@ export function problemWords(problem: Fault): string {
     default:
       return detail;
   }
+}
+
+function usageWords(usage: Fault["usage"], words: (used: Decimal) => string): string {
+  if (!usage) return "";
+  const { limit, used, change } = usage;
+  return ` The limit is ${amount(limit)}. With what is reserved, its use would go from ${words(used)} to ${words(sum([used, change]))}.`;
 }
 
 function conflictWords({ detail, trade, counterparty, instrument }: Fault & Pick<Problem, "instrument">): string {

@@ -2,10 +2,12 @@ import { useState } from "preact/hooks";
 import type { Trade, TradeFilter } from "../../../../client/index.ts";
 import { useDraft } from "../state/draft.ts";
 import { filled, first, useList } from "../state/list.ts";
+import { hrefOf } from "../state/route.ts";
+import { useSession } from "../state/session.ts";
 import { Card } from "../ui/card.tsx";
 import { ExportButtons } from "../ui/export-buttons.tsx";
 import { CounterpartyField, InstrumentField, SelectField, TextField } from "../ui/fields.tsx";
-import { Text } from "../ui/parts.tsx";
+import { Status, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { TimeField, timeOf } from "../ui/time-field.tsx";
 import { TRADE_COLUMNS } from "./columns.tsx";
@@ -15,6 +17,7 @@ const NO_FILTER = {
   counterpartyId: "",
   instrument: "",
   status: "",
+  agreement: "",
   deskReference: "",
   counterpartyReference: "",
   from: "",
@@ -28,13 +31,23 @@ const STATUSES = [
   ["cancelled", "Cancelled"],
 ] as const;
 
+const AGREEMENTS = [
+  ["", "Any"],
+  ["unconfirmed,disputed", "Not agreed"],
+  ["unconfirmed", "Unconfirmed"],
+  ["disputed", "Disputed"],
+  ["agreed", "Agreed"],
+] as const;
+
 const COLUMNS: Column<Trade>[] = [
   ...TRADE_COLUMNS,
+  { head: "Agreement", cell: ({ agreement = "agreed" }) => <Status status={agreement} /> },
   { head: "Our reference", kind: "minor name", cell: (trade) => <Text>{trade.deskReference}</Text> },
   { head: "Their reference", kind: "minor name", cell: (trade) => <Text>{trade.counterpartyReference}</Text> },
 ];
 
 export function Blotter({ selected }: { selected: string | undefined }) {
+  const canBook = useSession().can("trades");
   const { values, bind, reset } = useDraft("blotter", NO_FILTER, { kept: true });
   const filter = filterOf(values);
   const isFiltered = Object.values(values).some(Boolean);
@@ -61,6 +74,11 @@ export function Blotter({ selected }: { selected: string | undefined }) {
         {paused ? "Resume" : "Pause"}
       </button>
       {filter && <ExportButtons list="trades" filter={filter} />}
+      {canBook && (
+        <a class="button small" href={hrefOf("trades", "book")}>
+          Book a trade
+        </a>
+      )}
     </>
   );
   const none = isFiltered ? "No trade matches these filters." : "No trade has been booked yet.";
@@ -70,6 +88,7 @@ export function Blotter({ selected }: { selected: string | undefined }) {
         <CounterpartyField none="Any" {...bind("counterpartyId")} />
         <InstrumentField placeholder="Any" {...bind("instrument")} />
         <SelectField label="Status" options={STATUSES} {...bind("status")} />
+        <SelectField label="Agreement" options={AGREEMENTS} {...bind("agreement")} />
         <TextField label="Our reference" {...bind("deskReference")} />
         <TextField label="Their reference" {...bind("counterpartyReference")} />
         <TimeField label="From" {...bind("from")} />

@@ -1,6 +1,6 @@
 import type { Trade } from "../../../../client/index.ts";
 import type { Binding } from "../state/draft.ts";
-import { dealWords, paymentWords } from "../text/deal.ts";
+import { dealWords, paymentWords, settlementWords } from "../text/deal.ts";
 import { amount, isolated } from "../text/format.ts";
 import { asTyped, difference, numberOf, paymentOf, requireNumber, size, sum } from "../text/numbers.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
@@ -8,6 +8,7 @@ import { TextField } from "../ui/fields.tsx";
 import { type Line, Lines } from "../ui/lines.tsx";
 import { NumberField } from "../ui/number-field.tsx";
 import { useTradeChange } from "./change.ts";
+import { OverridableForm } from "./overridable-form.tsx";
 
 const linesOf = ({ allocations }: Trade): Line[] =>
   allocations.map(({ account, quantity }) => ({ name: account, amount: asTyped(quantity) }));
@@ -20,7 +21,7 @@ const allocationWords = (lines: Line[]) =>
     .map(({ account, quantity }) => `${amount(quantity)} to ${isolated(account)}`)
     .join(", ") || "To no account";
 
-const reasonWords = (reason: string) => `Reason: ${isolated(reason)}`;
+export const reasonWords = (reason: string) => `Reason: ${isolated(reason)}`;
 
 export function AmendForm({ trade }: { trade: Trade }) {
   const initial = { quantity: "", price: "", reason: "", lines: linesOf(trade) };
@@ -33,8 +34,9 @@ export function AmendForm({ trade }: { trade: Trade }) {
   const amendment = () => ({ version, reason, ...changes, ...(reallocates && { allocations: allocationsOf(lines) }) });
 
   return (
-    <DecisionForm
+    <OverridableForm
       {...form}
+      deal={dealWords(after, name)}
       ready={Boolean(quantity || price)}
       label={() =>
         form.label(
@@ -43,7 +45,7 @@ export function AmendForm({ trade }: { trade: Trade }) {
           reasonWords(reason),
         )
       }
-      send={(client, options) => client.amendTrade(trade.id, amendment(), options)}
+      send={(override) => (client, options) => client.amendTrade(trade.id, { ...amendment(), override }, options)}
     >
       <div class="row">
         <NumberField label="New quantity" placeholder="Unchanged" {...draft.bind("quantity")} />
@@ -57,7 +59,7 @@ export function AmendForm({ trade }: { trade: Trade }) {
           <strong>{paymentWords(paymentOf(after), after.currency, name)}</strong>
         </p>
       </div>
-    </DecisionForm>
+    </OverridableForm>
   );
 }
 
@@ -95,7 +97,7 @@ export function SettleForm({ trade }: { trade: Trade }) {
   return (
     <DecisionForm {...form} send={(client, options) => client.settleTrade(trade.id, { version, ...options })}>
       <div class="preview">
-        <strong>{paymentWords(paymentOf(trade), trade.currency, name)}</strong>
+        <strong>{settlementWords(paymentOf(trade), trade.currency, name)}</strong>
         <p class="faint">Settling records that this was paid, and frees its credit. It cannot be undone.</p>
       </div>
     </DecisionForm>

@@ -36,10 +36,12 @@ export function Versions({ versions }: { versions: Version[] }) {
   const items = versions.map((version, i) => (
     <li key={version.version}>
       <strong>{changeWords(version, versions[i - 1])}</strong>
+      {version.override && <span class="warning">Override: it went past a limit, a halt or a suspension.</span>}
       {version.changeReason && <q dir="auto">{version.changeReason}</q>}
       <span class="faint">
-        Version {version.version} · <Moment time={version.updatedAt} /> · by <bdi>{version.author}</bdi>
+        Version {version.version} · <Moment time={version.changedAt} /> · by <bdi>{version.author}</bdi>
       </span>
+      {version.updatedAt > version.changedAt && <Answer version={version} />}
     </li>
   ));
   return (
@@ -49,6 +51,14 @@ export function Versions({ versions }: { versions: Version[] }) {
     </>
   );
 }
+
+/** An affirm or a dispute adds no version. It moves the `updatedAt` of the version that it answers. */
+const Answer = ({ version: { agreement, agreementReason, updatedAt } }: { version: Version }) => (
+  <span>
+    {agreement === "disputed" ? "Disputed" : "Agreed"} by the counterparty at <Moment time={updatedAt} />{" "}
+    {agreementReason && <q dir="auto">{agreementReason}</q>}
+  </span>
+);
 
 function changeWords(after: Version, before: Version | undefined): string {
   if (!before) return `Booked: ${amount(after.quantity)} at ${amount(after.price)}`;

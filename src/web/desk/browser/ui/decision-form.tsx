@@ -6,7 +6,7 @@ import type { Draft } from "../state/draft.ts";
 import { useSession } from "../state/session.ts";
 import { Outcome } from "./outcome.tsx";
 
-interface Props<Answer> {
+export interface DecisionFormProps<Answer> {
   draft: Pick<Draft<unknown>, "name" | "reset">;
   /** The text of its button. */
   action: string;
@@ -22,10 +22,12 @@ interface Props<Answer> {
   /** With it, the form can be left and its draft thrown away. */
   onClose?(): void;
   children: ComponentChildren;
+  /** What can be done about a refusal. It stands beneath the refusal. */
+  remedy?: ComponentChildren;
 }
 
 /** One decision with one key. It is locked from when it is sent until its outcome is known, also across a reload. */
-export function DecisionForm<Answer>(props: Props<Answer>) {
+export function DecisionForm<Answer>(props: DecisionFormProps<Answer>) {
   const { draft, action, danger, ready = true, label, send, onClose, children } = props;
   const { decisions } = useSession();
   const decision = useCell(decisions.byForm).get(draft.name);
@@ -70,6 +72,7 @@ export function DecisionForm<Answer>(props: Props<Answer>) {
     <form ref={element} aria-label={action} autocomplete="off" onSubmit={submit} onInvalidCapture={unfold}>
       <fieldset disabled={locked}>{children}</fieldset>
       {decision && <Outcome form={draft.name} decision={decision} />}
+      {props.remedy}
       <div class="buttons">
         <button
           type="submit"

@@ -26,6 +26,8 @@ const TONES: Record<string, string> = {
   traded: "good",
   settled: "good",
   closing: "doubtful",
+  unconfirmed: "doubtful",
+  disputed: "bad",
   rejected: "bad",
   suspended: "bad",
 };
