@@ -10,6 +10,7 @@ import { prices } from "./prices.ts";
 import { until } from "./processes.ts";
 import { pruning } from "./prune.ts";
 import { growth } from "./scale.ts";
+import { silence } from "./silence.ts";
 import { bytes } from "./storage.ts";
 import { streaming } from "./streaming.ts";
 import { tenfoldPart } from "./tenfold/measure.ts";
@@ -117,6 +118,8 @@ export const PARTS = {
   growth: (options) => withContenders([["firmquote"], ["firmquote"]], (contenders) => growth(contenders, options)),
 
   bytes,
+
+  silence,
 
   prune: (options) => withContender("firmquote", {}, (contender) => pruning(contender, options)),
 };

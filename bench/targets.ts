@@ -2,6 +2,7 @@ import { POLL_MS } from "../src/web/accept/browser/session.ts";
 import { MANY } from "./links/many.ts";
 import { TIMED_CALLS } from "./neighbours/bystanders.ts";
 import { NEIGHBOURS } from "./neighbours/cases.ts";
+import { WATCHED } from "./silence.ts";
 import { TENFOLD } from "./tenfold/rows.ts";
 
 // What is reported, with the floors that must hold. Each value is worked out from the figures of one run.
@@ -154,6 +155,11 @@ export const TARGETS = [
   },
   { name: "its time, against 100,000", value: ratio("seconds")("export of 1000000", "export of 100000"), most: 12 },
   ...bystanders("an export", 250),
+  {
+    name: `judging the silence of ${WATCHED} counterparties, % of a core`,
+    value: (run) => run[`watching ${WATCHED} counterparties`]?.percent,
+    most: 5,
+  },
   ...["edge", "worker"].flatMap((role) => [
     { name: `${role}'s peak memory, MB`, value: memory(role, ({ peakMb }) => peakMb), most: 350 },
     {

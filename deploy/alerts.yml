@@ -19,17 +19,25 @@ groups:
 
       # An edge has already waited out blips, so these need no `for`.
       - alert: FirmquoteAlarm
-        expr: max by (name) (firmquote_alarm{name!~"webhook_failing|books_rewound"}) == 1
+        expr: max by (name) (firmquote_alarm{name!~"webhook_failing|counterparty_.*|books_rewound"}) == 1
         labels:
           severity: critical
         annotations:
           summary: "firmquote has raised {{ $labels.name }}. /ops says what to do."
       - alert: FirmquoteAlarm
-        expr: max by (name) (firmquote_alarm{name="webhook_failing"}) == 1
+        expr: max by (name) (firmquote_alarm{name=~"webhook_failing|counterparty_.*"}) == 1
         labels:
           severity: warning
         annotations:
           summary: "firmquote has raised {{ $labels.name }}. /ops says what to do."
+
+      # The alert above is already firing when a further counterparty joins its alarm.
+      - alert: FirmquoteMoreCounterparties
+        expr: max by (name) (firmquote_alarm_counterparties) > (max by (name) (firmquote_alarm_counterparties offset 10m) > 0)
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} is now about {{ $value }} counterparties. /ops names them."
 
       - alert: FirmquoteBooksRewound
         expr: max(firmquote_alarm{name="books_rewound"}) == 1

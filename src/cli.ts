@@ -93,6 +93,7 @@ keys
   .requiredOption("--role <role>", "desk, counterparty or ops")
   .option("--counterparty <id>", "whose key it is, for the role counterparty")
   .option("--label <text>", "a note on what it is for")
+  .option("--expires-at <time>", "when it stops working, such as 2030-01-31T09:30:00Z (default: never)")
   .option(
     "--scopes <list>",
     "for the desk, some of quote,links,trades,admin (default: all); for a counterparty, manage",

@@ -1,4 +1,5 @@
 import { Refusal } from "../platform/refusal.ts";
+import { instant } from "../platform/time.ts";
 
 /** What a key may change beyond what its role always may. A route names the scope that it needs. */
 export const SCOPES = {
@@ -9,20 +10,40 @@ export const SCOPES = {
 
 export type KeyScope = (typeof SCOPES)[keyof typeof SCOPES][number];
 
-interface Credential {
+interface Holder {
   credentialId: string;
   scopes: readonly KeyScope[];
 }
 
 /** Who sent a request. A link stands for a counterparty, within its reach: see reach.ts. */
-export type Caller = Credential &
+export type Caller = Holder &
   (
     | { role: "desk"; counterpartyId: null }
     | { role: "ops"; counterpartyId: null }
     | { role: "counterparty"; counterpartyId: string }
     | { role: "link"; counterpartyId: string; quoteId: string }
-    | { role: "standing_link"; counterpartyId: string; expiresAt: number | null }
+    | { role: "standing_link"; counterpartyId: string }
   );
+
+/** A key or a link as an edge keeps it. One that has ended is kept too, so that its calls are known to be its owner's. */
+export interface Credential {
+  holder: Caller;
+  /** In ms since the epoch. */
+  expiresAt: number | null;
+  isRevoked: boolean;
+}
+
+export const hasEnded = ({ isRevoked, expiresAt }: Credential) =>
+  isRevoked || (expiresAt !== null && expiresAt <= Date.now());
+
+/** Gives the holder of a credential that works, or throws a 401 that says why not. */
+export function holderOf(credential: Credential | undefined): Caller {
+  if (!credential) throw new Refusal("unauthorized", "This key or link is not known, was revoked or has expired.");
+  const { holder, isRevoked, expiresAt } = credential;
+  if (!hasEnded(credential)) return holder;
+  const end = isRevoked ? "was revoked" : `expired at ${instant(expiresAt ?? 0)}`;
+  throw new Refusal("unauthorized", `This ${isLink(holder) ? "link" : "key"} ${end}.`);
+}
 
 export type Role = Caller["role"];
 

@@ -5,7 +5,7 @@ import { allRows, type Queryable } from "../platform/postgres/statement.ts";
 import type { Revised } from "../platform/refreshing-cache.ts";
 import type { PageQuery } from "../platform/schema/paging.ts";
 import * as shape from "../platform/schema/shapes.ts";
-import type { LinkHolder } from "./caller.ts";
+import type { Credential, LinkHolder } from "./caller.ts";
 import { LEGACY_LINK } from "./link-secret.ts";
 
 export const LinkSchema = z
@@ -40,9 +40,11 @@ const COLUMNS = sql`id, counterparty_id as "counterpartyId", quote_id as "quoteI
   created_at as "createdAt", expires_at as "expiresAt", ${REVOKED_AT} as "revokedAt",
   (select last_used_at from credential_uses where credential_id = links.id::text) as "lastUsedAt"`;
 
-/** A condition for the links that work. One whose quotes have all been pruned reaches nothing. */
-export const IS_LIVE_LINK = sql`(${REVOKED_AT} is null and coalesce(links.expires_at > now(), true)
-  and (links.quote_id is null or exists (select from link_reach where link_id = links.id)))`;
+/** A link whose quotes have all been pruned reaches nothing. */
+const HAS_REACH = sql`(links.quote_id is null or exists (select from link_reach where link_id = links.id))`;
+
+/** A condition for the links that work. */
+export const IS_LIVE_LINK = sql`(${REVOKED_AT} is null and coalesce(links.expires_at > now(), true) and ${HAS_REACH})`;
 
 export const findLinksWhere = (condition: Sql) =>
   allRows<Link>(sql`select ${COLUMNS} from links where ${condition} order by id`);
@@ -64,8 +66,8 @@ export function listLinks(db: Queryable, filter: LinkFilter): Promise<Link[]> {
     order by ${lead} id ${direction} limit ${limit + 1}`);
 }
 
-/** What an edge keeps: the holder of each live link by its hash, and `revoked` under a legacy link's revocation id. */
-export type LinkEntry = LinkHolder | "revoked";
+/** What an edge keeps: each link that has a reach, by its hash, and `revoked` under a legacy link's revocation id. */
+export type LinkEntry = Credential | "revoked";
 
 interface Change {
   name: string;
@@ -74,7 +76,8 @@ interface Change {
   counterpartyId: string;
   quoteId: string | null;
   expiresAt: number | null;
-  isLive: boolean;
+  isRevoked: boolean;
+  hasReach: boolean;
   revision: number;
 }
 
@@ -88,9 +91,10 @@ export async function changedLinks(db: Queryable, after: number): Promise<Revise
     const next = sql`revision > ${changes.at(-1)?.revision ?? after} order by revision limit ${CHANGES_PER_READ}`;
     const rows = await db.query<Change>(sql`
       select hash as name, id, counterparty_id as "counterpartyId", quote_id as "quoteId",
-        1000 * date_part('epoch', expires_at) as "expiresAt", ${IS_LIVE_LINK} as "isLive", revision::float8
+        1000 * date_part('epoch', expires_at) as "expiresAt", ${REVOKED_AT} is not null as "isRevoked",
+        ${HAS_REACH} as "hasReach", revision::float8
       from (select * from links where ${next}) links
-      union all select credential_id, null, null, null, null, null, revision
+      union all select credential_id, null, null, null, null, null, null, revision
       from (select * from revocations where credential_id like ${`${LEGACY_LINK}:%`} and ${next}) revocations
       order by revision limit ${CHANGES_PER_READ}`);
     changes.push(...rows.map((row) => ({ name: row.name, entry: entryOf(row), revision: row.revision })));
@@ -101,10 +105,11 @@ export async function changedLinks(db: Queryable, after: number): Promise<Revise
 
 const NO_SCOPES = [] as const;
 
-function entryOf({ id, counterpartyId, quoteId, expiresAt, isLive }: Change): LinkEntry | undefined {
+function entryOf({ id, counterpartyId, quoteId, expiresAt, isRevoked, hasReach }: Change): LinkEntry | undefined {
   if (id === null) return "revoked";
-  if (!isLive) return undefined;
-  return quoteId
+  if (!hasReach) return undefined;
+  const holder: LinkHolder = quoteId
     ? { role: "link", credentialId: id, scopes: NO_SCOPES, counterpartyId, quoteId }
-    : { role: "standing_link", credentialId: id, scopes: NO_SCOPES, counterpartyId, expiresAt };
+    : { role: "standing_link", credentialId: id, scopes: NO_SCOPES, counterpartyId };
+  return { holder, expiresAt, isRevoked };
 }

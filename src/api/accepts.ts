@@ -108,7 +108,12 @@ export function acceptRoutes(api: Api, { postgres, lookups, inbox, intake, expor
       const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
       const answers = (await intake.accept(senderOf(request.caller), valid, callOf(request, DEFAULT_WAIT_MS))).values();
       await request.ticket.answerTurn();
-      const results = items.map((item) => (item instanceof Refusal ? itemError(item) : itemOf(answers.next().value)));
+      const results = items.map((item, i) => {
+        const result = item instanceof Refusal ? item : itemOf(answers.next().value);
+        if (typeof result === "string") return result;
+        api.callers.noteRefusal(request.caller, result, { sent: request.body.accepts[i], most: 1 });
+        return JSON.stringify(itemErrorOf(result));
+      });
       return respond(200, `{"results":[${results.join(",")}]}`);
     },
   );
@@ -220,9 +225,7 @@ function respondWith(answer: Answer = { kind: "unavailable" }): Response {
   return respond(202, pendingJson(answer.quoteId), { location: `/v1/accepts/${answer.quoteId}` });
 }
 
-function itemOf(answer: Answer = { kind: "unavailable" }): string {
+function itemOf(answer: Answer = { kind: "unavailable" }): string | Refusal {
   if (answer.kind === "decided") return answer.outcome;
-  return answer.kind === "pending" ? pendingJson(answer.quoteId) : itemError(refusalFor(answer.kind));
+  return answer.kind === "pending" ? pendingJson(answer.quoteId) : refusalFor(answer.kind);
 }
-
-const itemError = (refusal: Refusal) => JSON.stringify(itemErrorOf(refusal));

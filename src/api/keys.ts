@@ -18,7 +18,7 @@ export function keyRoutes(api: Api, { postgres }: { postgres: Postgres }): void 
     tag,
     summary: "Create an API key",
     description:
-      "The secret is shown once, and is null in a repeat. If you missed it, revoke the key. A key cannot give a scope that it lacks.",
+      "The secret is shown once, and is null in a repeat. If you missed it, revoke the key. A key cannot give a scope that it lacks, or make its own side a key that outlives it.",
     method: "post",
     path: "/v1/keys",
     answers: { 201: KeySchema.extend({ secret: z.string().nullable() }).openapi("NewKey") },

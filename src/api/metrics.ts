@@ -29,13 +29,15 @@ export function metricsRoute(api: Api, { keyspace, monitor, registry, log }: Nee
   });
 }
 
-function gauges({ alarms, webhooks }: Monitor, queue: QueueReading | undefined): Registry {
+function gauges({ alarms, webhooks, troubled }: Monitor, queue: QueueReading | undefined): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, labelNames: string[] = []) =>
     new Gauge({ name: `firmquote_${name}`, help, labelNames, registers: [registry] });
 
   const raised = gauge("alarm", "1 while the alarm is raised.", ["name"]);
   for (const name of ALARM_NAMES) raised.set({ name }, Number(alarms.some((alarm) => alarm.name === name)));
+  const about = gauge("alarm_counterparties", "The counterparties that an alarm is about.", ["name"]);
+  for (const [name, { count }] of troubled) about.set({ name }, count);
   if (queue) {
     gauge("backlog", "Accepts that are recorded and not yet decided.").set(waiting(queue));
     gauge("backlog_oldest_seconds", "How long the oldest of the backlog has waited.").set(oldestMs(queue) / 1000);

@@ -3,30 +3,39 @@ import type { Context } from "hono";
 import type { Intake } from "../arrival/accepts/intake.ts";
 import { OutcomeSchema } from "../arrival/accepts/outcome.ts";
 import { token } from "../arrival/accepts/requests.ts";
+import { readToken, tokensIn } from "../books/quotes/token.ts";
 import { readEnvelope } from "../delivery/relays/envelope.ts";
 import type { LiveRelay } from "../delivery/relays/relay.ts";
 import { isSigned } from "../delivery/webhooks/signature.ts";
+import type { Origin } from "../ops/counterparties/recorder.ts";
 import type { Cipher } from "../platform/cipher.ts";
 import type { RefreshingCache } from "../platform/refreshing-cache.ts";
 import { found, Refusal } from "../platform/refusal.ts";
 import { object, quantity, reference, uuid } from "../platform/schema/fields.ts";
+import type { Signer } from "../platform/signer.ts";
 import { refusalFor } from "./accepts.ts";
-import type { Api } from "./http/api.ts";
+import { type Api, bearerOf } from "./http/api.ts";
 import { decodeJson } from "./http/body.ts";
 import { withoutCopies } from "./http/headers.ts";
 import { respond } from "./http/respond.ts";
 import { hungUp } from "./http/route.ts";
 import { PARTIES } from "./http/scheduler.ts";
 
-export function relayAcceptRoute(
-  api: Api,
-  {
-    relays,
-    cipher,
-    intake,
-    waitMs,
-  }: { relays: RefreshingCache<LiveRelay>; cipher: Cipher; intake: Intake; waitMs: number },
-): void {
+interface Needs {
+  relays: RefreshingCache<LiveRelay>;
+  cipher: Cipher;
+  signer: Signer;
+  intake: Intake;
+  waitMs: number;
+}
+
+export function relayAcceptRoute(api: Api, { relays, cipher, signer, intake, waitMs }: Needs): void {
+  /** Anyone can call a relay's URL. So a delivery that is not let in counts as its counterparty's only with a real token. */
+  function originByToken(id: string, body: Buffer): Origin | undefined {
+    const [relay, [token]] = [relays.peek(id), tokensIn(body.toString("latin1"), 1)];
+    return relay && token && readToken(signer, token, relay.counterpartyId)?.genuine ? relay : undefined;
+  }
+
   /** Gives the relay, and the credential under which this delivery counts. */
   async function authenticate(c: Context, id: string, body: Uint8Array) {
     function signed(relay: LiveRelay): boolean {
@@ -103,12 +112,17 @@ export function relayAcceptRoute(
       ],
     },
     async ({ c, params, bytes, arrivedAt, ticket, requestId, traceparent }) => {
-      const { relay, credentialId } = await authenticate(c, params.id, bytes);
+      const { relay, credentialId } = await authenticate(c, params.id, bytes).catch((error) => {
+        if (!api.callers.sourceOf(bearerOf(c))) c.set("origin", originByToken(params.id, bytes));
+        throw error;
+      });
+      const sender = { counterpartyId: relay.counterpartyId, credentialId, via: "relay" } as const;
+      c.set("origin", sender);
+      api.callers.activity.noteCall(relay.counterpartyId);
       ticket.moveTo(relay.counterpartyId);
       const accept = readEnvelope(relay, decodeJson(bytes));
       if (!accept) return respond(200, JSON.stringify({ status: "ignored" }));
 
-      const sender = { counterpartyId: relay.counterpartyId, credentialId, via: "relay" } as const;
       const [answer] = await intake.accept(sender, [accept], {
         arrivedAt,
         turn: ticket.turn,
@@ -119,7 +133,7 @@ export function relayAcceptRoute(
       });
       await ticket.answerTurn();
       if (answer?.kind === "decided") return respond(200, answer.outcome);
-      throw refusalFor(answer?.kind === "not_found" ? "not_found" : "unavailable");
+      throw refusalFor(!answer || answer.kind === "pending" ? "unavailable" : answer.kind);
     },
   );
 }

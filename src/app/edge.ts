@@ -1,7 +1,8 @@
 import { Keyring } from "../access/keyring.ts";
 import { changedKeys } from "../access/keys.ts";
 import { changedLinks } from "../access/links.ts";
-import { Api, type Credentials } from "../api/http/api.ts";
+import { Api } from "../api/http/api.ts";
+import { Callers } from "../api/http/callers.ts";
 import { Exports } from "../api/http/exports.ts";
 import { listen } from "../api/http/server.ts";
 import { Intake } from "../arrival/accepts/intake.ts";
@@ -18,11 +19,12 @@ import { startSequencer } from "../books/events/sequencer.ts";
 import { FeedWatcher } from "../books/events/watcher.ts";
 import { AwaitedRequests } from "../books/requests/awaited.ts";
 import { Commands } from "../commands/commands.ts";
-import { LinkUses } from "../commands/links/uses.ts";
+import { CredentialUses } from "../commands/uses.ts";
 import { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
 import { changedRelays } from "../delivery/relays/store.ts";
 import { openWebhookQueue } from "../delivery/webhooks/queue.ts";
 import { Monitor } from "../ops/alarms/monitor.ts";
+import { ActivityRecorder } from "../ops/counterparties/recorder.ts";
 import { attemptRecorder } from "../ops/metrics/attempts.ts";
 import { processRegistry } from "../ops/metrics/registry.ts";
 import { CONNECTIONS, TIMINGS, WAITS } from "../platform/bounds.ts";
@@ -65,7 +67,8 @@ export async function startEdge(
     relays: await changedRelays(db, 0),
   }));
   const keyring = new Keyring(lookups, signer, log, first);
-  const uses = new LinkUses(postgres, log);
+  const uses = new CredentialUses(postgres, log);
+  const activity = new ActivityRecorder(postgres, log);
   const relays = new RefreshingCache("the relays", log, (after) => changedRelays(lookups, after), first.relays);
   const clock = new ArrivalClock(keyspace, lookups);
   const measuring = await clock.start(log);
@@ -116,11 +119,7 @@ export async function startEdge(
     clock,
     log,
   });
-  const credentials: Credentials = {
-    known: (secret) => uses.note(keyring.known(secret)),
-    find: async (secret) => uses.note(await keyring.holderOf(secret)),
-  };
-  const api = new Api(credentials, commands, log);
+  const api = new Api(new Callers(keyring, uses, activity, registry), commands, log);
   const parts: RouteParts = {
     postgres,
     lookups,
@@ -157,6 +156,7 @@ export async function startEdge(
       results,
       keyring,
       uses,
+      activity,
       measuring,
       sequencer,
       advances,

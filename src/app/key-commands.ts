@@ -14,20 +14,23 @@ export interface CreateOptions {
   label?: string;
   /** Separated by commas. */
   scopes?: string;
+  expiresAt?: string;
   json?: boolean;
 }
 
-export async function createKeyCommand(db: Postgres, { role, counterparty, label, scopes, json }: CreateOptions) {
+export async function createKeyCommand(db: Postgres, { counterparty, scopes, json, ...others }: CreateOptions) {
   try {
-    const request = { role, counterpartyId: counterparty, label, scopes: scopes?.split(",").filter(Boolean) };
+    const request = { ...others, counterpartyId: counterparty, scopes: scopes?.split(",").filter(Boolean) };
     const key = await createKeyByCommand(db, validate(NewKeyRequest, request));
     const shown = { id: key.id, role: key.role, counterpartyId: key.counterpartyId, secret: key.secret };
     console.log(
       json ? JSON.stringify(shown) : `Created ${describeKey(key)}. Its secret is shown only now:\n${key.secret}`,
     );
   } catch (error) {
-    if (error instanceof Refusal) throw new SetupError(`--${error.message.replace(/^counterpartyId/, "counterparty")}`);
-    throw error;
+    if (!(error instanceof Refusal)) throw error;
+    throw new SetupError(
+      `--${error.message.replace(/^counterpartyId/, "counterparty").replace(/^expiresAt/, "expires-at")}`,
+    );
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Registry } from "prom-client";
 import { acceptRoutes } from "../api/accepts.ts";
+import { activityRoutes } from "../api/activity.ts";
 import { alarmRoutes } from "../api/alarms.ts";
 import { counterpartyRoutes } from "../api/counterparties.ts";
 import { feedRoutes } from "../api/events/routes.ts";
@@ -93,11 +94,12 @@ export function apiRoutes(api: Api, parts: RouteParts): void {
   settlementRoutes(api, { postgres, exports });
   orderRoutes(api, { postgres, exports });
   counterpartyRoutes(api, { postgres });
+  activityRoutes(api, { postgres });
   instrumentRoutes(api, { postgres });
   keyRoutes(api, { postgres });
   feedRoutes(api, { postgres, signer, cursorKey, exports, feedWatcher, stopping, log });
   relayRoutes(api, { postgres, publicUrl });
-  relayAcceptRoute(api, { relays, cipher, intake, waitMs: parts.relayWaitMs });
+  relayAcceptRoute(api, { relays, cipher, signer, intake, waitMs: parts.relayWaitMs });
   webhookRoutes(api, { postgres, cursorKey });
   alarmRoutes(api, { monitor });
 }

@@ -11,6 +11,7 @@ import { openAcceptQueue } from "../arrival/accepts/queue.ts";
 import { Inbox } from "../arrival/inbox/inbox.ts";
 import { WithdrawalRecords } from "../arrival/withdrawals/records.ts";
 import { Withdrawals } from "../commands/withdrawals/withdrawals.ts";
+import { ActivityRecorder } from "../ops/counterparties/recorder.ts";
 import { DecisionMetrics } from "../ops/metrics/decisions.ts";
 import { TIMINGS } from "../platform/bounds.ts";
 import { closeAll, type Running } from "../platform/every.ts";
@@ -40,6 +41,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   const ops = workOps({ postgres, keyspace, metrics, log });
   const { webhookTimeoutMs: timeoutMs, feedRestMs: restMs } = timings;
   const webhooks = workWebhooks({ postgres, redisUrl, keyspace, signer, cipher, timeoutMs, restMs, log });
+  const activity = new ActivityRecorder(postgres, log);
   const inbox = new Inbox(keyspace);
   // Accepts have connections of their own: one decides them, and one watches the rows that are locked.
   const acceptPool = postgres.separatePool({ connections: 2 });
@@ -58,6 +60,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
       log,
       onApplied(applied) {
         metrics.record(applied);
+        activity.noteOutcomes(applied);
         webhooks.giveWayTo(applied.decided.length);
       },
     }),
@@ -74,7 +77,7 @@ export async function startWorker(settings: WorkerSettings, log: Log, timings = 
   return {
     async close() {
       await closeAll(loops);
-      await closeAll([...probes, ops]);
+      await closeAll([...probes, ops, activity]);
       await closeAll([acceptPool, stores]);
     },
   };

@@ -237,6 +237,13 @@ export class Firmquote extends BaseClient {
   async getCounterparty(id: string, options?: CallOptions) {
     return this.read<Api.Counterparty>(path`/v1/counterparties/${id}`, options);
   }
+  /** When it last called and traded, and what was refused in the last day. */
+  async getActivity(counterpartyId: string, options?: CallOptions) {
+    return this.read<Api.Activity>(path`/v1/counterparties/${counterpartyId}/activity`, options);
+  }
+  listActivity(paging?: Paging, options?: CallOptions) {
+    return this.list<Api.Activity>("/v1/activity", paging, options);
+  }
   listCounterparties(paging?: Paging, options?: CallOptions) {
     return this.list<Api.Counterparty>("/v1/counterparties", paging, options);
   }

@@ -48,6 +48,26 @@ export interface AcceptError {
   }[];
 }
 
+/**
+ * At most 15 seconds behind.
+ */
+export interface Activity {
+  counterpartyId: string;
+  /**
+   * Its last call, refused or not, by a key, link or relay.
+   */
+  lastSeenAt: string | null;
+  lastTradeAt: string | null;
+  /**
+   * The calls and items of batches that got a 4xx in the last day, by code, the latest first.
+   */
+  refused: {
+    code: string;
+    count: number;
+    lastAt: string;
+  }[];
+}
+
 export interface Adjustment {
   id: string;
   symbol: string;
@@ -84,7 +104,9 @@ export interface Alarm {
     | "accepts_stalled"
     | "failed_jobs"
     | "clock_skew"
+    | "counterparty_failing"
     | "cadence_drop"
+    | "counterparty_silent"
     | "webhook_failing";
   since: string;
   /**
@@ -95,6 +117,10 @@ export interface Alarm {
    * What to do about it.
    */
   action: string;
+  /**
+   * In `counterparty_failing` and `counterparty_silent`: up to 20, the latest first.
+   */
+  counterpartyIds?: string[];
 }
 
 export interface Balance {
@@ -399,7 +425,12 @@ export interface Key {
    * The id of the key that made it, or `cli`. Null if that was not recorded. A counterparty sees `desk` unless it was one of its own keys.
    */
   createdBy: string | null;
+  expiresAt: string | null;
   revokedAt: string | null;
+  /**
+   * At most 15 seconds behind.
+   */
+  lastUsedAt: string | null;
 }
 
 export interface KeyEvent {
@@ -1795,6 +1826,31 @@ export interface Operations {
     };
   };
   /**
+   * When a counterparty last called and traded, and what was refused
+   */
+  getActivity: {
+    answer: Activity;
+  };
+  /**
+   * List the activity of every counterparty
+   */
+  listActivity: {
+    query: {
+      /**
+       * The `next` of the page before.
+       */
+      after?: string;
+      limit?: number;
+    };
+    answer: {
+      data: Activity[];
+      /**
+       * Pass it as `after` for the next page. Null at the end.
+       */
+      next: string | null;
+    };
+  };
+  /**
    * Create an instrument, or set its position limit and bounds
    */
   putInstrument: {
@@ -1887,6 +1943,10 @@ export interface Operations {
        * Left out, a desk key has all four of the desk's, and any other has none. A desk key with none only reads.
        */
       scopes?: ("quote" | "links" | "trades" | "admin" | "manage")[] | null;
+      /**
+       * Left out, it lasts until it is revoked.
+       */
+      expiresAt?: string | Date;
     };
     answer: KeyWithSecret;
   };
@@ -3051,7 +3111,12 @@ export interface RevokedKey {
    * The id of the key that made it, or `cli`. Null if that was not recorded. A counterparty sees `desk` unless it was one of its own keys.
    */
   createdBy: string | null;
+  expiresAt: string | null;
   revokedAt: string | null;
+  /**
+   * At most 15 seconds behind.
+   */
+  lastUsedAt: string | null;
   /**
    * The live keys, links and webhooks that it made, itself or through other keys. They go on working, unless `cascade` has now ended them.
    */

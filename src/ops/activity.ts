@@ -13,7 +13,7 @@ const STEP_SECONDS = 30;
 /** The longest chart shows a day. */
 const TICKS_KEPT = "25 hours";
 /** The cadence rule looks back five weeks and a little over two days. */
-const MINUTES_KEPT = "38 days";
+export const MINUTES_KEPT = "38 days";
 
 const tickOf = (time: Instant) => instant(Math.floor(Date.parse(time) / 1000 / TICK_SECONDS) * TICK_SECONDS * 1000);
 

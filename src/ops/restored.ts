@@ -92,13 +92,13 @@ async function announce(tx: Transaction, deploymentId: string, since: Instant): 
 
 /** Any of these may have been withdrawn after the backup. */
 async function whatWorks(tx: Transaction) {
-  const keys = await listKeys(tx);
+  const keys = await listKeys(tx, { onlyLive: true });
   const links = await tx.run(findLinksWhere(sql`quote_id is null and ${IS_LIVE_LINK}`));
   const relays = (await changedRelays(tx, 0)).flatMap(({ entry }) => entry ?? []);
   const webhooks = await tx.query<{ id: string; owner: string; url: string }>(sql`
     select id, coalesce(counterparty_id, 'the desk') as owner, url from webhooks where deleted_at is null order by id`);
   return {
-    keys: keys.filter(({ revokedAt }) => revokedAt === null).map(describeKey),
+    keys: keys.map(describeKey),
     links: links.map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
     relays: relays.map(({ id, counterpartyId }) => `${id} (${counterpartyId})`),
     webhooks: webhooks.map(({ id, owner, url }) => `${id} (${owner}, to ${hostOf(url)})`),

@@ -140,6 +140,10 @@ export const TIMINGS = {
   noWorkersHoldMs: 8000,
   /** A backlog this old has stalled. */
   stalledMs: 10_000,
+  /** A counterparty whose accepts have all failed for this long is failing. */
+  failingMs: 60_000,
+  /** An alarm rises anew for a further counterparty after this long for each that it has named. */
+  renoticeMs: 60_000,
 };
 
 export type Timings = typeof TIMINGS;

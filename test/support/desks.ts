@@ -41,13 +41,15 @@ export const busy = (minute) => (120 - 80 * Math.cos((2 * Math.PI * minute) / DA
 export const officeHours = (change) => (minute) => (isOpen(minute, change) ? 2 : 0);
 export const tenADay = (minute) => (isOpen(minute) ? 10 / (8 * HOUR) : 0);
 
+const dailyVolumes = (random) => Array.from({ length: 7 * WEEKS }, () => Math.exp(0.294 * gaussian(random) - 0.043));
+
 /**
  * Each day's volume has a standard deviation of 30%. The quotes do not follow it, so they excuse no slow day: by
  * default three are issued for each trade of an average day. `batch` trades arrive at a time.
  */
 export function simulate(seed, tradeRate, { quoteRate = (minute) => 3 * tradeRate(minute), batch = 1 } = {}) {
   const random = randomFrom(seed);
-  const volumes = Array.from({ length: 7 * WEEKS }, () => Math.exp(0.294 * gaussian(random) - 0.043));
+  const volumes = dailyVolumes(random);
   const [trades, quotes] = [new Int32Array(END), new Int32Array(END)];
   for (let minute = 0; minute < END; minute++) {
     trades[minute] = batch * poisson(random, (volumes[Math.floor(minute / DAY)] * tradeRate(minute)) / batch);
@@ -61,3 +63,41 @@ export const scaled = (count, share, start, end = END) => {
   const inside = (minute) => Math.min(Math.max(minute, start), end);
   return (from, to) => count(from, to) - Math.round((1 - share) * count(inside(from), inside(to)));
 };
+
+/** Office hours that open at this hour of the first weeks' UTC, with a fifth of the trades in the hour of lunch. */
+const office = (opens, change) => (minute) => {
+  const local = minute + (9 - opens) * HOUR;
+  if (local < 0 || !isOpen(local, change)) return 0;
+  return isOpen(local - 3.5 * HOUR, change) && isOpen(local + 3.5 * HOUR, change) ? 0.2 : 1;
+};
+
+/** When the five steady counterparties trade, as shares of once a minute. */
+export const STEADY = [() => 1, () => 1, office(9, HOUR), office(8, HOUR), office(14, -HOUR)];
+
+/**
+ * A desk with 300 counterparties, as the minutes of each one's trades. The first five are `STEADY`. The others trade
+ * between once in a fortnight and 50 times a day, most of them in office hours. Each has daily volumes of its own.
+ */
+export function simulateCounterparties(seed) {
+  const random = randomFrom(seed);
+  return Array.from({ length: 300 }, (_, i) => {
+    const isAllDay = i % 10 === 0;
+    const hours = STEADY[i] ?? (isAllDay ? () => 1 : office(8 + (i % 3), HOUR));
+    const rate = STEADY[i] ? 1 : (0.1 * 500 ** random()) / (isAllDay ? DAY : 8 * HOUR);
+    const volumes = dailyVolumes(random);
+    // Poisson arrivals at the highest rate, thinned to that of the moment.
+    const [most, trades] = [Math.max(...volumes), []];
+    for (let time = 0; ; ) {
+      time -= Math.log(1 - random()) / (rate * most);
+      if (time >= END) return trades;
+      const minute = Math.floor(time);
+      if (random() * most < volumes[Math.floor(minute / DAY)] * hours(minute)) trades.push(minute);
+    }
+  });
+}
+
+export function countOf(minutes) {
+  const amounts = new Int32Array(END);
+  for (const minute of minutes) amounts[minute]++;
+  return countOver(0, amounts);
+}

@@ -7,14 +7,15 @@ import type { Caller } from "../../access/caller.ts";
 import { authorize, isLink } from "../../access/caller.ts";
 import type { Command, Signature } from "../../commands/command.ts";
 import type { Commands } from "../../commands/commands.ts";
-import { WAITS } from "../../platform/bounds.ts";
+import { BOUNDS, WAITS } from "../../platform/bounds.ts";
 import { messageOf, Outage } from "../../platform/errors.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import type { Log } from "../../platform/log.ts";
-import { Refusal } from "../../platform/refusal.ts";
+import { orRefusal, Refusal } from "../../platform/refusal.ts";
 import { validate } from "../../platform/schema/validate.ts";
 import { traceparentOf } from "../../platform/tracing.ts";
 import { decodeJson, MAX_BODY_BYTES, readBytes } from "./body.ts";
+import type { Callers } from "./callers.ts";
 import { requestIdOf, traceRequest } from "./correlation.ts";
 import { chooseFormat, formatsOf, MEDIA_TYPES } from "./formats.ts";
 import { withoutCopies } from "./headers.ts";
@@ -28,20 +29,14 @@ import type { Checked, HttpEnv, Route } from "./route.ts";
 import type { Traffic } from "./scheduler.ts";
 import { PARTIES, partyOf, Scheduler, weigh } from "./scheduler.ts";
 
-/** Who holds a secret. */
-export interface Credentials {
-  /** From memory alone. */
-  known(secret: string): Caller | undefined;
-  /** If memory does not know it, it asks Postgres. */
-  find(secret: string): Promise<Caller | undefined>;
-}
-
 /** What a route adds to its command. Its one success is the status of `answers`. */
 type CommandRoute = Omit<Route, keyof Signature>;
 
 type Handler<R extends Route> = (request: Checked<R>) => Response | Promise<Response>;
 
 const RECHECK_KEY_MS = 1000;
+/** The refusals that may come before a body is read, other than those that are meant to spare reading it. */
+const BEFORE_BODY = ["unauthorized", "forbidden", "invalid_request"];
 const NO_BYTES = Buffer.alloc(0);
 
 /** The HTTP API. Each subject declares its routes on it. */
@@ -50,13 +45,13 @@ export class Api {
   readonly #scheduler = new Scheduler();
 
   constructor(
-    readonly credentials: Credentials,
+    readonly callers: Callers,
     private readonly commands: Commands,
     private readonly log: Log,
   ) {
     const noRoute = (c: Context) =>
       new Refusal("not_found", `There is no ${c.req.method} route at this path.`, { missing: "route" });
-    this.app.notFound((c) => this.#runInLane(PARTIES.page("not found"), async () => refuse(noRoute(c))));
+    this.app.notFound((c) => this.#runInLane(PARTIES.page("not found"), () => this.#answerTo(noRoute(c), c)));
     this.app.onError((err, c) => this.#answerTo(err, c));
   }
 
@@ -69,7 +64,7 @@ export class Api {
     const path = route.path.replace(/{(\w+)}/g, (_, name) => `:${name}${name === route.slashesIn ? "{.+}" : ""}`);
     this.app.on(route.method, path, (c) =>
       this.#serve(c, route, handle).catch(async (error) => {
-        const refusal = await this.#answerTo(error, c);
+        const refusal = await this.#answerTo(error, c, route);
         if (!route.forRelays) return refusal;
         const answer = refusal.status === 429 ? refuse(new Refusal("unavailable", messageOf(error))) : refusal;
         answer.headers.delete("retry-after");
@@ -112,6 +107,7 @@ export class Api {
       const headers: Record<string, string> = replayed ? { "idempotent-replayed": "true" } : {};
       if (!refused) return respond(status, present ? await present(request, json) : json, headers);
       const problem = problemOf(JSON.parse(json));
+      this.callers.noteRefusal(request.caller ?? undefined, new Refusal(problem.code, problem.detail));
       return respond(problem.status, JSON.stringify(problem), headers);
     });
   }
@@ -141,15 +137,17 @@ export class Api {
     const party = caller ? partyOf(caller) : (route.partyOf?.(c) ?? PARTIES.stranger);
     const length = Math.min(Number(c.env.incoming.headers["content-length"] ?? 0), MAX_BODY_BYTES);
     const ticket = this.#scheduler.admit(party, traffic, weightOf(length));
+    let bytes: Buffer = NO_BYTES;
+    let sent: unknown;
     try {
       if (caller) authorize(caller, route);
       const params = route.params && readParams(c, route, route.params);
       const query = readQuery(c, route);
       const format = route.method === "get" ? chooseFormat(c, formatsOf(route)) : "json";
       const hasBody = route.body ?? route.documentedBody;
-      let bytes = hasBody ? await readBytes(c, (size) => ticket.grow(weightOf(size))) : NO_BYTES;
+      if (hasBody) bytes = await readBytes(c, (size) => ticket.grow(weightOf(size)));
       const arrivedAt = performance.now();
-      const sent = route.body && decodeJson(bytes);
+      sent = route.body && decodeJson(bytes);
       const body = route.body && validate(route.body, sent);
       // A call may wait for long, and would keep its bytes meanwhile.
       if (route.body) bytes = NO_BYTES;
@@ -171,6 +169,9 @@ export class Api {
         ticket,
         turn,
       } as Checked<R>);
+    } catch (error) {
+      c.set("refusedBody", bytes.length > 0 ? bytes : sent);
+      throw error;
     } finally {
       ticket.close();
     }
@@ -178,7 +179,7 @@ export class Api {
 
   #known(c: Context): Caller | undefined {
     const secret = bearerOf(c);
-    return secret ? this.credentials.known(secret) : undefined;
+    return secret ? this.callers.known(secret) : undefined;
   }
 
   /** For a key that memory does not know. It may have been made a moment ago, but most such calls end in a 401. */
@@ -186,9 +187,7 @@ export class Api {
     return this.#runInLane(PARTIES.stranger, async () => {
       const secret = bearerOf(c);
       if (!secret) throw new Refusal("unauthorized", "Send your key in a header: Authorization: Bearer KEY.");
-      const caller = await this.credentials.find(secret);
-      if (!caller) throw new Refusal("unauthorized", "This key or link is not known, was revoked or has expired.");
-      return caller;
+      return this.callers.find(secret);
     });
   }
 
@@ -197,12 +196,31 @@ export class Api {
     return work().finally(ticket.close);
   }
 
-  async #answerTo(err: unknown, c: Context): Promise<Response> {
+  async #answerTo(err: unknown, c: Context, route?: Route): Promise<Response> {
     if (err instanceof HTTPException) return err.getResponse();
-    const response = refuse(this.#refusalFor(err, c));
+    const refusal = this.#refusalFor(err, c);
+    await this.#noteRefusal(c, refusal, route?.accepts);
+    const response = refuse(refusal);
     // At random, so that refusals which came together are not repeated together.
     if (response.status === 429) await sleep(WAITS.refusalMs * (1 - Math.random() / 2));
     return response;
+  }
+
+  async #noteRefusal(c: Context<HttpEnv>, refusal: Refusal, accepts: Route["accepts"]): Promise<void> {
+    const source = c.get("origin") ?? this.callers.sourceOf(bearerOf(c));
+    if (!accepts) return this.callers.noteRefusal(source, refusal);
+    const party = BEFORE_BODY.includes(refusal.code) && !c.env.incoming.readableEnded && source?.counterpartyId;
+    const sent = c.get("refusedBody") ?? (party ? await this.#readRefused(c, party) : undefined);
+    this.callers.noteRefusal(source, refusal, { sent, most: accepts === "batch" ? BOUNDS.batch : 1 });
+  }
+
+  /** Reads the body of a refused accept, to learn its quotes. It takes none of its counterparty's room. */
+  async #readRefused(c: Context<HttpEnv>, counterpartyId: string): Promise<Buffer | undefined> {
+    const ticket = orRefusal(() => this.#scheduler.admit(PARTIES.unverified(counterpartyId), "reads", 1));
+    if (ticket instanceof Refusal) return undefined;
+    return readBytes(c, (size) => ticket.grow(weigh("reads", false, size)))
+      .catch(() => undefined)
+      .finally(ticket.close);
   }
 
   #refusalFor(err: unknown, c: Context): Refusal {

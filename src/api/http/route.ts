@@ -3,13 +3,22 @@ import type { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Access, CallerOf } from "../../access/caller.ts";
 import type { Parsed } from "../../commands/command.ts";
+import type { Origin } from "../../ops/counterparties/recorder.ts";
 import type { Turn } from "../../platform/lanes.ts";
 import type { RefusalCode } from "../../platform/refusal.ts";
 import type { Correlation } from "../../platform/tracing.ts";
 import type { Format } from "./formats.ts";
 import type { Ticket } from "./scheduler.ts";
 
-export type HttpEnv = { Bindings: HttpBindings };
+export type HttpEnv = {
+  Bindings: HttpBindings;
+  Variables: {
+    /** Whose call it is, where no Bearer key tells. */
+    origin?: Origin;
+    /** As much as was read of a call that is refused. */
+    refusedBody?: unknown;
+  };
+};
 
 /** All that there is to know about a route from outside. Its checks and its OpenAPI entry both follow from this. */
 export interface Route extends Access {

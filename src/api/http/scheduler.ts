@@ -23,8 +23,8 @@ export const PARTIES = {
   ops: " ops",
   stranger: " stranger",
   page: (name: string) => ` page ${name}`,
-  /** Whoever calls a relay's URL, until the delivery's signature has been checked. */
-  unverified: (relayId: string) => ` unverified ${relayId}`,
+  /** Whoever calls a relay's URL, until the delivery's signature has been checked, or holds a counterparty's ended key. */
+  unverified: (id: string) => ` unverified ${id}`,
 };
 
 export const partyOf = (caller: Caller) => caller.counterpartyId ?? PARTIES[caller.role];

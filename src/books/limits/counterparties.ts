@@ -106,6 +106,7 @@ export async function putCounterparty(tx: Transaction, id: string, changes: Coun
     sql`${raw(column)} = ${limit === UNLIMITED ? null : limit ? JSON.stringify(limit) : raw(column)}`;
   const updated = await tx.query(sql`
     update counterparties set name = coalesce(${name}, name), suspended = coalesce(${suspended}, suspended),
+      reinstated_at = case when suspended then clock_timestamp() else reinstated_at end,
       ${set("credit_limits", creditLimits)}, ${set("fill_limit", fillLimit)}, revision = revision + 1,
       contact = ${contact === undefined ? sql`contact` : contact || null},
       metadata = ${metadata === undefined ? sql`metadata` : jsonOrNull(metadata)}

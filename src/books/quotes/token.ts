@@ -9,6 +9,7 @@ type Owned = Pick<Quote, "id" | "counterpartyId">;
 
 const MAC_LENGTH = 22;
 const TOKEN = new RegExp(`^fqt_(.{36})_[\\w-]{${MAC_LENGTH}}$`);
+const ANY_TOKEN = new RegExp(`fqt_[0-9a-f-]{36}_[\\w-]{${MAC_LENGTH}}`, "g");
 
 const signed = (quoteId: string, counterpartyId: string) => `token ${quoteId} ${counterpartyId}`;
 
@@ -28,4 +29,11 @@ export function readToken(signer: Signer, token: string, counterpartyId: string)
   const quoteId = quoteIdOf(token);
   if (!quoteId) return null;
   return { quoteId, genuine: signer.verify(signed(quoteId, counterpartyId), token.slice(-MAC_LENGTH)) };
+}
+
+/** The first of the tokens in a text that need be no valid request. */
+export function tokensIn(text: string, most: number): string[] {
+  const tokens: string[] = [];
+  for (const [token] of text.matchAll(ANY_TOKEN)) if (tokens.push(token) >= most) break;
+  return tokens;
 }

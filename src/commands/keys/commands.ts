@@ -11,7 +11,9 @@ export const createKey = command(
   {
     run: (tx, { body, caller }) => create.createKey(tx, body, caller),
     toStored: (key) => key.id,
-    replay: async (tx, id, { caller }) => ({ ...(await findKey(tx, id, caller.counterpartyId)), secret: null }),
+    async replay(tx, id, { caller }) {
+      return { ...(await findKey(tx, id, caller.counterpartyId)), lastUsedAt: null, secret: null };
+    },
   },
 );
 

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { findKey, KeySchema } from "../../access/keys.ts";
+import { findKey, IS_LIVE_KEY, KeySchema } from "../../access/keys.ts";
 import { IS_LIVE_LINK } from "../../access/links.ts";
 import { lockKeysOf } from "../../access/makers.ts";
 import { revoke } from "../../access/revocations.ts";
@@ -79,7 +79,7 @@ const BY_INDEX = sql`select set_config('enable_seqscan', 'off', true)`;
 
 const madeBy = (id: string) =>
   firstRow<RevokedKey["created"]>(sql`${withLineOf(id)} select
-    array(select id from line where not exists (select from revocations where credential_id = id) order by id) as keys,
+    array(select id::text from api_keys where id::text = any(array(table line)) and ${IS_LIVE_KEY} order by id) as keys,
     array(select id::text from (select * from links where created_by = any(array(table line)) offset 0) links
       where ${IS_LIVE_LINK} order by id) as links,
     array(select id::text from webhooks where created_by in (table line) and deleted_at is null order by id) as webhooks`);

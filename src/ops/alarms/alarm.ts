@@ -11,7 +11,9 @@ export const ALARM_NAMES = [
   "accepts_stalled",
   "failed_jobs",
   "clock_skew",
+  "counterparty_failing",
   "cadence_drop",
+  "counterparty_silent",
   "webhook_failing",
 ] as const;
 
@@ -23,6 +25,9 @@ export const AlarmSchema = z
     since: shape.time,
     detail: z.string().openapi({ description: "What is wrong.", example: "No worker is running." }),
     action: z.string().openapi({ description: "What to do about it.", example: "Start a worker." }),
+    counterpartyIds: z.array(shape.counterpartyId).optional().openapi({
+      description: "In `counterparty_failing` and `counterparty_silent`: up to 20, the latest first.",
+    }),
   })
   .openapi("Alarm");
 
@@ -30,6 +35,9 @@ export type Alarm = z.output<typeof AlarmSchema>;
 
 /** For each alarm: what is wrong, or null if nothing is. An alarm that cannot be judged now is left out. */
 export type Verdicts = Partial<Record<AlarmName, string | null>>;
+
+/** For the alarms that are about counterparties: those that each names. */
+export type Named = Partial<Record<AlarmName, string[]>>;
 
 export const ACTIONS: Record<AlarmName, string> = {
   books_rewound:
@@ -45,6 +53,10 @@ export const ACTIONS: Record<AlarmName, string> = {
   failed_jobs: "Read the cause in Bull Board's failed list and put it right, then retry or remove the job.",
   clock_skew: "Repair time synchronisation on these hosts. Expiry is judged wrongly by as much as the stores differ.",
   cadence_drop: "Check that counterparties and relays can reach the edges, and whether accepts are being rejected.",
+  counterparty_failing:
+    "Read each one's refusals on /ops or in the console. Then give it a working key, tell it what is wrong, or raise its limit.",
+  counterparty_silent:
+    "Check that each one gets its quotes and can reach the edges, and call it. Suspend one that has stopped on purpose.",
   webhook_failing:
     "Resume the webhook queue if it is paused. If a receiver fails, tell its owner. Once it works, send POST /v1/webhooks/{id}/retry; or delete the webhook.",
 };

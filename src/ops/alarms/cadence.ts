@@ -7,7 +7,10 @@ export interface History {
   /** When the records begin. */
   start: number;
   trades: Count;
-  quotes: Count;
+  /** Left out, a lack of quotes excuses no drop. */
+  quotes?: Count;
+  /** How slow a day is taken to be where too few trades usually come to tell. By default it is an ordinary one. */
+  assumedPace?: number;
 }
 
 export type Cadence =
@@ -25,7 +28,7 @@ const MIN_WEEKS = 2;
 /** A drop is to this share of what was expected, or less. */
 export const DROPPED_SHARE = 0.1;
 /** Silence is a drop once this many trades were expected. Chance would take years to give such a gap. */
-const EVIDENCE = 20;
+export const EVIDENCE = 20;
 /** Trading is normal while its last few trades came at this share of the expected rate, or more. */
 const NORMAL = { trades: 3, share: 0.25 };
 /** Fewer quotes or a slow day lower what is expected. They are counted up by this, so that chance delays no alarm. */
@@ -69,27 +72,28 @@ export function judgeCadence(history: History, now: number): Cadence {
   return { kind: "unclear" };
 }
 
-const usualOf = (count: Count, thens: number[], minutes: number, ago = 0) =>
+export const usualOf = (count: Count, thens: number[], minutes: number, ago = 0) =>
   median(thens.map((then) => count(then - ago - minutes, then - ago)));
 
 /** How slow the day already was before a window. Gaps are longer on a slow day. */
-function pace({ trades }: History, now: number, thens: number[], minutes: number): number {
+function pace({ trades, assumedPace = 1 }: History, now: number, thens: number[], minutes: number): number {
   const usual = usualOf(trades, thens, PACE.minutes, minutes);
-  if (usual < EVIDENCE) return 1;
+  if (usual < EVIDENCE) return assumedPace;
   return Math.max(PACE.least, (MARGIN * trades(now - minutes - PACE.minutes, now - minutes)) / usual);
 }
 
 /** For what share of a window's usual trades the desk issued the quotes. */
 function shareQuoted({ trades, quotes }: History, now: number, thens: number[], minutes: number) {
+  if (!quotes) return 1;
   /** Quotes may be issued long before they trade, so this looks back as far as it usually takes to find enough. */
-  function quoting(length: number, ago: number): number {
+  const quoting = (length: number, ago: number): number => {
     const needed = Math.max(EVIDENCE, usualOf(trades, thens, length, ago) / 2);
     for (let span = length; ; span = Math.min(2 * span, DAY)) {
       const usual = usualOf(quotes, thens, span, ago);
       if (usual < needed && span < DAY) continue;
       return Math.min(1, (MARGIN * quotes(now - ago - span, now - ago)) / Math.max(usual, needed));
     }
-  }
+  };
   const overall = quoting(minutes, 0);
   if (overall === 0) return 0;
 
@@ -105,7 +109,7 @@ function shareQuoted({ trades, quotes }: History, now: number, thens: number[], 
 }
 
 /** No time zone is known, so each week may be an hour off. It is put where it best fits the last 24 hours. */
-function sameTimeInPastWeeks({ start, trades }: History, now: number): number[] {
+export function sameTimeInPastWeeks({ start, trades }: History, now: number): number[] {
   const level = (end: number, i: number) => Math.sqrt(trades(end - (i + 1) * FIT_MINUTES, end - i * FIT_MINUTES));
   const lately = Array.from({ length: DAY / FIT_MINUTES }, (_, i) => level(now, i));
   const misfit = (then: number) => lately.reduce((sum, ours, i) => sum + (ours - level(then, i)) ** 2, 0);

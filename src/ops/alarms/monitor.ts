@@ -4,16 +4,17 @@ import { Outage } from "../../platform/errors.ts";
 import { closeAll, every, type Running } from "../../platform/every.ts";
 import type { Postgres } from "../../platform/postgres/pool.ts";
 import { instant, within } from "../../platform/time.ts";
-import type { Alarm, Verdicts } from "./alarm.ts";
+import { readTrouble } from "../counterparties/trouble.ts";
+import type { Alarm, Named, Verdicts } from "./alarm.ts";
 import { readCadence } from "./history.ts";
 import { Lease } from "./lease.ts";
 import { readRecentError } from "./recent-error.ts";
-import { Debouncer, findFaults, type Readings } from "./rules.ts";
+import { Debouncer, findFaults, type Readings, troubledBy } from "./rules.ts";
 import { sendNotice } from "./send.ts";
 import { type SensorNeeds, Sensors } from "./sensors.ts";
-import { type AlarmState, enqueue, noticesOf, raisedAfter, revise } from "./state.ts";
+import { type AlarmState, changesOf, enqueue, noticesOf, raisedAfter, revise } from "./state.ts";
 
-/** Webhooks and the cadence cost more to read, and change slowly, so they are read this many times less often. */
+/** Webhooks, the cadence and counterparties cost more to read, and change slowly, so they are read this many times less often. */
 const SLOWER = 5;
 /** A notice that is cut short by a shutdown stays in the state, for another edge to send. */
 const CLOSE_MS = 1000;
@@ -34,8 +35,9 @@ export class Monitor implements Running {
   readonly #lease: Lease;
   readonly #loops: Running[];
   readonly #debouncer: Debouncer;
-  #slow: Pick<Readings, "webhooks" | "cadence"> = {};
+  #slow: Pick<Readings, "webhooks" | "cadence" | "trouble"> = {};
   #verdicts: Verdicts = {};
+  #named: Named = {};
   #alarms: Alarm[] = [];
   #state: AlarmState = { revision: 0, raised: [], unsent: [] };
 
@@ -62,6 +64,11 @@ export class Monitor implements Running {
     return this.#slow.webhooks;
   }
 
+  /** The counterparties that each alarm is about, as last read. None while Postgres does not answer. */
+  get troubled() {
+    return this.#slow.trouble ? troubledBy(this.#slow.trouble) : [];
+  }
+
   async close(): Promise<void> {
     const handedOver = closeAll(this.#loops).then(() => this.#lease.exchange(this.#state, 0));
     await within(CLOSE_MS, handedOver);
@@ -81,6 +88,7 @@ export class Monitor implements Running {
       this.needs.timings,
     );
     this.#verdicts = this.#debouncer.judge(faults, performance.now());
+    this.#named = Object.fromEntries(this.troubled.map(([name, { named }]) => [name, named.map(({ id }) => id)]));
 
     const alarms = this.#raisedAfter();
     for (const { name, state, detail } of noticesOf(this.#alarms, alarms)) {
@@ -92,13 +100,17 @@ export class Monitor implements Running {
   /** The state has the last word on what this edge cannot judge, and on when an alarm rose. */
   #raisedAfter(): Alarm[] {
     const seenHere = this.#alarms.filter(({ name }) => this.#verdicts[name]);
-    return raisedAfter([...this.#state.raised, ...seenHere], this.#verdicts, now());
+    return raisedAfter([...this.#state.raised, ...seenHere], this.#verdicts, this.#named, now());
   }
 
   async #readSlow(): Promise<void> {
-    const { postgres } = this.needs;
+    const { postgres, timings } = this.needs;
     try {
-      this.#slow = { webhooks: await webhookHealth(postgres), cadence: await readCadence(postgres) };
+      this.#slow = {
+        webhooks: await webhookHealth(postgres),
+        cadence: await readCadence(postgres),
+        trouble: await readTrouble(postgres, timings.failingMs),
+      };
     } catch (error) {
       this.#slow = {};
       throw error;
@@ -114,9 +126,9 @@ export class Monitor implements Running {
     if (role !== "keeper" && !cutOff) return false;
 
     const url = this.needs.alarmUrl;
-    const raised = this.#raisedAfter();
-    const notices = noticesOf(journal.raised, raised);
-    if (notices.length > 0) {
+    const changes = changesOf(journal.raised, this.#raisedAfter(), now(), this.needs.timings.renoticeMs);
+    if (changes) {
+      const { raised, notices } = changes;
       this.#state = revise(journal, { raised, unsent: url ? enqueue(journal, notices) : [] }, now());
       return true;
     }

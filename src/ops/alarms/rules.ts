@@ -1,5 +1,6 @@
 import type { WebhookHealth } from "../../delivery/webhooks/health.ts";
 import type { Timings } from "../../platform/bounds.ts";
+import type { Trouble, Troubled } from "../counterparties/trouble.ts";
 import { counted, duration, figure, hostOf } from "../words.ts";
 import { ALARM_NAMES, type AlarmName, type Verdicts } from "./alarm.ts";
 import type { Cadence } from "./cadence.ts";
@@ -32,11 +33,12 @@ export interface Readings {
   queue?: QueueReading;
   webhooks?: WebhookHealth;
   cadence?: Cadence;
+  trouble?: Trouble;
 }
 
 /** What is wrong at this moment. */
 export function findFaults(readings: Readings, { stalledMs }: Timings): Verdicts {
-  const { now, postgres, redis, recentError, queue, webhooks, cadence } = readings;
+  const { now, postgres, redis, recentError, queue, webhooks, cadence, trouble } = readings;
   return {
     books_rewound: rewound(postgres),
     postgres_down: postgres.rewound ? null : postgres.fault && `Postgres cannot be used: ${postgres.fault}.`,
@@ -48,7 +50,9 @@ export function findFaults(readings: Readings, { stalledMs }: Timings): Verdicts
     accepts_stalled: queue && stalled(queue, stalledMs),
     failed_jobs: queue && (queue.failedJobs > 0 ? `${counted(queue.failedJobs, "accept job")} failed.` : null),
     clock_skew: postgres.offset && redis.offset && skew({ Postgres: postgres.offset, Redis: redis.offset }),
+    counterparty_failing: trouble && allAcceptsFail(trouble),
     cadence_drop: cadence && dropped(cadence),
+    counterparty_silent: trouble && silent(trouble),
     webhook_failing: webhooks && (failing(webhooks, now) ?? lagging(webhooks)),
   };
 }
@@ -109,6 +113,28 @@ function dropped(cadence: Cadence): string | null | undefined {
   const { trades, minutes, usual } = cadence;
   return `${counted(trades, "trade")} in the last ${duration(minutes * 60_000)}, where ${figure(usual)} are usual.`;
 }
+
+function allAcceptsFail({ failing }: Trouble): string | null {
+  const who = listed(failing, ({ failures, since }) => `${figure(failures)} since ${since}`);
+  return who && `Every accept is refused, or rejected for a limit, from ${who}.`;
+}
+
+function silent({ silent }: Trouble): string | null {
+  const who = listed(silent, ({ lastTradeAt }) => `last trade ${lastTradeAt ?? "not known"}`);
+  return who && `While others trade, the usual trades have stopped from ${who}.`;
+}
+
+function listed<Facts>({ count, named }: Troubled<Facts>, describe: (facts: Facts) => string): string | null {
+  if (count === 0) return null;
+  const more = count > named.length ? ` and ${figure(count - named.length)} more` : "";
+  return named.map((one) => `${one.id} (${describe(one)})`).join(", ") + more;
+}
+
+/** By the alarms that are about counterparties. */
+export const troubledBy = ({ failing, silent }: Trouble): [AlarmName, Troubled][] => [
+  ["counterparty_failing", failing],
+  ["counterparty_silent", silent],
+];
 
 function failing({ failing }: WebhookHealth, now: number): string | null {
   const lasting = failing.filter(({ since, disabled }) => disabled || now - Date.parse(since) >= WEBHOOK_FAILING_MS);

@@ -4,6 +4,7 @@ import type { Alarm } from "../../ops/alarms/alarm.ts";
 import { oldestMs, waiting } from "../../ops/alarms/sensors.ts";
 import { counted, duration, figure } from "../../ops/words.ts";
 import { latencyChart, rateChart } from "./charts.ts";
+import { notableView } from "./counterparties.ts";
 import { type Overview, REJECTED_RUN, SPANS, type Span } from "./overview.ts";
 import { type Html, note, postponement, timeOf } from "./parts.ts";
 import { releasesView, upgradeDoubt } from "./releases.ts";
@@ -19,7 +20,7 @@ export function overviewView(overview: Overview, span: Span): Html {
   return html`${statusView(overview)}${books?.halts.map(haltView)}${figuresView(overview)}${outcomesView(overview, span)}
     <div class="charts">${charts}</div>
     <nav class="spans" aria-label="Span of the charts">Times are in UTC. Show the last ${spans}</nav>
-    ${waitersView(overview)}
+    ${waitersView(overview)}${notableView(overview.counterparties)}
     ${releasesView(overview.processes)}
     <p class="note">As of ${timeOf(now)}</p>`;
 }

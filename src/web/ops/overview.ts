@@ -6,11 +6,12 @@ import type { Alarm } from "../../ops/alarms/alarm.ts";
 import type { QueueReading } from "../../ops/alarms/sensors.ts";
 import { listProcesses, type Process } from "../../ops/processes.ts";
 import { assertDefined } from "../../platform/errors.ts";
-import { array, sql } from "../../platform/postgres/sql.ts";
+import { sql } from "../../platform/postgres/sql.ts";
 import type { Queryable } from "../../platform/postgres/statement.ts";
 import { type Instant, instant } from "../../platform/time.ts";
 import { type Activity, BARS } from "./charts.ts";
-import { type Sources, unlessFailing } from "./sources.ts";
+import { type NamedActivity, readNotable } from "./counterparties.ts";
+import { readNames, type Sources, unlessFailing } from "./sources.ts";
 
 /** The spans that the charts offer, and the seconds in a bar of each. */
 export const SPANS = { "15m": 10, "3h": 120, "24h": 960 };
@@ -29,6 +30,7 @@ export interface Overview {
   webhooks?: WebhookHealth;
   processes?: Process[];
   waiters: (QueueReading["backlog"][number] & { name?: string })[];
+  counterparties?: NamedActivity[];
   books?: {
     activity: Activity;
     halts: Halt[];
@@ -50,19 +52,21 @@ export async function readOverview(sources: Sources, span: Span): Promise<Overvi
     const names = ids.length > 0 ? await unlessFailing(sources, readNames(postgres, ids)) : undefined;
     return { queue, waiters: longest.map((waiter) => ({ ...waiter, name: names?.get(waiter.counterpartyId) })) };
   }
-  const [queue, books, processes] = await Promise.all([
+  const [queue, counterparties, books, processes] = await Promise.all([
     readQueue(),
+    readNotable(sources),
     unlessFailing(sources, readBooks(postgres, SPANS[span])),
     unlessFailing(sources, listProcesses(postgres)),
   ]);
-  return { now: instant(Date.now()), alarms: monitor.alarms, webhooks: monitor.webhooks, books, processes, ...queue };
-}
-
-async function readNames(db: Queryable, ids: string[]): Promise<Map<string, string>> {
-  const rows = await db.query<{ id: string; name: string }>(
-    sql`select id, name from counterparties where id = any(${array("text", ids)})`,
-  );
-  return new Map(rows.map(({ id, name }) => [id, name]));
+  return {
+    now: instant(Date.now()),
+    alarms: monitor.alarms,
+    webhooks: monitor.webhooks,
+    counterparties,
+    books,
+    processes,
+    ...queue,
+  };
 }
 
 async function readBooks(db: Queryable, barSeconds: number): Promise<Overview["books"]> {

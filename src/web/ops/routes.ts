@@ -4,6 +4,7 @@ import { assetRoute } from "../../api/http/asset.ts";
 import { readBytes } from "../../api/http/body.ts";
 import { counted } from "../../ops/words.ts";
 import { reference } from "../../platform/schema/fields.ts";
+import { counterpartyFound } from "./counterparties.ts";
 import { readOverview, SPANS, type Span } from "./overview.ts";
 import { overviewView } from "./overview-view.ts";
 import { type Html, note } from "./parts.ts";
@@ -40,14 +41,16 @@ export function opsPageRoutes({ app }: Api, sources: Sources): void {
 async function results(sources: Sources, q: string): Promise<Html> {
   const problem = reference.safeParse(q.trim()).error;
   if (problem) return note("No id or reference is like that: one has at most 255 characters, and no NUL.");
-  const found = await search(sources, q);
+  const [found, counterparty] = await Promise.all([search(sources, q), counterpartyFound(sources, q)]);
   if (!found) return note("Postgres could not be read. Search again in a moment.");
   const notes = [
-    found.stories.length === 0 && "No quote, accept, order or trade was found with exactly this id or reference.",
+    found.stories.length === 0 &&
+      !counterparty &&
+      "No quote, accept, order or trade was found with exactly this id or reference.",
     found.more && `These are the newest ${MAX_STORIES} that match.`,
     !found.complete && "Not every waiting accept could be searched by its reference. A quote's id or token finds any.",
   ];
-  return html`${notes.map((text) => text && note(text))}${found.stories.map(storyView)}`;
+  return html`${notes.map((text) => text && note(text))}${counterparty}${found.stories.map(storyView)}`;
 }
 
 const page = (title: string, q: string, found: Html | string, overview: Html) => html`<!doctype html>

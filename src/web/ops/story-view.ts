@@ -8,6 +8,7 @@ import { WAITS } from "../../platform/bounds.ts";
 import type { Terms } from "../../platform/schema/shapes.ts";
 import { type Instant, instant } from "../../platform/time.ts";
 import { type Html, postponement, timeOf } from "./parts.ts";
+import { noAccept, refusalSteps } from "./refused-accepts.ts";
 import type { Story } from "./story.ts";
 
 const REASONS: Record<Reason, string> = {
@@ -46,7 +47,7 @@ export function storyView(story: Story): Html | null {
   if (!terms) return null;
   const kind = (trade && "Trade") ?? (quote ? "Quote" : "Order");
   const facts: [string, Html | string | null | undefined][] = [
-    ["Counterparty", terms.counterpartyId],
+    ["Counterparty", link(terms.counterpartyId)],
     ["Quote", quote && link(quote.id)],
     ["Order", order && link(order.id)],
     ["Trade", trade && link(trade.id)],
@@ -67,6 +68,7 @@ export function storyView(story: Story): Html | null {
     ...acceptSteps(story),
     ...waitSteps(story),
     ...repeatSteps(story),
+    ...refusalSteps(story),
     ...tradeSteps(versions),
   ];
   steps.sort(([a], [b]) => Date.parse(a) - Date.parse(b));
@@ -78,13 +80,14 @@ export function storyView(story: Story): Html | null {
   </article>`;
 }
 
-function undecided({ progress, saved }: Story): Html | string {
+function undecided(story: Story): Html | string {
+  const { progress, saved } = story;
   if (saved && !progress?.waiting && !progress?.unreadable)
     return "The accept is saved in Postgres, and will be decided.";
   if (!progress) return "Redis could not be read, so an accept may be waiting.";
   if (progress.unreadable) return `The accept is stuck. ${progress.unreadable}`;
   if (progress.postponed) return html`The accept is put off. It is tried again ${postponement(progress.postponed)}`;
-  return progress.waiting ? "The accept is waiting to be decided." : "No accept has been received.";
+  return progress.waiting ? "The accept is waiting to be decided." : noAccept(story);
 }
 
 function quoteSteps({ quote }: Story): Step[] {

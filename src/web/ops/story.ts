@@ -11,6 +11,7 @@ import type { Quote } from "../../books/quotes/quote.ts";
 import { findQuotes } from "../../books/quotes/store.ts";
 import { findTrades, listVersions } from "../../books/trades/store.ts";
 import type { Trade } from "../../books/trades/trade.ts";
+import { findRefusedAccepts, type RefusedAccepts } from "../../ops/counterparties/activity.ts";
 import { reportUnlessOutage } from "../../platform/internal-errors.ts";
 import { sql } from "../../platform/postgres/sql.ts";
 import { allRows } from "../../platform/postgres/statement.ts";
@@ -53,6 +54,7 @@ export interface Story {
   /** The attempts of an undecided accept that Postgres holds. */
   saved?: Attempt[];
   outcome?: Outcome;
+  refused: RefusedAccepts[];
   /** Of its trade, oldest first. */
   versions: (Trade & { changedAt: Instant })[];
 }
@@ -108,6 +110,7 @@ async function readBooks(tx: Transaction, { quoteId, orderId, tradeId, counterpa
     quote: quote && details && { ...quote, ...details },
     order,
     saved: saved.get(quoteId ?? ""),
+    refused: await tx.run(findRefusedAccepts(quoteId)),
     outcome: stored && JSON.parse(stored.body),
     versions: trade ? await withMakers(tx, await listVersions(tx, trade, { after, limit: MAX_VERSIONS })) : [],
   };

@@ -182,6 +182,11 @@ export async function casesFor(app) {
       `${all} link standing`,
       on(() => owner),
     ),
+    "GET /v1/counterparties/{id}/activity": read(
+      all,
+      on(() => owner),
+    ),
+    "GET /v1/activity": read("desk ops"),
     "GET /v1/me": read(all),
     "PUT /v1/instruments/{symbol}": change("desk:admin", "required", on(name, { positionLimit: "5" })),
     "POST /v1/instruments/{symbol}/adjustments": change("desk:admin", "required", on(name, { quantity: "-5", reason })),

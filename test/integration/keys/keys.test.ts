@@ -19,9 +19,10 @@ describe("API keys", () => {
       counterparty: { id: owner.id },
     });
     expect(created).toMatchObject(body);
-    expect(await ok(desk.post("/v1/keys", body, key))).toEqual({ ...created, secret: null });
-    expect(await ok(desk.get(`/v1/keys/${created.id}`))).toEqual(created);
-    expect((await ok(desk.get("/v1/keys"))).data).toContainEqual(created);
+    const used = { ...created, lastUsedAt: expect.any(String) };
+    await expect.poll(() => ok(desk.get(`/v1/keys/${created.id}`))).toEqual(used);
+    expect((await ok(desk.get("/v1/keys"))).data).toContainEqual(used);
+    expect(await ok(desk.post("/v1/keys", body, key))).toEqual({ ...created, lastUsedAt: null, secret: null });
   });
 
   test("a key names a counterparty if and only if it has that role", async () => {

@@ -15,6 +15,24 @@ tests:
       - { eval_time: 4m, alertname: FirmquoteAlarm }
       - { eval_time: 4m, alertname: FirmquoteNoEdges }
 
+  - name: a failing counterparty is a warning, and a second is another
+    interval: 1m
+    input_series:
+      - { series: 'firmquote_alarm{name="counterparty_failing"}', values: 0 1x20 }
+      - { series: 'firmquote_alarm_counterparties{name="counterparty_failing"}', values: 0 1x14 2x5 }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: FirmquoteAlarm
+        exp_alerts:
+          - exp_labels: { name: counterparty_failing, severity: warning }
+            exp_annotations: { summary: firmquote has raised counterparty_failing. /ops says what to do. }
+      - { eval_time: 10m, alertname: FirmquoteMoreCounterparties }
+      - eval_time: 16m
+        alertname: FirmquoteMoreCounterparties
+        exp_alerts:
+          - exp_labels: { name: counterparty_failing, severity: warning }
+            exp_annotations: { summary: counterparty_failing is now about 2 counterparties. /ops names them. }
+
   - name: rewound books are one alert, which names the command
     interval: 1m
     input_series:

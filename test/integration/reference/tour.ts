@@ -40,7 +40,6 @@ export async function tour(url, deskKey, receiver) {
     desk.getLink(standing.id),
     all(desk.listLinks()),
   ]);
-  await Promise.all([desk.revokeLink(standing.id), desk.unlinkQuote(quote.id)]);
 
   await desk.amendTrade(trade.id, { version: 1, price: "1.5", reason: "Agreed" });
   await refused(desk.amendTrade(trade.id, { version: 1, price: "2", reason: "Stale" }));
@@ -50,6 +49,7 @@ export async function tour(url, deskKey, receiver) {
   await refused(link.disputeTrade(trade.id, { version: 2 }));
   await desk.bookTrade({ ...TERMS, counterpartyId, reason: "Regraded", corrects: trade.id });
   await Promise.all([link.getReceipt(trade.id), link.getReceiptKeys(), all(link.listTradeVersions(trade.id))]);
+  await Promise.all([desk.revokeLink(standing.id), desk.unlinkQuote(quote.id)]);
   await all(desk.listTrades({ agreement: ["unconfirmed", "disputed"] }));
   await desk.allocateTrade(trade.id, { version: 2, allocations: [{ account: "a", quantity: "10" }] });
   await partner.listBalances({ to: new Date() });
@@ -128,6 +128,7 @@ export async function tour(url, deskKey, receiver) {
     desk.getRelay(relay.id),
     desk.getWebhook(webhook.id),
     desk.listAlarms(),
+    partner.getActivity(counterpartyId),
     refused(desk.getQuote("nothing")),
     refused(new Firmquote({ url, key: "wrong" }).getMe()),
     ...[
@@ -141,6 +142,7 @@ export async function tour(url, deskKey, receiver) {
       desk.listCounterparties(),
       desk.listInstruments(),
       desk.listKeys(),
+      desk.listActivity(),
       desk.listRelays(),
       desk.listWebhooks(),
       desk.listDeliveries(webhook.id),

@@ -10,6 +10,7 @@ import { isolated } from "../text/format.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Facts, Status, Text } from "../ui/parts.tsx";
+import { ActivityFacts } from "./activity.tsx";
 import { fillLimitAsTyped, fillLimitWords } from "./fill-limit.tsx";
 import { CounterpartyForm } from "./form.tsx";
 
@@ -51,6 +52,9 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
       <h3>Keys</h3>
       <KeyList keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
       {canEdit && <KeyForm counterparty={counterparty} />}
+      {/* Last, since it grows by itself, and would move the buttons below it. */}
+      <h3>Activity</h3>
+      <ActivityFacts counterpartyId={id} />
     </Card>
   );
 }

@@ -8,9 +8,11 @@ import { go, hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { money } from "../text/format.ts";
 import { Card } from "../ui/card.tsx";
+import { Checkbox } from "../ui/fields.tsx";
 import { Finder, useMatching } from "../ui/finder.tsx";
 import { Status, Text, Usage } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
+import { LastCall, refusalsOf, useActivities } from "./activity.tsx";
 import { CounterpartyForm } from "./form.tsx";
 import { CounterpartyPanel } from "./panel.tsx";
 
@@ -71,11 +73,20 @@ function Listing({ path: [action, id] }: { path: string[] }) {
     on: ["counterparty", "trade", "quote", "accept"],
     read: (client, options) => take(MAX_LISTED, client.listCounterparties({ limit: 1000 }, options)),
   });
-  const found = useMatching(live.data, sought, ({ id, name, contact }) => `${id} ${name} ${contact ?? ""}`);
+  const activities = useActivities();
+  const [onlyRefused, setOnlyRefused] = useState(false);
+  const listed = onlyRefused ? live.data?.filter(({ id }) => refusalsOf(activities.get(id)) > 0) : live.data;
+  const lastCall: Column<Counterparty> = {
+    head: "Last call",
+    cell: ({ id }) => <LastCall activity={activities.get(id)} />,
+  };
+  const nobody = onlyRefused ? "None had a call refused in the last day." : "There is no counterparty yet.";
+  const found = useMatching(listed, sought, ({ id, name, contact }) => `${id} ${name} ${contact ?? ""}`);
   const selected = live.data?.find((counterparty) => counterparty.id === id);
   const tools = (
     <>
       <Finder label="Find a counterparty" value={sought} onChange={setSought} />
+      <Checkbox label="Only with refusals" value={onlyRefused} onChange={setOnlyRefused} />
       {canEdit && (
         <a class="button small" href={hrefOf("counterparties", "import")}>
           Import a spreadsheet
@@ -94,11 +105,11 @@ function Listing({ path: [action, id] }: { path: string[] }) {
       <Card title="Counterparties" live={live} tools={tools}>
         <Table
           label="Counterparties"
-          columns={COLUMNS}
+          columns={[...COLUMNS, lastCall]}
           {...found}
           keyOf={({ id }) => id}
           selected={id}
-          empty={sought ? "No counterparty has that in its name, id or contact." : "There is no counterparty yet."}
+          empty={sought ? "No counterparty has that in its name, id or contact." : nobody}
         />
       </Card>
       {canEdit && action === "new" && (

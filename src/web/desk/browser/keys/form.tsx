@@ -1,8 +1,9 @@
 import type { Counterparty, NewKey, Scope } from "../../../../client/index.ts";
 import { useDraft } from "../state/draft.ts";
-import { isolated } from "../text/format.ts";
+import { boundary, isolated } from "../text/format.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { Checkbox, Choice, TextField } from "../ui/fields.tsx";
+import { TimeField, timeOf } from "../ui/time-field.tsx";
 import { NEW_KEY } from "./secret.tsx";
 
 const ROLES = [
@@ -26,14 +27,17 @@ export function KeyForm({ counterparty }: { counterparty?: Counterparty }) {
   const draft = useDraft(`${NEW_KEY} ${counterparty?.id ?? ""}`, {
     role: "desk" as "desk" | "ops",
     label: "",
+    expires: "",
     ...{ quote: true, links: true, trades: true, admin: false, manage: false },
   });
   const { values, bind } = draft;
   const role = counterparty ? "counterparty" : values.role;
+  const expiry = timeOf(values.expires);
   const key: NewKey = {
     role,
     label: values.label.trim(),
     scopes: SCOPES[role].map(([scope]) => scope).filter((scope) => values[scope]),
+    ...(expiry && { expiresAt: expiry.toISOString() }),
     ...(counterparty && { counterpartyId: counterparty.id }),
   };
 
@@ -41,8 +45,9 @@ export function KeyForm({ counterparty }: { counterparty?: Counterparty }) {
     <DecisionForm
       draft={draft}
       action="Create key"
+      ready={expiry !== null}
       label={() =>
-        `Create the ${role} key ${isolated(values.label)}${counterparty ? ` for ${isolated(counterparty.name)}` : ""}. Scopes: ${key.scopes?.join(", ") || "none"}`
+        `Create the ${role} key ${isolated(values.label)}${counterparty ? ` for ${isolated(counterparty.name)}` : ""}. Scopes: ${key.scopes?.join(", ") || "none"}${expiry ? `. It expires on ${boundary(expiry)}` : ""}`
       }
       send={(client, options) => client.createKey(key, options)}
     >
@@ -54,6 +59,7 @@ export function KeyForm({ counterparty }: { counterparty?: Counterparty }) {
         placeholder="Who or what will use it"
         {...bind("label")}
       />
+      <TimeField label="Expires, if ever" {...bind("expires")} />
       {SCOPES[role].map(([scope, label]) => (
         <Checkbox key={scope} label={label} {...bind(scope)} />
       ))}

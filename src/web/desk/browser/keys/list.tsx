@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
 import type { Key, RevokedKey, Scope } from "../../../../client/index.ts";
+import { isLive } from "../links/list.tsx";
 import { MAX_LISTED } from "../state/directory.ts";
 import { useDraft } from "../state/draft.ts";
 import { take, useLive } from "../state/live.ts";
 import { useSession } from "../state/session.ts";
-import { capitalised, counted, dated, isolated } from "../text/format.ts";
+import { capitalised, counted, dated, isolated, moment } from "../text/format.ts";
 import { DecisionForm } from "../ui/decision-form.tsx";
 import { Checkbox, Confirmation } from "../ui/fields.tsx";
 import { Status, Text } from "../ui/parts.tsx";
@@ -15,7 +16,7 @@ export const useKeys = (counterpartyId?: string) =>
   useLive({
     inputs: counterpartyId,
     on: ["key"],
-    everyMs: 60_000,
+    everyMs: counterpartyId ? 15_000 : 60_000,
     read: (client, options) =>
       take(MAX_LISTED, client.listKeys({ limit: 1000, ...(counterpartyId && { counterpartyId }) }, options)),
   });
@@ -23,11 +24,12 @@ export const useKeys = (counterpartyId?: string) =>
 const nameOf = ({ label }: Key) => label ?? "No label";
 
 /** Labels need not be unique, so these go wherever a label does. */
-const detailsOf = ({ id, role, scopes, createdAt }: Key) =>
+const detailsOf = ({ id, role, scopes, createdAt, expiresAt }: Key) =>
   [
     capitalised(role),
     scopes.length > 0 ? `scopes: ${scopes.join(", ")}` : "no scopes",
     `created ${dated(createdAt)}`,
+    ...(expiresAt ? [`ends ${dated(expiresAt)}`] : []),
     `id ending in ${id.slice(-8)}`,
   ].join(" · ");
 
@@ -37,6 +39,10 @@ const canMake = (scopes: Scope[]) => scopes.some((scope) => ["admin", "links", "
 export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: string }) {
   const session = useSession();
   const [revoking, setRevoking] = useState<string>();
+  function statusOf(key: Key) {
+    if (!isLive(key, session.client.serverTime())) return key.revokedAt ? "revoked" : "expired";
+    return key.id === session.me.keyId ? "yours" : "active";
+  }
   const columns: Column<Key>[] = [
     {
       head: "Key",
@@ -44,15 +50,14 @@ export function KeyList({ keys, empty }: { keys: Key[] | undefined; empty: strin
       cell: (key) => (
         <>
           <Text>{nameOf(key)}</Text>
+          <div>{key.lastUsedAt ? `Last used ${moment(key.lastUsedAt)}` : "No use recorded"}</div>
           <div class="faint">{detailsOf(key)}</div>
         </>
       ),
     },
     {
       head: "Status",
-      cell: ({ id, revokedAt }) => (
-        <Status status={revokedAt ? "revoked" : id === session.me.keyId ? "yours" : "active"} />
-      ),
+      cell: (key) => <Status status={statusOf(key)} />,
     },
     {
       head: "Actions",

@@ -11,7 +11,8 @@ import { DecisionForm } from "../ui/decision-form.tsx";
 import { Status, Text } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
-export const isLive = ({ revokedAt, expiresAt }: Link, now: number) =>
+/** Of a link or a key. */
+export const isLive = ({ revokedAt, expiresAt }: Pick<Link, "revokedAt" | "expiresAt">, now: number) =>
   !revokedAt && (!expiresAt || Date.parse(expiresAt) > now);
 
 const nameOf = ({ label, quoteId }: Link) => label ?? (quoteId ? "To a quote" : "No label");

@@ -4,11 +4,13 @@ import { useCell } from "../state/cell.ts";
 import { useDirectory } from "../state/directory.ts";
 import { MAX_ROWS } from "../state/list.ts";
 import type { Pulse } from "../state/pulse.ts";
+import { hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { capitalised, counted, isolated, moment } from "../text/format.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Outcome } from "../ui/outcome.tsx";
+import { Name } from "../ui/parts.tsx";
 import { Disputes } from "./disputes.tsx";
 import { scopeWords } from "./halt-panel.tsx";
 import { Rejections } from "./rejections.tsx";
@@ -32,9 +34,17 @@ export function Warnings({ pulse: { connection, halts, alarms, undecided } }: { 
       {halts.map((halt) => (
         <HaltNotice key={halt.id} halt={halt} />
       ))}
-      {alarms.map(({ name, since, detail, action }) => (
+      {alarms.map(({ name, since, detail, action, counterpartyIds }) => (
         <Notice key={name} tone="bad" title={`Alarm since ${moment(since)}: ${name.replaceAll("_", " ")}.`}>
           {capitalised(detail)} {action}
+          {counterpartyIds?.map((id, i) => (
+            <span key={id}>
+              {i === 0 ? " Open " : ", "}
+              <a href={hrefOf("counterparties", "edit", id)}>
+                <Name id={id} />
+              </a>
+            </span>
+          ))}
         </Notice>
       ))}
       {oldest && (
