@@ -16,6 +16,7 @@ import {
 import { shownTo, visibleTrade } from "../books/trades/visible.ts";
 import type { Postgres } from "../platform/postgres/pool.ts";
 import {
+  commaList,
   counterpartyId,
   currency,
   instrument,
@@ -34,12 +35,10 @@ import type { Exports } from "./http/exports.ts";
 const tag = "Trades";
 const params = object({ id: uuid });
 
-const agreements = z
-  .string()
-  .transform((text): unknown[] => text.split(","))
-  .pipe(z.array(word(AGREEMENTS)))
-  .transform((words) => [...new Set(words)])
-  .openapi({ description: "Any of these, with commas between them.", example: "unconfirmed,disputed" });
+const agreements = commaList(word(AGREEMENTS), 10).openapi({
+  description: "Any of these, with commas between them.",
+  example: "unconfirmed,disputed",
+});
 
 export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Postgres; exports: Exports }): void {
   api.read(

@@ -1392,6 +1392,10 @@ export interface Operations {
        * The ids of quotes to include even if they have ended, separated by commas.
        */
       tapped?: string;
+      /**
+       * For a standing link: a trade to include, however old.
+       */
+      trade?: string;
     };
     answer: Page;
   };
@@ -2232,6 +2236,7 @@ export interface OrderEvent {
 export type Outcome = Accepted | Rejected;
 
 export interface Page {
+  counterpartyId: string;
   /**
    * The counterparty's name.
    */
@@ -2276,9 +2281,17 @@ export interface Page {
     decidedAt: string;
   }[];
   /**
-   * Of those quotes, and for a standing link the latest. Newest first.
+   * Of those quotes. A standing link also gets the latest, the latest that are unconfirmed or disputed, and the one that `trade` names. Newest first.
    */
   trades: PageTrade[];
+  /**
+   * No trade from this id on is left out. Null if none is.
+   */
+  listedFrom: string | null;
+  /**
+   * Whether older unconfirmed trades may be left out.
+   */
+  moreUnconfirmed: boolean;
   /**
    * For a standing link.
    */
@@ -2287,7 +2300,12 @@ export interface Page {
 
 export interface PageTrade {
   id: string;
+  /**
+   * Starts at 1; each change adds one.
+   */
+  version: number;
   status: "booked" | "cancelled" | "settled";
+  agreement: "agreed" | "unconfirmed" | "disputed";
   quoteId: string | null;
   /**
    * Of the quotes that share it, at most one trades.
@@ -2315,6 +2333,31 @@ export interface PageTrade {
   booked: {
     quantity: string;
     price: string;
+  };
+  /**
+   * While it is not agreed.
+   */
+  change?: {
+    /**
+     * The terms that were last agreed, if any were.
+     */
+    agreed: {
+      /**
+       * Starts at 1; each change adds one.
+       */
+      version: number;
+      quantity: string;
+      price: string;
+    } | null;
+    /**
+     * The desk's, for its latest five changes since. Newest first.
+     */
+    reasons: string[];
+    corrects: string | null;
+    /**
+     * The reason for a dispute.
+     */
+    objection: string | null;
   };
 }
 

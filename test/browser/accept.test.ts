@@ -158,12 +158,12 @@ test("another phone shows the trade as it is now", async () => {
   await ok(deployment.desk.post(`/v1/trades/${trade.id}/amend`, { version: 1, quantity: "12.1", reason: "Weighed" }));
   const page = await open();
   await says(page, "You accepted 12.5 t at 8,420.50 EUR");
-  await says(page, "You sold 12.1 t");
+  await says(page, "The books say you sold 12.1 t");
   await says(page, "101,888.05 EUR");
   await inspect(page, "amended");
 
   await ok(deployment.desk.post(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" }));
-  await saysOnWaking(page, "Trade cancelled You accepted 12.5 t at 8,420.50 EUR");
+  await saysOnWaking(page, "Acme Metals cancelled this trade You accepted 12.5 t at 8,420.50 EUR");
   await says(page, "The cancelled trade was for you to sell 12.1 t");
   await inspect(page, "amended-cancelled");
   expect(accepts()).toEqual([]);
@@ -187,7 +187,7 @@ describe("a receipt says since when it could not be checked", () => {
     await inspect(page, `stale ${name}`);
     if (fault !== loseRequest) return;
     proxy.script();
-    await says(page, "Trade cancelled");
+    await says(page, "Acme Metals cancelled this trade");
   });
 });
 

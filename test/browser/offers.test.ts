@@ -164,7 +164,7 @@ test("a part starts empty, is read as it was meant, keeps its quantity across a 
   const allocations = [{ account: "a", quantity: "2000" }];
   await desk(`/v1/trades/${trade.id}/amend`, { version: 2, quantity: "2000", allocations, reason: "Weighed" });
   await page.reload();
-  await says(page, "Trade confirmed, with changes You accepted 1,250 kg at 8.45 EUR");
+  await says(page, "Acme Metals changed this trade You accepted 1,250 kg at 8.45 EUR");
 });
 
 describe("a two-way price", () => {
@@ -285,7 +285,8 @@ test("on a line with a round trip of 6 s, a ladder's receipt is steady, and a ca
   await phone.clock.install();
   await phone.addInitScript(`{
     const [send, sent] = [fetch, []];
-    window.fetch = (url, init) => send(url, { ...init, headers: { ...init.headers, "x-number": sent.push(init) } });
+    const numbered = (init) => ({ ...init, headers: { ...init.headers, "x-number": sent.push(init) } });
+    window.fetch = (url, init) => send(url, url.includes("/v1/page") ? numbered(init) : init);
     window.firstUnanswered = () => 1 + sent.findIndex(({ signal }) => !signal.aborted);
   }`);
   const page = await open(ladder[0], phone);
@@ -293,7 +294,7 @@ test("on a line with a round trip of 6 s, a ladder's receipt is steady, and a ca
   const firstUnanswered = () => page.evaluate("firstUnanswered()");
   await phone.clock.pauseAt((await page.evaluate("Date.now()")) + 10_000);
   await expect.poll(firstUnanswered).toBe(0);
-  proxy.handle = hold;
+  proxy.handle = (exchange) => (exchange.path.startsWith("/v1/page") ? hold : pass)(exchange);
 
   /** One read, whose answer takes 6 s by the phone's clock. It gives the title just before that answer. */
   async function poll() {
@@ -315,5 +316,5 @@ test("on a line with a round trip of 6 s, a ladder's receipt is steady, and a ca
   for (let i = 0; i < 6; i++) expect(await poll()).toBe("Trade confirmed");
   await desk(`/v1/trades/${trade.id}/cancel`, { reason: "Wrong grade" });
   await poll();
-  await says(page, "Trade cancelled");
+  await says(page, "Acme Metals cancelled this trade");
 });

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { wantedReceipts, withCopies } from "../../src/web/accept/browser/copies.ts";
+import { firstFacts } from "../../src/web/accept/browser/facts.ts";
 import { parseLink } from "../../src/web/accept/browser/link.ts";
 import { StoredTap } from "../../src/web/accept/browser/tap.ts";
 import { viewOf } from "../../src/web/accept/browser/view.ts";
@@ -27,7 +29,9 @@ function tradeOf({ id, side, price, groupId }, quantity = "1000", more = {}) {
     ...GOODS,
     ...times,
     id: "t",
+    version: 1,
     status: "booked",
+    agreement: "agreed",
     quoteId: id,
     groupId,
     side,
@@ -55,9 +59,11 @@ const EMPTY = {
 const toQuote = (read, rest) => ({ page: { ...EMPTY, standing: false, quoteId: "1", ...read }, ...rest });
 const standing = (read, rest) => ({ page: { ...EMPTY, standing: true, quoteId: null, ...read }, ...rest });
 
+const viewGiven = (facts) => viewOf({ ...firstFacts("Acme"), readAt: NOW, ...facts }, NOW);
+
 /** The top of the page, and then in brackets each thing that can be tapped towards a trade. */
 function said(facts) {
-  const view = viewOf({ desk: "Acme", readAt: NOW, input: {}, failing: {}, ...facts }, NOW);
+  const view = viewGiven(facts);
   const { accept: button } = view.actions ?? {};
   const rows = [...(view.choices ?? []), ...(view.lists?.prices ?? [])].map(({ lines }) => lines.slice(0, 2).join(" "));
   const label = button && `${button.label}: ${button.action?.kind ?? "disabled"}`;
@@ -105,6 +111,85 @@ const CASES = [
 ];
 
 test.for(CASES)("the page, given %s", ([, facts, expected]) => expect(said(facts)).toMatch(expected));
+
+const booked = tradeOf(sell);
+const change = { agreed: { version: 1, quantity: "1000", price: "8" }, reasons: ["Weighed"] };
+const heavier = { ...booked, version: 2, quantity: "5000", agreement: "unconfirmed", change };
+const [disputed, affirmed] = [
+  { ...heavier, agreement: "disputed", change: { ...change, objection: "Too much" } },
+  { ...heavier, agreement: "agreed", change: undefined },
+];
+const byDesk = { ...booked, quoteId: null, agreement: "unconfirmed", change: { agreed: null, reasons: ["By phone"] } };
+const doubled = { ...booked, price: "16", booked: { quantity: "1000", price: "16" } };
+const copiesOf = (...trades) =>
+  withCopies(
+    {},
+    trades.map((trade, keptAt) => ({ trade, keptAt })),
+  );
+/** Kept before the latest read began. */
+const kept = (...trades) => ({ copies: copiesOf(...trades), compared: { copies: copiesOf(...trades) } });
+const replied = (kind, more) => ({ replies: { t: { kind, tradeId: "t", version: 2, ...more } } });
+const STALE = { refusal: { code: "version_conflict" } };
+const withTrade = (trade, rest) => toQuote({ trades: [trade] }, rest);
+const UNSTORED = { copies: { t: [{ trade: booked, keptAt: 0, isUnstored: true }] } };
+
+/** The top of the page, its notice and what has changed, and then in brackets each answer that can be sent. */
+function saidOfTrades(facts) {
+  const { title, message, notice, changes = [], receipts = [], actions = {} } = viewGiven(facts);
+  const answers = [actions.accept, actions.decline, actions.toggle]
+    .filter(Boolean)
+    .map(({ label, action }) => [label, action.version, action.reason].filter(Boolean).join(": "));
+  const rows = [notice?.lines ?? [], ...changes, ...receipts.map(({ lines }) => lines)].map((row) => row.join(" "));
+  return [title, message, ...rows, `[${answers.join(" | ")}]`].filter(Boolean).join(" / ").replaceAll("\n", " ");
+}
+
+// biome-ignore format: a table
+const TRADE_CASES = [
+  ["an amendment", withTrade(heavier), /^Acme changed this trade \/ You accepted 1,000 kg at 8 EUR. Agree or dispute below. \/ Quantity was 1,000 kg now 5,000 kg \/ Total was 8,000 EUR now 40,000 EUR \/ Reason Weighed \/ \[Agree to sell 5,000 kg at 8 EUR: 2 \| Dispute\]$/],
+  ["one after an agreed one", withTrade({ ...heavier, version: 3, price: "7", change: { agreed: { version: 2, quantity: "5000", price: "8" }, reasons: [] } }), /You last agreed to 5,000 kg at 8 EUR.* \/ Price was 8 EUR now 7 EUR .*Reason None was given/],
+  ["one that has been settled", withTrade({ ...heavier, version: 3, status: "settled" }), /you can still answer.*EUR: 3 \| Dispute\]$/],
+  ["a cancel", withTrade({ ...heavier, quantity: "1000", status: "cancelled" }), /^Acme cancelled this trade .*\[Agree to cancel 1,000 kg at 8 EUR: 2 \| Dispute\]$/],
+  ["the desk's own booking", standing({ trades: [byDesk] }, { input: { tradeId: "t" } }), /^Acme booked a trade .*not agreed to it.* \/ Reason By phone \/ \[Agree to sell/],
+  ["a reason being typed", withTrade(heavier, { input: { asking: "dispute", reason: " Too\0 much\ud83d " } }), /\[Yes, dispute: 2: Too much \| Go back\]$/],
+  ["a dispute", withTrade(disputed), /^You dispute this trade .*cannot be settled.*Your reason Too much \/ \[Agree to sell [^|]*\]$/],
+  ["an agreed amendment", withTrade(affirmed), /^Trade confirmed, with changes .* \[\]$/],
+  ["an answer on its way", withTrade(heavier, replied("affirm")), /^Your agreement is not confirmed yet .*not known yet.* \[\]$/],
+  ["and a link that has stopped", withTrade(heavier, { ...replied("dispute"), refused: true }), /not known whether your answer arrived.* \[\]$/],
+  ["and a read that shows it", withTrade(disputed, replied("dispute")), /^You dispute this trade \/ You accepted/],
+  ["a stale answer, and the old terms", withTrade(heavier, replied("affirm", STALE)), /fetching the new terms.* \[\]$/],
+  ["and the new terms", withTrade({ ...heavier, version: 3, quantity: "6000" }, replied("affirm", STALE)), /changed again as you answered.*\[Agree to sell 6,000 kg at 8 EUR: 3 /],
+  ["a dispute that an affirm beat", withTrade(affirmed, replied("dispute")), /^Your dispute does not stand .* \[\]$/],
+  ["an answer that is refused", withTrade(heavier, replied("affirm", { refusal: { code: "not_found", message: "No." } })), /not taken: No\..*\[Agree/],
+  ["an amendment, and a link that has stopped", withTrade(heavier, { refused: true }), /^This receipt may be out of date .* \[\]$/],
+  ["nothing to answer", standing({ trades: [booked] }, kept(booked)), /Your receipts Kept for 1 trade/],
+  ["something to answer", standing({ trades: [heavier, { ...byDesk, id: "s" }, { ...disputed, id: "r" }] }), /\/ 2 trades await your answer/],
+  ["a price doubled in the books", withTrade(doubled, { copies: copiesOf(booked) }), /^The books differ from your receipt .*version 1 says .* at 8 EUR\. Of that same version.* at 16 EUR/],
+  ["and a receipt of that too", standing({ trades: [doubled] }, kept(booked, doubled)), /1 trade differs from your receipts/],
+  ["and then put right", withTrade(booked, kept(booked, doubled)), /^Trade confirmed/],
+  ["and then settled", withTrade({ ...doubled, version: 2, status: "settled" }, kept(booked)), /^The books differ/],
+  ["agreed terms that were rewritten", withTrade({ ...heavier, version: 3, change: { ...change, agreed: { version: 2, quantity: "4000", price: "8" } } }, kept(affirmed)), /^The books differ .*version 2/],
+  ["an honest amendment of a kept trade", withTrade(heavier, kept(booked, heavier)), /^Acme changed this trade/],
+  ["books that have gone back", withTrade(booked, kept(booked, heavier)), /^The books differ .*gone back to version 1/],
+  ["a receipt newer than the read", withTrade(booked, { ...kept(booked), copies: copiesOf(booked, heavier) }), /^Trade confirmed/],
+  ["a trade that a restore lost", toQuote({ offers: [ended(sell, "cancelled")] }, kept(booked)), /^The books no longer show this trade/],
+  ["the same, before a read can tell", toQuote({ offers: [sell] }, { copies: copiesOf(booked) }), /^Your kept receipt .*not known yet\. \/ \[\]$/],
+  ["the same, on a standing link", standing({ listedFrom: "s" }, kept(booked)), /1 trade differs from your receipts/],
+  ["a kept trade too old to be listed", standing({ listedFrom: "u" }, kept(booked)), /Your receipts Kept for 1 trade/],
+  ["receipts, and a link that has stopped", { refused: true, ...kept(booked) }, /^This link does not work .*Your receipts Kept for 1 trade/],
+  ["their list, over a tap in doubt", { refused: true, tap: accept(buy), input: { receipts: 50 }, ...kept(booked) }, /^Your receipts .*Sold 1,000 kg of COPPER at 8 EUR .* Kept receipt/],
+  ["one of them, with the stores down", { failing: { read: true }, input: { receipts: 50, tradeId: "t" }, ...kept(heavier) }, /^Your kept receipt .*not known yet\. \/ \[\]$/],
+  ["more than the list has room for", { input: { receipts: 1 }, ...kept(booked, { ...booked, id: "s" }) }, /Kept receipt \/ Show older receipts/],
+  ["a receipt that storage refused", withTrade(booked, UNSTORED), /^Trade confirmed .*full or blocked/],
+  ["the same, on a standing link's list", standing({ trades: [booked] }, UNSTORED), /This phone cannot keep receipts/],
+];
+
+test.for(TRADE_CASES)("the page, given %s", ([, facts, expected]) => expect(saidOfTrades(facts)).toMatch(expected));
+
+test("the receipts to fetch are each trade as it stands, and then a few of its versions", () => {
+  const trades = [disputed, { ...booked, id: "s", version: 900 }, { ...booked, id: "r" }];
+  const wanted = wantedReceipts(trades, copiesOf(booked, heavier, trades[2]));
+  expect(wanted.map(({ id, version }) => id + version).join(" ")).toBe("t2 s900 s1 s899 s898 s897 s896");
+});
 
 const ID = "01b9a3c4-7e10-7000-8000-5d2f6a1c9e04";
 const SECRET = `fql${"a1".repeat(14)}`;

@@ -26,7 +26,7 @@ export async function readPage(
   inbox: Inbox,
   signer: Signer,
   link: LinkHolder,
-  tapped: string[],
+  { tapped = [], trade: named }: { tapped?: string[]; trade?: string },
 ): Promise<Page> {
   const { quotes, quoteId, incomplete, account } = await readQuotes(tx, link, tapped);
   const [ids, live] = [quotes.map(({ id }) => id), quotes.filter(isLive)];
@@ -43,7 +43,7 @@ export async function readPage(
   const [saved, rejections, trades, balances = []] = await tx.commit(
     findSaved(liveIds),
     find.findRejections(link, ids),
-    find.findTrades(link, ids),
+    find.findTrades(link, ids, named ?? null),
     ...(standing ? [find.findBalances(link)] : []),
   );
   for (const [id, attempts] of saved) note(id, attempts);
@@ -67,6 +67,7 @@ export async function readPage(
     return arrived.has(quote.id) || decided.has(quote.id) ? offerOf(quote) : [];
   });
   return {
+    counterpartyId: link.counterpartyId,
     account,
     standing,
     quoteId,
@@ -75,6 +76,8 @@ export async function readPage(
     pending,
     rejections: rejections.map(({ reason, decidedAt, ...quote }) => ({ offer: offerOf(quote), reason, decidedAt })),
     trades,
+    listedFrom: trades[find.LATEST_TRADES - 1]?.id ?? null,
+    moreUnconfirmed: trades.filter(({ agreement }) => agreement === "unconfirmed").length >= find.LATEST_TRADES,
     balances,
   };
 }

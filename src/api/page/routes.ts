@@ -44,11 +44,12 @@ export function pageRoutes(api: Api, { postgres, inbox, signer }: Needs): void {
         tapped: commaList(uuid, MAX_GROUP)
           .optional()
           .openapi({ description: "The ids of quotes to include even if they have ended, separated by commas." }),
+        trade: uuid.optional().openapi({ description: "For a standing link: a trade to include, however old." }),
       }),
       answers: { 200: PageSchema },
     },
-    async ({ c, caller, query: { tapped = [] }, turn }) => {
-      const read = () => postgres.transaction((tx) => readPage(tx, inbox, signer, caller, tapped), "prepared");
+    async ({ c, caller, query, turn }) => {
+      const read = () => postgres.transaction((tx) => readPage(tx, inbox, signer, caller, query), "prepared");
       const json = JSON.stringify(await turn(read));
       if (json.length <= PLAIN_LENGTH || !/\bgzip\b(?!;q=0)/.test(c.req.header("accept-encoding") ?? ""))
         return respond(200, json);

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { REASONS } from "../../arrival/accepts/outcome.ts";
 import { QuoteSchema } from "../../books/quotes/quote.ts";
 import { BalanceSchema } from "../../books/settlements/balances.ts";
-import { TradeSchema } from "../../books/trades/trade.ts";
+import { AGREEMENTS, TradeSchema } from "../../books/trades/trade.ts";
 import * as shape from "../../platform/schema/shapes.ts";
 
 // A page is read every few seconds on a poor line, so these have only the fields that it shows.
@@ -31,10 +31,24 @@ export const OfferSchema = z
   })
   .openapi("Offer", { description: "A quote, as a page shows it." });
 
+const size = { quantity: terms.quantity, price: terms.price };
+
+const ChangeSchema = z.object({
+  agreed: z
+    .object({ version: TradeSchema.shape.version, ...size })
+    .nullable()
+    .openapi({ description: "The terms that were last agreed, if any were." }),
+  reasons: z.array(z.string()).openapi({ description: "The desk's, for its latest five changes since. Newest first." }),
+  corrects: shape.id.nullable(),
+  objection: z.string().nullable().openapi({ description: "The reason for a dispute." }),
+});
+
 export const PageTradeSchema = z
   .object({
     id,
+    version: TradeSchema.shape.version,
     status: TradeSchema.shape.status,
+    agreement: z.enum(AGREEMENTS),
     quoteId: TradeSchema.shape.quoteId,
     groupId,
     ...terms,
@@ -43,12 +57,14 @@ export const PageTradeSchema = z
     bookedAt: shape.time,
     updatedAt: shape.time,
     offered: terms.quantity.nullable().openapi({ description: "Its quote's quantity." }),
-    booked: z.object({ quantity: terms.quantity, price: terms.price }).openapi({ description: "Its first terms." }),
+    booked: z.object(size).openapi({ description: "Its first terms." }),
+    change: ChangeSchema.optional().openapi({ description: "While it is not agreed." }),
   })
   .openapi("PageTrade");
 
 export const PageSchema = z
   .object({
+    counterpartyId,
     account: z.string().openapi({ description: "The counterparty's name.", example: "Acme Metals" }),
     standing: z.boolean(),
     quoteId: shape.id.nullable().openapi({ description: "The link's quote, or its latest successor." }),
@@ -66,9 +82,12 @@ export const PageSchema = z
     rejections: z.array(z.object({ offer: OfferSchema, reason: z.enum(REASONS), decidedAt: shape.time })).openapi({
       description: "Of those quotes, and the latest of the past day. Newest first. These and the trades are read last.",
     }),
-    trades: z
-      .array(PageTradeSchema)
-      .openapi({ description: "Of those quotes, and for a standing link the latest. Newest first." }),
+    trades: z.array(PageTradeSchema).openapi({
+      description:
+        "Of those quotes. A standing link also gets the latest, the latest that are unconfirmed or disputed, and the one that `trade` names. Newest first.",
+    }),
+    listedFrom: shape.id.nullable().openapi({ description: "No trade from this id on is left out. Null if none is." }),
+    moreUnconfirmed: z.boolean().openapi({ description: "Whether older unconfirmed trades may be left out." }),
     balances: z.array(BalanceSchema).openapi({ description: "For a standing link." }),
   })
   .openapi("Page");

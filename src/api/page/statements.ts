@@ -16,7 +16,9 @@ import type { PageTrade } from "./schema.ts";
 
 /** The most live quotes that a standing link's page shows. */
 export const MAX_OFFERS = 200;
-const LATEST_TRADES = 20;
+/** Of all trades, and again of the unconfirmed and of the disputed. */
+export const LATEST_TRADES = 20;
+const LATEST_REASONS = 5;
 /** The page asks before a second trade within this time, so it is given more of those. */
 const RECENT = { ms: 600_000, trades: 100 };
 const LATEST_OUTCOMES = 20;
@@ -70,22 +72,48 @@ export function findRejections(link: LinkHolder, quoteIds: string[]) {
     where ${isShownTo(link)} order by decided_at desc, id desc`);
 }
 
-export function findTrades(link: LinkHolder, quoteIds: string[]) {
+/** For a trade `t` that is not agreed. Its own reason will not do: settling or allocating it replaces that. */
+const CHANGE = sql`
+  with versions as (
+    select version, trade ->> 'quantity' as quantity, trade ->> 'price' as price, trade ->> 'changeReason' as reason,
+      coalesce(trade ->> 'agreement', 'agreed') = 'agreed' as is_agreed, false as is_cancel
+    from trade_versions where trade_id = t.id
+    union all select t.version, t.quantity::text, t.price::text, t.change_reason, false, t.status = 'cancelled'
+  ), steps as (
+    select version, reason, max(version) filter (where is_agreed) over () as agreed,
+      is_cancel or (quantity, price) is distinct from (lag(quantity) over in_order, lag(price) over in_order) as is_change
+    from versions window in_order as (order by version)
+  )
+  select json_build_object(
+    'agreed', (select json_build_object('version', version, 'quantity', quantity, 'price', price)
+      from versions where is_agreed order by version desc limit 1),
+    'reasons', array(select reason from steps where is_change and reason <> '' and version > coalesce(agreed, 0)
+      order by version desc limit ${LATEST_REASONS}),
+    'corrects', t.corrects, 'objection', t.agreement_reason)`;
+
+export function findTrades(link: LinkHolder, quoteIds: string[], named: string | null) {
   const { matches, lead } = indexed({ counterparty_id: link.counterpartyId }, "desc");
-  const latest = (since: Sql, limit: number) =>
-    sql`|| array(select id from trades where ${matches[0]} ${since} order by ${lead} id desc limit ${limit})`;
-  const recently = sql`and id >= ${firstIdAt(instant(Date.now() - RECENT.ms))}`;
-  const more =
-    link.role === "standing_link" ? sql`${latest(empty, LATEST_TRADES)} ${latest(recently, RECENT.trades)}` : empty;
-  return allRows<PageTrade>(sql`
-    select t.id, t.status, quote_id as "quoteId", group_id as "groupId", t.instrument, t.side, t.quantity, t.price,
-      t.currency, unit, reference, booked_at as "bookedAt", updated_at as "updatedAt", q.quantity as offered,
-      json_build_object('quantity', coalesce(first ->> 'quantity', t.quantity::text),
-        'price', coalesce(first ->> 'price', t.price::text)) as booked
-    from trades t left join lateral (select * from quotes where id = t.quote_id offset 0) q on true,
-      lateral (select (select trade from trade_versions where trade_id = t.id and version = 1 and t.version > 1)) v (first)
-    where t.id = any(array(select id from trades where quote_id = any(${array("uuid", quoteIds)})) ${more})
-    order by t.id desc`);
+  const latest = (only: Sql, limit = LATEST_TRADES) =>
+    sql`|| array(select id from trades where ${matches[0]} ${only} order by ${lead} id desc limit ${limit})`;
+  // The cast keeps the plan off the index by agreement, which has everyone's.
+  const withAgreement = (word: string) => latest(sql`and agreement <> 'agreed' and agreement::text = ${word}`);
+  const more = sql`${latest(empty)} ${latest(sql`and id >= ${firstIdAt(instant(Date.now() - RECENT.ms))}`, RECENT.trades)}
+    ${withAgreement("unconfirmed")} ${withAgreement("disputed")}
+    || array(select id from trades where id = ${named} and (counterparty_id = ${link.counterpartyId}) is true)`;
+  return reading(
+    sql`select t.id, t.version, t.status, agreement, quote_id as "quoteId", group_id as "groupId", t.instrument, t.side,
+        t.quantity, t.price, t.currency, unit, coalesce(reference, desk_reference) as reference,
+        booked_at as "bookedAt", updated_at as "updatedAt", q.quantity as offered,
+        json_build_object('quantity', coalesce(first ->> 'quantity', t.quantity::text),
+          'price', coalesce(first ->> 'price', t.price::text)) as booked,
+        case when agreement <> 'agreed' then (${CHANGE}) end as change
+      from trades t left join lateral (select * from quotes where id = t.quote_id offset 0) q on true,
+        lateral (select (select trade from trade_versions where trade_id = t.id and version = 1 and t.version > 1)) v (first)
+      where t.id = any(array(select id from trades where quote_id = any(${array("uuid", quoteIds)}))
+        ${link.role === "standing_link" ? more : empty})
+      order by t.id desc`,
+    (trades: PageTrade[]) => trades.map((trade) => ({ ...trade, change: trade.change ?? undefined })),
+  );
 }
 
 /** The cast keeps the plan off the index by status, which has everyone's booked trades. */

@@ -16,19 +16,22 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 </head>
 <body data-desk="${desk}">
 <main>
-<button id="back" type="button" hidden>All prices and trades</button>
+<button id="back" type="button" hidden></button>
 <div id="status" role="status" tabindex="-1">
 <h1 id="title">${desk}</h1>
 <p id="message" hidden></p>
 <noscript><p>This page needs JavaScript. Turn it on, or open the link in another browser.</p></noscript>
 </div>
+<div id="notice" class="items" aria-live="polite" hidden></div>
+<div id="receipts" class="items" hidden></div>
+<dl id="changes" hidden></dl>
 <div id="lists" hidden>
-<dl id="balances"></dl>
 <section aria-labelledby="prices-title">
 <h2 id="prices-title">Prices</h2>
 <div id="prices" class="items"></div>
 <p id="note"></p>
 </section>
+<dl id="balances"></dl>
 <section id="trades" aria-labelledby="trades-title">
 <h2 id="trades-title">Your latest trades</h2>
 <div id="history" class="items"></div>
@@ -58,12 +61,23 @@ export function acceptPage({ desk, script, style }: { desk: string; script: stri
 </section>
 <div id="actions" hidden>
 <p id="heading"></p>
+<p id="why" hidden>
+<label for="reason">What is wrong? You may leave this empty.</label>
+<textarea id="reason" rows="3" maxlength="500" dir="auto"></textarea>
+</p>
 <p id="warning" aria-live="polite"></p>
 <button id="accept" type="button" aria-describedby="action goods party amounts warning"></button>
 <button id="decline" type="button" aria-describedby="heading warning"></button>
 <button id="toggle" type="button" aria-describedby="heading"></button>
 </div>
 <dl id="details" hidden></dl>
+<section id="kept" aria-labelledby="kept-title" hidden>
+<h2 id="kept-title">Signed receipts</h2>
+<p id="kept-note"></p>
+<div id="files" class="items"></div>
+<button id="print" type="button">Print</button>
+<dl id="proof"></dl>
+</section>
 </main>
 <script>${raw(script)}</script>
 </body>

@@ -1,4 +1,5 @@
 import type { Offer, Outcome, Page, PageTrade, Reason } from "../../../client/types.ts";
+import type { Copies } from "./copies.ts";
 
 /** A decision made on this phone. An accept with no quantity is for the whole quote. */
 export type Tap =
@@ -11,6 +12,18 @@ export type Tap =
     }
   | { kind: "decline"; quoteIds: string[] };
 
+/** This phone's answer to what the desk did to a trade, for the version that was on the screen. */
+export interface Reply {
+  kind: "affirm" | "dispute";
+  tradeId: string;
+  version: number;
+  reason?: string | undefined;
+  /** What the server said, if it would not take the reply. */
+  refusal?: { code: string; message: string };
+}
+
+export const AGREEMENT_AFTER = { affirm: "agreed", dispute: "disputed" } as const;
+
 /** What the person has picked and typed. None of it is stored. */
 export interface Input {
   /** The offer that Accept is for, as it was last shown. */
@@ -20,10 +33,14 @@ export interface Input {
   typed?: string | undefined;
   /** Which reading was picked, of a typed quantity that has two. */
   reading?: string | undefined;
-  /** The question on the screen: `decline`, or the id of the recent trade that an accept would add to. */
+  /** The question on the screen: `decline`, `dispute`, or the id of the recent trade that an accept would add to. */
   asking?: string | undefined;
   /** The trade whose receipt was opened. */
   tradeId?: string | undefined;
+  /** How many rows the list of receipts has room for, while it is open. It lies over any other screen. */
+  receipts?: number | undefined;
+  /** Of a dispute. */
+  reason?: string | undefined;
 }
 
 /** All that the page knows. */
@@ -38,14 +55,29 @@ export interface Facts {
   answer?: Outcome | "arrived" | "unknown_token" | undefined;
   /** The person has moved on from it. */
   dismissed?: boolean;
+  /** By trade, the latest reply that the server has not been seen to take. */
+  replies: Record<string, Reply>;
+  copies: Copies;
+  /** The copies that were here when the latest read began, and the trade that it asked for. */
+  compared?: { copies: Copies; named: string | undefined };
   input: Input;
   /** Whether the last attempt at each did not get through. */
-  failing: { read?: boolean; tap?: boolean };
+  failing: { read?: boolean; tap?: boolean; reply?: boolean };
   /** The server does not honour the link. */
   refused?: boolean;
 }
 
+export const firstFacts = (desk: string): Facts => ({
+  desk,
+  readAt: 0,
+  replies: {},
+  copies: {},
+  input: {},
+  failing: {},
+});
+
 const NOTHING_READ: Page = {
+  counterpartyId: "",
   account: "",
   standing: false,
   quoteId: null,
@@ -54,6 +86,8 @@ const NOTHING_READ: Page = {
   pending: [],
   rejections: [],
   trades: [],
+  listedFrom: null,
+  moreUnconfirmed: false,
   balances: [],
 };
 
@@ -64,7 +98,16 @@ export function pageOf({ page = NOTHING_READ, tap, answer }: Facts): Page {
   const offer = tap.offer ?? offerIn(page, trade.quoteId);
   if (!offer || page.trades.some(({ id }) => id === trade.id)) return page;
   const { groupId, unit, reference, quantity: offered } = offer;
-  return { ...page, trades: [{ ...trade, groupId, unit, reference, offered, booked: trade }, ...page.trades] };
+  const booked: PageTrade = {
+    ...trade,
+    agreement: "agreed",
+    groupId,
+    unit,
+    reference,
+    offered,
+    booked: { quantity: trade.quantity, price: trade.price },
+  };
+  return { ...page, trades: [booked, ...page.trades] };
 }
 
 export const offerIn = ({ offers }: Page, id: string | null | undefined) => offers.find((offer) => offer.id === id);

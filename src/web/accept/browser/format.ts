@@ -1,5 +1,7 @@
 import type { Decimal, Offer } from "../../../client/types.ts";
 
+export type Row = [label: string, value: string];
+
 /** Groups the digits of the text itself, since a number would round them. */
 export function amount(decimal: Decimal): string {
   const [whole = "", fraction] = decimal.split(".");

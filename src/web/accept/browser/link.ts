@@ -1,3 +1,5 @@
+import { v5 } from "uuid";
+
 /** What a link names. */
 export interface Link {
   /** The API's base, with any path prefix that the page is served under. */
@@ -26,3 +28,8 @@ export function parseLink(href: string): Link | undefined {
   if (prefix === undefined || !secret) return undefined;
   return { apiUrl: origin + prefix, secret, quoteId: new RegExp(UUID).exec(text.toLowerCase())?.[0] };
 }
+
+const LINKS = "6d1f0c3e-52b7-4c0a-8e6d-93a4b7f1c258";
+
+/** Tells links apart in storage. The secret cannot be had from it. */
+export const fingerprintOf = ({ secret }: Link) => v5(secret, LINKS);

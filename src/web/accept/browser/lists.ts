@@ -1,36 +1,34 @@
 import Big from "big.js";
-import type { Balance, Offer, Page, PageTrade } from "../../../client/types.ts";
-import { type Input, openOffers, RECENT_MS, recentTradeLike, slotOf, undecidedIn } from "./facts.ts";
+import type { Balance, Offer, Page } from "../../../client/types.ts";
+import type { Action } from "./actions.ts";
 import {
-  ago,
-  amount,
-  atPrice,
-  capital,
-  goodsOf,
-  isolate,
-  money,
-  opening,
-  PAST,
-  roundedMoney,
-  shortMoment,
-  withUnit,
-} from "./format.ts";
+  type Facts,
+  type Input,
+  openOffers,
+  pageOf,
+  RECENT_MS,
+  recentTradeLike,
+  slotOf,
+  undecidedIn,
+} from "./facts.ts";
+import { ago, atPrice, capital, isolate, money, opening, PAST, type Row, shortMoment, withUnit } from "./format.ts";
 import { allowsPart } from "./quantity.ts";
+import { linesOf, stateOf } from "./receipts.ts";
 import { wordsFor } from "./words.ts";
 
 /** A row, and what a tap on it opens. Its key stays the same while its price moves. */
 export interface Item {
   key: string;
   lines: string[];
-  tone?: "wait" | "over" | undefined;
-  opens?: Input;
+  tone?: "wait" | "ask" | "bad" | "over" | undefined;
+  opens?: Action;
 }
 
 /** The first screen of a standing link. */
 export interface Lists {
   prices: Item[];
   pricesNote: string;
-  balances: [label: string, value: string][];
+  balances: Row[];
   history: Item[];
 }
 
@@ -38,14 +36,17 @@ export interface Lists {
 export const inOrder = (a: Offer, b: Offer) =>
   a.instrument.localeCompare(b.instrument) || a.side.localeCompare(b.side) || Big(a.quantity).cmp(b.quantity);
 
-export function listsOf(desk: string, page: Page, now: number): Lists {
+const screen = (input: Input): Action => ({ kind: "open", input });
+
+export function listsOf(facts: Facts, now: number): Lists {
+  const [{ desk }, page] = [facts, pageOf(facts)];
   const open = openOffers(page, now).map((offer) => ({ offer, item: priceItem(page, offer, now) }));
   const waiting = undecidedIn(page).map(({ offer, quantity }) => {
     const what = `To ${offer.side} ${quantity ? atPrice(quantity, offer) : ""}`;
     const lines = [isolate(offer.instrument), "Not confirmed yet", what];
     return {
       offer,
-      item: { key: `pending ${offer.id}`, lines, tone: "wait", opens: { chosen: offer } } satisfies Item,
+      item: { key: `pending ${offer.id}`, lines, tone: "wait", opens: screen({ chosen: offer }) } satisfies Item,
     };
   });
   const prices = [...waiting, ...open].sort((a, b) => inOrder(a.offer, b.offer)).map(({ item }) => item);
@@ -56,7 +57,11 @@ export function listsOf(desk: string, page: Page, now: number): Lists {
     const lines = ["Not accepted", what, `${shortMoment(decidedAt)} · ${why ?? title}`];
     return { at: decidedAt, item: { key: offer.id, lines, tone: "over" } satisfies Item };
   });
-  const trades = page.trades.map((trade) => ({ at: trade.bookedAt, item: tradeItem(trade) }));
+  const trades = page.trades.map((trade) => {
+    const { state, tone } = stateOf(facts, trade);
+    const item = { key: trade.id, lines: linesOf(trade, state), tone, opens: screen({ tradeId: trade.id }) };
+    return { at: trade.bookedAt, item };
+  });
   const [latest] = page.trades;
   const isUsedUp =
     latest &&
@@ -87,30 +92,13 @@ function priceItem(page: Page, offer: Offer, now: number): Item {
         ? `You ${PAST[side]} ${withUnit(recent.quantity, recent)} ${ago(now - Date.parse(recent.bookedAt))}`
         : size,
     ],
-    opens: { chosen: offer },
+    opens: screen({ chosen: offer }),
   };
 }
 
-function tradeItem(trade: PageTrade): Item {
-  const { id, status, side, quantity, price, currency, bookedAt, booked } = trade;
-  const isAmended = quantity !== booked.quantity || price !== booked.price;
-  const state = { booked: isAmended ? "Changed" : "Confirmed", settled: "Settled", cancelled: "Cancelled" }[status];
-  return {
-    key: id,
-    lines: [
-      `${capital(PAST[side])} ${goodsOf(amount(quantity), trade)}`,
-      `at ${money(price, currency)}`,
-      `${shortMoment(bookedAt)} · ${state}`,
-    ],
-    tone: status === "cancelled" ? "over" : undefined,
-    opens: { tradeId: id },
-  };
-}
-
-function balanceRow(desk: string, { net, currency }: Balance): [string, string] {
-  const size = net.replace("-", "");
+function balanceRow(desk: string, { amount, currency }: Balance): Row {
   return [
-    net.startsWith("-") ? `${isolate(opening(desk))} owes you` : "You owe",
-    roundedMoney(size, currency) ?? money(size, currency),
+    amount.startsWith("-") ? `${isolate(opening(desk))} owes you` : "You owe",
+    money(amount.replace("-", ""), currency),
   ];
 }

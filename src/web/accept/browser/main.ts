@@ -1,11 +1,14 @@
 import { onWake } from "../../../client/listen.ts";
 import { keepCellsApart } from "../../shared/browser/typed-number.ts";
-import type { Input } from "./facts.ts";
+import { type Action, change } from "./actions.ts";
+import { firstFacts } from "./facts.ts";
+import { Keeper } from "./keeper.ts";
 import { type Link, parseLink } from "./link.ts";
+import { ReceiptStore } from "./receipt-store.ts";
 import { element, render } from "./render.ts";
 import { Session } from "./session.ts";
 import { StoredTap } from "./tap.ts";
-import { type Action, type View, viewOf } from "./view.ts";
+import { type View, viewOf } from "./view.ts";
 
 const COUNTDOWN_MS = 250;
 /** The screen stands still while a finger is on it, for at most so long, and then until its click has come. */
@@ -16,11 +19,15 @@ const link = parseLink(location.href);
 
 addEventListener("hashchange", () => location.reload());
 if (link) start(link);
-else render(viewOf({ desk, readAt: 0, input: {}, failing: {}, refused: true }, Date.now()));
+else render(viewOf({ ...firstFacts(desk), refused: true }, Date.now()));
 
 function start(link: Link): void {
   const stored = new StoredTap(link, () => localStorage);
-  const session = new Session(link, desk, stored, draw);
+  const session = new Session(link, desk, stored, () => {
+    keeper.advance();
+    draw();
+  });
+  const keeper = new Keeper(session, new ReceiptStore(link), draw);
   /** A tap acts on what was on the screen, not on what the facts have since become. */
   let shown: View;
   let stillUntil = 0;
@@ -37,8 +44,6 @@ function start(link: Link): void {
       if (action) session.act(action);
     });
   }
-  const change = (input: Input): Action => ({ kind: "input", input });
-  const toList: Action = { kind: "open", input: {} };
 
   for (const id of ["accept", "decline", "toggle"] as const) {
     on(id, "click", () =>
@@ -53,16 +58,28 @@ function start(link: Link): void {
   element("quantity").addEventListener("paste", keepCellsApart);
   on("all", "click", () => change({ typed: shown.field?.all, reading: shown.field?.all, asking: undefined }));
   on("readings", "change", ({ value }) => change({ reading: value }));
-  for (const id of ["prices", "history"] as const) {
-    on(id, "click", (target) => {
-      const input = shown.lists?.[id].find(({ key }) => key === target.closest("button")?.value)?.opens;
-      // So that the phone's own Back leads to the list, and not off the page.
-      if (input && !history.state) history.pushState("opened", "");
-      return input && { kind: "open", input };
-    });
+  on("reason", "input", ({ value }) => change({ reason: value }));
+  const rowAt = <Row extends { key: string }>(target: Element, rows: Row[] = []) =>
+    rows.find(({ key }) => key === target.closest("button")?.value);
+  function open(action: Action | undefined): Action | undefined {
+    // So that the phone's own Back leads to the screen before, and not off the page.
+    if (action && !history.state) history.pushState("opened", "");
+    return action;
   }
-  on("back", "click", () => toList);
-  addEventListener("popstate", () => shown.back && session.act(toList));
+  for (const id of ["prices", "history"] as const)
+    on(id, "click", (target) => open(rowAt(target, shown.lists?.[id])?.opens));
+  on("receipts", "click", (target) => open(rowAt(target, shown.receipts)?.opens));
+  on("notice", "click", () => open(shown.notice?.opens));
+  on("back", "click", () => shown.back?.action);
+  addEventListener("popstate", () => {
+    if (shown.back?.action) session.act(shown.back.action);
+    open(session.view().back?.action);
+  });
+  element("files").addEventListener("click", ({ target }) => {
+    const file = rowAt(target as Element, shown.kept?.files);
+    if (file) download(new Blob([file.text], { type: "application/json" }), file.name);
+  });
+  element("print").addEventListener("click", () => print());
   element("export").addEventListener("click", () => void saveTrades(session));
 
   const standStill = (ms: number) => () => {
@@ -78,6 +95,7 @@ function start(link: Link): void {
     draw();
   }, COUNTDOWN_MS);
   session.resume();
+  keeper.advance();
   draw();
 }
 
@@ -86,6 +104,9 @@ async function saveTrades(session: Session): Promise<void> {
   note.textContent = "Fetching them…";
   const file = await session.exportTrades();
   note.textContent = file ? "" : "That did not get through. Try again in a moment.";
-  if (file)
-    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "trades.csv" }).click();
+  if (file) download(file, "trades.csv");
+}
+
+function download(file: Blob, name: string): void {
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name }).click();
 }

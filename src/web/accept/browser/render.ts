@@ -1,5 +1,6 @@
+import type { Row } from "./format.ts";
 import type { Item } from "./lists.ts";
-import type { Option, Row, View } from "./view.ts";
+import type { Option, View } from "./view.ts";
 
 export const element = (id: string) => document.getElementById(id) as HTMLElement;
 
@@ -12,17 +13,36 @@ let settling = { layout: "", terms: "", until: 0 };
 
 /** It writes only text, and only what has changed, so that a screen reader is not made to repeat itself. */
 export function render(view: View): void {
-  const { title, message = "", tone, back, lists, choices, deal, field, actions, details } = view;
+  const {
+    title,
+    message = "",
+    tone,
+    back,
+    notice,
+    lists,
+    receipts,
+    changes,
+    choices,
+    deal,
+    field,
+    actions,
+    details,
+    kept,
+  } = view;
   const focused = document.activeElement;
   const status = element("status");
   if (tone) status.dataset.tone = tone;
   else delete status.dataset.tone;
   // The news is at the top, and the reader may have scrolled down to a button.
-  if ((tone && document.title !== title) || element("lists").hidden === Boolean(lists)) scrollTo(0, 0);
+  const isNewScreen = element("lists").hidden === Boolean(lists) || element("back").textContent !== (back?.label ?? "");
+  if ((tone && document.title !== title) || isNewScreen) scrollTo(0, 0);
   document.title = title;
   setText("title", title);
   setText("message", message);
-  element("back").hidden = !back;
+  setText("back", back?.label);
+  setItems("notice", notice && [{ ...notice, key: "notice" }]);
+  setItems("receipts", receipts);
+  setRows("changes", changes);
 
   element("lists").hidden = !lists;
   setItems("prices", lists?.prices);
@@ -35,6 +55,12 @@ export function render(view: View): void {
   for (const id of ["action", "goods", "party", "description"] as const) setText(id, deal?.[id]);
   setRows("amounts", deal?.amounts);
   setRows("details", details);
+
+  element("kept").hidden = !kept;
+  setText("kept-note", kept?.note);
+  element("kept-note").className = kept?.alert ? "alert" : "";
+  setItems("files", kept?.files, true);
+  setRows("proof", kept?.proof);
 
   element("choose").hidden = !choices;
   setOptions("choices", choices);
@@ -51,6 +77,9 @@ export function render(view: View): void {
   setText("heading", actions?.heading);
   setText("warning", actions?.warning);
   element("warning").className = actions?.alert ? "alert" : "";
+  element("why").hidden = actions?.reason === undefined;
+  const reason = element("reason") as HTMLTextAreaElement;
+  if (reason.value !== (actions?.reason ?? "")) reason.value = actions?.reason ?? "";
   setText("toggle", actions?.toggle?.label);
   const settled = isSettled(view);
   for (const id of ["accept", "decline"] as const) {
@@ -63,8 +92,9 @@ export function render(view: View): void {
 }
 
 /** A new token on the same terms unsettles nothing, so a price that is only kept alive can always be accepted. */
-function isSettled({ message, lists, choices, offer, actions }: View): boolean {
+function isSettled({ title, message, notice, changes, choices, offer, deal, actions }: View): boolean {
   const layout = JSON.stringify([
+    title,
     message,
     choices?.length,
     !actions?.accept,
@@ -72,9 +102,10 @@ function isSettled({ message, lists, choices, offer, actions }: View): boolean {
     actions?.toggle?.label,
     offer?.side,
   ]);
-  const terms = offer
-    ? JSON.stringify([offer.instrument, offer.price, offer.currency, offer.quantity, offer.unit, offer.description])
-    : "";
+  const read = offer
+    ? [offer.instrument, offer.price, offer.currency, offer.quantity, offer.unit, offer.description]
+    : actions && changes && [changes, deal];
+  const terms = JSON.stringify(read) ?? "";
   const waitMs =
     terms && settling.terms && terms !== settling.terms
       ? SETTLE_MS.terms
@@ -83,7 +114,7 @@ function isSettled({ message, lists, choices, offer, actions }: View): boolean {
         : 0;
   // Nothing was there to aim at before the first screen is shown.
   if (settling.layout) settling = { layout, terms, until: Math.max(settling.until, performance.now() + waitMs) };
-  else if (actions || lists) settling = { layout, terms, until: 0 };
+  else if (actions || notice || changes) settling = { layout, terms, until: 0 };
   return performance.now() >= settling.until;
 }
 
@@ -117,10 +148,10 @@ function setOptions(id: string, options: Option[] = []): void {
   }
 }
 
-function setItems(id: string, items: Item[] = []): void {
+function setItems(id: string, items: Item[] = [], areButtons = false): void {
   const opens = (key: string) => items.find((item) => item.key === key)?.opens;
   const make = (value: string) =>
-    opens(value) ? Object.assign(create("button"), { type: "button", value }) : create("p");
+    areButtons || opens(value) ? Object.assign(create("button"), { type: "button", value }) : create("p");
   for (const [i, row] of setKeyed(
     element(id),
     items.map(({ key }) => key),

@@ -1,11 +1,22 @@
 import { type ApiRequest, Connection } from "../../../client/connection.ts";
 import { NoAnswerError, RefusedError } from "../../../client/errors.ts";
 import { Again, type Allowance, persist } from "../../../client/retry.ts";
-import type { Offer, Outcome, Page, Pending } from "../../../client/types.ts";
-import { chosenOffer, type Facts, isInDoubt, offerIn, pageOf, type Tap } from "./facts.ts";
+import type { Offer, Outcome, Page, Pending, Trade } from "../../../client/types.ts";
+import type { Action } from "./actions.ts";
+import {
+  AGREEMENT_AFTER,
+  chosenOffer,
+  type Facts,
+  firstFacts,
+  isInDoubt,
+  offerIn,
+  pageOf,
+  type Reply,
+  type Tap,
+} from "./facts.ts";
 import type { Link } from "./link.ts";
 import type { StoredTap } from "./tap.ts";
-import { type Action, type View, viewOf } from "./view.ts";
+import { type View, viewOf } from "./view.ts";
 
 /** Between two reads, and the same while a price is being looked at or is about to lapse, or a result is awaited. */
 export const POLL_MS = { idle: 5000, busy: 2000 };
@@ -19,6 +30,7 @@ export class Session {
   readonly #connection: Connection;
   #reading: AbortController | undefined;
   #readBegan = 0;
+  readonly #replying = new Map<string, AbortController>();
   #sending: { tap: Tap; token: string | undefined; stop: AbortController } | undefined;
 
   constructor(
@@ -28,26 +40,31 @@ export class Session {
     private readonly onChange: () => void,
   ) {
     this.#connection = new Connection(link.apiUrl, link.secret);
-    this.facts = { desk, readAt: 0, input: {}, failing: {} };
+    this.facts = firstFacts(desk);
+  }
+
+  /** By the server's clock. */
+  now(): number {
+    return this.#connection.serverTime();
   }
 
   view(): View {
-    return viewOf(this.facts, this.#connection.serverTime());
+    return viewOf(this.facts, this.now());
   }
 
   /** Call it at the start, and whenever another tab may have stored a tap. */
   resume(): void {
-    const tap = this.#isWaiting() ? undefined : this.stored.read();
+    const tap = this.isWaiting() ? undefined : this.stored.read();
     if (tap) this.#begin(tap);
     else this.refresh();
   }
 
   /** Reads, if a read is due. */
   poll(): void {
-    const nextRead = this.#connection.serverTime() + POLL_MS.idle;
+    const nextRead = this.now() + POLL_MS.idle;
     const lapses = ({ status, asOf, expiresAt }: Offer) =>
       status === "open" && asOf && Date.parse(expiresAt) < nextRead;
-    const isBusy = this.#isWaiting() || this.view().offer?.asOf || this.facts.page?.offers.some(lapses);
+    const isBusy = this.isWaiting() || this.view().offer?.asOf || this.facts.page?.offers.some(lapses);
     if (performance.now() - this.#readBegan >= (isBusy ? POLL_MS.busy : POLL_MS.idle)) this.refresh();
   }
 
@@ -57,19 +74,28 @@ export class Session {
 
   act(action: Action): void {
     const { facts } = this;
+    const opened = facts.input.tradeId;
     if (action.kind === "input") Object.assign(facts.input, action.input);
+    else if ("tradeId" in action) void this.#reply(action);
     else if (action.kind === "open") {
       // A tap that is in doubt can be left only once the server holds it, and so every read shows it.
-      if (this.#isWaiting() && !this.view().back) return;
+      if (this.isWaiting() && !this.view().back) return;
       if (facts.tap) this.stored.forget(facts.tap);
       Object.assign(facts, { input: action.input, dismissed: true });
-    } else if (!this.#isWaiting()) {
+    } else if (!this.isWaiting()) {
       // One that another tab made a moment ago comes first.
       const earlier = this.stored.read();
       if (!earlier) this.stored.save(action);
       this.#begin(earlier ?? action);
     }
+    const { tradeId } = facts.input;
+    if (tradeId && tradeId !== opened && !facts.page?.trades.some(({ id }) => id === tradeId)) void this.#read();
     this.#changed();
+  }
+
+  /** Makes one attempt. */
+  get<Answer>(path: string, signal: AbortSignal): Promise<Answer | RefusedError | Again> {
+    return this.#connection.attempt<Answer>({ method: "GET", path }, { timeoutMs: READ_TIMEOUT_MS, signal });
   }
 
   /** All the trades, as CSV. */
@@ -81,9 +107,11 @@ export class Session {
   close(): void {
     this.#reading?.abort();
     this.#sending?.stop.abort();
+    for (const stop of this.#replying.values()) stop.abort();
   }
 
-  #isWaiting(): boolean {
+  /** Whether the page is waiting for the result of a tap. */
+  isWaiting(): boolean {
     return !this.facts.dismissed && isInDoubt(this.facts);
   }
 
@@ -91,7 +119,7 @@ export class Session {
     const { facts } = this;
     Object.assign(facts, { tap, answer: undefined, dismissed: false });
     facts.failing.tap = false;
-    Object.assign(facts.input, { asking: undefined, was: undefined, tradeId: undefined });
+    Object.assign(facts.input, { asking: undefined, was: undefined, tradeId: undefined, receipts: undefined });
     if (tap.kind === "accept" && tap.offer) facts.input.chosen = tap.offer;
     this.#changed();
     // The connections that the browser has kept open may all be dead. A read helps to use them up.
@@ -100,7 +128,7 @@ export class Session {
 
   #changed(): void {
     const { input } = this.facts;
-    const chosen = chosenOffer(this.facts, this.#connection.serverTime());
+    const chosen = chosenOffer(this.facts, this.now());
     if (chosen && input.chosen && chosen.price !== input.chosen.price) input.was = input.chosen.price;
     input.chosen = chosen ?? input.chosen;
     this.#advance();
@@ -114,14 +142,19 @@ export class Session {
     this.#reading?.abort();
     const reading = new AbortController();
     [this.#reading, this.#readBegan] = [reading, performance.now()];
-    const request = { method: "GET", path: `/v1/page${facts.tap ? `?tapped=${facts.tap.quoteIds}` : ""}` } as const;
+    const { tap, copies, input } = facts;
+    const query = [tap && `tapped=${tap.quoteIds}`, input.tradeId && `trade=${input.tradeId}`]
+      .filter(Boolean)
+      .join("&");
+    const request = { method: "GET", path: `/v1/page${query && `?${query}`}` } as const;
+    const compared = { copies, named: input.tradeId };
     const page = await this.#persist("read", reading, ({ timeoutMs, signal }) =>
       this.#connection.attempt<Page>(request, { timeoutMs: Math.max(timeoutMs, READ_TIMEOUT_MS), signal }),
     );
     if (!page) return;
     this.#reading = undefined;
     if (page instanceof RefusedError) facts.refused = true;
-    else Object.assign(facts, { page, readAt: this.#connection.serverTime() });
+    else Object.assign(facts, { page, compared, readAt: this.now() });
     this.#changed();
   }
 
@@ -177,6 +210,33 @@ export class Session {
       if (answer instanceof RefusedError && answer.code === "unauthorized") return answer;
     }
     return "arrived" as const;
+  }
+
+  /** The version makes a repeat harmless. A reply is not stored: after a reload, the books say whether it arrived. */
+  async #reply(reply: Reply): Promise<void> {
+    const { facts } = this;
+    const { kind, tradeId, version, reason } = reply;
+    const stop = new AbortController();
+    this.#replying.get(tradeId)?.abort();
+    this.#replying.set(tradeId, stop);
+    facts.replies[tradeId] = reply;
+    facts.input.asking = undefined;
+    const request = { method: "POST", path: `/v1/trades/${tradeId}/${kind}`, body: { version, reason } } as const;
+    const answer = await this.#persist("reply", stop, (allowance) =>
+      this.#connection.attempt<Trade>(request, allowance),
+    );
+    if (!answer) return;
+    if (answer instanceof RefusedError) {
+      // A refusal of the link says nothing of an earlier copy, whose answer was lost.
+      if (answer.code === "unauthorized") facts.refused = true;
+      else facts.replies[tradeId] = { ...reply, refusal: answer };
+    } else {
+      delete facts.replies[tradeId];
+      const shown = facts.page?.trades.find((trade) => trade.id === tradeId && trade.version === version);
+      if (shown) shown.agreement = AGREEMENT_AFTER[kind];
+    }
+    void this.#read();
+    this.#changed();
   }
 
   #connectionFor(offer: Offer | undefined): Connection {

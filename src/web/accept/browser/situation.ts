@@ -1,4 +1,6 @@
 import type { Offer, Page, PageTrade } from "../../../client/types.ts";
+import { agreementStatus, isReplyInDoubt } from "./agreement.ts";
+import { type Copy, latestOf } from "./copies.ts";
 import {
   chosenOffer,
   type Facts,
@@ -19,6 +21,7 @@ import {
   undecidedOf,
 } from "./facts.ts";
 import { moment, opening } from "./format.ts";
+import { conflictStatus, keptStatus } from "./receipts.ts";
 import * as words from "./words.ts";
 import { type Status, sentences } from "./words.ts";
 
@@ -26,14 +29,16 @@ import { type Status, sentences } from "./words.ts";
 export interface Situation {
   status: Status;
   trade?: PageTrade;
+  /** Whether that trade is known only from a kept receipt. */
+  isKept?: boolean;
   undecided?: Undecided | undefined;
   /** What Accept is for. */
   offered?: Offer | undefined;
   ended?: Offer | undefined;
   /** Of a link to a quote: all that can be accepted or declined. */
   open?: Offer[];
-  /** Of a standing link: whether this is the list of prices and trades, or a screen that leads back to it. */
-  screen?: "list" | "detail" | undefined;
+  /** A standing link's prices and trades, a screen that leads back to those, or the list of receipts. */
+  screen?: "list" | "detail" | "receipts" | undefined;
 }
 
 const NO_TRADE = "No trade was made.";
@@ -42,6 +47,8 @@ const STILL_STAND = "What is offered below still stands.";
 /** It says "no trade" and "declined" only on the server's word, never for want of one. `now` is by the server's clock. */
 export function situationOf(facts: Facts, now: number): Situation {
   const page = pageOf(facts);
+  if (facts.input.receipts)
+    return ofOpenedTrade(facts, now) ?? { status: { title: "Your receipts" }, screen: "receipts" };
   const tap = facts.dismissed ? undefined : facts.tap;
   const screen = page.standing && !facts.refused ? "detail" : undefined;
   const tapped = tap && tappedOffer(page, tap);
@@ -51,12 +58,10 @@ export function situationOf(facts: Facts, now: number): Situation {
     mine && (mine.offer.id !== quoteId || mine.quantity !== (quantity ?? mine.quantity)) ? mine : undefined;
 
   const trade = page.standing ? tapped && tradeOf(page, tapped) : page.trades[0];
-  if (trade)
-    return {
-      status: words.receipt(facts, trade, now, unlessSame(trade.quoteId, trade.booked.quantity)),
-      trade,
-      screen,
-    };
+  if (trade) return { ...ofTrade(facts, trade, now, unlessSame(trade.quoteId, trade.booked.quantity)), screen };
+  // A link to a quote has one trade, and its receipt outweighs books that say there was none.
+  const kept = facts.page && !page.standing && latestOf(Object.values(facts.copies)[0]);
+  if (kept && !(tap && isInDoubt(facts))) return ofKept(facts, kept);
 
   const inDoubt = tap && isInDoubt(facts) ? tap.kind : undefined;
   const undecided = page.standing ? tapped && undecidedOf(page, tapped) : undecidedIn(page)[0];
@@ -80,6 +85,25 @@ export function situationOf(facts: Facts, now: number): Situation {
 
   const news = tap && newsOf(facts, page, tap);
   return page.standing ? ofStandingLink(facts, page, news, now) : ofQuoteLink(facts, page, news, now);
+}
+
+function ofTrade(facts: Facts, trade: PageTrade, now: number, overtaken?: Undecided): Situation {
+  const doubt = isReplyInDoubt(facts, trade)
+    ? undefined
+    : (conflictStatus(facts, trade) ?? words.outOfDate(facts, trade, now));
+  return { status: doubt ?? agreementStatus(facts, trade) ?? words.receipt(facts, trade, overtaken), trade };
+}
+
+const ofKept = (facts: Facts, copy: Copy): Situation => ({
+  status: keptStatus(facts, copy),
+  trade: copy.trade,
+  isKept: true,
+});
+
+function ofOpenedTrade(facts: Facts, now: number): Situation | undefined {
+  const { tradeId = "" } = facts.input;
+  const [trade, copy] = [pageOf(facts).trades.find(({ id }) => id === tradeId), latestOf(facts.copies[tradeId])];
+  return trade ? ofTrade(facts, trade, now) : copy && ofKept(facts, copy);
 }
 
 /** Of a tap that is over, and made no trade. */
@@ -143,8 +167,9 @@ function closingOf({ desk }: Facts, page: Page, offer: Offer, now: number): Stat
 function ofStandingLink(facts: Facts, page: Page, news: Status | undefined, now: number): Situation {
   const { desk, input } = facts;
   const { chosen } = input;
-  const trade = chosen ? tradeOf(page, chosen) : page.trades.find(({ id }) => id === input.tradeId);
-  if (trade) return { status: words.receipt(facts, trade, now), trade, screen: "detail" };
+  const trade = chosen && tradeOf(page, chosen);
+  const opened = trade ? ofTrade(facts, trade, now) : ofOpenedTrade(facts, now);
+  if (opened) return { ...opened, screen: "detail" };
 
   const stale = staleness(facts, now);
   if (chosen) {

@@ -1,8 +1,6 @@
-import { v5 } from "uuid";
 import type { Tap } from "./facts.ts";
-import type { Link } from "./link.ts";
+import { fingerprintOf, type Link } from "./link.ts";
 
-const LINKS = "6d1f0c3e-52b7-4c0a-8e6d-93a4b7f1c258";
 const PREFIX = "firmquote:tap:";
 
 type Items = Pick<Storage, "getItem" | "setItem" | "removeItem">;
@@ -13,7 +11,6 @@ type Items = Pick<Storage, "getItem" | "setItem" | "removeItem">;
  */
 export class StoredTap {
   readonly key: string;
-  /** Tells links apart. The secret cannot be had from it. */
   readonly #fingerprint: string;
 
   /** A browser may forbid storage. Then a reload before the tap has arrived shows the offer again, which is safe. */
@@ -21,7 +18,7 @@ export class StoredTap {
     private readonly link: Link,
     private readonly storage: () => Items,
   ) {
-    this.#fingerprint = v5(link.secret, LINKS);
+    this.#fingerprint = fingerprintOf(link);
     this.key = PREFIX + this.#fingerprint;
   }
 

@@ -1,6 +1,8 @@
 import type { Offer, PageTrade } from "../../../client/types.ts";
 import { notionalOf } from "../../../platform/decimal.ts";
-import { type Facts, type Input, offerIn, pageOf, recentTradeLike, type Tap } from "./facts.ts";
+import { type Actions, ask, type Button, change } from "./actions.ts";
+import { changesOf, replyActions } from "./agreement.ts";
+import { type Facts, offerIn, pageOf, recentTradeLike, type Tap } from "./facts.ts";
 import {
   ago,
   amount,
@@ -11,19 +13,16 @@ import {
   moment,
   money,
   PAST,
+  type Row,
   roundedMoney,
   timeLeft,
   withUnit,
 } from "./format.ts";
-import { inOrder, type Lists, listsOf } from "./lists.ts";
+import { type Item, inOrder, type Lists, listsOf } from "./lists.ts";
 import { allowsPart, type QuantityField, quantityField } from "./quantity.ts";
-import { situationOf } from "./situation.ts";
-import type { Status } from "./words.ts";
-
-/** What a person can do: bind themselves, change what they have picked, or move on to another screen. */
-export type Action = Tap | { kind: "input"; input: Input } | { kind: "open"; input: Input };
-
-export type Row = [label: string, value: string];
+import { isOneSided, type Kept, keptOf, type Notice, noticeOf, receiptsList } from "./receipts.ts";
+import { type Situation, situationOf } from "./situation.ts";
+import { type Status, sentences } from "./words.ts";
 
 /** One of a set of radio buttons. */
 export interface Option {
@@ -32,40 +31,35 @@ export interface Option {
   checked: boolean;
 }
 
-/** A button, and exactly what a tap on it does. With no action it is disabled. */
-export interface Button {
-  label: string;
-  action: Action | undefined;
-}
-
-interface Actions {
-  heading: string;
-  warning: string;
-  /** Whether the warning is out of the ordinary. */
-  alert?: boolean;
-  accept?: Button;
-  decline?: Button;
-  toggle?: Button | undefined;
-}
-
 export interface View extends Status {
-  /** Whether there is a way back to a standing link's lists. */
-  back?: boolean;
+  back?: Button | undefined;
+  notice?: Notice | undefined;
   lists?: Lists;
+  receipts?: Item[];
+  /** What the desk changed, and why. */
+  changes?: Row[];
   choices?: (Option & { offer: Offer })[];
   /** What Accept is for. */
   offer?: Offer | undefined;
   deal?: { action: string; goods: string; party: string; description: string; amounts: Row[] };
   field?: QuantityField | undefined;
-  actions?: Actions;
+  actions?: Actions | undefined;
   details?: Row[];
+  kept?: Kept;
 }
 
 /** All that the page says. `now` is by the server's clock. */
 export function viewOf(facts: Facts, now: number): View {
   const page = pageOf(facts);
-  const { status, trade, undecided, offered, ended, open, screen } = situationOf(facts, now);
-  if (screen === "list") return { ...status, lists: listsOf(facts.desk, page, now) };
+  const { status, trade, isKept, undecided, offered, ended, open, screen } = situationOf(facts, now);
+  const back = backFrom(facts, screen);
+  if (screen === "list") return { ...status, notice: noticeOf(facts), lists: listsOf(facts, now) };
+  if (screen === "receipts") {
+    const receipts = receiptsList(facts, facts.input.receipts ?? 0);
+    return { ...status, message: "This phone keeps a signed receipt of each trade that it shows.", back, receipts };
+  }
+  const kept = trade && keptOf(facts, trade);
+  const isCutOff = facts.refused || (!facts.page && facts.failing.read);
 
   const field = offered && allowsPart(offered) ? quantityField(offered, facts.input) : undefined;
   const subject = trade ?? undecided?.offer ?? offered ?? ended;
@@ -78,7 +72,8 @@ export function viewOf(facts: Facts, now: number): View {
   const description = (trade ? offerIn(page, trade.quoteId) : (subject as Offer | undefined))?.description ?? "";
   return {
     ...status,
-    back: screen === "detail",
+    back,
+    notice: isCutOff && !trade && Object.keys(facts.copies).length > 0 ? noticeOf(facts) : undefined,
     offer: offered,
     field,
     ...(open?.some((offer) => offer !== offered) && { choices: choicesOf(open, offered) }),
@@ -86,13 +81,24 @@ export function viewOf(facts: Facts, now: number): View {
       deal: {
         ...dealOf(facts.desk, subject, quantity, off),
         description,
+        ...(trade && !off && isOneSided(facts, trade) && { action: `The books say you ${PAST[trade.side]}` }),
         // Or the heading would grow and shrink, and move the field, as a quantity is typed.
         ...(field && { goods: isolate(subject.instrument) }),
       },
-      details: detailsOf(page.account, subject, off),
+      details: detailsOf(page.account || (facts.copies[subject.id]?.[0]?.account ?? ""), subject, off),
     }),
     ...((open ?? offered) && { actions: actionsOf(facts, open, offered, quantity, now) }),
+    ...(kept && { kept, message: sentences(status.message, kept.alert && kept.note) }),
+    ...(trade && !isKept && { changes: changesOf(trade), actions: replyActions(facts, trade) }),
   };
+}
+
+/** The receipts lie over the other screens, and closing them leaves a tap as it was. */
+function backFrom({ input }: Facts, screen: Situation["screen"]): Button | undefined {
+  const closed = { tradeId: undefined, asking: undefined, reason: undefined };
+  if (screen === "receipts") return { label: "Back", action: change({ ...closed, receipts: undefined }) };
+  if (input.receipts) return { label: "All receipts", action: change(closed) };
+  return screen === "detail" ? { label: "All prices and trades", action: { kind: "open", input: {} } } : undefined;
 }
 
 const isTrade = (subject: Offer | PageTrade): subject is PageTrade => "bookedAt" in subject;
@@ -135,11 +141,6 @@ function dealOf(desk: string, subject: Offer | PageTrade, quantity: string | und
     amounts: amounts.filter((row) => row !== false),
   };
 }
-
-const ask = (label: string, asking: string | undefined): Button => ({
-  label,
-  action: { kind: "input", input: { asking } },
-});
 
 /** Declining a standing link's price would do nothing that lasts, so there only a single quote can be declined. */
 function actionsOf(

@@ -7,7 +7,7 @@ import { amount, atPrice, isolate, moment, money, withUnit } from "./format.ts";
 export interface Status {
   title: string;
   message?: string;
-  tone?: "good" | "bad" | "wait" | "over";
+  tone?: "good" | "bad" | "wait" | "ask" | "over";
 }
 
 export const NOT_THROUGH = "No answer so far. This page keeps trying.";
@@ -116,27 +116,30 @@ export function beingDecided({ desk, failing }: Facts, accept: Undecided, overta
   );
 }
 
-/** The desk can amend or cancel a booked trade, so its receipt holds only as of the last read. */
-export function receipt(facts: Facts, trade: PageTrade, now: number, overtaken?: Undecided): Status {
+/** The desk can amend or cancel a booked trade, so what the page says of it holds only as of the last read. */
+export function outOfDate(facts: Facts, trade: PageTrade, now: number): Status | undefined {
   const { desk, refused } = facts;
   const readAt = Math.max(facts.readAt, Date.parse(trade.bookedAt));
-  const { booked, offered } = trade;
-  if (trade.status === "booked" && (refused || isStale({ ...facts, readAt }, now))) {
-    const next = refused ? `This link has stopped working: ask ${desk} for a new one.` : "It keeps trying.";
-    const message = `This page has not been able to check the trade since ${moment(readAt)}, when it stood as below. ${next}`;
-    return { tone: "over", title: "This receipt may be out of date", message };
-  }
+  const isFinal = trade.status !== "booked" && trade.agreement === "agreed";
+  if (isFinal || !(refused || isStale({ ...facts, readAt }, now))) return undefined;
+  const next = refused ? `This link has stopped working: ask ${desk} for a new one.` : "It keeps trying.";
+  const message = `This page has not been able to check the trade since ${moment(readAt)}, when it stood as below. ${next}`;
+  return { tone: "over", title: "This receipt may be out of date", message };
+}
 
+/** Of a trade that both sides agree on. */
+export function receipt({ desk }: Facts, trade: PageTrade, overtaken?: Undecided): Status {
+  const { booked, offered } = trade;
   const amended = trade.quantity !== booked.quantity || trade.price !== booked.price;
   const first = atPrice(booked.quantity, { ...trade, price: booked.price });
   const agreed = trade.quoteId ? `You accepted ${first}` : `It was booked as ${first}`;
   if (trade.status === "cancelled") {
-    const message = `${agreed}. ${desk} ${amended ? "changed the trade to the terms below, and later cancelled it" : "later cancelled the trade"}.`;
-    return { tone: "bad", title: "Trade cancelled", message };
+    const message = `${agreed}. ${desk} ${amended ? "changed the trade to the terms below, and later cancelled it" : "later cancelled the trade"}. You have agreed to that.`;
+    return { tone: "over", title: "Trade cancelled", message };
   }
   const title = trade.status === "settled" ? "Trade settled" : "Trade confirmed";
   if (amended) {
-    const message = `${agreed}, and ${desk} has since changed the trade. It now stands as below.`;
+    const message = `${agreed}, and ${desk} has since changed the trade. You have agreed to it as it stands below.`;
     return { tone: "good", title: `${title}, with changes`, message };
   }
   if (overtaken) {
