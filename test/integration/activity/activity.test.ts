@@ -13,6 +13,7 @@ import {
   times,
   verdict,
 } from "../../support/helpers.ts";
+import { patient } from "../../support/shared.ts";
 import { alarmsOf, asOps, deployWithQuickAlarms, metricsOf, QUICK_ALARMS, startReceiver } from "../ops/support.ts";
 import { envelope, newRelay, signed } from "../relays/relay.ts";
 import { activityOf, BEHIND, foundOnOps, refusalsOf, revoke } from "./support.ts";
@@ -21,7 +22,7 @@ const receiver = await startReceiver();
 const app = await deployWithQuickAlarms({
   edges: 2,
   env: { FIRMQUOTE_ALARM_URL: receiver.url },
-  timings: { ...QUICK_ALARMS, failingMs: 3_000_000, renoticeMs: 0 },
+  timings: patient({ ...QUICK_ALARMS, failingMs: 3_000_000, renoticeMs: 0 }),
 });
 afterAll(() => app.close().then(receiver.close));
 const { desk } = app;

@@ -4,13 +4,13 @@ import { readTrouble } from "../../../src/ops/counterparties/trouble.ts";
 import { SilenceWatch } from "../../../src/ops/counterparties/watch.ts";
 import { TIMINGS } from "../../../src/platform/bounds.ts";
 import { Postgres } from "../../../src/platform/postgres/pool.ts";
-import { deploy } from "../../support/shared.ts";
+import { deploy, patient } from "../../support/shared.ts";
 import { steadyHours } from "../../support/steady-hours.ts";
 import { alarmsOf, QUICK_ALARMS } from "../ops/support.ts";
 import { BEHIND } from "./support.ts";
 
 // Until the last test no process runs, so the summaries move only as a test moves them.
-const app = await deploy({ edges: 0, workers: 0, timings: QUICK_ALARMS });
+const app = await deploy({ edges: 0, workers: 0, timings: patient(QUICK_ALARMS) });
 const postgres = new Postgres(app.databaseUrl);
 afterAll(() => postgres.close().then(() => app.close()));
 

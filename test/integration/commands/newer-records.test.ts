@@ -5,6 +5,7 @@ import { ok } from "../../support/caller.ts";
 import { termsFor } from "../../support/deployment.ts";
 import { deployForFile, outcomeOf, quoteNow, verdict, whileLocked } from "../../support/helpers.ts";
 import { NextRelease } from "../../support/next-release.ts";
+import { patient } from "../../support/shared.ts";
 import { whilePaused } from "../accepts/queue.ts";
 import { asOps, detailOf, IN_TIME } from "../ops/support.ts";
 
@@ -14,7 +15,7 @@ next.addRecordFormat(NEWER, {
   accept: `({ reference }) => reference === "new"`,
   withdrawal: `({ command }) => command === "cancelQuote"`,
 });
-const app = await deployForFile({ timings: { stalledMs: 500, alarmHoldMs: 100, alarmRestMs: 100 } });
+const app = await deployForFile({ timings: patient({ stalledMs: 500, alarmHoldMs: 100, alarmRestMs: 100 }) });
 const asNext = { programs: next.programs, timings: undefined };
 const edge = await app.startEdge({}, asNext);
 afterAll(next.remove);

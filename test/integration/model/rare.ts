@@ -16,6 +16,7 @@ const pastLimit = [
   tick(),
   step("place", { terms: TERMS }),
   step("match", { price: null }),
+  step("bookByDesk", { terms: TERMS, override: false }),
   step("amend", { changes: { quantity: 10 } }),
 ];
 
@@ -47,6 +48,14 @@ export const RARE = [
     step("settleMany", { stale: true, stray: null }),
     ...Array(2).fill(step("settleMany", { stray: null })),
     step("amend", { changes: { price: 3 } }),
+  ],
+  [
+    ...trade,
+    step("dispute", { stale: false }),
+    step("amend", { changes: { price: 2 } }),
+    ...["affirm", "dispute"].map((command) => step(command, { stale: true })),
+    step("dispute", { stale: false }),
+    step("amendBack"),
   ],
   [step("ask", { terms: TERMS }), step("endRequest"), step("answer", { firmness: LOOSE, price: 1 })],
   [issue(), step("expireQuote"), step("accept"), issue(), step("replace", { price: 2 }), step("accept", { back: 1 })],

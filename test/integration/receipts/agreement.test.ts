@@ -12,7 +12,6 @@ import {
   newInstrument,
   newKey,
   outcomeOf,
-  PATIENT,
   positionOf,
   standingHolder,
   times,
@@ -21,7 +20,7 @@ import {
 } from "../../support/helpers.ts";
 import { act, book, reason } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { desk } = app;
 const now = ({ id }) => ok(desk.get(`/v1/trades/${id}`));
 const listed = async (caller, query) => (await ok(caller.get(`/v1/trades?${query}`))).data;

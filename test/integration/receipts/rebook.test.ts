@@ -7,10 +7,10 @@ import { expect, test, vi } from "vitest";
 import { signReceipt } from "../../../src/books/receipts/receipt.ts";
 import { postgresProgram } from "../../../src/dev/programs.ts";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, exposureOf, linkHolder, PATIENT } from "../../support/helpers.ts";
+import { deployForFile, exposureOf, linkHolder } from "../../support/helpers.ts";
 import { act, blockUnder, book, payloadOf, receiptOf, scratch, withTerms } from "./support.ts";
 
-const app = await deployForFile(PATIENT);
+const app = await deployForFile();
 const { desk, databaseUrl } = app;
 const owner = await app.counterparty();
 const { folder, save } = scratch();

@@ -2,11 +2,11 @@ import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { verifyReceipt } from "../../../src/client/receipts.ts";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, legacyHolder, linkHolder, PATIENT, times, verdict } from "../../support/helpers.ts";
+import { deployForFile, legacyHolder, linkHolder, times, verdict } from "../../support/helpers.ts";
 import { run } from "../docs/project.ts";
 import { act, blockUnder, book, payloadOf, receiptOf, scratch, withTerms } from "./support.ts";
 
-const app = await deployForFile({ ...PATIENT, env: { FIRMQUOTE_DESK_NAME: "Northern Metals" } });
+const app = await deployForFile({ env: { FIRMQUOTE_DESK_NAME: "Northern Metals" } });
 const { desk } = app;
 const owner = await app.counterparty({ name: "Acme" });
 const { folder, save } = scratch();

@@ -68,7 +68,10 @@ test("an id that is malformed or holds a secret is replaced, gets into no log or
     const headers = { "x-request-id": id, traceparent: id };
     const answer = await acme.accept(await app.quote(acme), sending(headers));
     expect([answer.body.status, answer.headers["x-request-id"]]).toEqual(["accepted", expect.stringMatching(NEW_ID)]);
-    await expect.poll(() => linesWith(worker, answer.headers["x-request-id"])).toHaveLength(1);
+    // A slow accept has a second line, which says what it waited for.
+    await expect
+      .poll(() => linesWith(worker, answer.headers["x-request-id"])[0])
+      .toMatchObject({ msg: "accepts decided" });
   }
   const kept = edge.output + worker.output + JSON.stringify(await app.sql("select * from outcomes"));
   expect(secrets.filter((secret) => kept.includes(secret))).toEqual([]);
