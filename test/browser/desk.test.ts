@@ -248,7 +248,9 @@ test("a refused replace says that it has cancelled the old quote", async () => {
   await dealer.goTo("quotes", id, "replace");
   await sees("the old quote is cancelled all the same");
   await dealer.submit("Replace quote", { Quantity: "101" });
-  await sees("No new quote. The counterparty does not have enough free credit for this. The old quote is cancelled.");
+  await sees(
+    /No new quote. The counterparty does not have enough free credit .* The limit is .* The old quote is cancelled./,
+  );
   expect(await page.innerText("body")).not.toContain("Not done");
   expect((await ok(owner.get("/v1/quotes"))).data).toMatchObject([{ id, status: "cancelled" }]);
   await dealer.inspect("refused-replace");
