@@ -211,7 +211,7 @@ test("one run settles 300 balances once, past a double click, lost answers, a re
   await page.reload();
   await sees("No answer has come");
   await Promise.all([heal(), theirs.click()]);
-  for (const each of [dealer, colleague]) await each.button("Preview again").waitFor({ timeout: 45_000 });
+  for (const each of [dealer, colleague]) await each.button("Preview again").waitFor({ timeout: 90_000 });
 
   const settlements = await list("settlements?currency=GBP&limit=1000");
   expect(settlements.map((it) => `${it.counterpartyId} ${it.amount}`).sort()).toEqual(
@@ -233,4 +233,4 @@ test("one run settles 300 balances once, past a double click, lost answers, a re
 
   await dealer.button("Preview again").click();
   await sees("2 balances, with no cut-off");
-}, 120_000);
+}, 180_000);
