@@ -46,8 +46,6 @@ export async function checkReceiptFile(file: string, keys: ReceiptKeys) {
   // Not parsed as JSON, so that a file that is cut short fails for that.
   const [field, another] = text.matchAll(/"receipt":"([^"]*)/g);
   if (another) throw new SetupError(`${file} holds several receipts. Give each its own file.`);
-  // Node 20 calls Ed25519 experimental, and would print that beside the verdict.
-  process.removeAllListeners("warning");
   return verifyReceipt(field?.[1] ?? text.replace(/^"|"$/g, ""), keys).catch((error) => {
     throw error instanceof InvalidReceiptError ? new SetupError(`${file}: ${error.message}`) : error;
   });
