@@ -260,7 +260,7 @@ describe("a trade that the desk books", () => {
     }
     const overriding = (fields) => book(desk, owner, { instrument, override: true, ...fields });
     expect(await verdict(overriding({ price: "3" }))).toBe("409 out_of_bounds");
-    await expectInvalid(overriding({ instrument: instrument.replace("X-", "X ") }), "instrument", /looks like/);
+    await expectInvalid(overriding({ instrument: instrument.replace("X-", "X -") }), "instrument", /looks like/);
     await expectInvalid(overriding({ counterpartyId: "nobody" }), "counterpartyId");
     await expectInvalid(overriding({ corrects: (await app.trade(other)).id }), "corrects");
     expect(await positionOf(app, instrument)).toBe("-30");
