@@ -1,5 +1,5 @@
 // Counterparties' activity, and the keys' last use and expiry, in the console and on /ops.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { activityOf, BEHIND, revoke } from "../integration/activity/support.ts";
 import { ok } from "../support/caller.ts";
 import { times } from "../support/helpers.ts";
@@ -13,7 +13,7 @@ await app.trade(owner);
 const quote = await app.quote(owner);
 await revoke(app, owner);
 await times(50, () => owner.accept(quote));
-await expect.poll(async () => (await activityOf(app, owner)).refused[0]?.count, BEHIND).toBe(51);
+await vi.waitUntil(async () => (await activityOf(app, owner)).refused[0]?.count === 51, BEHIND);
 await app.sql(`update activity_counterparties
   set first_failed_at = first_failed_at - interval '1 minute', passed_at = passed_at - interval '1 minute'`);
 

@@ -9,8 +9,8 @@ export interface History {
   trades: Count;
   /** Left out, a lack of quotes excuses no drop. */
   quotes?: Count;
-  /** How slow a day is taken to be where too few trades usually come to tell. By default it is an ordinary one. */
-  assumedPace?: number;
+  /** The slowest that a day is taken to be. If it is given, a day is taken to be that slow where too few trades come to tell. */
+  leastPace?: number;
 }
 
 export type Cadence =
@@ -76,10 +76,10 @@ export const usualOf = (count: Count, thens: number[], minutes: number, ago = 0)
   median(thens.map((then) => count(then - ago - minutes, then - ago)));
 
 /** How slow the day already was before a window. Gaps are longer on a slow day. */
-function pace({ trades, assumedPace = 1 }: History, now: number, thens: number[], minutes: number): number {
+function pace({ trades, leastPace }: History, now: number, thens: number[], minutes: number): number {
   const usual = usualOf(trades, thens, PACE.minutes, minutes);
-  if (usual < EVIDENCE) return assumedPace;
-  return Math.max(PACE.least, (MARGIN * trades(now - minutes - PACE.minutes, now - minutes)) / usual);
+  if (usual < EVIDENCE) return leastPace ?? 1;
+  return Math.max(leastPace ?? PACE.least, (MARGIN * trades(now - minutes - PACE.minutes, now - minutes)) / usual);
 }
 
 /** For what share of a window's usual trades the desk issued the quotes. */

@@ -18,8 +18,11 @@ import {
 export const REST_AFTER_TRADE = 3;
 /** Between two judgements, at least this many of a counterparty's trades usually come, or an hour passes. */
 const TRADES_BETWEEN = 3;
-/** Among hundreds that trade some 25 times a day, one often has a slow day that would pass for a stop. */
-const ASSUMED_PACE = 0.7;
+/**
+ * Among hundreds that trade some 25 times a day, one often has a slow day that would pass for a stop. Any lower, and
+ * the stop of one that trades once a minute could take over an hour to catch.
+ */
+const LEAST_PACE = 0.7;
 /**
  * An outage is sought in parts of a window, where the others usually have at least a few trades. It excuses a silence
  * if it took more than this share of the counterparty's usual trades.
@@ -38,10 +41,10 @@ export interface Standing {
 export function judgeSilence(desk: History, standing: Standing, now: number) {
   const { trades, stoppedAt } = standing;
   const wasSilentAt = standing.silentAt !== null && standing.silentAt > stoppedAt ? standing.silentAt : null;
-  if (wasSilentAt === null && isTooRare(trades, now)) return { silentAt: null, judgeAt: now + HOUR };
-
   // Its quotes are left out: a counterparty that asks for its prices stops asking when it breaks.
-  const history = { start: desk.start, trades, assumedPace: ASSUMED_PACE };
+  const history = { start: desk.start, trades, leastPace: LEAST_PACE };
+  if (wasSilentAt === null && isTooRare(history, now)) return { silentAt: null, judgeAt: now + HOUR };
+
   const [cadence, thens] = [judgeCadence(history, now), sameTimeInPastWeeks(history, now)];
   if (cadence.kind === "dropped" && now - cadence.minutes > stoppedAt) {
     const others: Count = (from, to) => desk.trades(from, to) - trades(from, to);
@@ -55,9 +58,10 @@ export function judgeSilence(desk: History, standing: Standing, now: number) {
 }
 
 /** Most counterparties never have enough trades in a day for the rule, and this is far quicker than asking it. */
-function isTooRare(trades: Count, now: number): boolean {
-  const thens = Array.from({ length: WEEKS_COMPARED }, (_, i) => now - (i + 1) * WEEK);
-  return thens.every((then) => trades(then - DAY - HOUR, then + 2 * HOUR) < EVIDENCE);
+function isTooRare({ start, trades }: History, now: number): boolean {
+  const thens = Array.from({ length: WEEKS_COMPARED }, (_, i) => now - (i + 1) * WEEK).filter((then) => then >= start);
+  // The longest window, with room for a change of clocks and for the hour until the next judgement.
+  return usualOf(trades, thens, DAY + 3 * HOUR, -2 * HOUR) < EVIDENCE;
 }
 
 /** Whether the rest of the desk traded when a counterparty should have, as it does not in an outage or on a holiday. */

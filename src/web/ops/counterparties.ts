@@ -1,9 +1,10 @@
 import { html } from "hono/html";
 import { type Activity, findActivity, REFUSALS_SPAN } from "../../ops/counterparties/activity.ts";
-import { figure } from "../../ops/words.ts";
+import { duration, figure } from "../../ops/words.ts";
 import { array, type Sql, sql } from "../../platform/postgres/sql.ts";
 import { counterpartyId } from "../../platform/schema/fields.ts";
-import { type Html, note, timeOf } from "./parts.ts";
+import type { Instant } from "../../platform/time.ts";
+import { type Html, note } from "./parts.ts";
 import { readNames, type Sources, unlessFailing } from "./sources.ts";
 
 /** Of all counterparties, this many are listed. A search finds any other. */
@@ -44,16 +45,19 @@ export async function counterpartyFound(sources: Sources, text: string): Promise
   return found?.length ? html`<section class="card">${tableOf(found)}</section>` : undefined;
 }
 
+const ago = (time: Instant) =>
+  html`<time datetime="${time}" title="${time}">${duration(Date.now() - Date.parse(time))} ago</time>`;
+
 function tableOf(counterparties: NamedActivity[]): Html {
   const rows = counterparties.map(({ counterpartyId, name, lastSeenAt, lastTradeAt, refused }) => {
     const refusals = refused.map(
       ({ code, count, lastAt }) =>
-        html`<p class="note">${figure(count)} refused in a day as <code>${code}</code>, the last at ${timeOf(lastAt)}</p>`,
+        html`<p class="note">${figure(count)} refused in a day as <code>${code}</code>, the last ${ago(lastAt)}</p>`,
     );
-    const times = [lastSeenAt, lastTradeAt].map((time) => html`<td>${time ? timeOf(time) : "never"}</td>`);
+    const times = [lastSeenAt, lastTradeAt].map((time) => html`<td>${time ? ago(time) : "never"}</td>`);
     return html`<tr><td><bdi>${name}</bdi> <code>${counterpartyId}</code>${refusals}</td>${times}</tr>`;
   });
-  return html`<table class="activity">
+  return html`<table>
     <thead><tr><th>Counterparty</th><th>Last call</th><th>Last trade</th></tr></thead><tbody>${rows}</tbody>
   </table>`;
 }

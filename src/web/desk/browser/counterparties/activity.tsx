@@ -1,10 +1,10 @@
 import { useMemo } from "preact/hooks";
 import type { Activity } from "../../../../client/index.ts";
 import { MAX_LISTED } from "../state/directory.ts";
-import { take, useLive } from "../state/live.ts";
+import { type Live, take, useLive } from "../state/live.ts";
 import { amount } from "../text/format.ts";
 import { refusalWords } from "../text/refusals.ts";
-import { Facts, Moment } from "../ui/parts.tsx";
+import { Moment } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
 /** Activity has no events, and is itself this far behind. */
@@ -47,29 +47,30 @@ const COLUMNS: Column<Activity["refused"][number]>[] = [
   { head: "Latest", cell: ({ lastAt }) => <Moment time={lastAt} /> },
 ];
 
-export function ActivityFacts({ counterpartyId }: { counterpartyId: string }) {
-  const { data, error } = useLive({
+export const useActivity = (counterpartyId: string) =>
+  useLive({
     inputs: counterpartyId,
     on: [],
     everyMs: EVERY_MS / 3,
     read: (client, options) => client.getActivity(counterpartyId, options),
   });
+
+/** Each has its line before it is read, so that nothing below it moves. */
+export const activityFacts = ({ data }: Live<Activity>) => ({
+  "Last call": data ? <TimeOrNever time={data.lastSeenAt} /> : "…",
+  "Last trade": data ? <TimeOrNever time={data.lastTradeAt} /> : "…",
+  "Refused in a day": data ? amount(String(refusalsOf(data))) : "…",
+});
+
+export function Refusals({ activity: { data, error } }: { activity: Live<Activity> }) {
   if (!data) return <p class="empty">{error ? refusalWords(error) : "Reading…"}</p>;
   return (
-    <>
-      <Facts
-        facts={{
-          "Last call": <TimeOrNever time={data.lastSeenAt} />,
-          "Last trade": <TimeOrNever time={data.lastTradeAt} />,
-        }}
-      />
-      <Table
-        label="Refusals"
-        columns={COLUMNS}
-        rows={data.refused}
-        keyOf={({ code }) => code}
-        empty="Nothing was refused in the last day."
-      />
-    </>
+    <Table
+      label="Refusals"
+      columns={COLUMNS}
+      rows={data.refused}
+      keyOf={({ code }) => code}
+      empty="Nothing was refused in the last day."
+    />
   );
 }

@@ -10,7 +10,7 @@ import { isolated } from "../text/format.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Card } from "../ui/card.tsx";
 import { Facts, Status, Text } from "../ui/parts.tsx";
-import { ActivityFacts } from "./activity.tsx";
+import { activityFacts, Refusals, useActivity } from "./activity.tsx";
 import { fillLimitAsTyped, fillLimitWords } from "./fill-limit.tsx";
 import { CounterpartyForm } from "./form.tsx";
 
@@ -20,6 +20,7 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
   const canEdit = session.can("admin");
   const [showsQuoteLinks, setShowsQuoteLinks] = useState(false);
   const keys = useKeys(id);
+  const activity = useActivity(id);
   const verb = suspended ? "Reinstate" : "Suspend";
   const suspension = canEdit && (
     <ActionButton
@@ -39,6 +40,7 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
           Status: <Status status={suspended ? "suspended" : "active"} />,
           Contact: !canEdit && counterparty.contact && <Text>{counterparty.contact}</Text>,
           "Fill limit": fillLimitWords(fillLimitAsTyped(counterparty.fillLimit)),
+          ...activityFacts(activity),
         }}
       />
       {canEdit && <CounterpartyForm counterparty={counterparty} />}
@@ -53,8 +55,8 @@ export function CounterpartyPanel({ counterparty }: { counterparty: Counterparty
       <KeyList keys={keys.data} empty="It has no key. It needs one only to use the API: a link needs none." />
       {canEdit && <KeyForm counterparty={counterparty} />}
       {/* Last, since it grows by itself, and would move the buttons below it. */}
-      <h3>Activity</h3>
-      <ActivityFacts counterpartyId={id} />
+      <h3>Refusals</h3>
+      <Refusals activity={activity} />
     </Card>
   );
 }

@@ -78,6 +78,7 @@ function Listing({ path: [action, id] }: { path: string[] }) {
   const listed = onlyRefused ? live.data?.filter(({ id }) => refusalsOf(activities.get(id)) > 0) : live.data;
   const lastCall: Column<Counterparty> = {
     head: "Last call",
+    kind: "number",
     cell: ({ id }) => <LastCall activity={activities.get(id)} />,
   };
   const nobody = onlyRefused ? "None had a call refused in the last day." : "There is no counterparty yet.";
