@@ -14,8 +14,8 @@ const [STEPS, READS] = [60, 12];
 const JUDGED = 600;
 
 /**
- * The CPU time of the dearest minute that there can be: every counterparty trades in it, and the worker judges as many
- * as it ever does, each with five weeks of a trade a minute, and finds them silent. It runs in this process, with no rests.
+ * The CPU time of the dearest minute that there can be: the worker judges as many as it ever does, each with five
+ * weeks of a trade a minute, and finds them silent, and all the others trade. It runs in this process, with no rests.
  */
 export async function silence({ record }) {
   const stores = await startStores({ postgresSettings: { shared_buffers: "256MB" } });
