@@ -44,8 +44,11 @@ const read = async (path, headers) => (await attempt(path, undefined, headers)) 
 async function decide({ kind, ...terms }) {
   const { instrument, side, quantity, reference } = terms;
   if (kind === "order") return terms;
-  const { data } = await read(`/v1/quotes?status=open&instrument=${instrument}`);
-  const token = data.find((quote) => quote.side === side)?.token;
+  const quotes =
+    habit === "asks for each quote"
+      ? (await attempt("/v1/requests", terms, { "idempotency-key": randomUUID(), prefer: "wait=2" }))?.quotes
+      : (await read(`/v1/quotes?status=open&instrument=${instrument}`)).data;
+  const token = quotes?.find((quote) => quote.side === side)?.token;
   return token && { token, quantity, reference };
 }
 

@@ -9,7 +9,7 @@ import { rulesIn, startSandbox } from "../support/sandbox.ts";
 
 const NODE = process.execPath;
 const SEEDS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
-/** Another, to see that the planted mistakes do not depend on these seeds. */
+/** Set SEED to try the planted mistakes and the allowed styles on other seeds. */
 const FIRST_SEED = Number(process.env.SEED ?? 1);
 
 const options = (seed, seconds) => ["--seed", String(seed), "--seconds", String(seconds), "--"];
@@ -68,7 +68,7 @@ describe.concurrent("the sandbox", () => {
   test.for([
     ["is a slow shell script", ["sh", resolve("test/sandbox/partner.sh")]],
     ...[
-      "streams",
+      "asks for each quote",
       "reads the feed in pages",
       "sends batches, and polls for their outcomes",
       "sends everything twice at once",
@@ -104,7 +104,7 @@ describe.concurrent("the sandbox", () => {
     async ([name, seed], context) => {
       const { expect } = context;
       const { command, records, says = /PASSED/ } = EXAMPLES[name];
-      const { dir, result } = startSandbox(context, [...options(seed, 30), "env", "FIRMQUOTE_STATE=own", ...command]);
+      const { dir, result } = startSandbox(context, [...options(seed, 20), "env", "FIRMQUOTE_STATE=own", ...command]);
       const { code, stdout, stderr, report, left } = await result;
       expect({ code, left }, stderr + stdout).toEqual({ code: 0, left: [] });
       expect(stdout).toMatch(says);

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { within } from "../../platform/time.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** How long the command has to end by itself once it is told to. */
 const STOP_MS = 3000;
@@ -50,16 +50,19 @@ export class PartnerCommand {
     this.#child = undefined;
     const exit = once(child, "exit");
     signalGroup(child, signal);
-    await within(STOP_MS, exit);
+    // A shell ends at once, while what it started may still be saving its state.
+    const deadline = Date.now() + (signal === "SIGKILL" ? 0 : STOP_MS);
+    while (Date.now() < deadline && signalGroup(child, 0)) await sleep(20);
     signalGroup(child, "SIGKILL");
     await exit;
   }
 }
 
-function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+/** Says whether anything was left of the group. The signal 0 only asks that. */
+function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals | 0): boolean {
   try {
-    if (pid) process.kill(-pid, signal);
+    return pid !== undefined && process.kill(-pid, signal);
   } catch {
-    // Nothing is left of the group.
+    return false;
   }
 }

@@ -10,7 +10,8 @@ import type { Call, Decision, Recorder } from "./record.ts";
 
 /** An edge holds a 429 back too. Copies that the partner sent together are all seen to be in flight meanwhile. */
 const REFUSAL_HELD_MS = 500;
-const SECRETS = /\b(fq[klt]_|whsec_)[\w+/=-]+/g;
+
+const withoutSecrets = (text: unknown) => String(text).replace(/(fq[klt]_|whsec_)[\w+=-]+/g, "$1…");
 
 interface Needs {
   edgeUrl: string;
@@ -44,12 +45,14 @@ export class FaultyProxy {
   handle = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const { recorder, plan, ownRoutes } = this.needs;
     const body = await buffer(request);
-    const route = `${request.method} ${request.url?.split("?")[0]?.replace(SECRETS, "$1…")}`;
+    const [path, query] = withoutSecrets(request.url).split(/(?=\?)/);
+    const route = `${request.method} ${path}`;
     const decisions = decisionsIn(route, body.toString(), request.headersDistinct["idempotency-key"]?.[0]);
     const call = recorder.open(
       route,
       decisions.filter((decision) => decision !== null),
     );
+    call.query = query;
     response.once("close", () => {
       call.endedAt = recorder.now();
     });
@@ -137,7 +140,7 @@ export class FaultyProxy {
     }
     const { code, detail } = status >= 400 ? fieldsOf(body) : {};
     const retryAfterMs = Number(headers["retry-after"] ?? 0) * 1000;
-    const problem = code ? { code: `${code}`, detail: `${detail}`.replace(SECRETS, "$1…"), retryAfterMs } : undefined;
+    const problem = code ? { code: `${code}`, detail: withoutSecrets(detail), retryAfterMs } : undefined;
     call.answer = { at: recorder.now(), status, problem };
     recorder.tell(call, facts);
     response.end(body);

@@ -21,6 +21,8 @@ export interface Call {
   number: number;
   /** Such as `POST /v1/accepts`. */
   route: string;
+  /** With its question mark. */
+  query?: string;
   at: number;
   /** When its connection was done with it, answered or not. */
   endedAt?: number;
@@ -58,6 +60,8 @@ export interface Books {
 export const FEED = "GET /v1/events";
 export const DELIVERY = "webhook";
 export const FORGED_DELIVERY = "forged webhook";
+
+export const isDelivery = ({ route }: Call) => route === DELIVERY || route === FORGED_DELIVERY;
 
 export class Recorder implements Run {
   readonly tasks: Task[] = [];

@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { amendment } from "./facts.ts";
 import { FAULTS, type Fault } from "./faults.ts";
 import { bookedFor, type Finding, type Rule } from "./judge.ts";
-import { type Books, type Call, DELIVERY, FEED, FORGED_DELIVERY, type Run } from "./record.ts";
+import { type Books, type Call, DELIVERY, FEED, FORGED_DELIVERY, isDelivery, type Run } from "./record.ts";
 
 /** The page as it was installed with this code. */
 export const GUIDE = new URL(
@@ -52,52 +52,58 @@ export function textOf({ passed, seed, summary, findings }: Report): string {
 }
 
 const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
-const counted = (count: number, thing: string) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+const counted = ({ length }: unknown[], thing: string) => `${length} ${thing}${length === 1 ? "" : "s"}`;
 
-function describeCall({ number, at, route, fault, answer, endedAt }: Call): string {
+function describeCall({ number, at, route, query = "", fault, answer, endedAt }: Call): string {
   const given = answer && [answer.status, answer.problem?.code].join(" ").trim();
   const result = fault ? FAULTS[fault] : (given ?? (endedAt === undefined ? "no answer yet" : "it hung up"));
-  return `call ${number} at ${(at / 1000).toFixed(1)} s, ${route}: ${result}`;
+  return `call ${number} at ${(at / 1000).toFixed(1)} s, ${route}${query}: ${result}`;
 }
 
-function summaryOf({ tasks, calls, amendments }: Run, books: Books): string[] {
-  const count = (test: (call: Call) => unknown) => calls.filter(test).length;
-  const deliveries = calls.filter(({ route, answer }) => route === DELIVERY && answer);
-  const forged = calls.find(({ route }) => route === FORGED_DELIVERY)?.answer;
-  const made = count(({ route }) => route !== DELIVERY && route !== FORGED_DELIVERY);
-  const done = tasks.map(({ reference }) => bookedFor(reference, books).length).filter((times) => times > 0);
-  const booked = [...books.trades.filter(({ quoteId }) => quoteId), ...books.orders].length;
-  const references = new Set<string | null>(tasks.map(({ reference }) => reference));
-  const strays = [
-    ...books.trades.filter((trade) => trade.quoteId && !references.has(trade.counterpartyReference)),
-    ...books.orders.filter((order) => !references.has(order.reference)),
-  ].length;
+function summaryOf(run: Run, books: Books): string[] {
+  const lines = [...tasksDone(run, books), ...changesRead(run), ...webhookUse(run), ...refusalsOf(run)];
+  return lines.filter((line) => typeof line === "string");
+}
+
+function tasksDone({ tasks, calls }: Run, books: Books) {
+  const made = calls.filter((call) => !isDelivery(call));
+  const done = tasks.filter(({ reference }) => bookedFor(reference, books).length > 0);
+  const accepted = books.trades.filter(({ quoteId }) => quoteId);
+  const references = [...accepted.map((it) => it.counterpartyReference), ...books.orders.map((it) => it.reference)];
+  const unnamed = references.filter((reference) => !tasks.some((task) => task.reference === reference));
+  const faults = calls.flatMap(({ fault }) => fault ?? []);
+  return [
+    `It made ${counted(made, "call")}, and did ${done.length} of ${counted(tasks, "task")}.`,
+    `It made ${counted(accepted, "trade")} by accept, and placed ${counted(books.orders, "order")}.`,
+    unnamed.length > 0 && `${unnamed.length} of those had no task's reference, and so met no fault.`,
+    `It met ${counted(faults, "fault")} (${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds).`,
+  ];
+}
+
+function changesRead({ calls, amendments }: Run) {
   const told = new Set(calls.flatMap((call) => call.told));
   const read = amendments.filter(({ tradeId, version }) => told.has(amendment(tradeId, version)));
-  const receipts = count(({ route, answer }) => route.endsWith("/receipt") && answer?.status === 200);
-  const faults = calls.flatMap(({ fault }) => fault ?? []);
-
+  const feed = calls.filter(({ route }) => route === FEED);
+  const receipts = calls.filter((call) => call.route.endsWith("/receipt") && !call.fault && isTaken(call));
   return [
-    `It made ${counted(made, "call")}, and did ${done.length} of ${counted(tasks.length, "task")}.`,
-    `It made ${counted(booked - books.orders.length, "trade")} by accept, and placed ${counted(books.orders.length, "order")}.`,
-    strays > 0 && `${strays} of those had no task's reference, and so met no fault.`,
-    `It met ${counted(faults.length, "fault")} (${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds).`,
-    `It read ${read.length} of ${counted(amendments.length, "amendment")}, called the feed ${counted(
-      count(({ route }) => route === FEED),
-      "time",
-    )}, and fetched ${counted(receipts, "receipt")}.`,
-    deliveries.length > 0 &&
-      `Its webhook took ${deliveries.filter(isTaken).length} of the ${deliveries.length} deliveries that it answered.`,
-    forged &&
-      (forged.status < 300 ? "It took a forged delivery: check each signature." : "It refused a forged delivery."),
-    ...refusalsOf(calls),
-  ].filter((line) => typeof line === "string");
+    `It read ${read.length} of ${counted(amendments, "amendment")}, and called the feed ${counted(feed, "time")}.`,
+    `It fetched ${counted(receipts, "receipt")}.`,
+  ];
+}
+
+function webhookUse({ calls }: Run) {
+  const answered = calls.filter(({ route, answer }) => route === DELIVERY && answer);
+  const forged = calls.find(({ route, answer }) => route === FORGED_DELIVERY && answer);
+  return [
+    answered.length > 0 && `Its webhook gave a 2xx to ${answered.filter(isTaken).length} of ${answered.length} events.`,
+    forged && (isTaken(forged) ? "It took a forged delivery: check each signature." : "It refused a forged delivery."),
+  ];
 }
 
 const isTaken = ({ answer }: Call) => answer && answer.status < 300;
 
 /** The calls that firmquote itself refused, by code. They break no rule, and often say why a task was not done. */
-function refusalsOf(calls: Call[]): string[] {
+function refusalsOf({ calls }: Run): string[] {
   const refused = calls.flatMap(({ route, fault, answer }) =>
     answer?.problem && !fault ? { route, status: answer.status, ...answer.problem } : [],
   );
@@ -105,7 +111,7 @@ function refusalsOf(calls: Call[]): string[] {
     const all = refused.filter((each) => each.code === code);
     return all
       .slice(0, 1)
-      .map((it) => `${counted(all.length, "call")} got ${it.status} ${code}. The first was ${it.route}: ${it.detail}`);
+      .map((it) => `${counted(all, "call")} got ${it.status} ${code}. The first was ${it.route}: ${it.detail}`);
   });
 }
 

@@ -6,7 +6,7 @@ import { FAULTS, FaultPlan, unmetFaults } from "./faults.ts";
 import { type Finding, judge } from "./judge.ts";
 import { type Loopback, serve } from "./loopback.ts";
 import { FaultyProxy } from "./proxy.ts";
-import { type Call, DELIVERY, FORGED_DELIVERY, Recorder } from "./record.ts";
+import { type Call, isDelivery, Recorder } from "./record.ts";
 import { GUIDE, type Report, reportOf, tooFewFaults } from "./report.ts";
 import { ownRoutes } from "./routes.ts";
 import { taskSetter } from "./tasks.ts";
@@ -182,8 +182,7 @@ Ctrl-C ends the run, and prints the report.`);
 
   #unmet = () => unmetFaults(this.#recorder, this.options.command.length > 0);
 
-  #lastCallAt = () =>
-    this.#recorder.calls.findLast(({ route }) => route !== DELIVERY && route !== FORGED_DELIVERY)?.at ?? 0;
+  #lastCallAt = () => this.#recorder.calls.findLast((call) => !isDelivery(call))?.at ?? 0;
 
   #failure(): string | undefined {
     if (this.#command?.failure) return this.#command.failure;
