@@ -7,10 +7,18 @@ import { inject } from "vitest";
 
 /** Every process but the zombies. */
 function processes() {
-  const lines = spawnSync("ps", ["-eo", "ppid=,pgid=,stat=,args="], { encoding: "utf8" }).stdout.trim().split("\n");
+  const lines = spawnSync("ps", ["-eo", "pid=,ppid=,pgid=,stat=,args="], { encoding: "utf8" })
+    .stdout.trim()
+    .split("\n");
   return lines
     .map((line) => line.trim().split(/\s+/))
-    .map(([parent, group, state, ...args]) => ({ parent: Number(parent), group, state, line: args.join(" ") }))
+    .map(([pid, parent, group, state, ...args]) => ({
+      pid,
+      parent: Number(parent),
+      group,
+      state,
+      line: args.join(" "),
+    }))
     .filter(({ state }) => !state.startsWith("Z"));
 }
 
@@ -35,7 +43,7 @@ export function startSandbox({ onTestFinished }, args, { cli = inject("programs"
     child[name].setEncoding("utf8").on("data", (text) => {
       output[name] += text;
       if (!/Running the command|export/.test(text)) return;
-      for (const { parent, group } of processes()) if (parent === child.pid) groups.add(group);
+      for (const { pid, parent, group } of processes()) if (parent === child.pid && group === pid) groups.add(group);
     });
   }
   const result = once(child, "close").then(([code]) => ({
