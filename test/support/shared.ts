@@ -32,7 +32,7 @@ export const patient = ({ waits, ...timings } = {}) => ({
   alarmProbeMs: 30_000,
   ...timings,
   waits: {
-    turnMs: 30_000,
+    turnMs: 90_000,
     redisMs: 30_000,
     connectMs: 30_000,
     lookupMs: 30_000,

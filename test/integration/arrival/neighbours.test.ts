@@ -161,7 +161,10 @@ test("an edge loads only the keys that have changed", async () => {
     const newer = await app.newKey(older.id);
     await ok(desk.delete(`/v1/keys/${older.keyId}`));
     const changes = await changedKeys(postgres, revision);
-    expect(changes.map(({ entry }) => entry?.credentialId).sort()).toEqual([newer.keyId, undefined]);
+    expect(changes.map(({ entry }) => [entry.holder.credentialId, entry.isRevoked])).toEqual([
+      [newer.keyId, false],
+      [older.keyId, true],
+    ]);
   });
 });
 
