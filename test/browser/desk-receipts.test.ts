@@ -173,6 +173,20 @@ test("a run leaves what was booked after its cut-off, and a balance that is too 
   await dealer.button("Clear").click();
 });
 
+test("a run does not take a newer load of the same size for one that a colleague has settled", async () => {
+  const owner = await app.counterparty();
+  const previewed = await book(owner);
+  await dealer.goTo("close", "all");
+  await dealer.row("Balances to settle", owner.id).waitFor();
+  await post(`trades/${previewed.id}/settle`);
+  await book(owner);
+  await dealer.submit("Settle all");
+  await dealer.button("Preview again").waitFor();
+  expect(await tradesOf(owner)).toMatchObject([{ status: "settled" }, { status: "booked" }]);
+  await dealer.row("This run", owner.id).filter({ hasText: "Left: someone settled" }).waitFor();
+  await dealer.button("Close").click();
+});
+
 test("one run settles 300 balances once, past a double click, lost answers, a reload and a colleague", async (context) => {
   for (const { id } of await list("trades?status=booked"))
     await post(`trades/${id}/cancel`, { reason: "Of another test" });

@@ -8,7 +8,7 @@ import { ExportButtons } from "../ui/export-buttons.tsx";
 import { Name } from "../ui/parts.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { TimeField } from "../ui/time-field.tsx";
-import { useBalances } from "./balances.ts";
+import { useAtCutOff } from "./cut-off.ts";
 import { SettleAll } from "./settle-all.tsx";
 import { SettlePanel } from "./settle-panel.tsx";
 import { SettlementPanel } from "./settlement-panel.tsx";
@@ -41,7 +41,12 @@ export function CloseScreen({ path }: { path: string[] }) {
 
 function Balances({ path: [first, currency] }: { path: string[] }) {
   const canSettle = useSession().can("trades");
-  const { before, to, cutOff, balances } = useBalances();
+  const {
+    before,
+    to,
+    cutOff,
+    live: balances,
+  } = useAtCutOff((client, at, options) => client.listBalances(at, options), []);
   const chosen = first && currency ? { counterpartyId: first, currency } : undefined;
   const settlementId = chosen ? undefined : first;
   const selected = chosen && keyOf(chosen);

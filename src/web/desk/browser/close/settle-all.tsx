@@ -1,5 +1,4 @@
 import { useState } from "preact/hooks";
-import type { Balance } from "../../../../client/index.ts";
 import { useCell } from "../state/cell.ts";
 import { useDraft } from "../state/draft.ts";
 import { go } from "../state/route.ts";
@@ -13,7 +12,8 @@ import { DecisionForm, isRepeat } from "../ui/decision-form.tsx";
 import { TextField } from "../ui/fields.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { TimeField } from "../ui/time-field.tsx";
-import { useBalances } from "./balances.ts";
+import { useAtCutOff } from "./cut-off.ts";
+import { type Preview, readPreview } from "./preview.ts";
 import { RunBalances, SkippedTrades } from "./run-tables.tsx";
 
 const FORM = "settle all";
@@ -24,12 +24,13 @@ export function SettleAll() {
   useCell(decisions.byForm);
   const { run, results } = useCell(lastRun);
   const draft = useDraft(FORM, { reference: "" });
-  const { before, to, balances } = useBalances(!run);
-  const { seen, hasMoved, takeNew } = useSeenBalances(balances.data);
+  const { before, to, live } = useAtCutOff(readPreview, { balances: [] }, !run);
+  const { seen, hasMoved, takeNew } = useSeenPreview(live.data);
   const plan: Run = {
-    balances: seen?.filter(({ trades }) => trades > 0 && trades <= MAX_SETTLED) ?? [],
-    tooLarge: seen?.filter(({ trades }) => trades > MAX_SETTLED) ?? [],
+    balances: seen?.balances.filter(({ trades }) => trades > 0 && trades <= MAX_SETTLED) ?? [],
+    tooLarge: seen?.balances.filter(({ trades }) => trades > MAX_SETTLED) ?? [],
     to: to?.toISOString(),
+    until: seen?.until,
     reference: draft.values.reference.trim() || null,
   };
   const { tooLarge } = run ?? plan;
@@ -69,7 +70,7 @@ export function SettleAll() {
         {run ? (
           <RunBalances title="This run" live={{ data: leftFirst(run, results, isUnderWay) }} results={results} />
         ) : (
-          <RunBalances title="Balances to settle" live={{ ...balances, data: seen && plan.balances }} />
+          <RunBalances title="Balances to settle" live={{ ...live, data: seen && plan.balances }} />
         )}
       </div>
       <Card title="Settle all balances" tools={tools} onClose={close}>
@@ -109,12 +110,13 @@ export function SettleAll() {
 }
 
 /** The person may already have paid the sums that they saw, so those stay until new ones are asked for. */
-function useSeenBalances(present: Balance[] | undefined) {
+function useSeenPreview(present: Preview | undefined) {
   const [seen, setSeen] = useState(present);
   // The list is absent while a new cut-off is being read.
-  const shown = present && seen?.length ? seen : present;
+  const shown = present && seen?.balances.length ? seen : present;
   if (shown !== seen) setSeen(shown);
-  return { seen: shown, hasMoved: JSON.stringify(shown) !== JSON.stringify(present), takeNew: () => setSeen(present) };
+  const hasMoved = JSON.stringify(shown?.balances) !== JSON.stringify(present?.balances);
+  return { seen: shown, hasMoved, takeNew: () => setSeen(present) };
 }
 
 const isSettled = (balance: Planned, results: Map<string, Result>) => results.get(keyOf(balance))?.status === "settled";

@@ -28,6 +28,8 @@ export interface Run {
   tooLarge: Planned[];
   /** The cut-off, if there is one. */
   to: string | undefined;
+  /** No trade that the preview counted was booked at this time or later. */
+  until: string | undefined;
   reference: string | null;
 }
 
@@ -121,9 +123,9 @@ export async function finishRun(client: Firmquote, form: string, { signal, adopt
 }
 
 /** Settles the trades that the preview counted, if they still come to its sum. Newer ones are left. */
-async function settle(client: Firmquote, { to, reference }: Run, balance: Planned, options: CallOptions) {
+async function settle(client: Firmquote, { until, reference }: Run, balance: Planned, options: CallOptions) {
   const { counterpartyId, currency } = balance;
-  const trades = await readUnsettled(client, { counterpartyId, currency, to }, balance.trades, options);
+  const trades = await readUnsettled(client, { counterpartyId, currency, to: until }, balance.trades, options);
   if (trades.length < balance.trades || sum(trades.map(({ payment }) => payment)) !== balance.net) return CHANGED;
   return settled(await client.createSettlement({ counterpartyId, currency, trades, reference }, options));
 }
