@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { COMMAND_LINE } from "../access/caller.ts";
 import type { ReceiptPayload } from "../books/receipts/receipt.ts";
+import { answerTrade } from "../books/trades/agreement.ts";
 import { bookByDesk } from "../books/trades/by-desk.ts";
 import { allocateTrade, closeTrade } from "../books/trades/change.ts";
 import { findTrades, findVersion } from "../books/trades/store.ts";
@@ -16,7 +17,7 @@ import { Refusal } from "../platform/refusal.ts";
 // books is never changed: a receipt shows one moment, and the desk may have changed the trade again since the restore.
 
 /** One whose signature has been checked. A link's receipt has only a summary of its trade. */
-export interface Receipt extends Pick<ReceiptPayload, "iat" | "quote"> {
+export interface Receipt extends Pick<ReceiptPayload, "quote"> {
   trade: ReceiptPayload["trade"] & Partial<Trade>;
 }
 
@@ -40,7 +41,10 @@ const stateOf = ({ status, quantity, price }: Receipt["trade"]) => `${status}, $
 
 /** Takes the latest receipt of each trade, oldest trade first, and tells what became of each. */
 export async function* rebook(postgres: Postgres, receipts: Receipt[]) {
-  const inOrder = receipts.toSorted((a, b) => byAge(a.trade, b.trade) || a.iat - b.iat);
+  // An affirm or a dispute adds no version, and moves only the trade's time.
+  const inOrder = receipts.toSorted(
+    ({ trade: a }, { trade: b }) => byAge(a, b) || Date.parse(a.updatedAt) - Date.parse(b.updatedAt),
+  );
   const latest = new Map(inOrder.map((receipt) => [firstIdOf(receipt), receipt]));
   for (const [id, receipt] of latest) {
     try {
@@ -59,6 +63,7 @@ async function rebookOne(tx: Transaction, receipt: Receipt): Promise<string> {
   if (survivor) {
     const then = survivor.id === trade.id && (await findVersion(tx, survivor, trade.version));
     if (!then || stateOf(then) !== stateOf(trade)) requireSameState(survivor, receipt);
+    requireDisputeKept(survivor, receipt);
     return "is in the books";
   }
 
@@ -69,7 +74,9 @@ async function rebookOne(tx: Transaction, receipt: Receipt): Promise<string> {
   });
   if (earlier) {
     const { id, from }: Rebooked = JSON.parse(earlier.answer);
-    if (byAge(trade, from) > 0) requireSameState(assertDefined((await findTrades(tx, [id]))[0]), receipt);
+    const successor = assertDefined((await findTrades(tx, [id]))[0]);
+    if (byAge(trade, from) > 0) requireSameState(successor, receipt);
+    requireDisputeKept(successor, receipt);
     return `was rebooked earlier, as ${id}`;
   }
 
@@ -77,13 +84,19 @@ async function rebookOne(tx: Transaction, receipt: Receipt): Promise<string> {
   const booked = await bookAsShown(tx, receipt);
   const rebooked: Rebooked = { id: booked.id, from: { id: trade.id, version: trade.version } };
   tx.write(storeAnswer(key, { refused: false, answer: JSON.stringify(rebooked) }));
-  return `is rebooked as ${booked.id}: ${stateOf(booked)}`;
+  return `is rebooked as ${booked.id}: ${stateOf(booked)}, ${booked.agreement}`;
 }
 
 function requireSameState(kept: Trade, { trade }: Receipt): void {
   if (stateOf(kept) === stateOf(trade)) return;
   const detail = `Trade ${kept.id} is ${stateOf(kept)}, but version ${trade.version} in the receipt is ${stateOf(trade)}.`;
   throw new Refusal("wrong_state", detail);
+}
+
+/** Without its dispute, the trade would be settled with the rest of its balance. */
+function requireDisputeKept(kept: Trade, { trade }: Receipt): void {
+  if (trade.agreement !== "disputed" || kept.agreement !== "unconfirmed" || stateOf(kept) !== stateOf(trade)) return;
+  throw new Refusal("wrong_state", `Trade ${kept.id} is unconfirmed, but the receipt shows that it was disputed.`);
 }
 
 /** A test copy of the database signs with the same key, and a deal can trade again if it is served before `restored`. */
@@ -98,7 +111,7 @@ async function requireLost(tx: Transaction, { trade }: Receipt): Promise<void> {
   if (other) throw new Refusal("wrong_state", `Its quote or order has since made trade ${other.id}.`);
 }
 
-/** A cancelled trade is booked and cancelled, so that an earlier receipt cannot bring it back. */
+/** A cancelled trade is booked and cancelled, so that an earlier receipt cannot bring it back. A dispute stands. */
 async function bookAsShown(tx: Transaction, receipt: Receipt): Promise<Trade> {
   const { trade, quote } = receipt;
   const reason = `Rebooked from the receipt of trade ${trade.id}, which a restore lost`;
@@ -113,7 +126,10 @@ async function bookAsShown(tx: Transaction, receipt: Receipt): Promise<Trade> {
   let booked = await bookByDesk(tx, wanted, COMMAND_LINE);
   const { allocations = [], status } = trade;
   if (allocations.length > 0) booked = await allocateTrade(tx, booked.id, { version: 1, allocations }, COMMAND_LINE);
-  return status === "booked" ? booked : closeTrade(tx, booked.id, status, { reason }, COMMAND_LINE);
+  if (status !== "booked") booked = await closeTrade(tx, booked.id, status, { reason }, COMMAND_LINE);
+  if (trade.agreement !== "disputed") return booked;
+  const dispute = { agreement: "disputed", version: booked.version, reason: trade.agreementReason ?? null } as const;
+  return answerTrade(tx, booked, dispute, COMMAND_LINE);
 }
 
 /** Null for a trade that is lost, and not rebooked. */

@@ -57,11 +57,13 @@ await keep("byLink", (await ok(owner.accept(linked))).trade, await linkHolder(ap
 await keep("beforeAmend", await app.trade(owner, { price: "4" }));
 const allocations = [{ account: "yard", quantity: "7" }];
 await keep("amended", await ok(act(desk, "amend", lost.beforeAmend, { quantity: "7", allocations })));
+await keep("disputed", await ok(act(owner, "dispute", lost.amended, { reason: "It was 10" })));
 await keep("beforeCancel", await app.trade(owner, { price: "5" }));
 await keep("cancelled", await ok(act(desk, "cancel", lost.beforeCancel)));
 await keep("beforeSettle", await app.trade(owner, { price: "6" }));
 await keep("settled", await ok(act(desk, "settle", lost.beforeSettle)));
 await keep("correction", await ok(book(desk, owner, { price: "7", corrects: lost.settled.id })));
+await keep("laterDispute", await ok(act(owner, "dispute", lost.correction)));
 await keep("laterChange", await ok(act(desk, "amend", lost.correction, { price: "8" })));
 await keep("byHand", await app.trade(owner, { price: "9" }));
 const newcomer = await app.counterparty();
@@ -81,18 +83,20 @@ test("a forged receipt books nothing, although its file holds the key that signe
 test("each lost trade is booked once, as its latest receipt shows it, past a halt and a limit", async () => {
   await ok(desk.post("/v1/halts", { all: true }));
   await ok(desk.put(`/v1/counterparties/${owner.id}`, { creditLimits: { USD: "1" } }));
-  const names = "correction settled cancelled amended byLink byLink survivor beforeChange beforeAmend beforeCancel";
+  const names =
+    "correction settled cancelled disputed amended byLink byLink survivor beforeChange beforeAmend beforeCancel";
   const receipts = names.split(" ").map((name) => kept[name]);
   expect(followRunbook(...receipts)).toMatchObject({ status: 0, stderr: "" });
 
   const trades = await allTrades();
   const from = (name) => ({ via: "desk", agreement: "unconfirmed", metadata: { rebookedFrom: lost[name].id } });
+  const disputed = { agreement: "disputed", agreementReason: "It was 10" };
   const byPrice = trades.toSorted((a, b) => a.price - b.price);
   expect(byPrice).toMatchObject([
     survivor,
     changedSince,
     { ...from("byLink"), status: "booked", price: "3", deskReference: "PO-3" },
-    { ...from("amended"), status: "booked", price: "4", quantity: "7", allocations },
+    { ...from("amended"), status: "booked", price: "4", quantity: "7", allocations, ...disputed },
     { ...from("cancelled"), status: "cancelled" },
     { ...from("settled"), status: "settled" },
     { ...from("correction"), price: "7", corrects: byPrice[5].id },
@@ -116,6 +120,10 @@ test("what it cannot put right is named, and changes nothing", async () => {
       /names no counterparty/,
     ].map((line) => expect.stringMatching(line)),
   );
+  expect(followRunbook(kept.laterDispute)).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("was disputed"),
+  });
   await app.counterparty({ id: newcomer.id });
   // As if a test copy of the database had booked it.
   await app.sql("update restores set since = restored_at");
