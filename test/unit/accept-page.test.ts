@@ -146,7 +146,7 @@ function saidOfTrades(facts) {
 // biome-ignore format: a table
 const TRADE_CASES = [
   ["an amendment", withTrade(heavier), /^Acme changed this trade \/ You accepted 1,000 kg at 8 EUR. Agree or dispute below. \/ Quantity was 1,000 kg now 5,000 kg \/ Total was 8,000 EUR now 40,000 EUR \/ Reason Weighed \/ \[Agree to sell 5,000 kg at 8 EUR: 2 \| Dispute\]$/],
-  ["one after an agreed one", withTrade({ ...heavier, version: 3, price: "7", change: { agreed: { version: 2, quantity: "5000", price: "8" }, reasons: [] } }), /You last agreed to 5,000 kg at 8 EUR.* \/ Price was 8 EUR now 7 EUR .*Reason None was given/],
+  ["one after an agreed one", withTrade({ ...heavier, version: 3, price: "7", change: { agreed: { version: 2, quantity: "5000", price: "8" }, reasons: [] } }), /You last agreed to 5,000 kg at 8 EUR.* \/ Price was 8 EUR now 7 EUR (?!.*Reason)/],
   ["one that has been settled", withTrade({ ...heavier, version: 3, status: "settled" }), /you can still answer.*EUR: 3 \| Dispute\]$/],
   ["a cancel", withTrade({ ...heavier, quantity: "1000", status: "cancelled" }), /^Acme cancelled this trade .*\[Agree to cancel 1,000 kg at 8 EUR: 2 \| Dispute\]$/],
   ["the desk's own booking", standing({ trades: [byDesk] }, { input: { tradeId: "t" } }), /^Acme booked a trade .*not agreed to it.* \/ Reason By phone \/ \[Agree to sell/],

@@ -112,8 +112,14 @@ export function findTrades(link: LinkHolder, quoteIds: string[], named: string |
       where t.id = any(array(select id from trades where quote_id = any(${array("uuid", quoteIds)}))
         ${link.role === "standing_link" ? more : empty})
       order by t.id desc`,
-    (trades: PageTrade[]) => trades.map((trade) => ({ ...trade, change: trade.change ?? undefined })),
+    (trades: PageTrade[]) => trades.map((trade) => ({ ...trade, change: changeShownTo(link, trade) })),
   );
+}
+
+/** A link from an earlier release was handed out when no link could read why a trade had changed. */
+function changeShownTo(link: LinkHolder, { change }: PageTrade) {
+  if (!change) return undefined;
+  return link.role === "link" && isLegacy(link) ? { ...change, reasons: [] } : change;
 }
 
 /** The cast keeps the plan off the index by status, which has everyone's booked trades. */

@@ -8,6 +8,7 @@ import {
   expectInvalid,
   exposureOf,
   idsOf,
+  legacyHolder,
   linkHolder,
   newInstrument,
   newKey,
@@ -162,6 +163,18 @@ describe("agreement", () => {
     expect(answers.map(({ status }) => status)).toEqual([200, 409, 200]);
     for (const { text } of answers) expect(text).not.toMatch(/private|actor/);
     expect((await ok(act(standing, "affirm", byPhone))).agreement).toBe("agreed");
+  });
+
+  test("a link from an earlier release is told what changed, and nowhere why", async () => {
+    const owner = await app.counterparty();
+    const quote = await app.quote(owner);
+    const { trade } = await ok(owner.accept(quote));
+    await ok(act(desk, "amend", trade, { price: "2" }));
+    const [holder, legacy] = [await linkHolder(app, quote), legacyHolder(app, quote)];
+    for (const path of ["page", `trades/${trade.id}`, `trades/${trade.id}/versions`]) {
+      expect(JSON.stringify(await ok(holder.get(`/v1/${path}`)))).toContain(reason);
+      expect(JSON.stringify(await ok(legacy.get(`/v1/${path}`)))).not.toContain(reason);
+    }
   });
 
   test("trades are listed by several agreements, in pages from either end, and by the time of an answer", async () => {

@@ -73,7 +73,7 @@ export function changesOf(trade: PageTrade): Row[] {
     ...compare("Total", (terms) => money(notionalOf(terms), trade.currency)),
   ];
   if (corrects) rows.push(["Corrects trade", corrects]);
-  rows.push(["Reason", reasons.map(isolate).join("\n") || "None was given"]);
+  if (reasons.length > 0) rows.push(["Reason", reasons.map(isolate).join("\n")]);
   if (objection) rows.push(["Your reason", isolate(objection)]);
   return rows;
 }
