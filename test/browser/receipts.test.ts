@@ -162,7 +162,9 @@ test("among thousands of trades, an old one that awaits an answer shows above th
     page,
     "Price was 210.35 GBP now 200 GBP Total was 1,536.18605 GBP now 1,460.60 GBP Reason Regraded The books say you sold",
   );
-  await says(page, "Save version 2");
+  // A read may have come between the amendment and the settling.
+  await saysOnWaking(page, "It has been settled");
+  for (const version of [1, 2, 3]) await says(page, `Save version ${version}`);
   expect(new Set(proxy.seen.filter(isForReceipt).map(({ path }) => path)).size).toBe(23);
   await tap(page, "Agree to sell");
   await says(page, "200 GBP, settled, agreed");
