@@ -133,6 +133,18 @@ const STALE = { refusal: { code: "version_conflict" } };
 const withTrade = (trade, rest) => toQuote({ trades: [trade] }, rest);
 const UNSTORED = { copies: { t: [{ trade: booked, keptAt: 0, isUnstored: true }] } };
 
+test("a balance says what it leaves out, and one that is all disputed gives no sum", () => {
+  const balances = [
+    { currency: "EUR", amount: "0", trades: 0, disputed: 2 },
+    { currency: "GBP", amount: "63.11", trades: 1, disputed: 1 },
+  ];
+  expect(viewGiven(standing({ balances })).lists.balances).toEqual([
+    ["Disputed in EUR, and not counted", "2 trades"],
+    ["You owe", expect.stringContaining("63.11")],
+    ["Disputed in GBP, and not counted", "1 trade"],
+  ]);
+});
+
 /** The top of the page, its notice and what has changed, and then in brackets each answer that can be sent. */
 function saidOfTrades(facts) {
   const { title, message, notice, changes = [], receipts = [], actions = {} } = viewGiven(facts);

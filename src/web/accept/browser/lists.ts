@@ -13,7 +13,7 @@ import {
 } from "./facts.ts";
 import { ago, atPrice, capital, isolate, money, opening, PAST, type Row, shortMoment, withUnit } from "./format.ts";
 import { allowsPart } from "./quantity.ts";
-import { linesOf, stateOf } from "./receipts.ts";
+import { count, linesOf, stateOf } from "./receipts.ts";
 import { wordsFor } from "./words.ts";
 
 /** A row, and what a tap on it opens. Its key stays the same while its price moves. */
@@ -74,7 +74,7 @@ export function listsOf(facts: Facts, now: number): Lists {
     pricesNote: page.incomplete
       ? `There are more offers than this page can show. Ask ${desk} for a link to one.`
       : none,
-    balances: page.balances.map((balance) => balanceRow(desk, balance)),
+    balances: page.balances.flatMap((balance) => balanceRows(desk, balance)),
     history: [...trades, ...rejections].sort((a, b) => b.at.localeCompare(a.at)).map(({ item }) => item),
   };
 }
@@ -96,9 +96,12 @@ function priceItem(page: Page, offer: Offer, now: number): Item {
   };
 }
 
-function balanceRow(desk: string, { amount, currency }: Balance): Row {
-  return [
-    amount.startsWith("-") ? `${isolate(opening(desk))} owes you` : "You owe",
-    money(amount.replace("-", ""), currency),
+/** A sum that leaves out a disputed sale can turn from what is owed to a supplier into what the supplier owes. */
+function balanceRows(desk: string, { amount, currency, trades, disputed }: Balance): Row[] {
+  const who = amount.startsWith("-") ? `${isolate(opening(desk))} owes you` : "You owe";
+  const rows: (Row | false)[] = [
+    trades > 0 && [who, money(amount.replace("-", ""), currency)],
+    disputed > 0 && [`Disputed in ${currency}, and not counted`, count(disputed, "trade", "trades")],
   ];
+  return rows.filter((row) => row !== false);
 }

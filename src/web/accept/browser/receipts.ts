@@ -104,7 +104,7 @@ export function receiptsList(facts: Facts, room: number) {
   return entries.length > room ? [...items, more] : items;
 }
 
-const count = (n: number, one: string, many: string) => `${amount(String(n))} ${n === 1 ? one : many}`;
+export const count = (n: number, one: string, many: string) => `${amount(String(n))} ${n === 1 ? one : many}`;
 
 export interface Notice {
   lines: [string, string];
