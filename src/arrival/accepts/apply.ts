@@ -1,6 +1,6 @@
 import { isLegacy, revocationIdOf } from "../../access/link-secret.ts";
 import { findOutOfReach } from "../../access/reach.ts";
-import { goodUntil } from "../../access/revocations.ts";
+import { type CameTooLate, checkRevocations } from "../../access/revocations.ts";
 import { Fills } from "../../books/limits/fill-limit.ts";
 import { footprintOf, Ledger, lockCounterparties, lockInstruments } from "../../books/limits/ledger.ts";
 import { Reservations } from "../../books/limits/reservations.ts";
@@ -44,7 +44,7 @@ export function applyAccepts(postgres: Postgres, recorded: PendingAccept[], arri
 async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: Arrivals): Promise<Applied> {
   const quoteIds = recorded.map((accept) => accept.quoteId);
   const credentials = new Set(recorded.flatMap((accept) => accept.attempts.map((attempt) => attempt.credentialId)));
-  const [, locked, counterparties, instruments, [outcomes, saved, revoked, massCancels, now]] = await tx.pipeline(
+  const [, locked, counterparties, instruments, [outcomes, saved, cameTooLate, massCancels, now]] = await tx.pipeline(
     lockGroups(groupsOf(quoteIds)),
     lockQuotesToDecide(quoteIds),
     lockCounterparties(recorded.map((accept) => accept.counterpartyId)),
@@ -53,7 +53,7 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
     allAtOnce(
       findOutcomes(quoteIds),
       findSaved(quoteIds),
-      goodUntil(sql`${array("text", [...credentials])} || ${savedCredentialsOf(quoteIds)}`),
+      checkRevocations(sql`${array("text", [...credentials])} || ${savedCredentialsOf(quoteIds)}`),
       MASS_CANCELS,
       NOW,
     ),
@@ -101,7 +101,7 @@ async function decideAll(tx: Transaction, recorded: PendingAccept[], arrivals: A
     return true;
   }
 
-  const isValid = await loadValidityTest(tx, recorded, saved, revoked);
+  const isValid = await loadValidityTest(tx, recorded, saved, cameTooLate);
   const done: SavedAttempt[] = [];
   for (const { accept, attempts, attempt } of inOrderOfArrival(recorded, saved, isValid)) {
     const { quoteId, counterpartyId } = accept;
@@ -130,21 +130,21 @@ async function loadValidityTest(
   tx: Transaction,
   recorded: PendingAccept[],
   saved: Map<string, Attempt[]>,
-  revoked: Map<string, number>,
+  cameTooLate: CameTooLate,
 ): Promise<IsValid> {
   const byLinks = recorded.flatMap(({ quoteId, attempts }) =>
     [...attempts, ...(saved.get(quoteId) ?? [])].flatMap(({ via, credentialId }) =>
       via === "link" ? { quoteId, credentialId } : [],
     ),
   );
-  const [isOutOfReach, legacy] =
+  const [isOutOfReach, legacyCameTooLate] =
     byLinks.length === 0
       ? []
       : await tx.pipeline(
           findOutOfReach(
             byLinks.flatMap((use) => (isLegacy(use) ? [] : { linkId: use.credentialId, quoteId: use.quoteId })),
           ),
-          goodUntil(
+          checkRevocations(
             array(
               "text",
               byLinks.filter(isLegacy).map((use) => revocationIdOf(use.credentialId, use.quoteId)),
@@ -152,7 +152,8 @@ async function loadValidityTest(
           ),
         );
   return (quoteId, { credentialId, receivedAt }) =>
-    receivedAt <= (revoked.get(credentialId) ?? legacy?.get(revocationIdOf(credentialId, quoteId)) ?? Infinity) &&
+    !cameTooLate(credentialId, receivedAt) &&
+    !legacyCameTooLate?.(revocationIdOf(credentialId, quoteId), receivedAt) &&
     !isOutOfReach?.({ linkId: credentialId, quoteId });
 }
 

@@ -1,5 +1,5 @@
 import type { Caller } from "../../access/caller.ts";
-import { goodUntil } from "../../access/revocations.ts";
+import { checkRevocations } from "../../access/revocations.ts";
 import { isNewer, LEFT_TO_NEWER } from "../../arrival/format.ts";
 import { firstAcceptsIn } from "../../arrival/inbox/first-accepts.ts";
 import type { Inbox } from "../../arrival/inbox/inbox.ts";
@@ -56,10 +56,10 @@ export class LatePrices {
   async #pullIn(tx: Transaction, late: LatePrice[]): Promise<void> {
     const actors = late.map(({ request }) => request.caller.credentialId);
     // An edge that was cut off from Postgres may not have heard that the key was revoked.
-    const revoked = await tx.run(goodUntil(array("text", [...new Set(actors)])));
+    const cameTooLate = await tx.run(checkRevocations(array("text", [...new Set(actors)])));
     const ticks = late.flatMap(({ stamp, receivedAt, cover: { tick }, request }): LateTicks[] => {
       const actor = request.caller.credentialId;
-      if (!tick || receivedAt > (revoked.get(actor) ?? Infinity)) return [];
+      if (!tick || cameTooLate(actor, receivedAt)) return [];
       return tick.prices.map((name) => ({ ...priceNamed(name), asOf: instant(tick.asOf), stamp, actor }));
     });
     await pullPrices(tx, ticks, firstAcceptsIn(this.needs.inbox));

@@ -1,5 +1,5 @@
 import { revocationIdOf } from "../../access/link-secret.ts";
-import { goodUntil } from "../../access/revocations.ts";
+import { checkRevocations } from "../../access/revocations.ts";
 import { isNewer, LEFT_TO_NEWER } from "../../arrival/format.ts";
 import { firstAcceptsIn } from "../../arrival/inbox/first-accepts.ts";
 import type { Inbox } from "../../arrival/inbox/inbox.ts";
@@ -75,13 +75,11 @@ export class Withdrawals {
     const command = assertDefined(BY_NAME.get(request.command), `withdrawal named ${request.command}`);
     const { caller } = request;
     const actor = caller.credentialId;
-    const revoked = caller.role === "link" ? revocationIdOf(actor, caller.quoteId) : actor;
     // An edge that was cut off from Postgres may not have heard that the key was revoked.
-    if (
-      stamped?.late &&
-      stamped.receivedAt > ((await tx.run(goodUntil(array("text", [revoked])))).get(revoked) ?? Infinity)
-    ) {
-      throw new Refusal("unauthorized", "This key was revoked.");
+    if (stamped?.late) {
+      const id = caller.role === "link" ? revocationIdOf(actor, caller.quoteId) : actor;
+      const cameTooLate = await tx.run(checkRevocations(array("text", [id])));
+      if (cameTooLate(id, stamped.receivedAt)) throw new Refusal("unauthorized", "This key was revoked.");
     }
     const arrival: Arrival = {
       stamp: stamped?.stamp ?? (await tx.run(STAMP_AFTER_SAVED)),
