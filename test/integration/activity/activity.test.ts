@@ -14,9 +14,17 @@ import {
   verdict,
 } from "../../support/helpers.ts";
 import { patient } from "../../support/shared.ts";
-import { alarmsOf, asOps, deployWithQuickAlarms, metricsOf, QUICK_ALARMS, startReceiver } from "../ops/support.ts";
+import {
+  alarmsOf,
+  asOps,
+  deployWithQuickAlarms,
+  foundOnOps,
+  metricsOf,
+  QUICK_ALARMS,
+  startReceiver,
+} from "../ops/support.ts";
 import { envelope, newRelay, signed } from "../relays/relay.ts";
-import { activityOf, BEHIND, foundOnOps, refusalsOf, revoke } from "./support.ts";
+import { activityOf, BEHIND, refusalsOf, revoke } from "./support.ts";
 
 const receiver = await startReceiver();
 const app = await deployWithQuickAlarms({
@@ -56,8 +64,10 @@ test("50 accepts under a revoked key, or with a misspelt field, raise an alarm t
   expect(stories[0]).toContain(revoked.keyId);
   expect(stories[1]).toMatch(/refused as invalid_request, .*tokn/);
   for (const story of stories) expect(story).toContain("50 accepts came, and all were refused");
-  expect(await foundOnOps(app, careless.id.toUpperCase())).toContain("50 refused in a day as invalid_request");
-  expect((await asOps(app, "GET", "/ops")).text).toContain("52 refused in a day");
+  await expect
+    .poll(() => foundOnOps(app, careless.id.toUpperCase()))
+    .toContain("50 refused in a day as invalid_request");
+  await expect.poll(async () => (await asOps(app, "GET", "/ops")).text).toContain("52 refused in a day");
   expect(await metricsOf(app)).toMatchObject({
     'firmquote_refusals_total{code="unauthorized",sender="counterparty",call="accept"}': 25,
   });
@@ -224,17 +234,17 @@ describe.concurrent("side by side:", () => {
 test("a flood under made-up keys stores nothing, even with real tokens", async ({ expect }) => {
   const [target, marker] = await times(2, () => app.counterparty());
   const quote = await app.quote(target);
-  const parties = () => app.count("activity_counterparties");
-  const before = await parties();
+  const counted = async () =>
+    (await metricsOf(app))['firmquote_refusals_total{code="unauthorized",sender="unknown",call="accept"}'] ?? 0;
+  const before = await counted();
   const madeUp = (i) => app.caller(i % 2 ? `fqk_${String(i).padEnd(43, "A")}` : `fql${String(i).padEnd(28, "a")}`);
   await times(100, (i) => madeUp(i).accept(quote));
   // Once a later refusal on the same edge is written, the flood's would have been.
   await marker.get("/v1/nothing");
   await expect.poll(() => refusalsOf(app, marker), BEHIND).toEqual({ not_found: 1 });
 
-  expect(await parties()).toBe(before + 1);
+  const strangers = "counterparty_id not in (select id from counterparties where id <> $1)";
+  expect(await app.count(`activity_counterparties where ${strangers}`, target.id)).toBe(0);
   expect(await foundOnOps(app, quote.id)).toContain("No accept has been received.");
-  expect(await metricsOf(app)).toMatchObject({
-    'firmquote_refusals_total{code="unauthorized",sender="unknown",call="accept"}': 101,
-  });
+  expect(await counted()).toBe(before + 100);
 });

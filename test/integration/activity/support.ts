@@ -1,6 +1,5 @@
 import { ok } from "../../support/caller.ts";
 import { verdict } from "../../support/helpers.ts";
-import { asOps } from "../ops/support.ts";
 
 /** Activity is at most 15 s behind. This leaves as long again for a machine that stalls. */
 export const BEHIND = { timeout: 30_000, interval: 200 };
@@ -10,12 +9,6 @@ export const activityOf = (app, { id }) => ok(app.ops.get(`/v1/counterparties/${
 /** As {code: count}. */
 export const refusalsOf = async (app, owner) =>
   Object.fromEntries((await activityOf(app, owner)).refused.map(({ code, count }) => [code, count]));
-
-/** The text of a search's results on /ops. */
-export async function foundOnOps(app, sought) {
-  const { text } = await asOps(app, "GET", `/ops?q=${sought}`);
-  return text.slice(text.indexOf('id="found"'), text.indexOf('id="live"')).replace(/<.*?>/g, "");
-}
 
 /** Revokes a key or a link, and waits until every edge knows. That takes one refused call on each. */
 export async function revoke(app, holder, path = `/v1/keys/${holder.keyId}`) {

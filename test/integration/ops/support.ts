@@ -56,6 +56,14 @@ export function asOps(deployment, method, path, body) {
   return deployment.ops.call(method, path, body, { headers: { authorization, origin: deployment.url } });
 }
 
+/** The text of what /ops finds. On a busy machine it may give a store up, and is asked again. */
+export async function foundOnOps(app, q) {
+  const { text } = await asOps(app, "GET", `/ops?${new URLSearchParams({ q })}`);
+  const [found] = /<section id="found">.*?<\/section>/s.exec(text);
+  if (/could not be read|Not every waiting accept/.test(found)) return foundOnOps(app, q);
+  return found.replace(/<[^>]*>/g, "").replace(/\s+/g, " ");
+}
+
 /** Prometheus text as {series: value}. */
 export const parseMetrics = (text) =>
   Object.fromEntries([...text.matchAll(/^([a-z].*) (\S+)$/gm)].map(([, series, value]) => [series, Number(value)]));

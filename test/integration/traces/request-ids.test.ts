@@ -5,8 +5,9 @@ import { Firmquote } from "../../../src/client/index.ts";
 import { BOUNDS, WAITS } from "../../../src/platform/bounds.ts";
 import { ok } from "../../support/caller.ts";
 import { deployForFile, standingHolder } from "../../support/helpers.ts";
+import { foundOnOps } from "../ops/support.ts";
 import { envelope, newRelay, signed } from "../relays/relay.ts";
-import { acceptBehindLock, search, sending, whilePaused } from "./support.ts";
+import { acceptBehindLock, sending, whilePaused } from "./support.ts";
 
 // No SDK is loaded here.
 
@@ -92,7 +93,7 @@ test.each(
   const [other, ...quotes] = await app.quotes(relay.owner, way === "alone" ? 2 : 4);
   await ok(relay.owner.accept(other));
   const expectFound = async (id, state) => {
-    const found = await search(app, id);
+    const found = await foundOnOps(app, id);
     for (const quote of quotes) expect(found).toContain(quote.id);
     expect(found).toContain(`in request ${id}`);
     expect(found).toContain(state);
@@ -118,9 +119,9 @@ test("a relayed accept and a rejected one are found", async () => {
   await ok(app.desk.post(`/v1/quotes/${cancelled.id}/cancel`));
   const id = await idOf(relay.owner.accept(cancelled));
   await app.settled();
-  expect(await search(app, " relayed ")).toContain(relayed.id);
-  expect(await search(app, id)).toMatch(new RegExp(`${cancelled.id}.*Rejected after`));
-  expect(await search(app, "never-sent")).toContain("No quote, accept, order or trade was found");
+  expect(await foundOnOps(app, " relayed ")).toContain(relayed.id);
+  expect(await foundOnOps(app, id)).toMatch(new RegExp(`${cancelled.id}.*Rejected after`));
+  expect(await foundOnOps(app, "never-sent")).toContain("No quote, accept, order or trade was found");
 });
 
 test("an id in the edge's form is found whatever time it holds, and is indexed only if that time is off", async () => {
@@ -129,7 +130,7 @@ test("an id in the edge's form is found whatever time it holds, and is indexed o
     const [id, quote] = [`${(now + seconds).toString(16)}${"0".repeat(12)}`, await app.quote(acme)];
     const { decidedAt } = await ok(acme.accept(quote, named(id)));
     await app.settled();
-    expect(await search(app, id)).toContain(quote.id);
+    expect(await foundOnOps(app, id)).toContain(quote.id);
     const afterMs = Date.parse(decidedAt) - 1000 * (now + seconds);
     const indexed = await app.count("outcomes_by_request where quote_id = $1", quote.id);
     expect(indexed).toBe(afterMs >= -1000 && afterMs < 10_000 ? 0 : 1);
@@ -139,7 +140,7 @@ test("an id in the edge's form is found whatever time it holds, and is indexed o
 test("the first id and the latest repeat's find an accept, and the log has every repeat's", async () => {
   const quote = await app.quote(acme);
   const metadata = { rid: "not-an-id" };
-  const finding = async (...ids) => Promise.all(ids.map(async (id) => (await search(app, id)).includes(quote.id)));
+  const finding = async (...ids) => Promise.all(ids.map(async (id) => (await foundOnOps(app, id)).includes(quote.id)));
   await whilePaused(app, async () => {
     for (const id of ["first", "second"]) await ok(acme.accept(quote, { metadata, ...named(id, 0) }));
     expect(await finding("first", "second")).toEqual([true, true]);
@@ -150,7 +151,7 @@ test("the first id and the latest repeat's find an accept, and the log has every
   expect(await idOf(acme.accept(quote, named("late")))).toBe("late");
   await app.settled();
   expect(await finding("first", "second", "late", "not-an-id")).toEqual([true, false, true, false]);
-  expect(await search(app, "late")).toMatch(/in request first.*3 times in all, last in request late/);
+  expect(await foundOnOps(app, "late")).toMatch(/in request first.*3 times in all, last in request late/);
   await expect.poll(() => linesWith(edge, "second")).toMatchObject([{ msg: "accepts repeated", quoteIds: [quote.id] }]);
   expect(await app.redis.ttl(`${prefix}:repeats:ids`)).toBeGreaterThan(0);
 });
@@ -161,7 +162,7 @@ test("an accept that waits 3 s for a lock says so in its story and the log, and 
 
   const reason = `the counterparty ${acme.id} is locked`;
   const story = new RegExp(`Accept received.*Waited ([\\d.]+) s: ${reason}.*Accepted after`);
-  expect(Number(story.exec(await search(app, "locked-out"))?.[1])).toBeGreaterThanOrEqual(3);
+  expect(Number(story.exec(await foundOnOps(app, "locked-out"))?.[1])).toBeGreaterThanOrEqual(3);
   const waited = () => linesWith(worker, "locked-out").find(({ msg }) => msg === "accepts waited");
   await expect.poll(waited).toMatchObject({ reason, quoteIds: [quote.id] });
   expect(waited().longestMs).toBeGreaterThanOrEqual(2990);
@@ -203,7 +204,7 @@ test("an accept that sat through a pause says so", async () => {
     await expect.poll(lease).not.toBe(first);
   });
   await ok(owner.poll(quote, { wait: 30 }));
-  expect(await search(app, quote.id)).toMatch(/Waited [\d.]+ m?s: the queue is paused.*Accepted after/);
+  expect(await foundOnOps(app, quote.id)).toMatch(/Waited [\d.]+ m?s: the queue is paused.*Accepted after/);
 });
 
 test("an accept that sat through an outage of Postgres says so", async () => {
@@ -217,7 +218,7 @@ test("an accept that sat through an outage of Postgres says so", async () => {
   await app.sql("drop trigger shut_down on trades");
   await ok(acme.poll(quote, { wait: 30 }));
   await app.settled();
-  expect(await search(app, quote.id)).toMatch(/Waited [\d.]+ m?s: Postgres is unavailable.*Accepted after/);
+  expect(await foundOnOps(app, quote.id)).toMatch(/Waited [\d.]+ m?s: Postgres is unavailable.*Accepted after/);
 });
 
 test("an accept that only Postgres holds is found, also after it has been recovered", async () => {
@@ -225,10 +226,12 @@ test("an accept that only Postgres holds is found, also after it has been recove
   await worker.stop();
   expect((await acme.accept(quote, named("saved", 0))).status).toBe(202);
   await app.redis.del(`${prefix}:pending`, `${prefix}:waiting`, `${prefix}:waiting:${acme.id}`);
-  expect(await search(app, "saved")).toMatch(new RegExp(`${quote.id}.*in request saved.*is saved in Postgres`));
+  expect(await foundOnOps(app, "saved")).toMatch(new RegExp(`${quote.id}.*in request saved.*is saved in Postgres`));
 
   await app.startWorker();
   await ok(acme.poll(quote, { wait: 30 }));
   await app.settled();
-  expect(await search(app, "saved")).toMatch(/in request saved.*Waited .*: it is queued for a worker.*Accepted after/);
+  expect(await foundOnOps(app, "saved")).toMatch(
+    /in request saved.*Waited .*: it is queued for a worker.*Accepted after/,
+  );
 });

@@ -6,14 +6,6 @@ import { asOps } from "../ops/support.ts";
 /** The options of a call that has these headers, and waits this long for its outcome. */
 export const sending = (headers, wait = 30) => ({ headers: { prefer: `wait=${wait}`, ...headers } });
 
-/** The text of what /ops finds. On a busy machine it may give a store up, and is asked again. */
-export async function search(app, q) {
-  const { text } = await asOps(app, "GET", `/ops?${new URLSearchParams({ q })}`);
-  const [found] = /<section id="found">.*?<\/section>/s.exec(text);
-  if (/could not be read|Not every waiting accept/.test(found)) return search(app, q);
-  return found.replace(/<[^>]*>/g, "").replace(/\s+/g, " ");
-}
-
 export async function whilePaused(app, work) {
   const board = (action) => ok(asOps(app, "PUT", `/ops/queues/api/queues/accepts/${action}`));
   await board("pause");
