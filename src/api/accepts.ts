@@ -106,12 +106,14 @@ export function acceptRoutes(api: Api, { postgres, lookups, inbox, intake, expor
     async (request) => {
       const items = request.body.accepts.map((item) => orRefusal(() => validate(AcceptRequest, item)));
       const valid = items.flatMap((item) => (item instanceof Refusal ? [] : item));
-      const answers = (await intake.accept(senderOf(request.caller), valid, callOf(request, DEFAULT_WAIT_MS))).values();
+      const answers = await intake.accept(senderOf(request.caller), valid, callOf(request, DEFAULT_WAIT_MS));
       await request.ticket.answerTurn();
+      const othersArrived = answers.some(({ kind }) => kind === "decided" || kind === "pending");
+      const inOrder = answers.values();
       const results = items.map((item, i) => {
-        const result = item instanceof Refusal ? item : itemOf(answers.next().value);
+        const result = item instanceof Refusal ? item : itemOf(inOrder.next().value);
         if (typeof result === "string") return result;
-        api.callers.noteRefusal(request.caller, result, { sent: request.body.accepts[i], most: 1 });
+        api.callers.noteRefusal(request.caller, result, { sent: request.body.accepts[i], most: 1, othersArrived });
         return JSON.stringify(itemErrorOf(result));
       });
       return respond(200, `{"results":[${results.join(",")}]}`);

@@ -16,6 +16,8 @@ export interface RefusedBody {
   sent: unknown;
   /** How many accepts it may hold. */
   most: number;
+  /** For an item of a batch: whether any other item is pending or decided. */
+  othersArrived?: boolean;
 }
 
 /** Tells who holds a secret, and keeps account of each caller's calls and refusals. */
@@ -56,8 +58,11 @@ export class Callers {
     if (PROBLEMS[refusal.code][0] >= 500) return;
     const sender = source?.counterpartyId === null ? source.role : source ? "counterparty" : "unknown";
     this.#refusals.inc({ code: refusal.code, sender, call: accepts ? "accept" : "other" });
-    if (source && source.counterpartyId !== null)
-      this.activity.noteRefusal(source, refusal, accepts && quotesIn(accepts));
+    if (!source || source.counterpartyId === null) return;
+    const quoteIds = accepts ? quotesIn(accepts) : [];
+    this.activity.noteRefusal(source, refusal, quoteIds);
+    // A batch's refusals are noted after its outcomes, and would pass for a run of failures that followed those.
+    if (accepts && !accepts.othersArrived) this.activity.noteFailures(source.counterpartyId, quoteIds.length || 1);
   }
 
   #noteCall(credential: Credential | undefined): Caller {

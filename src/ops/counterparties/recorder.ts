@@ -30,13 +30,11 @@ export class ActivityRecorder extends WriteBehind<Tally> {
     this.entryOf(counterpartyId).seenAt = Date.now();
   }
 
-  /** `quoteIds` is given for a refusal of accepts, and holds those quotes that are known. */
-  noteRefusal({ counterpartyId, credentialId }: Origin, { code, message }: Refusal, quoteIds?: string[]): void {
+  /** `quoteIds` are those of the accepts that were refused, as far as they are known. */
+  noteRefusal({ counterpartyId, credentialId }: Origin, { code, message }: Refusal, quoteIds: string[]): void {
     const [tally, now] = [this.entryOf(counterpartyId), Date.now()];
     tally.seenAt = now;
     tally.refusals.set(code, more(tally.refusals.get(code), 1, now));
-    if (!quoteIds) return;
-    tally.failures = more(tally.failures, Math.max(1, quoteIds.length), now);
     let detail: string | undefined;
     for (const quoteId of quoteIds) {
       const name = `${quoteId} ${code}`;
@@ -47,6 +45,12 @@ export class ActivityRecorder extends WriteBehind<Tally> {
     }
   }
 
+  /** Adds accepts to the run that `counterparty_failing` judges. */
+  noteFailures(counterpartyId: string, count: number, now = Date.now()): void {
+    const tally = this.entryOf(counterpartyId);
+    tally.failures = more(tally.failures, count, now);
+  }
+
   noteOutcomes({ decided, repeated }: Applied): void {
     const now = Date.now();
     const pass = (id: string) => Object.assign(this.entryOf(id), { passedAt: now, failures: undefined });
@@ -55,11 +59,8 @@ export class ActivityRecorder extends WriteBehind<Tally> {
       if (body && !LIMITS.has(JSON.parse(body).reason)) pass(id);
     }
     for (const { counterpartyId, reason } of decided) {
-      if (!LIMITS.has(reason)) pass(counterpartyId);
-      else {
-        const tally = this.entryOf(counterpartyId);
-        tally.failures = more(tally.failures, 1, now);
-      }
+      if (LIMITS.has(reason)) this.noteFailures(counterpartyId, 1, now);
+      else pass(counterpartyId);
     }
   }
 }

@@ -110,6 +110,19 @@ describe.concurrent("side by side:", () => {
     expect(await refusalsOf(app, broke)).toEqual({});
   });
 
+  test("a batch's refused items are failures only if no other item got through", async ({ expect }) => {
+    const owner = await app.counterparty();
+    const bad = Array(5).fill({ token: "made up" });
+    await ok(owner.acceptBatch([await app.quote(owner), ...bad], { wait: 30 }));
+    await expect.poll(() => refusalsOf(app, owner), BEHIND).toEqual({ unknown_token: 5 });
+    expect(await failuresOf(owner)).toBe(0);
+
+    const passed = "activity_counterparties where counterparty_id = $1 and passed_at < now() - interval '1 ms'";
+    await expect.poll(() => app.count(passed, owner.id), BEHIND).toBe(1);
+    await ok(owner.acceptBatch(bad));
+    await expect.poll(() => failuresOf(owner), BEHIND).toBe(5);
+  });
+
   test("a key shows its last use, and past its expiry is refused as expired, but what it accepted in time trades", async ({
     expect,
   }) => {
