@@ -16,6 +16,8 @@ import { counted } from "./words.ts";
 
 const RELEASE: string = createRequire(import.meta.url)("firmquote/package.json").version;
 const WATCH_MS = 100;
+/** However old the signs are, they are watched for this long: Postgres may have only just come back, or thawed. */
+const LEAST_WATCH_MS = 1.5 * BEAT_MS;
 
 export interface Process {
   role: "edge" | "worker";
@@ -122,9 +124,10 @@ export class ProcessWatch {
   /** Names those that have written since the start, if any has. It waits until every other has been silent for `silenceMs`. */
   async findServing(silenceMs = ALIVE_MS): Promise<string | undefined> {
     const isSame = (a: Sign) => (b: Sign) => a.id === b.id && a.at === b.at;
+    const watchMsFor = ({ ageMs }: Sign) => Math.max(LEAST_WATCH_MS, silenceMs - Math.max(0, ageMs));
     for (; ; this.#watchedMs += await sleep(WATCH_MS, WATCH_MS)) {
       const signs = await readSigns(this.db);
-      const mayMove = (sign: Sign) => signs.some(isSame(sign)) && Math.max(0, sign.ageMs) + this.#watchedMs < silenceMs;
+      const mayMove = (sign: Sign) => signs.some(isSame(sign)) && this.#watchedMs < watchMsFor(sign);
       if (this.before.some(mayMove)) continue;
       const moved = signs.filter((sign) => !this.before.some(isSame(sign)));
       return moved.length > 0 ? this.#describe(moved) : undefined;

@@ -5,6 +5,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import pg from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { ProcessWatch } from "../../../src/ops/processes.ts";
+import { withPostgres } from "../../../src/platform/postgres/pool.ts";
 import { ok } from "../../support/caller.ts";
 import { deployForFile, outcomeOf, standingHolder, whileLocked } from "../../support/helpers.ts";
 import { NextRelease } from "../../support/next-release.ts";
@@ -173,7 +175,19 @@ describe("a breaking migration", () => {
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/0\.2\.0.*127\.0\.0\.1.*Stop every/) });
     expect((await old.query("select from firmquote_migrations")).rowCount).toBe(12);
 
-    await old.query("update witnesses set written_at = written_at - interval '1 minute'");
+    // As after an outage of Postgres: the process is back only once the watch has looked a few times.
+    const fallSilent = () => old.query("update witnesses set written_at = written_at - interval '1 minute'");
+    await fallSilent();
+    await withPostgres(env.DATABASE_URL, async (postgres) => {
+      let reads = 0;
+      async function query(statement) {
+        if (++reads === 15) await probe();
+        return postgres.query(statement);
+      }
+      expect(await (await ProcessWatch.start({ query })).findServing()).toContain("0.2.0");
+    });
+
+    await fallSilent();
     expect((await migrate()).code).toBe(0);
     await expect(probe()).rejects.toThrow("newer than this program");
   });
