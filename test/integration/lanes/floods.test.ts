@@ -2,20 +2,11 @@
 import { expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
 import { TERMS, termsFor } from "../../support/deployment.ts";
-import {
-  deployForFile,
-  idsOf,
-  linkHolder,
-  newInstrument,
-  newKey,
-  outcomeOf,
-  PATIENT,
-  verdict,
-} from "../../support/helpers.ts";
+import { deployForFile, idsOf, linkHolder, newInstrument, newKey, outcomeOf, verdict } from "../../support/helpers.ts";
 import { watched } from "../../support/watched-caller.ts";
 import { BOUNDS, edgeBehindProxy, expectTooMany, knownTo, statusesOf, untilArrived } from "./support.ts";
 
-const app = await deployForFile({ ...PATIENT, edges: 0 });
+const app = await deployForFile({ edges: 0 });
 const { desk } = app;
 const { edge, proxy: toPostgres } = await edgeBehindProxy(app, "DATABASE_URL");
 const SLOW_MS = 25;
