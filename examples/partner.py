@@ -29,7 +29,8 @@ URL, KEY = os.environ["FIRMQUOTE_URL"], os.environ["FIRMQUOTE_KEY"]
 FOLDER = os.environ.get("FIRMQUOTE_STATE", "state")
 TABLES = [
     "decisions (reference text primary key, path text, body text, done integer default 0)",
-    "trades (id text primary key, version integer, trade text, receipt text)",
+    "trades (id text primary key, version integer, trade text)",
+    "receipts (id text, version integer, receipt text, primary key (id, version))",
     "notes (name text primary key, value text)",
 ]
 
@@ -73,18 +74,19 @@ def every(path: str, **query: str) -> Iterator[Json]:
 def keep(trade: Json) -> None:
     """News of a trade comes by several routes and in any order, so the highest version wins."""
     sql(
-        "insert into trades values (?, ?, ?, null) on conflict (id) do update"
-        " set version = excluded.version, trade = excluded.trade, receipt = null where excluded.version > version",
+        "insert into trades values (?, ?, ?) on conflict (id) do update"
+        " set version = excluded.version, trade = excluded.trade where excluded.version > version",
         trade["id"], trade["version"], json.dumps(trade),
     )
 
 
 def fetch_receipts() -> None:
-    for trade_id, version in sql("select id, version from trades where receipt is null"):
-        receipt = call("GET", f"/v1/trades/{trade_id}/receipt?version={version}")["receipt"]
-        # A receipt proves nothing without the key that signed it.
-        sql("replace into notes values ('receipt keys', ?)", json.dumps(call("GET", "/v1/receipt-keys")))
-        sql("update trades set receipt = ? where id = ? and version = ?", receipt, trade_id, version)
+    """Only a copy from before proves what was agreed, so none is overwritten, and each has the keys that check it."""
+    kept = "(select count(*) from receipts where id = trades.id)"
+    for trade_id, last_kept, latest in sql(f"select id, {kept}, version from trades where {kept} < version"):
+        for version in range(last_kept + 1, latest + 1):
+            receipt = call("GET", f"/v1/trades/{trade_id}/receipt?version={version}") | call("GET", "/v1/receipt-keys")
+            sql("insert into receipts values (?, ?, ?)", trade_id, version, json.dumps(receipt))
 
 
 def reconcile() -> None:

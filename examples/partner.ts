@@ -39,14 +39,18 @@ function save(name: string, text: string): void {
   renameSync(join(folder, "draft"), join(folder, name));
 }
 
+/** Only a copy from before proves what was agreed, so none is overwritten, and each has the keys that check it. */
+async function keepReceipt(id: string, version: number): Promise<void> {
+  const name = `receipts/${id}.${version}.json`;
+  if (existsSync(join(folder, name))) return;
+  const receipt = await client.getReceipt(id, { version });
+  save(name, JSON.stringify({ receipt, ...(await client.getReceiptKeys()) }));
+}
+
 /** News of a trade comes by several routes and in any order, so the highest version wins. */
 async function keep(trade: Trade): Promise<void> {
-  const isNews = () => trade.version > (book.trades[trade.id]?.version ?? 0);
-  if (!isNews()) return;
-  save(`receipts/${trade.id}.${trade.version}.jws`, await client.getReceipt(trade.id, { version: trade.version }));
-  // A receipt proves nothing without the key that signed it.
-  save("receipt-keys.json", JSON.stringify(await client.getReceiptKeys()));
-  if (!isNews()) return;
+  for (let version = 1; version <= trade.version; version++) await keepReceipt(trade.id, version);
+  if (trade.version <= (book.trades[trade.id]?.version ?? 0)) return;
   book.trades[trade.id] = trade;
   save("book.json", JSON.stringify(book));
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { compactVerify, createLocalJWKSet } from "jose";
@@ -20,10 +20,9 @@ const EXAMPLES = {
   "partner.ts": {
     command: [NODE, resolve("dist/examples/partner.js")],
     async records(folder) {
-      const read = (name) => readFileSync(join(folder, name), "utf8");
-      const trades = Object.values(JSON.parse(read("book.json")).trades);
-      const receipts = trades.map(({ id, version }) => read(`receipts/${id}.${version}.jws`));
-      return { trades, receipts, keys: JSON.parse(read("receipt-keys.json")) };
+      const read = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
+      const receipts = readdirSync(join(folder, "receipts")).map((name) => read(`receipts/${name}`));
+      return { trades: Object.values(read("book.json").trades), receipts };
     },
   },
   "partner.py": {
@@ -33,9 +32,8 @@ const EXAMPLES = {
       runPython(
         `import sqlite3
 db = sqlite3.connect(input)
-rows = db.execute("select trade, receipt from trades").fetchall()
-[(keys,)] = db.execute("select value from notes where name = 'receipt keys'")
-print(json.dumps({"trades": [json.loads(r[0]) for r in rows], "receipts": [r[1] for r in rows], "keys": json.loads(keys)}))`,
+read = lambda query: [json.loads(text) for (text,) in db.execute(query)]
+print(json.dumps({"trades": read("select trade from trades"), "receipts": read("select receipt from receipts")}))`,
         join(folder, "book.db"),
       ),
   },
@@ -109,11 +107,18 @@ describe.concurrent("the sandbox", () => {
       expect({ code, left }, stderr + stdout).toEqual({ code: 0, left: [] });
       expect(stdout).toMatch(says);
 
-      const { trades, receipts, keys } = await records(join(dir, "own"));
-      const verified = await Promise.all(receipts.map((receipt) => compactVerify(receipt, createLocalJWKSet(keys))));
+      const { trades, receipts } = await records(join(dir, "own"));
+      const verified = await Promise.all(
+        receipts.map(({ receipt, keys }) => compactVerify(receipt, createLocalJWKSet({ keys }))),
+      );
       const signed = verified.map(({ payload }) => JSON.parse(Buffer.from(payload).toString()).trade);
       expect(termsOf(trades)).toEqual(termsOf(report.trades));
-      expect(termsOf(signed)).toEqual(termsOf(report.trades));
+      expect(termsOf(signed)).toEqual(expect.arrayContaining(termsOf(report.trades)));
+      // An amendment's receipt has replaced none from before.
+      const versions = report.trades.flatMap(({ id, version }) =>
+        Array.from({ length: version }, (_, i) => [id, i + 1]),
+      );
+      expect(signed.map(({ id, version }) => [id, version]).sort()).toEqual(versions.sort());
     },
   );
 
