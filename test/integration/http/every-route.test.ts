@@ -11,7 +11,8 @@ const { cases, callers, send } = await casesFor(app);
 const changes = Object.keys(routes).filter((route) => !route.startsWith("GET "));
 
 // Background loops fill these in their own time, from the other tables.
-const DERIVED = "^(witnesses|feed|unsequenced_events|webhook_deliveries|credential_uses|activity_.*|alarm_.*)$";
+const DERIVED =
+  "^(witnesses|process_heartbeats|feed|unsequenced_events|webhook_deliveries|credential_uses|activity_.*|alarm_.*)$";
 const tables = await app.sql(
   "select tablename from pg_tables where schemaname = 'public' and tablename !~ $1",
   DERIVED,
