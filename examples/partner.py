@@ -28,11 +28,15 @@ Json = dict[str, Any]
 URL, KEY = os.environ["FIRMQUOTE_URL"], os.environ["FIRMQUOTE_KEY"]
 FOLDER = os.environ.get("FIRMQUOTE_STATE", "state")
 TABLES = [
-    "decisions (reference text primary key, path text, body text, done integer default 0)",
-    "trades (id text primary key, version integer, trade text)",
+    "decisions (reference text primary key, path text, body text, done integer default 0, refusal text)",
+    "trades (id text primary key, version integer, updated_at text, trade text)",
     "receipts (id text, version integer, receipt text, primary key (id, version))",
     "notes (name text primary key, value text)",
 ]
+
+
+class Refused(Exception):
+    """A final no, which a repeat would only get again."""
 
 
 def sql(statement: str, *values: object) -> list[Any]:
@@ -42,7 +46,7 @@ def sql(statement: str, *values: object) -> list[Any]:
 
 
 def call(method: str, path: str, body: Optional[Json] = None, key: Optional[str] = None) -> Json:
-    """Sends the same request until firmquote's own answer is final. A refusal stops the program."""
+    """Sends the same request until firmquote's own answer is final."""
     headers = {"Authorization": f"Bearer {KEY}", "Prefer": "wait=1", **({"Idempotency-Key": key} if key else {})}
     request = Request(URL + path, json.dumps(body).encode() if body else None, headers, method=method)
     while True:
@@ -54,8 +58,10 @@ def call(method: str, path: str, body: Optional[Json] = None, key: Optional[str]
                     return json.load(response)
         except HTTPError as error:
             if "firmquote-api" in error.headers:
+                if error.code in (401, 403):
+                    raise  # An earlier attempt may have traded, so start again with a key that works.
                 if error.code < 500 and error.code != 429:
-                    raise RuntimeError(f"{method} {path} was refused: {error.read().decode()}") from None
+                    raise Refused(f"{method} {path} was refused: {error.read().decode()}") from None
                 pause = int(error.headers.get("Retry-After", 0))
         except (OSError, HTTPException, ValueError):
             pass  # No answer, or half of one: the call may have taken effect.
@@ -72,11 +78,12 @@ def every(path: str, **query: str) -> Iterator[Json]:
 
 
 def keep(trade: Json) -> None:
-    """News of a trade comes by several routes and in any order, so the highest version wins."""
+    """News of a trade comes by several routes and in any order. The higher version wins, then the later update."""
     sql(
-        "insert into trades values (?, ?, ?) on conflict (id) do update"
-        " set version = excluded.version, trade = excluded.trade where excluded.version > version",
-        trade["id"], trade["version"], json.dumps(trade),
+        "insert into trades values (?, ?, ?, ?) on conflict (id) do update"
+        " set version = excluded.version, updated_at = excluded.updated_at, trade = excluded.trade"
+        " where (excluded.version, excluded.updated_at) > (version, updated_at)",
+        trade["id"], trade["version"], trade["updatedAt"], json.dumps(trade),
     )
 
 
@@ -124,7 +131,12 @@ class Webhook(BaseHTTPRequestHandler):
 def finish_decisions() -> None:
     """Sends each stored decision until it has an outcome. The token is an accept's key, and the reference an order's."""
     for reference, path, body in sql("select reference, path, body from decisions where not done"):
-        answer = call("POST", path, json.loads(body), key=reference)
+        try:
+            answer = call("POST", path, json.loads(body), key=reference)
+        except Refused as refusal:
+            print(f"{reference} needs a person to look at it: {refusal}", flush=True)
+            sql("update decisions set done = 1, refusal = ? where reference = ?", str(refusal), reference)
+            continue
         if answer.get("trade"):
             keep(answer["trade"])
         # A rejection is final, and only then may the task be tried on another quote. So may a task whose
@@ -135,12 +147,14 @@ def finish_decisions() -> None:
             sql("update decisions set done = 1 where reference = ?", reference)
 
 
-def decide(task: Json, tokens: dict[tuple[str, str], str]) -> None:
+def decide(task: Json, quotes: dict[tuple[str, str], Json]) -> None:
     """Stores the decision before anything is sent, so that a crash cannot lead to a second one."""
     if task["kind"] == "order":
         path, body = "/v1/orders", {name: value for name, value in task.items() if name != "kind"}
-    elif token := tokens.pop((task["instrument"], task["side"]), None):
-        path, body = "/v1/accepts", {"token": token, "quantity": task["quantity"], "reference": task["reference"]}
+    elif quote := quotes.pop((task["instrument"], task["side"]), None):
+        # This takes any price. Check Decimal(quote["price"]) against your limit here, since an accept is binding.
+        path = "/v1/accepts"
+        body = {"token": quote["token"], "quantity": task["quantity"], "reference": task["reference"]}
     else:
         return
     sql("insert into decisions (reference, path, body) values (?, ?, ?)", task["reference"], path, json.dumps(body))
@@ -158,17 +172,17 @@ def main() -> None:
 
     # The cursor comes before the list, so that no price falls in between.
     cursor = call("GET", "/v1/events?after=now")["next"]
-    tokens = {(quote["instrument"], quote["side"]): quote["token"] for quote in every("/v1/quotes", status="open")}
+    quotes = {(quote["instrument"], quote["side"]): quote for quote in every("/v1/quotes", status="open")}
     while True:
         page = call("GET", f"/v1/events?types=quote.issued&after={cursor}")
         cursor = page["next"]
         for quote in (event["data"] for event in page["data"]):
-            tokens[quote["instrument"], quote["side"]] = quote["token"]
+            quotes[quote["instrument"], quote["side"]] = quote
 
         decided = {reference for (reference,) in sql("select reference from decisions")}
         for task in call("GET", "/sandbox/tasks")["data"]:
             if task["reference"] not in decided:
-                decide(task, tokens)
+                decide(task, quotes)
                 finish_decisions()
         fetch_receipts()
 

@@ -6,22 +6,22 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Firmquote, type Quote, type Side, type Trade } from "firmquote/client";
+import { Firmquote, type Quote, RefusedError, type Side, type Trade } from "firmquote/client";
 import { fileStore } from "firmquote/client/file-store";
 
 type Terms = { reference: string; instrument: string; side: Side; quantity: string; currency: string };
 type Task = Terms & ({ kind: "accept" } | { kind: "order"; price: string; expiresAt: string });
+type Book = { reconciledAt: number; trades: Record<string, Trade>; refused: Record<string, string> };
 
 const { FIRMQUOTE_URL: url = "", FIRMQUOTE_KEY: key = "", FIRMQUOTE_STATE: folder = "state" } = process.env;
 mkdirSync(join(folder, "receipts"), { recursive: true });
 
 // The client repeats each call until its answer is final, and stores each accept and order before it sends it.
-// A refusal throws, and so stops this program for a person to look at.
 const client = new Firmquote({ url, key, store: fileStore(join(folder, "intents")) });
 
-const book: { reconciledAt: number; trades: Record<string, Trade> } = existsSync(join(folder, "book.json"))
+const book: Book = existsSync(join(folder, "book.json"))
   ? JSON.parse(readFileSync(join(folder, "book.json"), "utf8"))
-  : { reconciledAt: 0, trades: {} };
+  : { reconciledAt: 0, trades: {}, refused: {} };
 /** The latest quote for each instrument and side. */
 const quotes = new Map<string, Quote>();
 const ordered = new Set<string>();
@@ -29,8 +29,15 @@ const ordered = new Set<string>();
 const marketOf = ({ instrument, side }: Quote | Task) => `${instrument} ${side}`;
 
 async function readTasks(): Promise<Task[]> {
-  const response = await fetch(`${url}/sandbox/tasks`, { headers: { authorization: `Bearer ${key}` } });
-  return (await response.json()).data;
+  const headers = { authorization: `Bearer ${key}` };
+  try {
+    const response = await fetch(`${url}/sandbox/tasks`, { headers, signal: AbortSignal.timeout(5000) });
+    if (!response.ok) throw new Error(`status ${response.status}`);
+    return (await response.json()).data;
+  } catch (error) {
+    console.error(`Cannot read the tasks, and will try again: ${error}`);
+    return [];
+  }
 }
 
 /** A crash leaves the old file or the new one, never half of one. */
@@ -47,10 +54,12 @@ async function keepReceipt(id: string, version: number): Promise<void> {
   save(name, JSON.stringify({ receipt, ...(await client.getReceiptKeys()) }));
 }
 
-/** News of a trade comes by several routes and in any order, so the highest version wins. */
+/** News of a trade comes by several routes and in any order. The higher version wins, then the later update. */
 async function keep(trade: Trade): Promise<void> {
   for (let version = 1; version <= trade.version; version++) await keepReceipt(trade.id, version);
-  if (trade.version <= (book.trades[trade.id]?.version ?? 0)) return;
+  const kept = book.trades[trade.id];
+  if (kept && (trade.version === kept.version ? trade.updatedAt <= kept.updatedAt : trade.version < kept.version))
+    return;
   book.trades[trade.id] = trade;
   save("book.json", JSON.stringify(book));
 }
@@ -88,23 +97,38 @@ async function carryOut(task: Task): Promise<void> {
     ordered.add(reference);
     return;
   }
-  const token = quotes.get(marketOf(task))?.token;
-  if (!token) return;
+  const quote = quotes.get(marketOf(task));
+  if (!quote?.token) return;
+  // This takes any price. Check `quote.price` against your limit here, as a decimal, since an accept is binding.
   quotes.delete(marketOf(task));
   // Only after a rejection, which is final, does the next round try this task on a newer price.
-  const outcome = await client.accept(token, { quantity, reference });
+  const outcome = await client.accept(quote.token, { quantity, reference });
   if (outcome.status === "accepted") await keep(outcome.trade);
 }
 
-// First finish what a crash cut short: until its outcome is known, a task must not be tried again.
-const { accepts, skipped } = await client.resume();
-if (skipped.length > 0 || accepts.some(({ status }) => status === "unknown")) {
-  throw new Error("An earlier decision has no outcome yet. Check FIRMQUOTE_KEY, and see docs/client.md.");
+/** A refusal is final, so its task waits for a person. Any other error, or a key that fails, stops the program. */
+function setAside({ reference }: Task, error: unknown): void {
+  if (!(error instanceof RefusedError) || ["unauthorized", "forbidden"].includes(error.code)) throw error;
+  console.error(`${reference} needs a person to look at it: ${error.message}`);
+  book.refused[reference] = error.message;
+  save("book.json", JSON.stringify(book));
 }
-await new Promise<void>((onConnected) => void follow(onConnected));
-await reconcile();
 
-while (true) {
-  for (const task of await readTasks()) await carryOut(task);
-  await sleep(500);
+async function main(): Promise<void> {
+  // First finish what a crash cut short: until its outcome is known, a task must not be tried again.
+  const { accepts, skipped } = await client.resume();
+  if (skipped.length > 0 || accepts.some(({ status }) => status === "unknown")) {
+    throw new Error("An earlier decision has no outcome yet. Check FIRMQUOTE_KEY, and see docs/client.md.");
+  }
+  await new Promise<void>((onConnected) => void follow(onConnected));
+  await reconcile();
+
+  while (true) {
+    for (const task of await readTasks()) {
+      if (!Object.hasOwn(book.refused, task.reference)) await carryOut(task).catch((error) => setAside(task, error));
+    }
+    await sleep(500);
+  }
 }
+
+void main();
