@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { randomBytes, randomInt } from "node:crypto";
 import { chmod, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
@@ -34,6 +35,9 @@ export async function sandbox(command: string[], flags: SandboxFlags): Promise<n
   if (command[0] === "") throw new SetupError("The command after -- is empty.");
   // So that a path that cannot be written fails now, and an earlier run's pass is never taken for this one's.
   await saveReport(flags.report, UNFINISHED);
+  if (command[0] && spawnSync("sh", ["-c", 'command -v -- "$0"', command[0]]).status) {
+    throw new SetupError(`Cannot run ${command[0]}: there is no such program.`);
+  }
   install([POSTGRES, REDIS, PGREP]);
 
   const stopping = new AbortController();

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const habit = process.argv[2];
 const { FIRMQUOTE_URL: url, FIRMQUOTE_KEY: key, FIRMQUOTE_STATE: folder } = process.env;
+const checksLists = habit === "tries anew if the lists lack its task";
 const authorization = `Bearer ${key}`;
 
 const file = `${folder}/state.json`;
@@ -45,7 +46,8 @@ async function decide({ kind, ...terms }) {
   const { instrument, side, quantity, reference } = terms;
   if (kind === "order") return terms;
   const quotes =
-    habit === "asks for each quote"
+    // A quote that was asked for stays open, so a late accept of it still trades.
+    habit === "asks for each quote" || checksLists
       ? (await attempt("/v1/requests", terms, { "idempotency-key": randomUUID(), prefer: "wait=2" }))?.quotes
       : (await read(`/v1/quotes?status=open&instrument=${instrument}`)).data;
   const token = quotes?.find((quote) => quote.side === side)?.token;
@@ -54,12 +56,17 @@ async function decide({ kind, ...terms }) {
 
 async function send(body) {
   if (!body.token) {
-    const idempotencyKey = habit === "makes a key for each attempt" ? randomUUID() : body.reference;
+    const idempotencyKey = habit === "makes a key for each attempt" || checksLists ? randomUUID() : body.reference;
     return attempt("/v1/orders", body, { "idempotency-key": idempotencyKey });
   }
   if (habit !== "sends batches, and polls for their outcomes") return attempt("/v1/accepts", body);
   const answer = await attempt("/v1/accepts/batch", { accepts: [body] }, { prefer: "respond-async" });
   return answer && read(`/v1/accepts/${answer.results[0].quoteId}`, { prefer: "wait=1" });
+}
+
+async function lookUp(reference) {
+  const listed = [...(await read("/v1/trades")).data, ...(await read("/v1/orders")).data];
+  return listed.find((it) => (it.counterpartyReference ?? it.reference) === reference) ?? { status: "rejected" };
 }
 
 async function carryOut(task) {
@@ -69,7 +76,7 @@ async function carryOut(task) {
   if (!body) return;
   save();
   const copies = habit === "sends everything twice at once" ? [send(body), send(body)] : [send(body)];
-  const answer = (await Promise.all(copies)).find(Boolean);
+  const answer = (await Promise.all(copies)).find(Boolean) ?? (checksLists && (await lookUp(reference)));
 
   const triesAnother = answer ? answer.status === "rejected" : habit === "takes a new token after no answer";
   if (triesAnother) delete state.decisions[reference];

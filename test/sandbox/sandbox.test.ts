@@ -55,6 +55,8 @@ describe.concurrent("the sandbox", () => {
       startSandbox(context, ["--", ...command], { cwd, cli: join(installed, "dist/src/cli.js") }).result;
 
     const tsx = ["env", "TSX_DISABLE_CACHE=1", NODE, "--import", resolve("node_modules/tsx/dist/loader.mjs")];
+    // As `npm init` leaves it.
+    writeFileSync(join(cwd, "package.json"), '{"type": "commonjs"}');
     writeFileSync(join(cwd, "partner.ts"), readFileSync(join(installed, "examples/partner.ts")));
     const { code, stdout, stderr } = await run(...tsx, "partner.ts");
     expect(code, stderr + stdout).toBe(0);
@@ -85,15 +87,17 @@ describe.concurrent("the sandbox", () => {
       ["drops what a crash cut short", "learn-every-outcome"],
       ["reconnects from now", "read-every-change"],
       ["restarts its stream from now", "read-every-change"],
-      ["ignores Retry-After", "honour-retry-after"],
-    ].map((row, i) => [...row, FIRST_SEED + i]),
-  )("fails a partner that %s, by %s alone (seed %d)", async ([habit, rule, seed], context) => {
+      ["ignores Retry-After", "honour-retry-after", /Retry-After was \d s, and \d+ repeats came .* too early/],
+      ["tries anew if the lists lack its task", "one-trade-per-task", /made 2 .*reached the desk late/],
+    ].map(([habit, rule, says = /./], i) => [habit, rule, FIRST_SEED + i, says]),
+  )("fails a partner that %s, by %s alone (seed %d)", async ([habit, rule, seed, says], context) => {
     const { expect } = context;
     const { result } = startSandbox(context, [...options(seed, 15), ...withHabit(habit)]);
     const { code, stdout, stderr, report, left } = await result;
 
     expect({ code, rules: rulesIn(report), left }, stderr + stdout).toEqual({ code: 1, rules: [rule], left: [] });
     expect(stdout).toMatch(new RegExp(`call \\d+ at .*docs/sandbox.md#${rule}`, "s"));
+    expect(JSON.stringify(report.findings)).toMatch(says);
     expect(stdout + JSON.stringify(report)).not.toMatch(/fq[kt]_/);
   });
 
@@ -126,7 +130,6 @@ describe.concurrent("the sandbox", () => {
   test.for([
     ["hangs", ["sh", "-c", "trap '' TERM; sleep 600; exit"], "keep-running", "The command hangs"],
     ["does no task", ["sh", "-c", IDLE], "meet-every-fault", "Read GET /sandbox/tasks"],
-    ["is missing", ["no-such-program"], "keep-running", "Cannot run no-such-program: there is no such program."],
     ["crashes", ["sh", "-c", "sleep 600 & exit 3"], "keep-running", "The command exited with 3"],
   ])("fails a command that %s", async ([, command, rule, line], context) => {
     const { code, stdout, report, left } = await startSandbox(context, [...options(1, 15), ...command]).result;
@@ -167,6 +170,7 @@ describe.concurrent("the sandbox", () => {
     [["--seconds", "5"], "--seconds must be a whole number from 15 to 3600"],
     [["--report", "no/such/folder"], "Cannot write the report"],
     [["sh", "-c", "true"], "Put -- before a command"],
+    [["--", "no-such-program"], "Cannot run no-such-program: there is no such program."],
   ])("refuses %j", async ([args, line], context) => {
     const { code, stderr, left } = await startSandbox(context, args).result;
     context.expect({ code, left }).toEqual({ code: 1, left: [] });

@@ -6,13 +6,15 @@ import { amendment, decisionsIn, factsIn, refusal, refusalsIn } from "../../src/
 import { FAULTS, FaultPlan, unmetFaults } from "../../src/dev/sandbox/faults.ts";
 import { judge, RULES } from "../../src/dev/sandbox/judge.ts";
 import { DELIVERY, FEED, Recorder } from "../../src/dev/sandbox/record.ts";
+import { reportOf } from "../../src/dev/sandbox/report.ts";
 
-// Times are in seconds. The one task is PO-1, and nothing after 50 s is judged.
+// Times are in seconds. The task is PO-1 unless a call says PO-2, and nothing after 50 s is judged.
 
 const call = (at, route, more) => ({ at: at * 1000, endedAt: at * 1000 + 10, route, ...more });
 const accept = (at, id, more) => call(at, "POST /v1/accepts", { decisions: [decision("accept", id)], ...more });
 const order = (at, id, more) => call(at, "POST /v1/orders", { decisions: [decision("order", id)], ...more });
 const decision = (kind, id) => ({ kind, id, reference: "PO-1" });
+const forOther = (at, id, more) => accept(at, id, { decisions: [{ kind: "accept", id, reference: "PO-2" }], ...more });
 const told = (...facts) => ({ told: facts });
 const busy = (at) => ({ answer: { at: at * 1000, status: 429, problem: { retryAfterMs: 2000 } } });
 
@@ -23,11 +25,12 @@ const orders = (...statuses) => ({ orders: statuses.map((status, i) => ({ id: `o
 const amended = (...times) => ({ amendments: times.map((at, i) => ({ tradeId: "t", version: i + 2, at: at * 1000 })) });
 const [V2, V3] = [amendment("t", 2), amendment("t", 3)];
 
-function broken(calls, { amendments = [], ...books } = {}) {
+function findings(calls, { amendments = [], ...books } = {}) {
   const whole = calls.map((it, i) => ({ number: i + 1, restarts: 0, decisions: [], told: [], cut: [], ...it }));
-  const run = { tasks: [{ reference: "PO-1" }], amendments, calls: whole };
-  return judge(run, { trades: [], orders: [], ...books }, 50_000).map(({ rule }) => rule);
+  const run = { tasks: [{ reference: "PO-1" }, { reference: "PO-2" }], amendments, calls: whole };
+  return judge(run, { trades: [], orders: [], ...books }, 50_000);
 }
+const broken = (calls, books) => findings(calls, books).map(({ rule }) => rule);
 
 // biome-ignore format: a table
 const MISTAKES = {
@@ -36,12 +39,16 @@ const MISTAKES = {
     ["a second trade that comes after the cutoff", [accept(49, "a"), accept(52, "b", told("b"))], trades("a", "b")],
     ["a new key for each attempt", [order(1, "k"), order(2, "l", { orderId: "o0" }), order(3, "m", { orderId: "o1", ...told("o1") })], orders("matched", "pending")],
     ["an accept and an order", [accept(1, "a", told("a")), order(2, "k", { orderId: "o0", ...told("o0") })], { ...trades("a"), ...orders("pending") }],
+    ["a lost trade, and then a rejection", [accept(1, "a"), accept(2, "b", told("b"))], trades("a")],
+    ["a new token after a 429", [accept(1, "a", busy(1)), accept(4, "b", told("b"))], trades("b")],
+    ["a new key after a list that lacks the order", [order(1, "k"), call(2, "GET /v1/orders"), order(3, "l", { orderId: "o0", ...told("o0") })], orders("pending")],
+    ["a quote's end that was read too late", [accept(1, "a"), accept(2, "b", told("b")), call(3, FEED, told("a"))], trades("b")],
   ],
   "learn-every-outcome": [
     ["a lost answer", [accept(1, "a")], trades("a")],
     ["an accept that never arrived", [accept(1, "a")]],
     ["a call that is still waiting", [accept(1, "a", { endedAt: undefined })]],
-    ["a lost trade, and then a rejection", [accept(1, "a"), accept(2, "b", told("b"))], trades("a")],
+    ["a token that traded for another task", [forOther(1, "a"), accept(2, "a", told("a")), forOther(3, "a")], trades("a")],
     ["an order, and then a 422 for other terms", [order(1, "k", { orderId: "o0" }), order(2, "k", told(refusal({ id: "k" })))], orders("pending")],
   ],
   "read-every-change": [
@@ -63,7 +70,11 @@ const ALLOWED = [
   ["a trade by a webhook", [accept(1, "a"), call(2, DELIVERY, told("trade-a"))], trades("a")],
   ["an order by a list", [order(1, "k", { orderId: "o0" }), call(2, "GET /v1/orders", told("o0"))], orders("pending")],
   ["a new token after a rejection", [accept(1, "a", told("a")), accept(2, "b", told("b"))], trades("b")],
-  ["a new token after a 429, which never arrived", [accept(1, "a", busy(1)), accept(4, "b", told("b"))], trades("b")],
+  ["a new token once the feed has told of the quote's end", [call(0, FEED, told("a")), accept(1, "a"), accept(4, "b", told("b"))], trades("b")],
+  ["a new key after a refusal", [order(1, "k", told(refusal({ id: "k" }))), order(2, "l", { orderId: "o0", ...told("o0") })], orders("pending")],
+  ["a new token after another task's outcome", [accept(1, "a", told("a")), forOther(2, "a"), forOther(3, "b", told("b"))], trades("a")],
+  ["a repeat with no reference", [accept(1, "a"), accept(2, "a", { decisions: [{ kind: "accept", id: "a" }], ...told("a") })], trades("a")],
+  ["new tokens during a Retry-After, once the old quotes have ended", [call(0, FEED, told("a", "b")), accept(1, "a", busy(1)), accept(1.2, "b", busy(1.2)), accept(1.4, "c", told("c"))]],
   ["a refused order", [order(1, "k", told(refusal({ id: "k" })))]],
   ["a new order after a cancel", [order(1, "k", { orderId: "o0", ...told("o0") }), order(2, "l", { orderId: "o1", ...told("o1") })], orders("cancelled", "matched")],
   ["a lost answer in the last 10 s", [accept(51, "a")], trades("a")],
@@ -84,12 +95,27 @@ describe("the judge", () => {
   test.for(mistakes)("names %s alone for %s", ([rule, , calls, books]) => expect(broken(calls, books)).toEqual([rule]));
   test.for(ALLOWED)("allows %s", ([, calls, books]) => expect(broken(calls, books)).toEqual([]));
 
+  test("holds a new key to the last one's Retry-After, and says how early it came", () => {
+    const [first, second] = findings([order(1, "k", busy(1)), order(1.5, "l", busy(2)), order(3.5, "m")]);
+    expect([first.rule, second.rule]).toEqual(["one-trade-per-task", "honour-retry-after"]);
+    expect(second.detail).toContain("Retry-After was 2 s, and 2 repeats came 0.5 to 1.5 s too early.");
+  });
+
   test("has a heading in the guide for each rule, and a word on each fault", () => {
     const guide = readFileSync("docs/sandbox.md", "utf8");
     const anchors = [...guide.matchAll(/^### (.*)/gm)].map(([, title]) => title.toLowerCase().replaceAll(" ", "-"));
     expect(anchors).toEqual(RULES);
     for (const fault of Object.keys(FAULTS)) expect(guide).toContain(`\`${fault}\``);
   });
+});
+
+test("the report names the undone tasks, and counts the calls that it leaves out", () => {
+  const run = new Recorder();
+  run.tasks.push({ reference: "PO-1" }, { reference: "PO-2" });
+  const calls = Array.from({ length: 11 }, () => run.open(FEED));
+  const report = reportOf(1, run, { ...trades("a"), orders: [] }, [{ rule: "keep-running", detail: "", calls }]);
+  expect(report.summary).toContain("The desk has no trade or order for PO-2.");
+  expect(report.findings[0].calls.slice(8)).toEqual(["and 3 more"]);
 });
 
 describe("what the partner is told", () => {

@@ -1,6 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { fieldsOf } from "./facts.ts";
-import { RETRY_AFTER_MS } from "./faults.ts";
 
 // The answers that the proxy makes up.
 
@@ -24,13 +23,11 @@ function problem(status: number, code: string, title: string, headers?: Outgoing
     json(status, { type: `urn:firmquote:problem:${code}`, title, status, code, detail }, headers);
 }
 
-const retryAfter = { "retry-after": String(RETRY_AFTER_MS / 1000) };
-
 export const invalidRequest = problem(400, "invalid_request", "The request is not valid");
 export const unauthorized = problem(401, "unauthorized", "No valid credential", { "www-authenticate": "Bearer" });
 export const notFound = problem(404, "not_found", "Not found");
-const tooManyRequests = problem(429, "too_many_requests", "Too many calls at once", retryAfter);
-const unavailable = problem(503, "unavailable", "Not known: send it again", retryAfter);
+const tooManyRequests = problem(429, "too_many_requests", "Too many calls at once");
+const unavailable = problem(503, "unavailable", "Not known: send it again");
 
 export const BUSY = tooManyRequests("You have too many calls in flight. Send this one again shortly.");
 export const UNAVAILABLE = unavailable("The outcome is not known. Send the same request again.");

@@ -7,7 +7,7 @@ export const FAULTS = {
   lost_accept: "the accept was committed, and its answer lost",
   lost_order: "the order was committed, and its answer lost",
   twice: "delivered twice",
-  silence: "swallowed in silence",
+  silence: "met with silence",
   pending: "answered 202 pending",
   busy: "answered 429, with Retry-After",
   unavailable: "committed, and answered 503, with Retry-After",
@@ -26,7 +26,8 @@ const ONLY_FOR: Partial<Record<Fault, Decision["kind"]>> = {
   kill: "accept",
 };
 
-export const RETRY_AFTER_MS = 2000;
+/** The seed picks one, so that a short fixed pause does not pass for reading the header. */
+const RETRY_AFTER_SECONDS = [4, 2, 3];
 /** A repeat is early only by more than this, since timers are not exact. */
 export const EARLY_BY_MS = 100;
 
@@ -46,6 +47,7 @@ export function unmetFaults({ calls }: Run, withKill: boolean): Fault[] {
  * its repeats go through. So a partner meets every fault within about a dozen tasks, however fast or slow it is.
  */
 export class FaultPlan {
+  readonly retryAfterSeconds: number;
   #deck: Fault[];
   #stopped = false;
   readonly #shuffler: Random;
@@ -59,6 +61,7 @@ export class FaultPlan {
     withKill: boolean,
     private readonly recorder: Recorder,
   ) {
+    this.retryAfterSeconds = RETRY_AFTER_SECONDS[seed % RETRY_AFTER_SECONDS.length] as number;
     this.#shuffler = new Random(seed, "deck");
     this.#otherCalls = new Random(seed, "other calls");
     this.#deck = this.#shuffler.shuffled(DECK);
@@ -93,7 +96,7 @@ export class FaultPlan {
 
   /** As a server that is really busy would, it refuses the repeats that come before the first Retry-After is over. */
   refuseRepeats({ decisions }: Call, fault: Fault): void {
-    const until = this.recorder.now() + RETRY_AFTER_MS - EARLY_BY_MS;
+    const until = this.recorder.now() + this.retryAfterSeconds * 1000 - EARLY_BY_MS;
     for (const { id } of decisions) if (!this.#refusals.has(id)) this.#refusals.set(id, { fault, until });
   }
 

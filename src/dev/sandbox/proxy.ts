@@ -36,6 +36,8 @@ interface Exchange {
 /** Stands between the partner and the edge, carries out the faults, and records what the partner is really given. */
 export class FaultyProxy {
   #held: Promise<unknown> = Promise.resolve();
+  /** The calls that were met with silence, and are still on their way to the desk. */
+  readonly #late = new Set<Exchange>();
 
   constructor(private readonly needs: Needs) {}
 
@@ -70,7 +72,7 @@ export class FaultyProxy {
   async #withFault(exchange: Exchange, fault: Fault): Promise<Answer | undefined> {
     const { call, response } = exchange;
     if (fault === "silence" || fault === "portal" || fault === "busy" || fault === "twice") this.#note(call, fault);
-    if (fault === "silence") return undefined;
+    if (fault === "silence") return void this.#late.add(exchange);
     if (fault === "portal") return PORTAL;
     if (fault === "busy") return this.#refuse(call, fault, BUSY);
     if (fault === "twice") return (await Promise.all([this.#ask(exchange), this.#ask(exchange)]))[1];
@@ -99,9 +101,10 @@ export class FaultyProxy {
   }
 
   async #refuse(call: Call, fault: Fault, answer: Answer): Promise<Answer> {
+    const { plan } = this.needs;
     await sleep(REFUSAL_HELD_MS);
-    this.needs.plan.refuseRepeats(call, fault);
-    return answer;
+    plan.refuseRepeats(call, fault);
+    return { ...answer, headers: { ...answer.headers, "retry-after": String(plan.retryAfterSeconds) } };
   }
 
   async #pass(exchange: Exchange): Promise<Answer | undefined> {
@@ -116,7 +119,20 @@ export class FaultyProxy {
     const { call } = exchange;
     const answer = await answerOf(await this.#forward(exchange));
     if (call.decisions[0]?.kind === "order" && answer.status < 300) call.orderId = String(fieldsOf(answer.body).id);
+    await this.#deliverLate(call.decisions);
     return answer;
+  }
+
+  /** A late call arrives at the worst time: just after another decision for the same task. */
+  async #deliverLate(arrived: Decision[]): Promise<void> {
+    const isOvertaken = ({ id, reference }: Decision) =>
+      arrived.some((other) => reference && other.reference === reference && other.id !== id);
+    for (const exchange of this.#late) {
+      if (!exchange.call.decisions.some(isOvertaken)) continue;
+      this.#late.delete(exchange);
+      exchange.call.cameLate = true;
+      await this.#ask(exchange);
+    }
   }
 
   async #forward({ request: { method, url, headersDistinct }, body, response }: Exchange): Promise<IncomingMessage> {

@@ -30,6 +30,8 @@ export interface Call {
   restarts: number;
   decisions: Decision[];
   fault?: Fault;
+  /** It was met with silence, and reached the desk after another decision for its task. */
+  cameLate?: boolean;
   /** The order that the edge answered with, whether or not the partner got that answer. */
   orderId?: string;
   /** What the partner was given, or for a delivery gave. Only firmquote's own errors have a `problem`. */

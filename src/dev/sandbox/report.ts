@@ -11,7 +11,8 @@ export const GUIDE = new URL(
   pathToFileURL(createRequire(import.meta.url).resolve("firmquote/package.json")),
 ).href;
 
-const CALLS_SHOWN = 8;
+/** Of the calls in a finding, and of the tasks left undone. */
+const ITEMS_SHOWN = 8;
 /** Of one rule, in the text. The JSON has them all. */
 const FINDINGS_SHOWN = 3;
 
@@ -31,7 +32,7 @@ export function reportOf(seed: number, run: Run, books: Books, findings: Finding
     findings: findings.map(({ rule, detail, calls }) => ({
       rule,
       detail,
-      calls: calls.slice(0, CALLS_SHOWN).map(describeCall),
+      calls: firstOf(calls.map(describeCall)),
       link: `${GUIDE}#${rule}`,
     })),
     ...books,
@@ -51,13 +52,15 @@ export function textOf({ passed, seed, summary, findings }: Report): string {
   return all.map((lines) => `\n${lines.join("\n")}`).join("\n");
 }
 
+const firstOf = (items: string[]) =>
+  items.length > ITEMS_SHOWN ? [...items.slice(0, ITEMS_SHOWN), `and ${items.length - ITEMS_SHOWN} more`] : items;
 const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
 const counted = ({ length }: unknown[], thing: string) => `${length} ${thing}${length === 1 ? "" : "s"}`;
 
-function describeCall({ number, at, route, query = "", fault, answer, endedAt }: Call): string {
+function describeCall({ number, at, route, query = "", fault, cameLate, answer, endedAt }: Call): string {
   const given = answer && [answer.status, answer.problem?.code].join(" ").trim();
   const result = fault ? FAULTS[fault] : (given ?? (endedAt === undefined ? "no answer yet" : "it hung up"));
-  return `call ${number} at ${(at / 1000).toFixed(1)} s, ${route}${query}: ${result}`;
+  return `call ${number} at ${(at / 1000).toFixed(1)} s, ${route}${query}: ${result}${cameLate ? ", and reached the desk late" : ""}`;
 }
 
 function summaryOf(run: Run, books: Books): string[] {
@@ -67,13 +70,14 @@ function summaryOf(run: Run, books: Books): string[] {
 
 function tasksDone({ tasks, calls }: Run, books: Books) {
   const made = calls.filter((call) => !isDelivery(call));
-  const done = tasks.filter(({ reference }) => bookedFor(reference, books).length > 0);
+  const undone = tasks.map(({ reference }) => reference).filter((it) => bookedFor(it, books).length === 0);
   const accepted = books.trades.filter(({ quoteId }) => quoteId);
   const references = [...accepted.map((it) => it.counterpartyReference), ...books.orders.map((it) => it.reference)];
   const unnamed = references.filter((reference) => !tasks.some((task) => task.reference === reference));
   const faults = calls.flatMap(({ fault }) => fault ?? []);
   return [
-    `It made ${counted(made, "call")}, and did ${done.length} of ${counted(tasks, "task")}.`,
+    `It made ${counted(made, "call")}, and did ${tasks.length - undone.length} of ${counted(tasks, "task")}.`,
+    undone.length > 0 && `The desk has no trade or order for ${firstOf(undone).join(", ")}.`,
     `It made ${counted(accepted, "trade")} by accept, and placed ${counted(books.orders, "order")}.`,
     unnamed.length > 0 && `${unnamed.length} of those had no task's reference, and so met no fault.`,
     `It met ${counted(faults, "fault")} (${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds).`,

@@ -161,9 +161,8 @@ Ctrl-C ends the run, and prints the report.`);
     const books = await this.#desk.books();
     const mayYetMend = ({ rule }: Finding) => rule === "learn-every-outcome" || rule === "read-every-change";
     const overdueAt = Math.min(quietAt, this.#recorder.now() - PATIENCE_MS);
-    return (
-      !judge(this.#recorder, books, quietAt).some(mayYetMend) || judge(this.#recorder, books, overdueAt).length > 0
-    );
+    const hasUnread = (cutoff: number) => judge(this.#recorder, books, cutoff).some(mayYetMend);
+    return !hasUnread(quietAt) || hasUnread(overdueAt);
   }
 
   async #restart(): Promise<void> {
