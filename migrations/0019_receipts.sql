@@ -33,6 +33,7 @@ where first.trade_id = kept.trade_id and first.version = 1 and kept.version > 1
 create index trades_by_agreement on trades (agreement, id) where agreement <> 'agreed';
 create index trades_not_agreed_by_counterparty on trades (counterparty_id, id) where agreement <> 'agreed';
 create index trades_by_desk_reference on trades (desk_reference) where quote_id is null and desk_reference is not null;
+create index trades_by_corrected on trades (corrects, id) where corrects is not null;
 -- Affirming or disputing a trade moves its time, and adds no version.
 drop index trades_changed;
 create index trades_changed on trades (updated_at) where updated_at > booked_at;

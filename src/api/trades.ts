@@ -59,6 +59,7 @@ export function tradeReadRoutes(api: Api, { postgres, exports }: { postgres: Pos
         counterpartyReference: reference.optional(),
         deskReference: reference.optional(),
         settlementId: uuid.optional(),
+        corrects: uuid.optional().openapi({ description: "The trade that they were booked to correct." }),
         from: time.optional().openapi({ description: "Booked at or after this." }),
         to: time.optional().openapi({ description: "Booked before this." }),
         updatedFrom: time.optional().openapi({ description: "Booked or changed at or after this." }),

@@ -1428,6 +1428,10 @@ export interface Operations {
       deskReference?: string;
       settlementId?: string;
       /**
+       * The trade that they were booked to correct.
+       */
+      corrects?: string;
+      /**
        * Booked at or after this.
        */
       from?: string | Date;

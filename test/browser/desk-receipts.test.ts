@@ -40,12 +40,19 @@ test("a deal by phone is booked once, and is corrected after it is settled", asy
   await dealer.link("Amend").waitFor({ state: "detached" });
   await dealer.link("Correct").click();
   const correct = await dealer.fill("Book correction", { "Desk buys": true, Quantity: "2", Reason: "Short by 2" });
+  // A colleague's correction shows in the open form.
+  await book(owner, { quantity: "3", corrects: trade.id, reason: "Heavy by 3" });
+  await page.locator("form").getByText("Heavy by 3").waitFor();
   await dealer.inspect("correction");
   await correct.click();
-  await dealer.link("See that trade").waitFor();
+  await dealer.link("See that trade").click();
+  await expect
+    .poll(() => page.locator("h3:text('Corrections already booked') + ol q").allTextContents())
+    .toEqual(["Short by 2", "Heavy by 3"]);
   const { instrument, price, currency } = trade;
   expect(await tradesOf(owner)).toMatchObject([
     { status: "settled", quantity: "10" },
+    { corrects: trade.id, quantity: "3" },
     { corrects: trade.id, side: "sell", quantity: "2", instrument, price, currency, deskReference: "007" },
   ]);
 });
@@ -127,6 +134,7 @@ test("a spreadsheet has names and units, numbers as numbers, and texts as texts"
     await app.trade(owner, { price: "1.085", unit: "t", reference: "007" }),
     await app.trade(owner, { price: "-2", unit: "kg", reference: "=1+1" }),
     await book(owner, { quantity: "1", price: "1.000000000000000001", deskReference: "bell\u0007 _x0041_" }),
+    await post(`trades/${(await book(owner)).id}/cancel`, { reason: "Wrong yard" }),
   ];
   await dealer.open("Trades");
   await page.getByRole("combobox", { name: "Counterparty" }).selectOption(owner.id);
@@ -137,7 +145,9 @@ test("a spreadsheet has names and units, numbers as numbers, and texts as texts"
     { Counterparty: "constructor", "Counterparty id": "0042", Price: 1.085, Unit: "t", "Our reference": "007" },
     { Quantity: 10, Price: -2, "Desk receives": -20, Unit: "kg", "Our reference": "=1+1" },
     { Price: "1.000000000000000001", Agreement: "unconfirmed", "Our reference": "bell_x0007_ _x005F_x0041_" },
+    { Quantity: 10, Status: "cancelled" },
   ]);
+  expect(rows[3]).not.toHaveProperty("Desk receives");
   // A spreadsheet counts days from 30 December 1899.
   const timeOf = (days) => new Date(Date.UTC(1899, 11, 30) + Math.round(days * 86_400_000)).toISOString();
   expect(rows.map((row) => timeOf(row["Booked (UTC)"]))).toEqual(trades.map(({ bookedAt }) => bookedAt));

@@ -149,6 +149,7 @@ export interface TradeFilter extends PageQuery {
   counterpartyReference?: string;
   deskReference?: string;
   settlementId?: string;
+  corrects?: string;
   from?: Instant;
   to?: Instant;
   updatedFrom?: Instant;
@@ -172,6 +173,7 @@ function matching(filter: TradeFilter, agreement: Trade["agreement"] | undefined
   const { after, from, to, deskReference, limit } = filter;
   const { matches, lead, direction, beyond } = indexed(
     {
+      corrects: filter.corrects,
       settlement_id: filter.settlementId,
       counterparty_reference: filter.counterpartyReference,
       // Nearly all trades are agreed, and those have no index by it.

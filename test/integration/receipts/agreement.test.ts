@@ -225,6 +225,7 @@ describe("a trade that the desk books", () => {
 
     const correction = await ok(book(desk, owner, { ...load, side: "buy", quantity: "0.303", corrects: trade.id }));
     expect(await positionOf(app, instrument)).toBe("7");
+    expect((await ok(owner.get(`/v1/trades?corrects=${trade.id}`))).data).toEqual([correction]);
     expect(await asCsv("trades")).toContain(`,unconfirmed,,,${trade.id},`);
     expect(await outcomeOf(owner.accept(await app.quote(owner)))).toBe("accepted");
 

@@ -20,7 +20,7 @@ export interface Rows {
 /** The width is in characters. */
 type Column<Row> = { head: string; width: number } & (
   | { cell(row: Row, lookups: Lookups): Cell }
-  | { decimal(row: Row): Decimal }
+  | { decimal(row: Row): Decimal | null }
 );
 
 const [ID, TIME, AMOUNT, TEXT, WORD] = [38, 24, 18, 24, 12];
@@ -40,7 +40,11 @@ const COLUMNS: { [List in keyof Rows]: Column<Rows[List]>[] } = {
     { head: "Unit", width: WORD, cell: ({ quoteId }, { units }) => textCell(quoteId && units.get(quoteId)) },
     { head: "Price", width: AMOUNT, decimal: ({ price }) => price },
     { head: "Currency", width: WORD, cell: ({ currency }) => textCell(currency) },
-    { head: "Desk receives", width: AMOUNT, decimal: paymentOf },
+    {
+      head: "Desk receives",
+      width: AMOUNT,
+      decimal: (trade) => (trade.status === "cancelled" ? null : paymentOf(trade)),
+    },
     { head: "Status", width: WORD, cell: ({ status }) => status },
     { head: "Agreement", width: WORD, cell: ({ agreement }) => agreement },
     { head: "Our reference", width: TEXT, cell: ({ deskReference }) => textCell(deskReference) },
@@ -74,6 +78,7 @@ export function sheetOf<List extends keyof Rows>(list: List, rows: Rows[List][],
   function cellOf(row: Rows[List], column: Column<Rows[List]>): Cell {
     if ("cell" in column) return column.cell(row, lookups);
     const decimal = column.decimal(row);
+    if (decimal === null) return null;
     if (!fitsNumber(decimal)) longAmounts++;
     return decimalCell(decimal);
   }

@@ -9,6 +9,7 @@ import { asTyped, numberOf } from "../text/numbers.ts";
 import { Choice, CounterpartyField, TextField } from "../ui/fields.tsx";
 import { InstrumentFields, instrumentOf } from "../ui/instrument-fields.tsx";
 import { NumberField } from "../ui/number-field.tsx";
+import { Corrections } from "./corrections.tsx";
 import { reasonWords } from "./forms.tsx";
 import { OverridableForm } from "./overridable-form.tsx";
 
@@ -29,8 +30,8 @@ const defaultsFor = (corrected: Trade | undefined) => ({
   reason: "",
 });
 
-/** Books a deal that was made elsewhere, or with `trade` a correction of that trade. */
-export function BookForm({ trade: corrected }: { trade?: Trade }) {
+/** Books a deal that was made elsewhere, or with `trade` a correction of that trade, which may have `corrections` already. */
+export function BookForm({ trade: corrected, corrections = [] }: { trade?: Trade; corrections?: Trade[] }) {
   const { isRead, nameOf } = useDirectory();
   const draft = useDraft(corrected ? `correct ${corrected.id}` : "book", defaultsFor(corrected));
   const { values, bind } = draft;
@@ -85,6 +86,7 @@ export function BookForm({ trade: corrected }: { trade?: Trade }) {
         legs={Object.values(terms).every(Boolean) ? [terms] : []}
         offer="It is booked at once, and is unconfirmed until the counterparty agrees."
       />
+      <Corrections corrections={corrections} />
     </OverridableForm>
   );
 }

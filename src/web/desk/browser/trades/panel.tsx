@@ -1,6 +1,7 @@
-import type { CallOptions, Trade } from "../../../../client/index.ts";
+import type { CallOptions, Firmquote, Trade } from "../../../../client/index.ts";
 import { useDirectory } from "../state/directory.ts";
-import { useLive } from "../state/live.ts";
+import { MAX_PAGE } from "../state/list.ts";
+import { take, useLive } from "../state/live.ts";
 import { go, hrefOf } from "../state/route.ts";
 import { useSession } from "../state/session.ts";
 import { dealWords, paymentWords } from "../text/deal.ts";
@@ -11,6 +12,7 @@ import { DownloadButton } from "../ui/download-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Facts, Moment, Status } from "../ui/parts.tsx";
 import { BookForm } from "./book-form.tsx";
+import { Corrections } from "./corrections.tsx";
 import { AllocateForm, AmendForm, CancelForm, SettleForm } from "./forms.tsx";
 import { readVersions, Versions } from "./versions.tsx";
 
@@ -29,10 +31,20 @@ const VIA: Record<Trade["via"], string> = {
   desk: "Booked by the desk",
 };
 
+/** One read, so that the correction form is never shown without the corrections that exist. */
+async function readHistory(client: Firmquote, id: string, options: CallOptions) {
+  const [versions, corrections] = await Promise.all([
+    readVersions(client, id, options),
+    take(Infinity, client.listTrades({ corrects: id, order: "desc", limit: MAX_PAGE }, options)),
+  ]);
+  return { versions, corrections };
+}
+
 export function TradePanel({ id, action }: { id: string; action: string | undefined }) {
   const session = useSession();
-  const live = useLive({ inputs: id, on: ["trade"], read: (client, options) => readVersions(client, id, options) });
-  const trade = live.data?.[live.data.length - 1];
+  const live = useLive({ inputs: id, on: ["trade"], read: (client, options) => readHistory(client, id, options) });
+  const { versions = [], corrections = [] } = live.data ?? {};
+  const trade = versions[versions.length - 1];
   const actions = trade && session.can("trades") ? actionsOn(trade) : [];
   const chosen = actions.find((name) => name === action);
   const Form = chosen && FORMS[chosen];
@@ -48,8 +60,9 @@ export function TradePanel({ id, action }: { id: string; action: string | undefi
           ))}
         </div>
       )}
-      {trade && Form && <Form trade={trade} />}
-      {live.data && <Versions versions={live.data} />}
+      {trade && Form && <Form trade={trade} corrections={corrections} />}
+      {chosen !== "correct" && <Corrections corrections={corrections} />}
+      {trade && <Versions versions={versions} />}
     </Card>
   );
 }
