@@ -8,6 +8,13 @@ import { createLog } from "./platform/log.ts";
 import type { Postgres } from "./platform/postgres/pool.ts";
 import { closeOnSignal } from "./platform/shutdown.ts";
 
+// Node 20.19.0 calls Ed25519 experimental, and would print that at the first receipt. Other warnings still print.
+for (const print of process.listeners("warning")) {
+  process
+    .off("warning", print)
+    .on("warning", (warning) => /Ed25519 .* experimental/.test(warning.message) || print(warning));
+}
+
 // Each command loads only what it needs, so that the short ones start quickly.
 
 async function withLocalBooks(work: (postgres: Postgres) => Promise<void>): Promise<void> {

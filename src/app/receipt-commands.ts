@@ -7,9 +7,6 @@ import type { Postgres } from "../platform/postgres/pool.ts";
 import { instant } from "../platform/time.ts";
 import { checkReceiptFile, readKeys } from "./receipt-files.ts";
 
-// Node 20.19.0 calls Ed25519 experimental, and would print that beside the verdict.
-process.removeAllListeners("warning");
-
 export async function receiptCommand(file: string, options: { keys: string }): Promise<void> {
   const receipt = await checkReceiptFile(file, await readKeys(options.keys));
   const { trade, quote, iss, iat, kid, deskName, counterpartyName } = receipt;
