@@ -124,13 +124,16 @@ const doubled = { ...booked, price: "16", booked: { quantity: "1000", price: "16
 const copiesOf = (...trades) =>
   withCopies(
     {},
-    trades.map((trade, keptAt) => ({ trade, keptAt })),
+    trades.map((trade, keptAt) => ({ trade, keptAt, rebookedFrom: trade.rebookedFrom })),
   );
 /** Kept before the latest read began. */
 const kept = (...trades) => ({ copies: copiesOf(...trades), compared: { copies: copiesOf(...trades) } });
 const replied = (kind, more) => ({ replies: { t: { kind, tradeId: "t", version: 2, ...more } } });
 const STALE = { refusal: { code: "version_conflict" } };
 const withTrade = (trade, rest) => toQuote({ trades: [trade] }, rest);
+const rebooked = { ...booked, id: "u", rebookedFrom: "t" };
+/** The books have only the last of these kept trades. */
+const restored = (input, ...trades) => standing({ trades: trades.slice(-1) }, { input, ...kept(booked, ...trades) });
 const UNSTORED = { copies: { t: [{ trade: booked, keptAt: 0, isUnstored: true }] } };
 
 test("a balance says what it leaves out, and one that is all disputed gives no sum", () => {
@@ -186,6 +189,12 @@ const TRADE_CASES = [
   ["a trade that a restore lost", toQuote({ offers: [ended(sell, "cancelled")] }, kept(booked)), /^The books no longer show this trade/],
   ["the same, before a read can tell", toQuote({ offers: [sell] }, { copies: copiesOf(booked) }), /^Your kept receipt .*not known yet\. \/ \[\]$/],
   ["the same, on a standing link", standing({ listedFrom: "s" }, kept(booked)), /1 trade differs from your receipts/],
+  ["a lost trade that was rebooked", restored({}, rebooked), /Your receipts Kept for 2 trades/],
+  ["its row", restored({ receipts: 50 }, rebooked), /Confirmed \/ Sold .* Booked again as a new trade/],
+  ["its receipt", restored({ tradeId: "t" }, rebooked), /^This trade was booked again .*as trade u\./],
+  ["one rebooked on other terms", restored({}, { ...rebooked, price: "7", booked: { quantity: "1000", price: "7" } }), /1 trade differs/],
+  ["one rebooked, and lost again", standing({}, kept(booked, rebooked)), /2 trades differ/],
+  ["and rebooked again", restored({}, rebooked, { ...rebooked, id: "v" }), /Your receipts Kept for 3 trades/],
   ["a kept trade too old to be listed", standing({ listedFrom: "u" }, kept(booked)), /Your receipts Kept for 1 trade/],
   ["receipts, and a link that has stopped", { refused: true, ...kept(booked) }, /^This link does not work .*Your receipts Kept for 1 trade/],
   ["their list, over a tap in doubt", { refused: true, tap: accept(buy), input: { receipts: 50 }, ...kept(booked) }, /^Your receipts .*Sold 1,000 kg of COPPER at 8 EUR .* Kept receipt/],

@@ -6,8 +6,9 @@ import { calculateJwkThumbprint } from "jose";
 import { expect, test, vi } from "vitest";
 import { signReceipt } from "../../../src/books/receipts/receipt.ts";
 import { postgresProgram } from "../../../src/dev/programs.ts";
+import { copyOf } from "../../../src/web/accept/browser/copies.ts";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, exposureOf, linkHolder } from "../../support/helpers.ts";
+import { deployForFile, exposureOf, linkHolder, standingHolder } from "../../support/helpers.ts";
 import { act, blockUnder, book, payloadOf, receiptOf, scratch, withTerms } from "./support.ts";
 
 const app = await deployForFile();
@@ -133,6 +134,8 @@ test("what it cannot put right is named, and changes nothing", async () => {
 
 test("a trade that a second restore loses again is booked once, from its old and its new receipt", async () => {
   const [rebooked] = await rebookedFrom(lost.byLink);
+  const onPhone = copyOf(await receiptOf(await standingHolder(app, owner), rebooked));
+  expect(onPhone.rebookedFrom).toBe(lost.byLink.id);
   const receipt = await receiptOf(owner, await ok(act(desk, "amend", rebooked, { price: "1.5" })));
   await restore();
   expect(followRunbook(receipt, kept.byLink).status).toBe(0);

@@ -15,6 +15,8 @@ export interface Copy {
   counterpartyId: string;
   account: string;
   trade: PageTrade;
+  /** For a trade that `firmquote rebook` booked, the id that it had first. */
+  rebookedFrom?: unknown;
   /** The browser would not store it, so it lasts only while the page is open. */
   isUnstored?: boolean;
 }
@@ -51,7 +53,9 @@ export function copyOf(receipt: string, key: ReceiptKey, keptAt: number): Copy {
   const { counterpartyId, bookedAt, updatedAt } = trade;
   const terms = { instrument, side, quantity, price, currency, unit, offered, booked: { quantity, price } };
   const shown = { id, version, status, agreement, quoteId, groupId, reference, bookedAt, updatedAt, ...terms };
-  return { receipt, keys: [key], keptAt, counterpartyId, account, trade: shown };
+  // The metadata of any other trade is the counterparty's own.
+  const rebookedFrom = "metadata" in trade && trade.via === "desk" ? trade.metadata?.rebookedFrom : undefined;
+  return { receipt, keys: [key], keptAt, counterpartyId, account, trade: shown, rebookedFrom };
 }
 
 /** What `firmquote receipt` checks. The file is also a JWK set. */
@@ -94,6 +98,15 @@ export function conflictOf(trade: PageTrade, kept: Copy[] = [], older: Copy[] = 
 export function lostTrades({ trades, listedFrom }: Page, kept: Copies, named: string | undefined): string[] {
   const listed = new Set(trades.map(({ id }) => id));
   return Object.keys(kept).filter((id) => !listed.has(id) && (id >= (listedFrom ?? "") || id === named));
+}
+
+/** The id of the trade that took a lost one's place, on the terms of its latest receipt, and is not lost itself. */
+export function successorOf(id: string, kept: Copies, lost: string[]): string | undefined {
+  const last = latestOf(kept[id]);
+  if (!last) return undefined;
+  const isSuccessor = ({ trade, rebookedFrom }: Copy) =>
+    rebookedFrom === (last.rebookedFrom ?? id) && termsOf(trade) === termsOf(last.trade) && !lost.includes(trade.id);
+  return Object.values(kept).flat().find(isSuccessor)?.trade.id;
 }
 
 /** Besides its first version, a trade's latest so many are fetched. */

@@ -1,7 +1,7 @@
 import type { PageTrade } from "../../../client/types.ts";
 import { type Action, change } from "./actions.ts";
 import { isReplyInDoubt } from "./agreement.ts";
-import { type Copy, conflictOf, fileOf, latestOf, lostTrades, nameOf } from "./copies.ts";
+import { type Copy, conflictOf, fileOf, latestOf, lostTrades, nameOf, successorOf } from "./copies.ts";
 import { type Facts, pageOf } from "./facts.ts";
 import { amount, atPrice, capital, goodsOf, moment, money, PAST, type Row, shortMoment } from "./format.ts";
 import type { Status } from "./words.ts";
@@ -14,8 +14,12 @@ const ROWS = 50;
 const conflictIn = ({ copies, compared }: Facts, trade: PageTrade) =>
   conflictOf(trade, copies[trade.id], compared?.copies[trade.id]);
 
-const lostIn = ({ page, compared }: Facts) =>
-  page && compared ? lostTrades(page, compared.copies, compared.named) : [];
+/** The kept trades that the books lack: those that are `lost`, and the new ids of those that were `rebooked`. */
+function missingIn({ page, compared, copies }: Facts) {
+  const missing = page && compared ? lostTrades(page, compared.copies, compared.named) : [];
+  const rebooked = new Map(missing.map((id) => [id, successorOf(id, copies, missing)]));
+  return { lost: missing.filter((id) => !rebooked.get(id)), rebooked };
+}
 
 const saying = (trade: PageTrade) =>
   `${PAST[trade.side]} ${goodsOf(amount(trade.quantity), trade)} at ${money(trade.price, trade.currency)}`;
@@ -43,7 +47,13 @@ export function conflictStatus(facts: Facts, trade: PageTrade): Status | undefin
 /** For a trade that is known only from a kept receipt. */
 export function keptStatus(facts: Facts, { trade, keptAt }: Copy): Status {
   const signed = `This is the trade as it stood on ${moment(keptAt)}.`;
-  if (lostIn(facts).includes(trade.id)) {
+  const { lost, rebooked } = missingIn(facts);
+  const successor = rebooked.get(trade.id);
+  if (successor) {
+    const message = `${signed} The books lost it, and ${facts.desk} booked it again on these terms, as trade ${successor}.`;
+    return { tone: "over", title: "This trade was booked again", message };
+  }
+  if (lost.includes(trade.id)) {
     const message = `${signed} Save the receipt, and send it to ${facts.desk}.`;
     return { tone: "bad", title: "The books no longer show this trade", message };
   }
@@ -79,14 +89,16 @@ const isUnstored = (copies: Copy[] = []) => copies.some((copy) => copy.isUnstore
 
 /** Every trade that was read or kept: first those that need a look, and then the newest. */
 function entriesOf(facts: Facts) {
-  const lost = new Set(lostIn(facts));
+  const { lost, rebooked } = missingIn(facts);
   const read = facts.refused ? [] : pageOf(facts).trades;
   const entries = new Map(read.map((trade) => [trade.id, { trade, ...stateOf(facts, trade) }]));
   for (const [id, copies] of Object.entries(facts.copies)) {
     const trade = !entries.has(id) && latestOf(copies)?.trade;
     if (!trade) continue;
     const state = trade.status === "cancelled" ? "Cancelled · Kept receipt" : "Kept receipt";
-    entries.set(id, lost.has(id) ? { trade, state: "No longer in the books", tone: "bad" } : { trade, state });
+    if (rebooked.get(id)) entries.set(id, { trade, state: "Booked again as a new trade", tone: "over" });
+    else if (lost.includes(id)) entries.set(id, { trade, state: "No longer in the books", tone: "bad" });
+    else entries.set(id, { trade, state });
   }
   const rank = (tone?: string) => (tone === "bad" ? 0 : tone === "ask" ? 1 : 2);
   return [...entries.values()].sort((a, b) => rank(a.tone) - rank(b.tone) || (a.trade.id < b.trade.id ? 1 : -1));
@@ -115,7 +127,8 @@ export interface Notice {
 /** The way to the receipts. On a standing link it is always there, at one height, so its news moves no price. */
 export function noticeOf(facts: Facts): Notice {
   const trades = facts.refused ? [] : (facts.page?.trades ?? []);
-  const differing = [...trades.filter((trade) => conflictIn(facts, trade)).map(({ id }) => id), ...lostIn(facts)];
+  const { lost } = missingIn(facts);
+  const differing = [...trades.filter((trade) => conflictIn(facts, trade)).map(({ id }) => id), ...lost];
   const awaiting = trades.filter(({ agreement }) => agreement === "unconfirmed").map(({ id }) => id);
   const copies = Object.values(facts.copies);
   const hasUnstored = copies.some(isUnstored);
