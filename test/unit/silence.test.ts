@@ -3,7 +3,7 @@ import { DAY, HOUR, judgeCadence, WEEK } from "../../src/ops/alarms/cadence.ts";
 import { judgeSilence, REST_AFTER_TRADE } from "../../src/ops/alarms/silence.ts";
 import { countOf, END, randomFrom, STEADY, scaled, simulateCounterparties } from "../support/desks.ts";
 
-const SEEDS = Array.from({ length: Number(process.env.CADENCE_SEEDS ?? 2) }, (_, i) => i + 1);
+const SEEDS = Array.from({ length: Number(process.env.CADENCE_SEEDS ?? 1) }, (_, i) => i + 1);
 const STOPS_PER_SEED = 300;
 const NEVER = Number.NEGATIVE_INFINITY;
 

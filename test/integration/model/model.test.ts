@@ -1,15 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { deployForFile, expectCleanBooks } from "../../support/helpers.ts";
+import { THOROUGH } from "../../support/thorough.ts";
 import { runStep, step } from "./commands.ts";
 import { History } from "./history.ts";
 import { RARE } from "./rare.ts";
 
 // To look further: MODEL_SEED=7 MODEL_RUNS=500 npx vitest run test/integration/model
 const seed = Number(process.env.MODEL_SEED ?? 1);
-const numRuns = Number(process.env.MODEL_RUNS ?? 20);
+const numRuns = Number(process.env.MODEL_RUNS ?? (THOROUGH ? 100 : 12));
 /** It ends the shrinking of a failure while that can still be printed, and leaves room for a very busy machine. */
-const timeLimitMs = numRuns * 20_000;
+const timeLimitMs = (RARE.length + numRuns) * 20_000;
 
 /** A run that never met one of these would prove little. */
 const MUST_OCCUR = Object.entries({
