@@ -13,7 +13,7 @@ export const WITH_SERVERS = {
 
 /** What an operator does and meets, and the long walks of routes and histories. They would take `npm test` past five minutes. */
 const OPERATIONS = [
-  "test/integration/{activity,commands,deploy,dev,docs,ops,outages,receipts,sandbox,traces,upgrade}/*.test.ts",
+  "test/integration/{activity,commands,deploy,dev,docs,ops,outages,receipts,reference,sandbox,traces,upgrade}/*.test.ts",
   "test/integration/{prune,secrets,verify}.test.ts",
   "test/integration/{client/relaunch,closing/exports,events/push,http/junk,http/real-clients}.test.ts",
   "test/integration/links/{histories,outages,reach}.test.ts",
@@ -21,7 +21,8 @@ const OPERATIONS = [
 ];
 
 /** Vitest starts the largest files first. These are small but slow, and would run alone at the end. */
-const SLOW = /\/(model\/model|http\/(every-route|junk)|lanes\/floods|upgrade\/[\w-]+|dev\/dev)\.test\.ts$/;
+const SLOW =
+  /\/(model\/model|http\/(every-route|junk)|lanes\/floods|(outages|sandbox|upgrade)\/[\w-]+|dev\/dev)\.test\.ts$/;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
