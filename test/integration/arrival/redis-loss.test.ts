@@ -34,7 +34,7 @@ const [here, there] = app.edges.map((edge) => ({ edge }));
 const owner = await app.counterparty();
 
 test("after Redis is emptied, the first attempt counts against a retry, a cancel and the expiry, and none is lost", async () => {
-  const [forgotten, retried, cancelled] = await app.quotes(owner, 3);
+  const [forgotten, retried, cancelled, spare] = await app.quotes(owner, 4);
   const relay = await newRelay(app);
   const relayed = await app.quote(relay.owner);
   const delivery = relay.deliverOnce(envelope(relayed));
@@ -47,7 +47,12 @@ test("after Redis is emptied, the first attempt counts against a retry, a cancel
   expect(await verdict(delivery)).toBe("503 unavailable");
   expect(await app.count("pending_accepts")).toBe(4);
 
+  const lastStamp = async () => Number(await app.redis.hget(clock, "stamp"));
+  const lastSaved = await lastStamp();
   await app.redis.flushall();
+  // The other edge hears of the leap when it next compares the clocks. Its stamps then go on from there.
+  const stampThere = () => ok(app.desk.post(`/v1/quotes/${spare.id}/cancel`, {}, there)).then(lastStamp);
+  await expect.poll(stampThere).toBeGreaterThan(lastSaved);
   await reachExpiry(app, retried);
   expect(await verdict(owner.poll(forgotten, there))).toBe("202");
   expect(await verdict(owner.accept(retried, { wait: 0, reference: "second", ...there }))).toBe("202");
