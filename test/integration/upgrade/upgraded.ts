@@ -137,6 +137,12 @@ export function describeUpgrade(version, open, more) {
       expect((await as(old.revoked).get("/v1/me")).status).toBe(401);
     });
 
+    test("lets no key expire, and notes the use of one", async () => {
+      const keys = async () => (await ok(as(old.credentials.desk).get("/v1/keys?limit=1000"))).data;
+      expect(new Set((await keys()).map(({ expiresAt }) => expiresAt))).toEqual(new Set([null]));
+      await expect.poll(keys).toContainEqual(expect.objectContaining({ role: "desk", lastUsedAt: expect.any(String) }));
+    });
+
     own.beforeWorker?.();
 
     describe("with a worker", () => {
