@@ -14,13 +14,12 @@ import {
   decimal,
   defaulted,
   filledText,
-  instrument,
   list,
   object,
   optional,
   quantity,
   reference,
-  side,
+  terms,
   text,
   uuid,
   wholeNumber,
@@ -45,12 +44,7 @@ function authorizeOverride(caller: Caller, body: { override: boolean }): void {
 }
 
 const NewTradeRequest = object({
-  counterpartyId,
-  instrument,
-  side,
-  quantity,
-  price: decimal,
-  currency,
+  ...terms,
   reason: reason.openapi({ description: "The counterparty sees it." }),
   deskReference: optional(reference),
   corrects: optional(uuid).openapi({ description: "One of that counterparty's trades, which stays as it is." }),

@@ -68,14 +68,7 @@ export const asQuote = (fields: Quote) => Object.fromEntries(QUOTE_FIELDS.map((n
 
 const DEFAULT_GRACE_SECONDS = 60;
 
-const terms = {
-  counterpartyId: field.counterpartyId,
-  instrument: field.instrument,
-  side: field.side,
-  quantity: field.quantity,
-  price: field.decimal,
-  currency: field.currency,
-};
+const { terms } = field;
 
 const graceSeconds = field.wholeNumber(1, 86_400).openapi({
   description: `How long after its expiry an accept that came in time may still be decided. Default ${DEFAULT_GRACE_SECONDS}.`,

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
+import { counted } from "../../ops/words.ts";
 import { amendment } from "./facts.ts";
 import { FAULTS, type Fault } from "./faults.ts";
 import { bookedFor, type Finding, type Rule } from "./judge.ts";
@@ -55,7 +56,6 @@ export function textOf({ passed, seed, summary, findings }: Report): string {
 const firstOf = (items: string[]) =>
   items.length > ITEMS_SHOWN ? [...items.slice(0, ITEMS_SHOWN), `and ${items.length - ITEMS_SHOWN} more`] : items;
 const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
-const counted = ({ length }: unknown[], thing: string) => `${length} ${thing}${length === 1 ? "" : "s"}`;
 
 function describeCall({ number, at, route, query = "", fault, cameLate, answer, endedAt }: Call): string {
   const given = answer && [answer.status, answer.problem?.code].join(" ").trim();
@@ -76,11 +76,11 @@ function tasksDone({ tasks, calls }: Run, books: Books) {
   const unnamed = references.filter((reference) => !tasks.some((task) => task.reference === reference));
   const faults = calls.flatMap(({ fault }) => fault ?? []);
   return [
-    `It made ${counted(made, "call")}, and did ${tasks.length - undone.length} of ${counted(tasks, "task")}.`,
+    `It made ${counted(made.length, "call")}, and did ${tasks.length - undone.length} of ${counted(tasks.length, "task")}.`,
     undone.length > 0 && `The desk has no trade or order for ${firstOf(undone).join(", ")}.`,
-    `It made ${counted(accepted, "trade")} by accept, and placed ${counted(books.orders, "order")}.`,
+    `It made ${counted(accepted.length, "trade")} by accept, and placed ${counted(books.orders.length, "order")}.`,
     unnamed.length > 0 && `${unnamed.length} of those had no task's reference, and so met no fault.`,
-    `It met ${counted(faults, "fault")} (${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds).`,
+    `It met ${counted(faults.length, "fault")} (${new Set(faults).size} of the ${Object.keys(FAULTS).length} kinds).`,
   ];
 }
 
@@ -90,8 +90,8 @@ function changesRead({ calls, amendments }: Run) {
   const feed = calls.filter(({ route }) => route === FEED);
   const receipts = calls.filter((call) => call.route.endsWith("/receipt") && !call.fault && isTaken(call));
   return [
-    `It read ${read.length} of ${counted(amendments, "amendment")}, and called the feed ${counted(feed, "time")}.`,
-    `It fetched ${counted(receipts, "receipt")}.`,
+    `It read ${read.length} of ${counted(amendments.length, "amendment")}, and called the feed ${counted(feed.length, "time")}.`,
+    `It fetched ${counted(receipts.length, "receipt")}.`,
   ];
 }
 
@@ -115,7 +115,7 @@ function refusalsOf({ calls }: Run): string[] {
     const all = refused.filter((each) => each.code === code);
     return all
       .slice(0, 1)
-      .map((it) => `${counted(all, "call")} got ${it.status} ${code}. The first was ${it.route}: ${it.detail}`);
+      .map((it) => `${counted(all.length, "call")} got ${it.status} ${code}. The first was ${it.route}: ${it.detail}`);
   });
 }
 

@@ -50,8 +50,7 @@ const FIT_MINUTES = 30;
 const WINDOWS = [3];
 for (let minutes = 4; minutes <= DAY; minutes = Math.ceil(minutes * 1.1)) WINDOWS.push(minutes);
 
-export function judgeCadence(history: History, now: number): Cadence {
-  const thens = sameTimeInPastWeeks(history, now);
+export function judgeCadence(history: History, now: number, thens = sameTimeInPastWeeks(history, now)): Cadence {
   if (thens.length < MIN_WEEKS) return { kind: "normal" };
 
   let sawEnough = false;
@@ -108,21 +107,23 @@ function shareQuoted({ trades, quotes }: History, now: number, thens: number[], 
   return Math.min(overall, quoted / (all || 1));
 }
 
+/** This minute of each week that is compared, as far back as the records go. */
+export const pastWeeks = ({ start }: History, now: number) =>
+  Array.from({ length: WEEKS_COMPARED }, (_, i) => now - (i + 1) * WEEK).filter((then) => then >= start);
+
 /** No time zone is known, so each week may be an hour off. It is put where it best fits the last 24 hours. */
-export function sameTimeInPastWeeks({ start, trades }: History, now: number): number[] {
+export function sameTimeInPastWeeks(history: History, now: number): number[] {
+  const { trades } = history;
   const level = (end: number, i: number) => Math.sqrt(trades(end - (i + 1) * FIT_MINUTES, end - i * FIT_MINUTES));
   const lately = Array.from({ length: DAY / FIT_MINUTES }, (_, i) => level(now, i));
   const misfit = (then: number) => lately.reduce((sum, ours, i) => sum + (ours - level(then, i)) ** 2, 0);
-  const thens = Array.from({ length: WEEKS_COMPARED }, (_, i) => now - (i + 1) * WEEK);
-  return thens
-    .filter((then) => then >= start)
-    .map((then) => {
-      const fits = [then, then - HOUR, then + HOUR].map((time) => ({
-        time,
-        misfit: misfit(time) * (time === then ? UNMOVED_FAVOUR : 1),
-      }));
-      return fits.reduce((best, fit) => (fit.misfit < best.misfit ? fit : best)).time;
-    });
+  return pastWeeks(history, now).map((then) => {
+    const fits = [then, then - HOUR, then + HOUR].map((time) => ({
+      time,
+      misfit: misfit(time) * (time === then ? UNMOVED_FAVOUR : 1),
+    }));
+    return fits.reduce((best, fit) => (fit.misfit < best.misfit ? fit : best)).time;
+  });
 }
 
 /** How many trades tend to come together, going by how much one minute differs from the next. A batch is one arrival. */

@@ -6,10 +6,10 @@ import {
   type History,
   HOUR,
   judgeCadence,
+  pastWeeks,
   sameTimeInPastWeeks,
   usualOf,
   WEEK,
-  WEEKS_COMPARED,
 } from "./cadence.ts";
 
 // The cadence rule for one counterparty. Times are minutes since the epoch.
@@ -45,7 +45,8 @@ export function judgeSilence(desk: History, standing: Standing, now: number) {
   const history = { start: desk.start, trades, leastPace: LEAST_PACE };
   if (wasSilentAt === null && isTooRare(history, now)) return { silentAt: null, judgeAt: now + HOUR };
 
-  const [cadence, thens] = [judgeCadence(history, now), sameTimeInPastWeeks(history, now)];
+  const thens = sameTimeInPastWeeks(history, now);
+  const cadence = judgeCadence(history, now, thens);
   if (cadence.kind === "dropped" && now - cadence.minutes > stoppedAt) {
     const others: Count = (from, to) => desk.trades(from, to) - trades(from, to);
     if (deskWentOn(trades, others, now, thens, cadence.minutes)) return { silentAt: now, judgeAt: now + HOUR };
@@ -58,10 +59,9 @@ export function judgeSilence(desk: History, standing: Standing, now: number) {
 }
 
 /** Most counterparties never have enough trades in a day for the rule, and this is far quicker than asking it. */
-function isTooRare({ start, trades }: History, now: number): boolean {
-  const thens = Array.from({ length: WEEKS_COMPARED }, (_, i) => now - (i + 1) * WEEK).filter((then) => then >= start);
+function isTooRare(history: History, now: number): boolean {
   // The longest window, with room for a change of clocks and for the hour until the next judgement.
-  return usualOf(trades, thens, DAY + 3 * HOUR, -2 * HOUR) < EVIDENCE;
+  return usualOf(history.trades, pastWeeks(history, now), DAY + 3 * HOUR, -2 * HOUR) < EVIDENCE;
 }
 
 /** Whether the rest of the desk traded when a counterparty should have, as it does not in an outage or on a holiday. */

@@ -185,6 +185,9 @@ export function record<Name extends z.ZodString, Value extends z.ZodType>(name: 
   );
 }
 
+/** What a quote or a trade is for. */
+export const terms = { counterpartyId, instrument, side, quantity, price: decimal, currency };
+
 const MAX_METADATA_BYTES = 1024;
 /** More than fit in those bytes. */
 const MAX_METADATA_FIELDS = 256;
