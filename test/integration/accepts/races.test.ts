@@ -18,6 +18,10 @@ await times(2, () => app.startWorker({ DATABASE_URL: toPostgres.url }));
 const edgeFor = (i) => ({ edge: app.edges[i % 2] });
 const tradesOf = (owner) => app.count("trades where counterparty_id = $1", owner.id);
 const reasonsOf = (answers) => answers.map(({ body }) => body.reason ?? body.status).sort();
+const openTransactions = () =>
+  app.count(
+    "pg_stat_activity where datname = current_database() and application_name = 'firmquote' and xact_start is not null",
+  );
 
 /**
  * Makes a race certain. The workers' link to Postgres is frozen while `send` starts, so the lease of the first to take
@@ -25,6 +29,8 @@ const reasonsOf = (answers) => answers.map(({ body }) => body.reason ?? body.sta
  */
 async function onBothWorkers(owner, send) {
   const [leases, holders] = [`${await app.prefix()}:leases`, new Set()];
+  // The loser of the last race commits after the answers have gone out. Frozen before that, it would take nothing.
+  await expect.poll(openTransactions).toBe(0);
   toPostgres.freeze();
   const answers = send();
   try {
