@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ok } from "../../support/caller.ts";
-import { deployForFile, idsOf, placeOrder, reachExpiry, verdict } from "../../support/helpers.ts";
+import { deployForFile, idsOf, placeOrder, reachExpiry, verdict, whileLocked } from "../../support/helpers.ts";
 
 const app = await deployForFile();
 const { desk, ops } = app;
@@ -139,9 +139,12 @@ describe("who sees what", () => {
 
 describe("paging", () => {
   test.each(["counterparties", "instruments", "keys"])("%s come the same one by one as all at once", async (list) => {
-    const { data, next } = await ok(desk.get(`/v1/${list}`));
-    expect([data.length > 1, next]).toEqual([true, null]);
-    expect(await everyPage(desk, list, { limit: 1 })).toEqual(data);
+    // A key's `lastUsedAt` is written in the background, and must not change between the reads.
+    await whileLocked(app, "lock table credential_uses in share mode", [], async () => {
+      const { data, next } = await ok(desk.get(`/v1/${list}`));
+      expect([data.length > 1, next]).toEqual([true, null]);
+      expect(await everyPage(desk, list, { limit: 1 })).toEqual(data);
+    });
   });
 
   test("a page has 100 items unless it says otherwise, and items of one instant are neither skipped nor repeated", async () => {
