@@ -55,8 +55,8 @@ test("an accept counts if it arrived before its link had stopped, and not if onl
     toPostgres.cut();
     await ok(app.desk.delete(`/v1/links/${standing.link.id}`));
     for (const { id } of [earlyOld, lateOld]) await ok(app.desk.delete(`/v1/quotes/${id}/link`));
-    // As if the 5 seconds had just passed.
-    await app.sql("update revocations set revoked_at = clock_timestamp() - interval '5 seconds'");
+    // As if the 5 seconds had just passed. An accept in their last millisecond would still count.
+    await app.sql("update revocations set revoked_at = clock_timestamp() - interval '5.001 seconds'");
     await Promise.all([leave(standing, late), leave(legacyHolder(app, lateOld), lateOld)]);
     for (const quote of [late, lateOld]) expect(await verdict(owner.poll(quote))).toBe("202");
   });
