@@ -153,7 +153,8 @@ test("a tap that never arrives is over once its price has moved, and is not sent
   await move("8.41");
   const page = await open(url);
   await enter(page, "400");
-  onPost(loseRequest);
+  // Reads are lost too: one that saw the move would end the tap before the page is left.
+  proxy.handle = loseRequest;
   await button(page).tap();
   await move("8.5");
   await page.goto("about:blank");
