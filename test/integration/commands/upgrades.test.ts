@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import pg from "pg";
+import { levels } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ProcessWatch } from "../../../src/ops/processes.ts";
 import { withPostgres } from "../../../src/platform/postgres/pool.ts";
@@ -147,7 +148,8 @@ describe("a breaking migration", () => {
 
     edge.signal("SIGCONT");
     expect(await edge.exited).toBe(1);
-    expect(edge.logs().at(-1).msg).toMatch(/newer than this program.*9004_unmarked/);
+    const fatal = edge.logs().filter(({ level }) => level === levels.values.fatal);
+    expect(fatal).toMatchObject([{ msg: expect.stringMatching(/newer than this program.*9004_unmarked/) }]);
   });
 
   test("is refused while a stand-in for 0.2.0 serves, and then keeps that out", async () => {
