@@ -21,7 +21,7 @@ import type { HttpEnv } from "./route.ts";
 /** So that the desk always has room. Each counterparty may have one. */
 const MAX_BY_COUNTERPARTIES = 2;
 /** Few enough that writing them delays no other request by more than some milliseconds. */
-const ROWS_PER_READ = 500;
+const ROWS_PER_READ = 200;
 /** While a reader has stalled. An edge hears of a revocation within a second, so an export breaks off within 5 s. */
 const KEY_CHECK_MS = 1000;
 

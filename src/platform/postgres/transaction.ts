@@ -52,12 +52,12 @@ export class Transaction implements Queryable {
   }
 
   async query<Row>(statement: Sql): Promise<Row[]> {
-    return (await this.#send(this.#configOf(statement))).rows;
+    return this.#send(this.#configOf(statement));
   }
 
   async run<Result>({ sql, read, locks }: Statement<Result>): Promise<Result> {
     if (locks) this.lockedRows?.assertFree(locks);
-    return read((await this.#send(this.#configOf(sql), (error) => classify(error, locks))).rows);
+    return read(await this.#send(this.#configOf(sql), (error) => classify(error, locks)));
   }
 
   /** Runs statements in the order given, in one round trip, and gives the result of each. */
@@ -105,8 +105,8 @@ export class Transaction implements Queryable {
   async #finish(): Promise<void> {
     const last = this.checks?.last();
     const answer = last && this.#send(this.#configOf(last.sql, this.naming !== "none"));
-    const [result] = await Promise.all([answer, this.#send({ text: "commit" })]);
-    last?.read(result?.rows ?? []);
+    const [rows = []] = await Promise.all([answer, this.#send({ text: "commit" })]);
+    last?.read(rows);
   }
 
   /** However the check failed, even for want of its own table, the fault is the server's and not the caller's. */
@@ -121,13 +121,17 @@ export class Transaction implements Queryable {
     return { text, values, name: named ? this.#names.nameFor(text) : undefined };
   }
 
-  async #send(config: pg.QueryConfig, explain: (error: unknown) => unknown = classify): Promise<pg.QueryResult> {
+  async #send(
+    config: pg.QueryConfig,
+    explain: (error: unknown) => unknown = classify,
+  ): Promise<pg.QueryResult["rows"]> {
     if (this.#failure) throw this.#failure;
     try {
-      const result = await this.client.query(config);
+      // Moved out of pg's result, which lives until a full garbage collection, and would keep every row as long.
+      const rows = (await this.client.query(config)).rows.splice(0);
       this.#names.succeeded(config.text, config.name);
       // After a failure, Postgres answers a commit with a quiet rollback.
-      if (!this.#failure) return result;
+      if (!this.#failure) return rows;
     } catch (error) {
       this.#names.failed(config.text, config.name);
       this.#failure ??= explain(error);
