@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
-import { counted } from "../../ops/words.ts";
+import { counted, figure } from "../../ops/words.ts";
 import { amendment } from "./facts.ts";
 import { FAULTS, type Fault } from "./faults.ts";
 import { bookedFor, type Finding, type Rule } from "./judge.ts";
@@ -76,7 +76,7 @@ function tasksDone({ tasks, calls }: Run, books: Books) {
   const unnamed = references.filter((reference) => !tasks.some((task) => task.reference === reference));
   const faults = calls.flatMap(({ fault }) => fault ?? []);
   return [
-    `It made ${counted(made.length, "call")}, and did ${tasks.length - undone.length} of ${counted(tasks.length, "task")}.`,
+    `It made ${counted(made.length, "call")}, and did ${figure(tasks.length - undone.length)} of ${counted(tasks.length, "task")}.`,
     undone.length > 0 && `The desk has no trade or order for ${firstOf(undone).join(", ")}.`,
     `It made ${counted(accepted.length, "trade")} by accept, and placed ${counted(books.orders.length, "order")}.`,
     unnamed.length > 0 && `${unnamed.length} of those had no task's reference, and so met no fault.`,
@@ -90,7 +90,7 @@ function changesRead({ calls, amendments }: Run) {
   const feed = calls.filter(({ route }) => route === FEED);
   const receipts = calls.filter((call) => call.route.endsWith("/receipt") && !call.fault && isTaken(call));
   return [
-    `It read ${read.length} of ${counted(amendments.length, "amendment")}, and called the feed ${counted(feed.length, "time")}.`,
+    `It read ${figure(read.length)} of ${counted(amendments.length, "amendment")}, and called the feed ${counted(feed.length, "time")}.`,
     `It fetched ${counted(receipts.length, "receipt")}.`,
   ];
 }
